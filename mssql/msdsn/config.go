@@ -1,0 +1,241 @@
+// Package msdsn reads and writes SQL Server connection strings. Its names and
+// defaults are those of go-mssqldb's package of the same name.
+//
+// [Parse] takes three forms:
+//
+//	sqlserver://user:password@host:port/instance?database=shop&encrypt=true
+//	odbc:server=host\instance;user id=user;password={pass;word}
+//	Server=tcp:host,1433;User ID=user;Password="pass;word";Initial Catalog=shop
+//
+// Keys ignore case. An unknown key is kept in [Config.Parameters] and has no
+// effect; a key that asks for something the driver cannot do is an error.
+// docs/mssql-connecting.md lists every key.
+package msdsn
+
+import (
+	"crypto/tls"
+	"time"
+)
+
+// Config describes a server and how to log in to it. Start from [Parse] to get
+// the documented defaults; a Config written by hand works too, with certificate
+// verification on.
+type Config struct {
+	// Port is 0 for 1433 or, given an Instance, for the port that the SQL
+	// Server Browser names.
+	Port     uint64
+	Host     string
+	Instance string
+	Database string
+	User     string
+	Password string
+	// ChangePassword becomes the password of a SQL login as it logs in.
+	ChangePassword string
+
+	Encryption Encryption
+	// TLSConfig decides how the server is verified. Nil verifies Host against
+	// the system's roots. The driver never modifies it.
+	TLSConfig *tls.Config
+	// HostInCertificateProvided keeps TLSConfig.ServerName when the driver moves
+	// to another host, after a redirect or a failover.
+	HostInCertificateProvided bool
+	// TrustServerCertificate reports what the connection string said. Changing
+	// it has no effect on connections: TLSConfig decides.
+	TrustServerCertificate bool
+	// EpaEnabled binds integrated security to the TLS channel (Extended Protection).
+	EpaEnabled bool
+
+	// FailOverPartner is the host, or host\instance, tried when Host fails.
+	FailOverPartner    string
+	FailOverPort       uint64
+	FailOverPartnerSPN string
+	// MultiSubnetFailover dials all of a name's addresses at once, not in turn.
+	MultiSubnetFailover bool
+	// ReadOnlyIntent lets an availability group route to a readable secondary.
+	// It does not make a session read-only.
+	ReadOnlyIntent bool
+
+	// ServerSPN is the service principal for Kerberos and SSPI; empty derives it
+	// from the address.
+	ServerSPN   string
+	Workstation string
+	AppName     string
+	// ActivityID is 16 bytes that the server's traces show for every connection
+	// made from this Config, unless NoTraceID is set.
+	ActivityID []byte
+	NoTraceID  bool
+
+	// DialTimeout bounds finding and dialing a server: 0 means 15 s, and a
+	// negative value no bound.
+	DialTimeout time.Duration
+	// ConnTimeout bounds every single read and write, so also the wait for a slow
+	// query. Contexts usually serve better.
+	ConnTimeout time.Duration
+	// KeepAlive is the TCP keep-alive period: 0 means 30 s, and a negative value none.
+	KeepAlive time.Duration
+	// PacketSize is the packet size to ask for; 0 means 4096.
+	PacketSize uint16
+
+	LogFlags Log
+	// DisableRetry stops database/sql from moving a statement to another
+	// connection when it could not be sent.
+	DisableRetry bool
+	Encoding     EncodeParameters
+	// ColumnEncryption asks for Always Encrypted, which the driver refuses.
+	ColumnEncryption bool
+
+	// Parameters holds every key of the connection string, in lower case.
+	Parameters map[string]string
+	// Protocols is "tcp", or "admin" for the dedicated administrator connection.
+	Protocols []string
+	// ProtocolParameters is not used by either protocol.
+	ProtocolParameters map[string]any
+	// BrowserMessage says which port to ask the SQL Server Browser for.
+	BrowserMessage BrowserMsg
+
+	// VarCharStrings sends string arguments as varchar rather than nvarchar, so
+	// that the server can use an index on a varchar column.
+	VarCharStrings bool
+	// Limits bounds what a server can make the driver do.
+	Limits Limits
+}
+
+// Limits are the bounds past which the driver refuses a server's reply. A zero
+// field stands for its default.
+type Limits struct {
+	// ValueSize is the most bytes that one value may take on the wire. The
+	// default, 2 GiB less one byte, is the largest that SQL Server stores.
+	ValueSize int
+	// Columns is the most columns in a result: 32,768 by default.
+	Columns int
+	// Redirects is how often one login may be routed onward: 10 by default.
+	Redirects int
+	// LoginRounds is how many replies one login may take: 16 by default.
+	LoginRounds int
+}
+
+// OrDefaults returns l with the default in place of each field that is not positive.
+func (l Limits) OrDefaults() Limits {
+	or := func(n, fallback int) int {
+		if n > 0 {
+			return n
+		}
+		return fallback
+	}
+	return Limits{
+		ValueSize:   or(l.ValueSize, 1<<31-1),
+		Columns:     or(l.Columns, 32768),
+		Redirects:   or(l.Redirects, 10),
+		LoginRounds: or(l.LoginRounds, 16),
+	}
+}
+
+// EncodeParameters are the settings that change how values are represented.
+type EncodeParameters struct {
+	// GuidConversion gives a uniqueidentifier's bytes in the order of its text,
+	// not of the wire.
+	GuidConversion bool
+	// Timezone is the location of dates and times that carry no offset.
+	Timezone *time.Location
+}
+
+// GetTimezone returns Timezone, or UTC if it is nil.
+func (e EncodeParameters) GetTimezone() *time.Location {
+	if e.Timezone != nil {
+		return e.Timezone
+	}
+	return time.UTC
+}
+
+// Encryption says how much of a connection TLS protects.
+type Encryption int
+
+// The values of [Encryption]. They are untyped, as programs also hold them in ints.
+const (
+	EncryptionOff      = 0 // the login alone, or everything if the server insists
+	EncryptionRequired = 1 // everything after PRELOGIN
+	EncryptionDisabled = 3 // nothing, not even the password
+	EncryptionStrict   = 4 // everything, from the first byte (TDS 8.0)
+)
+
+// Log is a set of things to log.
+type Log uint64
+
+// The members of [Log].
+const (
+	LogErrors Log = 1 << iota
+	LogMessages
+	LogRows
+	LogSQL
+	LogParams
+	LogTransaction
+	LogDebug
+	LogRetries
+	// LogSessionIDs starts each line with the activity and connection ids.
+	LogSessionIDs Log = 0x8000
+)
+
+// BrowserMsg is a kind of question for the SQL Server Browser.
+type BrowserMsg byte
+
+// The values of [BrowserMsg].
+const (
+	BrowserDefault      BrowserMsg = 0
+	BrowserAllInstances BrowserMsg = 0x03 // the instance's ordinary port
+	BrowserDAC          BrowserMsg = 0x0f // its dedicated administrator port
+)
+
+// The forms of connection string.
+const (
+	DsnTypeURL  = 1
+	DsnTypeOdbc = 2
+	DsnTypeAdo  = 3
+)
+
+// Keys of [Config.Parameters].
+const (
+	AppName                = "app name"
+	ApplicationIntent      = "applicationintent"
+	Certificate            = "certificate"
+	ChangePassword         = "change password"
+	ConnectionTimeout      = "connection timeout"
+	Database               = "database"
+	DialTimeout            = "dial timeout"
+	DisableRetry           = "disableretry"
+	Encrypt                = "encrypt"
+	EpaEnabled             = "epa enabled"
+	FailOverPort           = "failoverport"
+	FailoverPartner        = "failoverpartner"
+	FailoverPartnerSpn     = "failoverpartnerspn"
+	GuidConversion         = "guid conversion"
+	HostNameInCertificate  = "hostnameincertificate"
+	KeepAlive              = "keepalive"
+	LogParam               = "log"
+	MultiSubnetFailover    = "multisubnetfailover"
+	NoTraceID              = "notraceid"
+	PacketSize             = "packet size"
+	Password               = "password"
+	Pipe                   = "pipe"
+	Port                   = "port"
+	Protocol               = "protocol"
+	Server                 = "server"
+	ServerCertificate      = "servercertificate"
+	ServerSpn              = "serverspn"
+	TLSMin                 = "tlsmin"
+	Timezone               = "timezone"
+	TrustServerCertificate = "trustservercertificate"
+	UserID                 = "user id"
+	WorkstationID          = "workstation id"
+)
+
+// Keys for which go-mssqldb exports no name, then our own.
+const (
+	keyColumnEncryption = "columnencryption"
+	keyFedAuth          = "fedauth"
+
+	keyVarCharStrings = "varchar strings"
+	keyMaxValueSize   = "max value size"
+	keyMaxColumns     = "max columns"
+	keyMaxRedirects   = "max redirects"
+	keyMaxLoginRounds = "max login rounds"
+)
