@@ -1,0 +1,108 @@
+// Package tds reads and writes the Tabular Data Stream protocol of SQL Server,
+// versions 7.2 to 8.0, for both ends of a connection. It knows nothing of
+// dialing, logging in, or what to do about an error.
+//
+// A TDS message is cut into packets with 8-byte headers, with no regard for what
+// it holds. A [Reader] joins the payloads again inside its read buffer, and a
+// [Writer] cuts them. A reply is a stream of tokens, read like this:
+//
+//	r.NextMessage()
+//	for {
+//		token, err := r.Peek() // io.EOF ends the message
+//		switch token {
+//		case TokenColMetadata:
+//			meta, err := r.ReadMetadata() // meta.Fields describes the frame
+//		case TokenRow, TokenNBCRow:
+//			err := r.ReadRows(f) // all the rows that have arrived
+//		case TokenDone, TokenDoneProc, TokenDoneInProc:
+//			done, err := r.ReadDone()
+//		default:
+//			err := r.Skip()
+//		}
+//	}
+//
+// Rows are decoded in two steps: one finds where the values lie in the buffer,
+// and the other converts them a column at a time. A row that has not fully
+// arrived, or that holds a value in several chunks, is read value by value
+// instead, so that no size of row needs a larger buffer.
+//
+// Tokens are written by appending them to [Writer.Buf], and rows by an [Encoder].
+package tds
+
+import (
+	"errors"
+	"fmt"
+	"io"
+)
+
+// A PacketType says what a message holds.
+type PacketType byte
+
+// The types of message.
+const (
+	PacketBatch       PacketType = 1
+	PacketRPC         PacketType = 3
+	PacketReply       PacketType = 4
+	PacketAttention   PacketType = 6
+	PacketBulk        PacketType = 7
+	PacketFedAuth     PacketType = 8
+	PacketTransaction PacketType = 14
+	PacketLogin       PacketType = 16
+	PacketSSPI        PacketType = 17
+	PacketPrelogin    PacketType = 18
+)
+
+// A Status holds the flags of a packet header.
+type Status byte
+
+// The flags of a packet header.
+const (
+	StatusEnd                  Status = 0x01 // the last packet of its message
+	StatusIgnore               Status = 0x02 // the sender withdraws the message
+	StatusReset                Status = 0x08 // reset the session first
+	StatusResetKeepTransaction Status = 0x10
+)
+
+// Packet sizes, header included.
+const (
+	HeaderSize        = 8
+	MinPacketSize     = 512
+	DefaultPacketSize = 4096
+	MaxPacketSize     = 32767
+)
+
+// A Header is what the first packet of a message says about it.
+type Header struct {
+	Type   PacketType
+	Status Status
+}
+
+var (
+	// ErrMalformed is wrapped by errors about bytes that break the protocol.
+	ErrMalformed = errors.New("malformed TDS stream")
+	// ErrLimit is wrapped by errors about input that exceeds the Limits.
+	ErrLimit = errors.New("limit exceeded")
+	// ErrIgnored reports a message that its sender withdrew part way. The stream
+	// is still in step: NextMessage goes on with the next message.
+	ErrIgnored = errors.New("the sender withdrew its TDS message")
+
+	errCut = fmt.Errorf("the connection closed in the middle of a TDS message: %w", io.ErrUnexpectedEOF)
+)
+
+func malformed(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrMalformed, fmt.Sprintf(format, args...))
+}
+
+// Limits bound what a Reader accepts. A zero field means its default.
+type Limits struct {
+	ValueSize int // bytes of one value, on the wire
+	RowSize   int // bytes of one row, or of all the parameters of a call, on the wire
+	Columns   int // columns of a result, or parameters of a call
+}
+
+// The default Limits.
+const (
+	DefaultValueSize = 1 << 30
+	DefaultRowSize   = 1<<31 - 1
+	DefaultColumns   = 32768
+)
