@@ -1,0 +1,123 @@
+// Package frame holds rows as batches of typed columns.
+//
+// A [Frame] is what millrace's drivers decode into, what its operators and file
+// formats pass along, and what its servers encode from. A column is a flat
+// slice of values, or offsets into one buffer for text, with a bitmap for
+// NULLs: Arrow's layout. Look at a column's type once, then loop over a slice:
+//
+//	for f, err := range millrace.Frames(ctx, db, "SELECT siteID FROM hits") {
+//		if err != nil {
+//			return err
+//		}
+//		for _, site := range frame.Values[uint32](f.Column(0)) {
+//			counts[site]++
+//		}
+//	}
+//
+// Frames are reused. One that is passed to a loop body or a function is lent
+// until that returns; [Frame.Clone] makes a copy to keep.
+//
+// The kinds hold every MySQL and SQL Server value exactly. That includes dates
+// which no calendar has, such as 0000-00-00 and 2024-02-30: a Date or DateTime
+// keeps them as numbers far below every real date. [Column.AppendText] spells
+// them out and [Column.Time] reports false for them.
+//
+// Using a column as another kind, or a row that it does not have, is a mistake
+// in the program and panics, as indexing a slice does.
+package frame
+
+import (
+	"iter"
+	"slices"
+)
+
+// A Stream is a sequence of frames that have the same fields. Each frame is
+// lent until the next. A stream without rows has one empty frame, for its
+// fields, and an error is a stream's last element.
+type Stream = iter.Seq2[*Frame, error]
+
+// A Frame is a batch of rows, held as columns of equal length. The zero value
+// has no columns.
+type Frame struct {
+	columns []Column
+}
+
+// New returns an empty frame that has the given fields.
+func New(fields ...Field) *Frame {
+	f := new(Frame)
+	f.SetFields(fields)
+	return f
+}
+
+// SetFields empties the frame and gives it new fields, reusing its memory.
+func (f *Frame) SetFields(fields []Field) {
+	f.columns = slices.Grow(f.columns[:0], len(fields))[:len(fields)]
+	for i := range fields {
+		f.columns[i].SetField(fields[i])
+	}
+}
+
+// Fields returns a copy of the frame's fields.
+func (f *Frame) Fields() []Field {
+	fields := make([]Field, len(f.columns))
+	for i := range f.columns {
+		fields[i] = f.columns[i].Field
+	}
+	return fields
+}
+
+// Len returns the number of rows.
+func (f *Frame) Len() int {
+	if len(f.columns) == 0 {
+		return 0
+	}
+	return f.columns[0].Len()
+}
+
+// Width returns the number of columns.
+func (f *Frame) Width() int { return len(f.columns) }
+
+// Column returns column i.
+func (f *Frame) Column(i int) *Column { return &f.columns[i] }
+
+// Index returns the position of the first column with the given name, or -1.
+func (f *Frame) Index(name string) int {
+	for i := range f.columns {
+		if f.columns[i].Name == name {
+			return i
+		}
+	}
+	return -1
+}
+
+// Truncate keeps the first n rows, and the memory of the rest.
+func (f *Frame) Truncate(n int) {
+	for i := range f.columns {
+		f.columns[i].Truncate(n)
+	}
+}
+
+// AppendRange appends rows from up to to of a frame whose columns have the same kinds.
+func (f *Frame) AppendRange(src *Frame, from, to int) {
+	for i := range f.columns {
+		f.columns[i].AppendRange(&src.columns[i], from, to)
+	}
+}
+
+// Clone returns a copy that shares no memory with f.
+func (f *Frame) Clone() *Frame {
+	clone := New(f.Fields()...)
+	clone.AppendRange(f, 0, f.Len())
+	return clone
+}
+
+// Footprint returns the bytes of memory that the frame holds for values, used
+// or not. A pool can drop frames that have grown large.
+func (f *Frame) Footprint() int {
+	total := 0
+	all := f.columns[:cap(f.columns)]
+	for i := range all {
+		total += all[i].footprint()
+	}
+	return total
+}

@@ -1,0 +1,42 @@
+// Package testenv finds what tests need from the machine. A test that lacks
+// something is skipped, saying why, unless MILLRACE_REQUIRE_ALL is set, as it
+// is in CI: then it fails.
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// Missing ends a test that cannot run on this machine.
+func Missing(t testing.TB, format string, args ...any) {
+	t.Helper()
+	if os.Getenv("MILLRACE_REQUIRE_ALL") != "" {
+		t.Fatalf("MILLRACE_REQUIRE_ALL is set, but "+format, args...)
+	}
+	t.Skipf(format, args...)
+}
+
+// Program returns the path of an installed program.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	for _, candidate := range []string{name, filepath.Join("/usr/sbin", name)} {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path
+		}
+	}
+	Missing(t, "%s is not installed", name)
+	return ""
+}
+
+// Variable returns the value of an environment variable that a test depends on.
+func Variable(t testing.TB, name string) string {
+	t.Helper()
+	value := os.Getenv(name)
+	if value == "" {
+		Missing(t, "%s is not set", name)
+	}
+	return value
+}
