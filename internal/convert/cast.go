@@ -1,0 +1,248 @@
+package convert
+
+import (
+	"database/sql/driver"
+	"fmt"
+	"math"
+	"math/big"
+	"time"
+
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/slots"
+	"github.com/millrace/millrace/internal/text"
+)
+
+// A Mode says what a cast does with the part of a time that its column cannot keep.
+type Mode uint8
+
+const (
+	// Exact refuses the value.
+	Exact Mode = iota
+	// RoundTimes rounds seconds to the column's scale, and drops the time of day
+	// for a Date and the date for a Time, as databases do with a Go time.
+	RoundTimes
+)
+
+// Cast appends the values of src to dst, converting them to dst's type. It
+// returns how many it appended: on an error, the index of the value that did
+// not fit.
+//
+// A float is rounded to a decimal's scale from its shortest digits, so 1.15
+// stays 1.15. Instants and wall clocks are converted through dst's Location.
+// Neither NotNull nor Length is checked.
+func Cast(dst, src *frame.Column, mode Mode) (int, error) {
+	if SameValues(dst.Type, src.Type) {
+		dst.AppendRange(src, 0, src.Len())
+		return src.Len(), nil
+	}
+	first := dst.Len()
+	n, err := castValues(dst, src, mode)
+	dst.Truncate(first + n)
+	if src.HasNulls() {
+		for i := range n {
+			if src.IsNull(i) {
+				dst.SetNull(first + i)
+			}
+		}
+	}
+	return n, err
+}
+
+// SameValues reports whether every value of type src is stored the same under
+// type dst, so that no cast is needed.
+func SameValues(dst, src frame.Type) bool {
+	switch {
+	case dst.Kind != src.Kind:
+		return isBytes(dst.Kind) && isBytes(src.Kind)
+	case dst.Kind.IsDecimal():
+		return dst.Scale == src.Scale && dst.Precision >= src.Precision
+	case dst.Kind == frame.Time, dst.Kind == frame.Duration:
+		return dst.Scale >= src.Scale
+	case isTemporal(dst.Kind) && dst.Kind != frame.Date:
+		return dst.Scale >= src.Scale && dst.TicksPerSecond() == src.TicksPerSecond()
+	}
+	return true
+}
+
+func isBytes(k frame.Kind) bool { return k == frame.String || k == frame.Bytes }
+
+func castValues(dst, src *frame.Column, mode Mode) (int, error) {
+	if src.Kind == frame.Variant {
+		return castEach(dst, src, mode)
+	}
+	switch dst.Kind {
+	case frame.Bool:
+		return castInto(dst, src, Bools)
+	case frame.Int8:
+		return castInto(dst, src, Integers[int8])
+	case frame.Int16:
+		return castInto(dst, src, Integers[int16])
+	case frame.Int32:
+		return castInto(dst, src, Integers[int32])
+	case frame.Int64:
+		if src.Kind == frame.Duration {
+			return castInto(dst, src, Durations)
+		}
+		return castInto(dst, src, Integers[int64])
+	case frame.Uint8:
+		return castInto(dst, src, Integers[uint8])
+	case frame.Uint16:
+		return castInto(dst, src, Integers[uint16])
+	case frame.Uint32:
+		return castInto(dst, src, Integers[uint32])
+	case frame.Uint64:
+		return castInto(dst, src, Integers[uint64])
+	case frame.Float32:
+		return castInto(dst, src, Floats[float32])
+	case frame.Float64:
+		return castInto(dst, src, Floats[float64])
+	case frame.UUID:
+		return castInto(dst, src, UUIDs)
+	case frame.String, frame.Bytes:
+		appendAsBytes(dst, src, dst.Kind == frame.Bytes)
+		return src.Len(), nil
+	}
+	return castEach(dst, src, mode)
+}
+
+func castInto[V frame.Element](dst, src *frame.Column, convert Func[V]) (int, error) {
+	return convert(src, slots.Slice(frame.Extend[V](dst, src.Len())))
+}
+
+// castEach casts to decimals, times and variants, and from variants.
+func castEach(dst, src *frame.Column, mode Mode) (int, error) {
+	var base frame.Column
+	scratch := make([]byte, 0, 96)
+	for i := range src.Len() {
+		var why string
+		switch {
+		case src.IsNull(i):
+			dst.AppendNull()
+		case dst.Kind == frame.Variant:
+			dst.AppendVariant(src, i)
+		case src.Kind == frame.Variant:
+			src.Variant(&base, i)
+			if _, err := Cast(dst, &base, mode); err != nil {
+				return i, err
+			}
+		case isTemporal(src.Kind) && isTemporal(dst.Kind):
+			why = appendMoment(dst, momentAt(src, i), mode)
+		case isBytes(src.Kind):
+			why = appendParsed(dst, src.Bytes(i))
+		case !dst.Kind.IsDecimal() || src.Kind > frame.Decimal256:
+			return i, errUnrelated
+		case src.Kind == frame.Float32 || src.Kind == frame.Float64:
+			why = appendDecimal(dst, roundDigits(src.AppendText(scratch, i), dst.Scale))
+		default:
+			why = appendDecimal(dst, src.AppendText(scratch, i))
+		}
+		if why != "" {
+			return i, misfit(src, i, why)
+		}
+	}
+	return src.Len(), nil
+}
+
+// roundDigits rounds a float's text to scale places, half away from zero.
+func roundDigits(s []byte, scale int) []byte {
+	if _, fits := text.ParseDecimal(s, scale); fits {
+		return s
+	}
+	exact, ok := new(big.Rat).SetString(string(s))
+	if !ok {
+		return s
+	}
+	return []byte(exact.FloatString(scale))
+}
+
+// AppendValue appends a Go value, or the value of a [driver.Valuer], converted
+// as by [Cast].
+func AppendValue(dst *frame.Column, value any, mode Mode) error {
+	var one frame.Column
+	if err := Hold(&one, value); err != nil {
+		return err
+	}
+	if t, ok := value.(time.Time); ok && isTemporal(dst.Kind) {
+		m, _ := momentOf(t)
+		if dst.Kind != frame.Timestamp && dst.Location == nil {
+			m.zoned = dst.Kind == frame.DateTimeOffset // with nowhere to convert to, the clock is kept as it reads
+		}
+		if why := appendMoment(dst, m, mode); why != "" {
+			return misfit(&one, 0, why)
+		}
+		return nil
+	}
+	_, err := Cast(dst, &one, mode)
+	return err
+}
+
+// Hold makes c a column of one row that holds a Go value, under the type that suits it.
+func Hold(c *frame.Column, value any) error {
+	reset := func(t frame.Type) *frame.Column {
+		c.SetField(frame.Field{Name: c.Name, Type: t})
+		return c
+	}
+	switch v := value.(type) {
+	case nil:
+		reset(frame.Type{Kind: frame.String}).AppendNull()
+	case bool:
+		frame.Append(reset(frame.Type{Kind: frame.Bool}), v)
+	case int64:
+		frame.Append(reset(frame.Type{Kind: frame.Int64}), v)
+	case uint64:
+		frame.Append(reset(frame.Type{Kind: frame.Uint64}), v)
+	case float32:
+		frame.Append(reset(frame.Type{Kind: frame.Float32}), v)
+	case float64:
+		frame.Append(reset(frame.Type{Kind: frame.Float64}), v)
+	case string:
+		reset(frame.Type{Kind: frame.String}).AppendString(v)
+	case []byte:
+		if reset(frame.Type{Kind: frame.Bytes}); v == nil {
+			c.AppendNull()
+		} else {
+			c.AppendBytes(v)
+		}
+	case [16]byte:
+		frame.Append(reset(frame.Type{Kind: frame.UUID}), v)
+	case time.Duration:
+		frame.Append(reset(frame.Type{Kind: frame.Duration, Scale: 9}), int64(v))
+	case time.Time:
+		return holdTime(c, v)
+	default:
+		plain, err := plainValue(value)
+		if err != nil {
+			return err
+		}
+		return Hold(c, plain)
+	}
+	return nil
+}
+
+func plainValue(value any) (driver.Value, error) {
+	if valuer, ok := value.(driver.Valuer); ok {
+		// The default converter refuses a Valuer's uint64, which MySQL programs use.
+		if plain, err := driver.DefaultParameterConverter.ConvertValue(value); err == nil {
+			return plain, nil
+		}
+		plain, err := valuer.Value()
+		if _, unsigned := plain.(uint64); err != nil || unsigned {
+			return plain, err
+		}
+	}
+	return driver.DefaultParameterConverter.ConvertValue(value)
+}
+
+func holdTime(c *frame.Column, t time.Time) error {
+	m, ok := momentOf(t)
+	if !ok {
+		return fmt.Errorf("%v is outside the years 0 to 9999", t)
+	}
+	scale := 7
+	if t.Nanosecond()%100 != 0 && math.Abs(float64(t.Unix())) < math.MaxInt64/1e9-1 {
+		scale = 9
+	}
+	c.SetField(frame.Field{Name: c.Name, Type: frame.Type{Kind: frame.DateTimeOffset, Scale: scale}})
+	appendMoment(c, m, RoundTimes)
+	return nil
+}

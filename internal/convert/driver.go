@@ -1,0 +1,133 @@
+package convert
+
+import (
+	"database/sql/driver"
+	"math"
+	"time"
+
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/calendar"
+	"github.com/millrace/millrace/internal/text"
+)
+
+// A Style is a driver's habits in the Go types it gives database/sql, which
+// programs and their Scanners rely on. In every style integers are int64, and
+// decimals, durations and integers above int64 are digits in a []byte.
+type Style struct {
+	TextAsBytes    bool // a String is a []byte
+	WideFloats     bool // a Float32 is a float64
+	DatesAsText    bool // a Date or DateTime is text in a []byte, not a time.Time
+	ZeroDateIsOK   bool // 0000-00-00 is the zero time.Time
+	OddDatesAsText bool // a date that no calendar has is text, not an error
+	UUID           UUIDStyle
+}
+
+// A UUIDStyle is the form in which a UUID is given.
+type UUIDStyle uint8
+
+// The forms of a UUID.
+const (
+	UUIDText      UUIDStyle = iota // a string
+	UUIDBytes                      // 16 bytes in the order of the text
+	UUIDWireBytes                  // 16 bytes in SQL Server's order
+)
+
+// A Boxer gives single values as database/sql takes them from a driver. The
+// byte slices it returns are lent: they point into the column, or into memory
+// that is reused after Reset.
+type Boxer struct {
+	Style
+	scratch []byte
+}
+
+// Reset lets the boxer overwrite the byte slices it has made.
+func (b *Boxer) Reset() { b.scratch = b.scratch[:0] }
+
+// Value returns row i of c.
+func (b *Boxer) Value(c *frame.Column, i int) (driver.Value, error) {
+	if c.IsNull(i) {
+		return nil, nil
+	}
+	switch c.Kind {
+	case frame.Bool:
+		return frame.Values[bool](c)[i], nil
+	case frame.Float32:
+		if b.WideFloats {
+			return float64(frame.Values[float32](c)[i]), nil
+		}
+		return frame.Values[float32](c)[i], nil
+	case frame.Float64:
+		return frame.Values[float64](c)[i], nil
+	case frame.String:
+		if !b.TextAsBytes {
+			return string(c.Bytes(i)), nil
+		}
+		return NotNil(c.Bytes(i)), nil
+	case frame.Bytes:
+		return NotNil(c.Bytes(i)), nil
+	case frame.Date, frame.DateTime, frame.Time, frame.Timestamp, frame.DateTimeOffset:
+		if !b.DatesAsText {
+			return b.time(c, i)
+		}
+	case frame.UUID:
+		return b.uuid(frame.Values[[16]byte](c)[i]), nil
+	case frame.Variant:
+		var base frame.Column
+		c.Variant(&base, i)
+		return b.Value(&base, 0)
+	default:
+		if isBit(c) {
+			return b.lend(appendBit(b.scratch, c, i)), nil
+		}
+		if v, ok := Int64(c, i); ok {
+			return v, nil
+		}
+	}
+	return b.lend(c.AppendText(b.scratch, i)), nil
+}
+
+func (b *Boxer) time(c *frame.Column, i int) (driver.Value, error) {
+	if t, ok := c.Time(i); ok {
+		return t, nil
+	}
+	switch {
+	case b.ZeroDateIsOK && isZeroDate(c, i):
+		return time.Time{}, nil
+	case b.OddDatesAsText:
+		return b.lend(c.AppendText(b.scratch, i)), nil
+	}
+	return nil, misfit(c, i, notInCalendar)
+}
+
+func isZeroDate(c *frame.Column, i int) bool {
+	if c.Kind == frame.Date {
+		return frame.Values[int32](c)[i] == calendar.Date(0, 0, 0)
+	}
+	return frame.Values[int64](c)[i] == math.MinInt64
+}
+
+func (b *Boxer) uuid(id [16]byte) driver.Value {
+	switch b.UUID {
+	case UUIDText:
+		var buf [36]byte
+		return string(text.AppendUUID(buf[:0], id))
+	case UUIDWireBytes:
+		id = text.SwapUUID(id)
+	}
+	return b.lend(append(b.scratch, id[:]...))
+}
+
+// lend keeps a grown scratch buffer and returns what was added to it.
+func (b *Boxer) lend(grown []byte) []byte {
+	added := grown[len(b.scratch):len(grown):len(grown)]
+	b.scratch = grown
+	return added
+}
+
+// NotNil returns an empty slice in place of nil, which would read as NULL.
+func NotNil(b []byte) []byte {
+	if b == nil {
+		return []byte{}
+	}
+	return b
+}

@@ -1,0 +1,148 @@
+package convert
+
+import (
+	"time"
+
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/calendar"
+	"github.com/millrace/millrace/internal/slots"
+	"github.com/millrace/millrace/internal/text"
+)
+
+const notInCalendar = "is not a day of the calendar; read it as a string, or select NULL in its place"
+
+// Times converts dates and times, and text that spells one. It refuses a date
+// that no calendar has, and a wall clock that the column's location skips.
+func Times(c *frame.Column, dst slots.Of[time.Time]) (int, error) {
+	dst.Limit(c.Len())
+	switch c.Kind {
+	case frame.Date, frame.Time, frame.DateTime, frame.Timestamp, frame.DateTimeOffset:
+	case frame.String, frame.Bytes:
+		return eachText(c, dst, func(s []byte) (time.Time, string) { return parseTime(s, c.Location) })
+	default:
+		return otherKinds(c, dst, Times)
+	}
+	first := 0
+	if c.Location == nil || c.Location == time.UTC {
+		first = utcTimes(c, dst)
+	}
+	for i := first; i < c.Len(); i++ {
+		t, ok := c.Time(i)
+		switch {
+		case !ok && !c.IsNull(i):
+			return i, misfit(c, i, notInCalendar)
+		case ok && skipped(c, i, t):
+			return i, misfit(c, i, skippedIn(c.Location))
+		}
+		dst.Set(i, t)
+	}
+	return c.Len(), nil
+}
+
+// utcTimes converts the common kinds up to the first irregular date.
+func utcTimes(c *frame.Column, dst slots.Of[time.Time]) (n int) {
+	switch {
+	case c.Kind == frame.Date:
+		for _, date := range frame.Values[int32](c) {
+			if calendar.Irregular(date) {
+				break
+			}
+			dst.Set(n, time.Unix(int64(date)*calendar.SecondsPerDay, 0).UTC())
+			n++
+		}
+	case c.Kind != frame.DateTime && c.Kind != frame.Timestamp:
+	case c.Scale <= 6:
+		for _, ticks := range frame.Values[int64](c) {
+			if calendar.IrregularMicros(ticks) {
+				break
+			}
+			dst.Set(n, time.UnixMicro(ticks).UTC())
+			n++
+		}
+	case c.Scale == 7:
+		for _, ticks := range frame.Values[int64](c) {
+			dst.Set(n, time.Unix(ticks/1e7, ticks%1e7*100).UTC())
+			n++
+		}
+	}
+	if c.HasNulls() {
+		for i := range n {
+			if c.IsNull(i) {
+				dst.Set(i, time.Time{})
+			}
+		}
+	}
+	return n
+}
+
+// skipped reports whether t shows another wall clock than row i does, as it
+// must when clocks went forward over that reading. A date is only its day.
+func skipped(c *frame.Column, i int, t time.Time) bool {
+	switch c.Kind {
+	case frame.Date:
+		date, _, _ := wallClock(t)
+		return date != frame.Values[int32](c)[i]
+	case frame.DateTime:
+		date, nanos, _ := wallClock(t)
+		wantDate, wantNanos := calendar.Split(frame.Values[int64](c)[i], c.TicksPerSecond())
+		return date != wantDate || nanos != wantNanos
+	}
+	return false
+}
+
+func skippedIn(location *time.Location) string {
+	return "never occurs in " + location.String() + "; read it as a string, or in UTC"
+}
+
+// wallClock returns what a clock in t's location shows.
+func wallClock(t time.Time) (date int32, nanosOfDay int64, ok bool) {
+	_, offset := t.Zone()
+	return calendar.FromUnix(t.Unix()+int64(offset), t.Nanosecond())
+}
+
+func parseTime(s []byte, location *time.Location) (time.Time, string) {
+	s, minutes, zoned := text.CutOffset(s)
+	date, nanos, ok := text.ParseDateTime(s)
+	switch {
+	case !ok:
+		return time.Time{}, "is not a date and time such as 2006-01-02 15:04:05"
+	case calendar.Irregular(date):
+		return time.Time{}, notInCalendar
+	case zoned && minutes != 0:
+		location = calendar.Zone(minutes)
+	case zoned || location == nil:
+		location = time.UTC
+	}
+	year, month, day := calendar.Civil(date)
+	t := time.Date(year, time.Month(month), day, 0, 0, int(nanos/1e9), int(nanos%1e9), location)
+	if gotDate, gotNanos, _ := wallClock(t); gotDate != date || gotNanos != nanos {
+		return time.Time{}, skippedIn(location)
+	}
+	return t, ""
+}
+
+// Durations converts times of day, durations and their text. As in
+// database/sql, a whole number is a count of nanoseconds.
+func Durations(c *frame.Column, dst slots.Of[int64]) (int, error) {
+	dst.Limit(c.Len())
+	switch c.Kind {
+	case frame.Time, frame.Duration:
+		dst.Copy(frame.Values[int64](c))
+		return c.Len(), nil
+	case frame.String, frame.Bytes:
+		return eachText(c, dst, parseDuration)
+	case frame.Variant:
+		return otherKinds(c, dst, Durations)
+	}
+	return Integers(c, dst)
+}
+
+func parseDuration(s []byte) (int64, string) {
+	if nanos, ok := text.ParseClock(s); ok {
+		return nanos, ""
+	}
+	if nanos, ok := text.ParseInt(s); ok {
+		return nanos, ""
+	}
+	return 0, "is not a time such as 15:04:05"
+}

@@ -1,0 +1,57 @@
+//go:build purego
+
+package slots
+
+import "reflect"
+
+// Rows is a slice of any element type.
+type Rows struct{ slice reflect.Value }
+
+// RowsOf erases the element type of a slice.
+func RowsOf[T any](rows []T) Rows { return Rows{reflect.ValueOf(rows)} }
+
+// Of is one field, of type V, in each of some rows.
+type Of[V any] struct {
+	slice reflect.Value
+	path  Path
+}
+
+// Field selects a field of the rows.
+func Field[V any](rows Rows, path Path) Of[V] { return Of[V]{rows.slice, path} }
+
+// Limit panics unless there are n slots or more.
+func (s Of[V]) Limit(n int) {
+	if n > s.slice.Len() {
+		panic("slots: too few rows")
+	}
+}
+
+// From returns the slots from i on.
+func (s Of[V]) From(i int) Of[V] { return Of[V]{s.slice.Slice(i, s.slice.Len()), s.path} }
+
+// Get returns the value in slot i.
+func (s Of[V]) Get(i int) V {
+	field := s.path.In(s.slice.Index(i))
+	if p, ok := field.Addr().Interface().(*V); ok {
+		return *p
+	}
+	return field.Convert(reflect.TypeFor[V]()).Interface().(V)
+}
+
+// Set stores a value in slot i.
+func (s Of[V]) Set(i int, v V) {
+	field := s.path.In(s.slice.Index(i))
+	if p, ok := field.Addr().Interface().(*V); ok {
+		*p = v
+		return
+	}
+	named := v // only this copy escapes
+	field.Set(reflect.ValueOf(&named).Elem().Convert(field.Type()))
+}
+
+// Copy stores values in the first slots.
+func (s Of[V]) Copy(values []V) {
+	for i, v := range values {
+		s.Set(i, v)
+	}
+}

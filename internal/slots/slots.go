@@ -1,0 +1,33 @@
+// Package slots gives access to one field of every element of a slice, so that
+// structs can be filled and read a column at a time.
+package slots
+
+import "reflect"
+
+// A Path locates a field within an element.
+type Path struct {
+	index  []int
+	offset uintptr
+}
+
+// NewPath returns the path to the field of t that [reflect.Type.FieldByIndex]
+// would find. It must not pass through a pointer. An empty index is the element itself.
+func NewPath(t reflect.Type, index []int) Path {
+	p := Path{index: index}
+	for _, i := range index {
+		field := t.Field(i)
+		t, p.offset = field.Type, p.offset+field.Offset
+	}
+	return p
+}
+
+// In returns the field within an element.
+func (p Path) In(element reflect.Value) reflect.Value {
+	for _, i := range p.index {
+		element = element.Field(i)
+	}
+	return element
+}
+
+// Slice returns the elements of a slice as slots.
+func Slice[V any](values []V) Of[V] { return Field[V](RowsOf(values), Path{}) }
