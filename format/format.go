@@ -1,0 +1,111 @@
+// Package format holds what the file formats share: their options, their error
+// and the shape of their readers and writers.
+//
+// Each format is a package below this one, with a NewReader that turns a file
+// into a [frame.Stream] and a NewWriter that takes frames. Both stream, in
+// memory that does not grow with the rows. Package files chooses a format, and
+// gzip or zstd, by a file's name.
+//
+//	w, err := parquet.NewWriter(file, format.WriteOptions{})
+//	if err != nil {
+//		return err
+//	}
+//	rows, err := format.WriteAll(w, millrace.Frames(ctx, db, query))
+//
+// A value is written and read exactly, or refused with an [*Error].
+package format
+
+import "github.com/millrace/millrace/frame"
+
+// A Reader reads one file.
+type Reader interface {
+	// Fields returns the file's columns, in the file's order.
+	Fields() []frame.Field
+	// Frames returns the rows. It can be ranged over once.
+	Frames() frame.Stream
+	// Line returns the line on which a row that has been read starts, both
+	// counted from 1. It returns 0 if the format has no lines or the line is not
+	// known. It may be called while another goroutine reads.
+	Line(row int64) int64
+	// Close releases the reader's resources. It does not close the source.
+	Close() error
+}
+
+// A Writer writes one file. The first frame, which may be empty, sets the
+// fields. After an error the output is unusable and every call fails.
+type Writer interface {
+	// Write adds a frame's rows. It keeps no reference to the frame.
+	Write(f *frame.Frame) error
+	// Close completes the file. It does not close the destination. To abandon
+	// a file, do not call it: a writer holds nothing but memory.
+	Close() error
+}
+
+// WriteAll writes a stream and returns the number of rows. Unless it fails, it
+// completes the file with Close.
+func WriteAll(w Writer, frames frame.Stream) (rows int64, err error) {
+	for f, err := range frames {
+		if err == nil {
+			err = w.Write(f)
+		}
+		if err != nil {
+			return rows, err
+		}
+		rows += int64(f.Len())
+	}
+	return rows, w.Close()
+}
+
+// ReadOptions say how to read a file. The zero value reads what the writers
+// write, and any other spelling that has only one meaning. Arrow and Parquet
+// files describe themselves, and use none of the options.
+type ReadOptions struct {
+	// Fields are the columns that the file may have, usually a table's. The
+	// file's names are matched to them whatever their case, spacing and order,
+	// and the frames hold the matched ones. Without Fields, types are inferred
+	// from the first rows.
+	Fields []frame.Field
+	// InferRows is how many rows types are inferred from. The default is
+	// 100,000, and no more are used than fit in 32 MiB.
+	InferRows int
+	// AllText makes every column a String, instead of inferring types.
+	AllText bool
+
+	// Encoding names the text's encoding, such as windows-1252 or utf-16le. The
+	// default is UTF-8. A byte-order mark overrides it.
+	Encoding string
+	// DateOrder is dmy, mdy or ymd: how to read a date such as 03/04/2025.
+	DateOrder string
+	// DecimalComma says that numbers are written as 1.234,5, and DecimalPoint
+	// that they are written as 1,234.5.
+	DecimalComma, DecimalPoint bool
+
+	// Delimiter separates a CSV's fields. By default it is whichever of comma,
+	// semicolon, tab and bar the header has.
+	Delimiter byte
+	// Null is an unquoted CSV field that means NULL. By default an empty one does.
+	Null string
+	// HeaderLine is the line of a CSV's header. By default a title is passed over.
+	HeaderLine int
+	// BlankRows is skip or keep: whether a CSV row of empty fields is a
+	// spreadsheet's blank row or a row of NULLs, where it could be either.
+	BlankRows string
+}
+
+// WriteOptions say how to write a file. A format ignores those of other formats.
+type WriteOptions struct {
+	// Delimiter separates a CSV's fields. The default is a comma.
+	Delimiter byte
+	// Null is how a CSV spells NULL. The default is an empty field, which an
+	// empty string differs from by its quotes.
+	Null string
+	// NoHeader leaves out a CSV's header.
+	NoHeader bool
+	// Spreadsheet makes a CSV safe to open in a spreadsheet: text that would be
+	// run as a formula gets an apostrophe in front, and the file a byte-order mark.
+	Spreadsheet bool
+
+	// Codec compresses the data within a Parquet file (snappy, the default, or
+	// zstd, gzip or none) or an Arrow file (none, the default, or zstd or lz4).
+	Codec string
+}
