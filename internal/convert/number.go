@@ -100,6 +100,12 @@ func wholeFloats[S Float, V Integer](src []S, dst slots.Of[V]) int {
 
 const notWhole = "is not a whole number in range"
 
+// ParseInteger reads the text of a whole number that fits in V.
+func ParseInteger[V Integer](s []byte) (V, bool) {
+	v, why := parseInteger[V](s)
+	return v, why == ""
+}
+
 func parseInteger[V Integer](s []byte) (V, string) {
 	signed, ok := text.ParseInt(s)
 	if !ok {
