@@ -30,9 +30,11 @@
 package tds
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 )
 
 // A PacketType says what a message holds.
@@ -102,7 +104,15 @@ type Limits struct {
 
 // The default Limits.
 const (
-	DefaultValueSize = 1 << 30
-	DefaultRowSize   = 1<<31 - 1
+	DefaultValueSize = 1<<31 - 1 // the largest that SQL Server stores
+	DefaultRowSize   = math.MaxInt
 	DefaultColumns   = 32768
 )
+
+func (l *Limits) valueSize() int { return cmp.Or(l.ValueSize, DefaultValueSize) }
+func (l *Limits) rowSize() int   { return cmp.Or(l.RowSize, DefaultRowSize) }
+func (l *Limits) columns() int   { return cmp.Or(l.Columns, DefaultColumns) }
+
+func pastLimit(what string, limit int, unit string) error {
+	return fmt.Errorf("%w: %s has more than %d %s", ErrLimit, what, limit, unit)
+}

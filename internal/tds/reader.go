@@ -2,16 +2,15 @@ package tds
 
 import (
 	"encoding/binary"
-	"fmt"
 	"io"
+	"time"
+
+	"github.com/millrace/millrace/internal/netio"
 )
 
-const (
-	bufferSize = 64 << 10
-	// joinSize is how much payload is made contiguous at a time: enough rows to
-	// pay for a pass over the columns, and few enough to stay in the nearest cache.
-	joinSize = 16 << 10
-)
+// joinSize is how much payload is made contiguous at a time: enough rows to pay
+// for a pass over the columns, and few enough to stay in the nearest cache.
+const joinSize = 16 << 10
 
 // A Reader decodes the messages that arrive on one connection. After an error
 // every later call fails too, with two exceptions: ErrIgnored, and an error of
@@ -20,25 +19,40 @@ const (
 // A Reader is not safe for concurrent use.
 type Reader struct {
 	Limits Limits
+	// Location goes into the fields of dates and times. Set it before reading.
+	Location *time.Location
 
-	src io.Reader
+	src source
+	in  netio.Buffer
 	err error
 
-	// buf[pos:end] is payload ready to decode, and buf[raw:] is what arrived
-	// after it, headers and all. The gap is left by the headers taken out.
+	// buf is what in holds. buf[pos:end] is payload ready to decode, and buf[raw:]
+	// arrived after it, headers and all. The gap is left by the headers taken out.
 	buf           []byte
 	pos, end, raw int
 
 	header Header
 	left   int  // payload of the current packet that is still at or beyond raw
 	open   bool // more packets of this message will follow
+
+	meta    *Metadata // of the current result
+	cache   metadataCache
+	names   map[string]string // by their UTF-16
+	scratch scratch
 }
 
+// A source lets the Reader change its input without emptying its buffer.
+type source struct{ io.Reader }
+
 // NewReader returns a Reader that is between messages.
-func NewReader(src io.Reader) *Reader { return &Reader{src: src} }
+func NewReader(src io.Reader) *Reader {
+	r := &Reader{src: source{src}}
+	r.in.Reset(&r.src)
+	return r
+}
 
 // SetSource changes where further bytes come from, as when TLS starts or stops.
-func (r *Reader) SetSource(src io.Reader) { r.src = src }
+func (r *Reader) SetSource(src io.Reader) { r.src.Reader = src }
 
 // Buffered returns the number of bytes received and not yet decoded.
 func (r *Reader) Buffered() int { return r.end - r.pos + len(r.buf) - r.raw }
@@ -46,11 +60,13 @@ func (r *Reader) Buffered() int { return r.end - r.pos + len(r.buf) - r.raw }
 // Err returns the error that made the Reader unusable, if any.
 func (r *Reader) Err() error { return r.err }
 
-// Release gives up the read buffer if nothing is in it. The Reader stays usable.
+// Release lets go of the memory that a long message needed. Call it between
+// messages; the Reader stays usable.
 func (r *Reader) Release() {
-	if r.Buffered() == 0 {
-		r.buf, r.pos, r.end, r.raw = nil, 0, 0, 0
-	}
+	r.dropDecoded()
+	r.in.Shrink()
+	r.buf = r.in.Bytes()
+	r.scratch.release()
 }
 
 // NextMessage discards what is left of the current message and waits for the next.
@@ -59,6 +75,7 @@ func (r *Reader) NextMessage() (Header, error) {
 	if err := r.SkipMessage(); err != nil && err != ErrIgnored {
 		return Header{}, err
 	}
+	r.err = nil
 	for len(r.buf)-r.raw < HeaderSize {
 		if err := r.receive(); err != nil {
 			if err == errCut && r.Buffered() == 0 {
@@ -67,7 +84,7 @@ func (r *Reader) NextMessage() (Header, error) {
 			return Header{}, err
 		}
 	}
-	r.err = nil
+	r.meta = nil
 	r.header = Header{PacketType(r.buf[r.raw]), Status(r.buf[r.raw+1])}
 	r.takeHeader()
 	r.pos, r.end = r.raw, r.raw
@@ -116,7 +133,7 @@ func (r *Reader) AppendRest(dst []byte, limit int) ([]byte, error) {
 			return dst, r.fail(err)
 		}
 		if room -= r.end - r.pos; room < 0 {
-			return dst, r.fail(fmt.Errorf("%w: a message is longer than %d bytes", ErrLimit, limit))
+			return dst, r.fail(pastLimit("a message", limit, "bytes"))
 		}
 		dst = append(dst, r.buf[r.pos:r.end]...)
 	}
@@ -164,9 +181,8 @@ func (r *Reader) join() (grew bool) {
 		}
 		// Close the gap by moving the shorter side. That is usually the start of
 		// one row, so large packets are decoded where they landed.
-		if have := r.end - r.pos; r.end != r.raw && have <= n {
-			copy(r.buf[r.raw-have:], r.buf[r.pos:r.end])
-			r.pos, r.end = r.raw-have, r.raw
+		if r.end != r.raw && r.end-r.pos <= n {
+			r.closeGap()
 		} else if r.end != r.raw {
 			copy(r.buf[r.end:], r.buf[r.raw:r.raw+n])
 		}
@@ -196,19 +212,30 @@ func (r *Reader) takeHeader() {
 
 // receive waits for more bytes from the source. Offsets into buf do not survive it.
 func (r *Reader) receive() error {
-	have := r.end - r.pos
-	old := r.buf
-	if r.Buffered() >= cap(r.buf) {
-		r.buf = make([]byte, 0, max(bufferSize, 2*cap(r.buf)))
-	}
-	r.buf = append(append(r.buf[:0], old[r.pos:r.end]...), old[r.raw:]...)
-	r.pos, r.end, r.raw = 0, have, have
-	n, err := io.ReadAtLeast(r.src, r.buf[len(r.buf):cap(r.buf)], 1)
-	r.buf = r.buf[:len(r.buf)+n]
-	if err == io.EOF {
+	r.dropDecoded()
+	err := r.in.Fill(r.in.Len() + 1)
+	r.buf = r.in.Bytes()
+	if err == io.EOF || err == io.ErrUnexpectedEOF {
 		return errCut
 	}
 	return err
+}
+
+// dropDecoded gives the buffer back the bytes before pos, and the gap too when
+// that takes less than it frees.
+func (r *Reader) dropDecoded() {
+	if r.end-r.pos <= r.raw-r.end {
+		r.closeGap()
+	}
+	r.in.Discard(r.pos)
+	r.pos, r.end, r.raw = 0, r.end-r.pos, r.raw-r.pos
+}
+
+// closeGap moves the payload up against the bytes that follow it.
+func (r *Reader) closeGap() {
+	have := r.end - r.pos
+	copy(r.buf[r.raw-have:], r.buf[r.pos:r.end])
+	r.pos, r.end = r.raw-have, r.raw
 }
 
 // fail makes err final, unless another error came first, and returns the final one.

@@ -31,7 +31,11 @@ func (r *Reader) take(n int) []byte {
 		return nil
 	}
 	r.pos += n
-	return r.buf[r.pos-n : r.pos : r.pos]
+	field := r.buf[r.pos-n : r.pos : r.pos]
+	if r.cache.recording {
+		r.cache.record(field)
+	}
+	return field
 }
 
 // piece returns between one and n of the next bytes.
@@ -89,8 +93,27 @@ func (r *Reader) length(limit int, what string) int {
 // shortText reads a B_VARCHAR.
 func (r *Reader) shortText() string { return decodeText(r.take(2 * int(r.uint8()))) }
 
-// longText reads a US_VARCHAR.
-func (r *Reader) longText() string { return decodeText(r.take(2 * int(r.uint16()))) }
+func (r *Reader) skipShortText() { r.discard(2 * int(r.uint8())) }
+func (r *Reader) skipLongText()  { r.discard(2 * int(r.uint16())) }
+
+// name returns a name as a string, which it makes only once for a connection
+// that sees the same few names again and again.
+func (r *Reader) name(utf16 []byte) string {
+	const maxNames, maxNameSize = 512, 512
+	name, known := r.names[string(utf16)]
+	if known || len(utf16) == 0 {
+		return name
+	}
+	if r.names == nil || len(r.names) == maxNames {
+		r.names = make(map[string]string)
+	}
+	if name = decodeText(utf16); len(utf16) <= maxNameSize {
+		r.names[string(utf16)] = name
+	}
+	return name
+}
+
+func (r *Reader) shortName() string { return r.name(r.take(2 * int(r.uint8()))) }
 
 func decodeText(utf16 []byte) string {
 	if len(utf16) == 0 {

@@ -45,7 +45,8 @@ func (r *Reader) Peek() (Token, error) {
 	return Token(r.buf[r.pos]), nil
 }
 
-// Skip passes over the next token. An unknown one is an error.
+// Skip passes over the next token, and after a row over the further rows that
+// have arrived. An unknown token is an error.
 func (r *Reader) Skip() error {
 	if !r.need(1) {
 		return r.err
@@ -61,6 +62,12 @@ func (r *Reader) Skip() error {
 	case TokenSessionState, TokenFedAuthInfo:
 		r.pos++
 		r.discard(r.length(1<<31-1, "a token"))
+	case TokenRow, TokenNBCRow:
+		r.skipRows()
+	case TokenColMetadata:
+		_, _ = r.ReadMetadata()
+	case TokenReturnValue:
+		_, _ = r.readReturnValue(nil)
 	case TokenEnvChange:
 		_, _ = r.ReadEnvChange()
 	case TokenFeatureExtAck:

@@ -1,0 +1,239 @@
+package tds
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/millrace/millrace/frame"
+)
+
+// Flags describe a column.
+type Flags uint16
+
+// The flags of a column.
+const (
+	FlagNullable        Flags = 0x0001
+	FlagWritable        Flags = 0x0004
+	FlagMaybeWritable   Flags = 0x0008
+	FlagIdentity        Flags = 0x0010
+	FlagComputed        Flags = 0x0020
+	FlagDefault         Flags = 0x0200 // a table-valued parameter leaves the column out of its rows
+	FlagEncrypted       Flags = 0x0800
+	FlagHidden          Flags = 0x2000 // a key that browse mode adds
+	FlagNullableUnknown Flags = 0x8000
+)
+
+// UserTypeRowVersion is the UserType of a rowversion column.
+const UserTypeRowVersion = 0x50
+
+// A Column describes a column of a result, or a parameter.
+type Column struct {
+	Name     string
+	UserType uint32
+	Flags    Flags
+	TypeInfo
+}
+
+// Field returns the field of the frame column that holds c's values.
+func (c *Column) Field() frame.Field {
+	return frame.Field{Name: c.Name, Type: c.FrameType(), NotNull: c.Flags&(FlagNullable|FlagNullableUnknown) == 0}
+}
+
+func (r *Reader) field(c *Column) frame.Field {
+	field := c.Field()
+	if k := field.Kind; k == frame.Date || k == frame.Time || k == frame.DateTime || k == frame.Variant {
+		field.Location = r.Location
+	}
+	return field
+}
+
+// Metadata describes the rows of a result. It never changes, and a Reader
+// returns the same one when the same description comes again soon.
+type Metadata struct {
+	Columns []Column
+	Fields  []frame.Field
+
+	codecs []codec
+	row    Token  // what starts a row
+	small  bool   // every column is of a type that has few sizes
+	wire   []byte // the token, if it is cached
+}
+
+func (m *Metadata) add(column Column, field frame.Field, c codec) {
+	m.small = (m.small || len(m.codecs) == 0) && c.layout <= layoutByte
+	m.Columns, m.Fields, m.codecs = append(m.Columns, column), append(m.Fields, field), append(m.codecs, c)
+}
+
+const (
+	cachedResults = 32
+	cachedSize    = 8 << 10 // of one token
+	noMetadata    = 0xFFFF
+)
+
+// A metadataCache recognises recent COLMETADATA tokens by their bytes.
+type metadataCache struct {
+	recent    []*Metadata // the latest first
+	recording bool        // take adds what it returns to wire
+	wire      []byte
+}
+
+func (c *metadataCache) record(field []byte) {
+	if c.recording = len(c.wire)+len(field) <= cachedSize; c.recording {
+		c.wire = append(c.wire, field...)
+	}
+}
+
+// ReadMetadata reads a COLMETADATA token, which the rows that follow are read by.
+func (r *Reader) ReadMetadata() (*Metadata, error) {
+	if r.meta = r.cachedMetadata(); r.meta != nil {
+		return r.meta, nil
+	}
+	cache := &r.cache
+	cache.recording, cache.wire = true, nil
+	m := r.parseMetadata()
+	if cache.recording && r.err == nil {
+		m.wire = cache.wire
+		cache.recent = slices.Insert(cache.recent[:min(len(cache.recent), cachedResults-1)], 0, m)
+	}
+	cache.recording, cache.wire = false, nil
+	if r.err != nil {
+		return nil, r.err
+	}
+	r.meta = m
+	return m, nil
+}
+
+// cachedMetadata consumes the next token if it is one of the recent ones. No
+// token is the start of another, so a matching prefix is enough, and more bytes
+// are sure to come while those at hand are a proper prefix of one.
+func (r *Reader) cachedMetadata() *Metadata {
+	recent := r.cache.recent
+	for i, m := range recent {
+		for r.end-r.pos < len(m.wire) && bytes.HasPrefix(m.wire, r.buf[r.pos:r.end]) {
+			if !r.need(r.end - r.pos + 1) {
+				return nil
+			}
+		}
+		if r.err == nil && bytes.HasPrefix(r.buf[r.pos:r.end], m.wire) {
+			r.pos += len(m.wire)
+			copy(recent[1:], recent[:i])
+			recent[0] = m
+			return m
+		}
+	}
+	return nil
+}
+
+func (r *Reader) parseMetadata() *Metadata {
+	m := &Metadata{row: TokenRow}
+	if token := Token(r.uint8()); token != TokenColMetadata {
+		r.failf("token 0x%02X stands where the description of columns is due", byte(token))
+	}
+	for n := r.columnCount(); n > 0 && r.err == nil; n-- {
+		column, c := r.readColumn(true)
+		if c.layout == layoutPointer {
+			r.skipTableName()
+		}
+		if column.Name = r.shortText(); r.err == nil {
+			m.add(column, r.field(&column), c)
+		}
+	}
+	return m
+}
+
+func (r *Reader) columnCount() int {
+	n := int(r.uint16())
+	if n == noMetadata {
+		return 0
+	}
+	if limit := r.Limits.columns(); n > limit {
+		_ = r.fail(pastLimit("a result", limit, "columns"))
+	}
+	return n
+}
+
+// readColumn reads the part of a column's description that comes before its name.
+func (r *Reader) readColumn(inRows bool) (column Column, c codec) {
+	column.UserType, column.Flags = r.uint32(), Flags(r.uint16())
+	if column.Flags&FlagEncrypted != 0 {
+		r.failf("a column is encrypted, though column encryption was not agreed on")
+	}
+	column.TypeInfo, c = r.readTypeInfo(inRows)
+	return column, c
+}
+
+func (r *Reader) skipTableName() {
+	parts := byte(1)
+	if r.header.Type != PacketBulk {
+		parts = r.uint8()
+	}
+	for range parts {
+		r.skipLongText()
+	}
+}
+
+// AppendMetadata appends the COLMETADATA token of a result, which has fewer than
+// 65,535 columns.
+func AppendMetadata(dst []byte, columns []Column) []byte {
+	return appendMetadata(dst, columns, false, "")
+}
+
+// AppendBulkMetadata appends the COLMETADATA token that starts a bulk load into table.
+func AppendBulkMetadata(dst []byte, columns []Column, table string) []byte {
+	return appendMetadata(dst, columns, true, table)
+}
+
+func appendMetadata(dst []byte, columns []Column, bulk bool, table string) []byte {
+	dst = le.AppendUint16(append(dst, byte(TokenColMetadata)), uint16(len(columns)))
+	for i := range columns {
+		c := &columns[i]
+		dst = c.appendDescription(dst)
+		if c.mustResolve().layout == layoutPointer {
+			if !bulk {
+				dst = append(dst, 1) // the parts of the table's name
+			}
+			dst = AppendLongText(dst, table)
+		}
+		dst = AppendShortText(dst, c.Name)
+	}
+	return dst
+}
+
+func (c *Column) appendDescription(dst []byte) []byte {
+	return c.append(le.AppendUint16(le.AppendUint32(dst, c.UserType), uint16(c.Flags)), true)
+}
+
+// A ReturnValue describes the value of an output parameter.
+type ReturnValue struct {
+	Ordinal uint16 // its position among the parameters, as the server counts them
+	Column
+}
+
+// ReadReturnValue reads a RETURNVALUE token, and makes f a frame of that one value.
+func (r *Reader) ReadReturnValue(f *frame.Frame) (ReturnValue, error) { return r.readReturnValue(f) }
+
+// readReturnValue passes over the value if f is nil.
+func (r *Reader) readReturnValue(f *frame.Frame) (ReturnValue, error) {
+	r.uint8()
+	v := ReturnValue{Ordinal: r.uint16()}
+	name := r.shortName()
+	r.uint8() // a parameter, or the result of a function
+	var c codec
+	if v.Column, c = r.readColumn(true); r.err != nil {
+		return ReturnValue{}, r.err
+	}
+	v.Name = name
+	var dst *frame.Column
+	if f != nil {
+		field := r.field(&v.Column)
+		field.NotNull = false // servers leave the flags of a parameter clear
+		f.SetFields([]frame.Field{field})
+		dst = f.Column(0)
+	}
+	r.scratch.rowSize = 0
+	if err := r.readValue(&c, dst); err != nil {
+		r.err = fmt.Errorf("output parameter %q: %w", name, err)
+	}
+	return v, r.err
+}
