@@ -158,22 +158,30 @@ func roundDigits(s []byte, scale int) []byte {
 // AppendValue appends a Go value, or the value of a [driver.Valuer], converted
 // as by [Cast].
 func AppendValue(dst *frame.Column, value any, mode Mode) error {
+	if t, ok := value.(time.Time); ok && isTemporal(dst.Kind) {
+		return AppendTime(dst, t, mode)
+	}
 	var one frame.Column
 	if err := Hold(&one, value); err != nil {
 		return err
 	}
-	if t, ok := value.(time.Time); ok && isTemporal(dst.Kind) {
-		m, _ := momentOf(t)
-		if dst.Kind != frame.Timestamp && dst.Location == nil {
-			m.zoned = dst.Kind == frame.DateTimeOffset // with nowhere to convert to, the clock is kept as it reads
-		}
-		if why := appendMoment(dst, m, mode); why != "" {
-			return misfit(&one, 0, why)
-		}
-		return nil
-	}
 	_, err := Cast(dst, &one, mode)
 	return err
+}
+
+// AppendTime appends to a column of a date or time kind. A column of wall clocks
+// without a Location keeps the clock as t shows it.
+func AppendTime(dst *frame.Column, t time.Time, mode Mode) error {
+	m, ok := momentOf(t)
+	why := "is outside the years 0 to 9999"
+	if ok {
+		m.zoned = dst.Location != nil || dst.Kind == frame.Timestamp || dst.Kind == frame.DateTimeOffset
+		why = appendMoment(dst, m, mode)
+	}
+	if why != "" {
+		return fmt.Errorf("%v %s", t, why)
+	}
+	return nil
 }
 
 // Hold makes c a column of one row that holds a Go value, under the type that suits it.
@@ -234,15 +242,10 @@ func plainValue(value any) (driver.Value, error) {
 }
 
 func holdTime(c *frame.Column, t time.Time) error {
-	m, ok := momentOf(t)
-	if !ok {
-		return fmt.Errorf("%v is outside the years 0 to 9999", t)
-	}
 	scale := 7
 	if t.Nanosecond()%100 != 0 && math.Abs(float64(t.Unix())) < math.MaxInt64/1e9-1 {
 		scale = 9
 	}
 	c.SetField(frame.Field{Name: c.Name, Type: frame.Type{Kind: frame.DateTimeOffset, Scale: scale}})
-	appendMoment(c, m, RoundTimes)
-	return nil
+	return AppendTime(c, t, RoundTimes)
 }

@@ -31,3 +31,22 @@ func (p Path) In(element reflect.Value) reflect.Value {
 
 // Slice returns the elements of a slice as slots.
 func Slice[V any](values []V) Of[V] { return Field[V](RowsOf(values), Path{}) }
+
+// SetBits stores the first n bits of a bitmap, the lowest first.
+func SetBits(dst Of[bool], bitmap []byte, n int) {
+	dst.Limit(n)
+	for at, bits := range bitmap[:n/8] {
+		eight := dst.From(8 * at)
+		eight.Set(0, bits&1 != 0)
+		eight.Set(1, bits&2 != 0)
+		eight.Set(2, bits&4 != 0)
+		eight.Set(3, bits&8 != 0)
+		eight.Set(4, bits&16 != 0)
+		eight.Set(5, bits&32 != 0)
+		eight.Set(6, bits&64 != 0)
+		eight.Set(7, bits&128 != 0)
+	}
+	for i := n &^ 7; i < n; i++ {
+		dst.Set(i, bitmap[i/8]>>(i%8)&1 != 0)
+	}
+}

@@ -1,0 +1,50 @@
+// Package millrace reads and writes SQL rows as Go structs or as columns,
+// without allocating for each row.
+//
+// It works through database/sql, so a program keeps its pool, transactions, ORM
+// and tracing, and changes only its hot queries:
+//
+//	type Hit struct{ SiteID, ZoneID uint32 }
+//
+//	for hit, err := range millrace.Query[Hit](ctx, db, "SELECT siteID, zoneID FROM hits") {
+//		if err != nil {
+//			return err
+//		}
+//		counts[hit.SiteID]++
+//	}
+//
+// The speed comes from the drivers in packages mysql and mssql, which decode
+// whole batches of rows. With any other driver the same calls work through
+// rows.Scan, at that driver's speed. On our drivers, a wrapper that rewrites the
+// values of rows is bypassed; one that traces or counts them sees a batch as one row.
+//
+// # Columns and fields
+//
+// A column matches the field with that `db` tag, or else with that tag or name
+// ignoring case and underscores. The tag `db:"-"` hides a field, and the fields
+// of an embedded struct count as the outer struct's. A field without a column
+// stays zero. A column without a field is an error, unless [IgnoreExtraColumns]
+// is among the arguments. For a result of one column, T may be a plain value.
+//
+// A field may be a number, bool, string, []byte, [16]byte, [time.Time],
+// [time.Duration], any, a named type based on one of those, a pointer to one, one
+// of the sql.Null types, or a [database/sql.Scanner]. A DECIMAL goes exactly into
+// a string or a Scanner, and correctly rounded into a float. A value that does
+// not fit its field ends the loop, after the rows before it, with a [*RowError].
+//
+// # Lifetimes
+//
+// What [Query], [One] and [All] give is the caller's for good. Strings and byte
+// slices are cut from slabs of up to 16 KiB that are never written again, and
+// pointers from one array per batch, so keeping one value keeps its neighbours
+// in memory; [strings.Clone] frees it from them. [Batches] and [Frames] lend
+// their slice or frame until the next.
+//
+// # Ending a loop
+//
+// A loop that runs out reads the reply to its end, so it reports an error that
+// follows the rows, and leaves output parameters set. Further result sets are
+// discarded; [Open] reads them. After break, the driver drains a little of the
+// reply and then abandons it, and later errors go unseen. That never costs the
+// caller a transaction.
+package millrace

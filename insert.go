@@ -1,0 +1,65 @@
+package millrace
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/link"
+	"github.com/millrace/millrace/internal/names"
+)
+
+// An Execer is a [*sql.DB], [*sql.Conn], [*sql.Tx] or something that wraps one.
+type Execer interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+}
+
+// Insert writes structs to a table, as [InsertFrames] does their [FramesOf].
+// A time is rounded to what its column keeps.
+func Insert[T any](ctx context.Context, db Execer, table string, rows iter.Seq2[T, error], options ...Option) (int64, error) {
+	return insert(ctx, db, table, FramesOf(rows), convert.RoundTimes, options)
+}
+
+// InsertFrames writes frames to a table with the server's bulk protocol, and
+// returns the number of rows. It needs one of millrace's drivers.
+//
+// Fields match the table's columns by name, ignoring case and underscores if
+// need be, and other columns get their defaults. All rows are written or none:
+// an error from the source, or a value that the server would cut, skip or warn
+// about, undoes the write. Where the row is known, the error is a [*RowError].
+// The source is read once, and the write is never retried after that.
+//
+// The table's name is sent quoted, so it cannot add SQL. Dots separate database,
+// schema and table; put a part that contains one in backquotes, double quotes or brackets.
+func InsertFrames(ctx context.Context, db Execer, table string, frames frame.Stream, options ...Option) (int64, error) {
+	return insert(ctx, db, table, frames, convert.Exact, options)
+}
+
+func insert(ctx context.Context, db Execer, table string, frames frame.Stream, mode convert.Mode, options []Option) (int64, error) {
+	parts, err := names.SplitTable(table)
+	if err != nil {
+		return 0, fmt.Errorf("millrace: %w", err)
+	}
+	bulk := &link.Bulk{
+		Context: ctx, Table: parts, Mode: mode, Frames: frames,
+		WithoutTransactions: slices.Contains(options, WithoutTransactions),
+	}
+	result, err := db.ExecContext(bulk, link.BulkStatement)
+	if refused, ok := errors.AsType[*link.RowError](err); ok {
+		return 0, &RowError{refused.Row, refused.Column, refused.Err}
+	}
+	switch {
+	case bulk.Seen() && err == nil:
+		return result.RowsAffected()
+	case bulk.Seen() || ctx.Err() != nil && err != nil:
+		return 0, err
+	case err == nil:
+		return 0, errors.New("millrace: a bulk write needs one of millrace's drivers")
+	}
+	return 0, fmt.Errorf("millrace: the bulk write did not reach one of millrace's drivers: %w", err)
+}

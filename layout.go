@@ -1,0 +1,160 @@
+package millrace
+
+import (
+	"cmp"
+	"database/sql"
+	"database/sql/driver"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/millrace/millrace/internal/names"
+	"github.com/millrace/millrace/internal/slots"
+)
+
+// A layout is what reflection finds out about a row type, once.
+type layout struct {
+	typ     reflect.Type
+	members []*member
+	plain   bool // the type is itself the only member
+	byTag   map[string][]*member
+	byFold  map[string][]*member
+}
+
+// A member is a field that can hold a column.
+type member struct {
+	column string // its tag, or else its name
+	label  string // for errors
+	typ    reflect.Type
+	index  []int
+	path   slots.Path
+
+	holder holder // nil if millrace cannot convert the type itself
+
+	// The type's own methods come before the holder.
+	scanner, valuer bool
+}
+
+var (
+	layouts sync.Map // reflect.Type to *layout
+
+	scannerType  = reflect.TypeFor[sql.Scanner]()
+	valuerType   = reflect.TypeFor[driver.Valuer]()
+	timeType     = reflect.TypeFor[time.Time]()
+	durationType = reflect.TypeFor[time.Duration]()
+)
+
+func layoutOf[T any]() (*layout, error) {
+	t := reflect.TypeFor[T]()
+	if known, ok := layouts.Load(t); ok {
+		return known.(*layout), nil
+	}
+	l, err := newLayout(t)
+	if err == nil {
+		layouts.Store(t, l)
+	}
+	return l, err
+}
+
+func newLayout(t reflect.Type) (*layout, error) {
+	l := &layout{typ: t, byTag: map[string][]*member{}, byFold: map[string][]*member{}}
+	switch {
+	case t.Kind() == reflect.Pointer && isRecord(t.Elem()):
+		return nil, fmt.Errorf("millrace: the row type %s is a pointer; use %s", t, t.Elem())
+	case !isRecord(t):
+		l.plain, l.members = true, []*member{newMember(t, t, nil, "value", t.String())}
+		return l, nil
+	}
+	return l, l.addFields(t, nil)
+}
+
+// isRecord reports whether t is a struct of columns, and not one value.
+func isRecord(t reflect.Type) bool {
+	p := reflect.PointerTo(t)
+	return t.Kind() == reflect.Struct && !t.ConvertibleTo(timeType) && !p.Implements(scannerType) && !p.Implements(valuerType)
+}
+
+func (l *layout) addFields(t reflect.Type, prefix []int) error {
+	for i := range t.NumField() {
+		field, index := t.Field(i), append(slices.Clip(prefix), i)
+		tag, _, _ := strings.Cut(field.Tag.Get("db"), ",")
+		embedded := field.Anonymous && tag == ""
+		switch {
+		case tag == "-":
+		case embedded && isRecord(field.Type):
+			if err := l.addFields(field.Type, index); err != nil {
+				return err
+			}
+		case embedded && field.Type.Kind() == reflect.Pointer && isRecord(field.Type.Elem()):
+			return fmt.Errorf("millrace: %s embeds the pointer %s; embed the struct itself, or tag it `db:\"-\"`", l.typ, field.Type)
+		case field.IsExported() && !l.shadowed(field.Name, index):
+			m := newMember(l.typ, field.Type, index, cmp.Or(tag, field.Name), fmt.Sprintf("field %s (%s)", field.Name, field.Type))
+			l.members = append(l.members, m)
+			l.byFold[names.Fold(m.column)] = append(l.byFold[names.Fold(m.column)], m)
+			if tag != "" {
+				l.byTag[tag] = append(l.byTag[tag], m)
+			}
+		}
+	}
+	return nil
+}
+
+// shadowed reports whether an outer field hides an embedded one, as it does in
+// Go. A tag that names another column keeps the embedded field in sight.
+func (l *layout) shadowed(name string, index []int) bool {
+	outer, ok := l.typ.FieldByName(name)
+	return ok && len(outer.Index) < len(index) && outer.Tag.Get("db") == l.typ.FieldByIndex(index).Tag.Get("db")
+}
+
+func newMember(row, t reflect.Type, index []int, column, label string) *member {
+	m := &member{column: column, label: label, typ: t, index: index, path: slots.NewPath(row, index)}
+	m.holder = newHolder(row, t, index)
+	m.scanner = implements(t, scannerType)
+	m.valuer = implements(t, valuerType)
+	return m
+}
+
+// implements reports whether a field's value has methods of its own. Those of the
+// sql.Null types do not count where a holder does the same.
+func implements(t, methods reflect.Type) bool {
+	if isNullStruct(t) && newValueHolder(t.Field(0).Type, place{}) != nil {
+		t = t.Field(0).Type
+	}
+	return t.Implements(methods) && t.Kind() != reflect.Interface || reflect.PointerTo(t).Implements(methods)
+}
+
+// bind returns the member for each of n columns, or nil for one that is ignored.
+func (l *layout) bind(bound []*member, n int, name func(int) string, lenient bool) ([]*member, error) {
+	if l.plain && n > 1 && !lenient {
+		return nil, fmt.Errorf("millrace: %s holds one column, but the result has %d; use a struct", l.typ, n)
+	}
+	var folded [64]byte
+	for i := range n {
+		found := l.byTag[name(i)]
+		switch {
+		case l.plain && i == 0:
+			found = l.members
+		case found == nil:
+			found = l.byFold[string(names.AppendFolded(folded[:0], name(i)))]
+		}
+		switch {
+		case len(found) > 1:
+			return nil, fmt.Errorf("millrace: column %q matches both %s and %s of %s; tell them apart with db tags",
+				name(i), found[0].label, found[1].label, l.typ)
+		case len(found) == 1 && slices.Contains(bound, found[0]):
+			return nil, fmt.Errorf("millrace: columns %q and %q both match %s of %s; rename one with AS",
+				name(slices.Index(bound, found[0])), name(i), found[0].label, l.typ)
+		case len(found) == 1:
+			bound = append(bound, found[0])
+		case lenient:
+			bound = append(bound, nil)
+		default:
+			return nil, fmt.Errorf("millrace: column %q matches no field of %s; add one, name the column with AS, or pass millrace.IgnoreExtraColumns",
+				name(i), l.typ)
+		}
+	}
+	return bound, nil
+}

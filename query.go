@@ -1,0 +1,107 @@
+package millrace
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"iter"
+
+	"github.com/millrace/millrace/frame"
+)
+
+// A Querier is a [*sql.DB], [*sql.Conn], [*sql.Tx] or something that wraps one.
+type Querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// ErrTooManyRows is the error of [One] for a result of several rows.
+var ErrTooManyRows = errors.New("millrace: the result has more than one row; narrow the query, or use All")
+
+// Query yields the rows of a query, which runs when the loop starts. An error
+// is the last element.
+func Query[T any](ctx context.Context, db Querier, query string, args ...any) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		err := readFirstSet(ctx, db, query, args, func(r *Results) (bool, error) { return yieldRows(r, yield) })
+		if err != nil {
+			var zero T
+			yield(zero, err)
+		}
+	}
+}
+
+// Batches is like [Query], but yields rows as they have arrived, some hundreds
+// at a time. That saves copying each struct. The slice is lent until the next;
+// the values in it are the caller's.
+func Batches[T any](ctx context.Context, db Querier, query string, args ...any) iter.Seq2[[]T, error] {
+	return func(yield func([]T, error) bool) {
+		err := readFirstSet(ctx, db, query, args, func(r *Results) (bool, error) {
+			return eachBatch(r, func(batch []T) bool { return yield(batch, nil) })
+		})
+		if err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+// Frames yields the rows of a query as columns. Each frame is lent until the
+// next. A result without rows gives one empty frame, for its fields.
+func Frames(ctx context.Context, db Querier, query string, args ...any) frame.Stream {
+	return func(yield func(*frame.Frame, error) bool) {
+		err := readFirstSet(ctx, db, query, args, func(r *Results) (bool, error) { return r.yieldFrames(yield) })
+		if err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+// All returns every row of a query, or an error and none.
+func All[T any](ctx context.Context, db Querier, query string, args ...any) ([]T, error) {
+	var all []T
+	err := readFirstSet(ctx, db, query, args, func(r *Results) (bool, error) {
+		return eachBatch(r, func(batch []T) bool {
+			all = append(all, batch...)
+			return true
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+// One returns the only row of a query. The error is [sql.ErrNoRows] if there is
+// none, and [ErrTooManyRows] if there are several.
+func One[T any](ctx context.Context, db Querier, query string, args ...any) (T, error) {
+	var row, zero T
+	count := 0
+	err := readFirstSet(ctx, db, query, args, func(r *Results) (bool, error) {
+		_, err := eachBatch(r, func(batch []T) bool {
+			row, count = batch[0], count+len(batch)
+			return count == 1
+		})
+		return true, err
+	})
+	switch {
+	case err != nil:
+		return zero, err
+	case count == 0:
+		return zero, sql.ErrNoRows
+	case count > 1:
+		return zero, ErrTooManyRows
+	}
+	return row, nil
+}
+
+// readFirstSet runs a query and has read consume its first result set. The rest
+// of the reply is read too, unless read fails or reports that the caller stopped.
+func readFirstSet(ctx context.Context, db Querier, query string, args []any, read func(*Results) (more bool, err error)) error {
+	r, err := Open(ctx, db, query, args...)
+	if err != nil {
+		return err
+	}
+	defer r.abandon()
+	if more, err := read(r); err != nil || !more {
+		return err
+	}
+	return r.Close()
+}

@@ -1,0 +1,223 @@
+package millrace
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"iter"
+	"slices"
+
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/link"
+	"github.com/millrace/millrace/internal/rowset"
+)
+
+// An Option changes how a call works. Among a query's arguments it is not sent
+// to the server.
+type Option uint8
+
+const (
+	// IgnoreExtraColumns skips the columns that match no field.
+	IgnoreExtraColumns Option = iota + 1
+	// WithoutTransactions lets a bulk write go to a table that cannot roll back,
+	// such as MyISAM. A failure then leaves the rows before it in the table.
+	WithoutTransactions
+)
+
+// ErrNoResultSet is the error for reading past the last result set.
+var ErrNoResultSet = errors.New("millrace: the reply has no more result sets")
+
+// Results is a reply with several result sets, which [NextSet] and
+// [Results.NextFrames] read in order. It is for one goroutine, and must be closed.
+type Results struct {
+	slot link.Slot
+	rows *sql.Rows
+
+	frame   *frame.Frame // nil with another driver
+	style   convert.Style
+	lenient bool
+
+	unread bool // the current result set has not been asked for
+	closed bool
+	err    error
+}
+
+// Open runs a query whose reply has several result sets.
+func Open(ctx context.Context, db Querier, query string, args ...any) (*Results, error) {
+	r := &Results{unread: true}
+	if slices.ContainsFunc(args, isOption) {
+		r.lenient = slices.Contains(args, any(IgnoreExtraColumns))
+		args = slices.DeleteFunc(slices.Clone(args), isOption)
+	}
+	r.slot.Context = ctx
+	var err error
+	if r.rows, err = db.QueryContext(&r.slot, query, args...); err != nil {
+		return nil, err
+	}
+	f := rowset.GetFrame()
+	if style, ok := r.slot.Attach(f); ok {
+		r.frame, r.style = f, style
+	} else {
+		rowset.PutFrame(f)
+	}
+	return r, nil
+}
+
+func isOption(arg any) bool {
+	_, ok := arg.(Option)
+	return ok
+}
+
+// NextSet yields the rows of the next result set, the first at first. Leaving
+// the loop early skips the rest of that set.
+func NextSet[T any](r *Results) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		if err := r.readNextSet(func() (bool, error) { return yieldRows(r, yield) }); err != nil {
+			var zero T
+			yield(zero, err)
+		}
+	}
+}
+
+// NextFrames is [NextSet] for frames.
+func (r *Results) NextFrames() frame.Stream {
+	return func(yield func(*frame.Frame, error) bool) {
+		if err := r.readNextSet(func() (bool, error) { return r.yieldFrames(yield) }); err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+func (r *Results) readNextSet(read func() (more bool, err error)) error {
+	if !r.More() {
+		if r.err != nil {
+			return r.err
+		}
+		return ErrNoResultSet
+	}
+	r.unread = false
+	_, err := read()
+	return err
+}
+
+// More reports whether a result set is left to read. After false, Close returns
+// the error that ended the reply, if one did.
+func (r *Results) More() bool {
+	if !r.unread && !r.closed && r.err == nil {
+		if r.unread = r.rows.NextResultSet(); !r.unread {
+			r.err = r.rows.Err()
+		}
+	}
+	return r.unread && !r.closed
+}
+
+// Close reads the reply to its end, so that a procedure finishes and sets its
+// output parameters, and returns any error in the reply. To stop sooner, cancel
+// the context first.
+func (r *Results) Close() error {
+	for r.unread = false; r.More(); {
+		r.unread = false
+	}
+	if err := r.release(); r.err == nil {
+		r.err = err
+	}
+	return r.err
+}
+
+// abandon closes the reply without waiting for its end.
+func (r *Results) abandon() {
+	if !r.closed {
+		r.slot.Abandon()
+		_ = r.release() // the caller has stopped listening
+	}
+}
+
+func (r *Results) release() error {
+	if r.closed {
+		return nil
+	}
+	r.closed = true
+	err := r.rows.Close()
+	if r.frame != nil {
+		rowset.PutFrame(r.frame) // the driver forgot it when the rows closed
+		r.frame = nil
+	}
+	return err
+}
+
+var errNotFilled = errors.New("millrace: a driver wrapper returned rows other than the driver's; query past the wrapper, or use rows.Scan")
+
+// nextFrame has the driver fill the frame. At the end of a result set it reports
+// false, and the frame is empty but has that set's fields.
+func (r *Results) nextFrame() (bool, error) {
+	if r.closed {
+		return false, errors.New("millrace: the results were closed while they were being read")
+	}
+	r.frame.Truncate(0)
+	if !r.rows.Next() {
+		r.err = r.rows.Err()
+		return false, r.err
+	}
+	if r.frame.Len() == 0 {
+		return false, errNotFilled
+	}
+	return true, nil
+}
+
+// yieldFrames yields the current result set, and reports whether the caller wants more.
+func (r *Results) yieldFrames(yield func(*frame.Frame, error) bool) (bool, error) {
+	if r.frame == nil {
+		return scanFrames(r.rows, yield)
+	}
+	for first := true; ; first = false {
+		switch filled, err := r.nextFrame(); {
+		case err != nil:
+			return false, err
+		case !filled:
+			return !first || yield(r.frame, nil), nil
+		case !yield(r.frame, nil):
+			return false, nil
+		}
+	}
+}
+
+// eachFrame passes the current result set to a decoder, and calls visit after each frame.
+func eachFrame[T any](r *Results, visit func(d *decoder[T]) (bool, error)) (bool, error) {
+	d := decoder[T]{lenient: r.lenient}
+	d.boxer.Style = r.style
+	for {
+		filled, err := r.nextFrame()
+		if err == nil {
+			err = d.load(r.frame)
+		}
+		if err != nil || !filled {
+			return err == nil, err
+		}
+		if more, err := visit(&d); err != nil || !more {
+			return false, err
+		}
+	}
+}
+
+// yieldRows yields the current result set, and reports whether the caller wants more.
+func yieldRows[T any](r *Results, yield func(T, error) bool) (bool, error) {
+	if r.frame == nil {
+		return scanBatches(r, 1, func(batch []T) bool { return yield(batch[0], nil) })
+	}
+	return eachFrame(r, func(d *decoder[T]) (bool, error) { return d.yieldRows(yield) })
+}
+
+// eachBatch is yieldRows for batches, none of them empty.
+func eachBatch[T any](r *Results, visit func([]T) bool) (bool, error) {
+	if r.frame == nil {
+		return scanBatches(r, scanBatchRows, visit)
+	}
+	return eachFrame(r, func(d *decoder[T]) (bool, error) {
+		batch, err := d.wholeBatch()
+		if len(batch) > 0 && !visit(batch) {
+			return false, nil
+		}
+		return true, err
+	})
+}
