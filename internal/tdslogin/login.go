@@ -56,6 +56,7 @@ const (
 	atOptions3      = 27
 	atPassword      = 44
 	atExtension     = 56
+	atLibrary       = 60
 	atSSPI          = 78
 	atAttachFile    = 82
 	atNewPassword   = 86
@@ -92,7 +93,7 @@ func (l *Login) textFields() []textField {
 		{"password", atPassword, &l.Password},
 		{"app name", 48, &l.AppName},
 		{"server name", 52, &l.ServerName},
-		{"library name", 60, &l.Library},
+		{"library name", atLibrary, &l.Library},
 		{"language", 64, &l.Language},
 		{"database", 68, &l.Database},
 		{"new password", atNewPassword, &l.NewPassword},
@@ -120,6 +121,11 @@ func (l *Login) Marshal() ([]byte, error) {
 		le.PutUint16(b[at+2:], uint16(length))
 	}
 	for _, f := range l.textFields() {
+		// Babelfish reads the data in one pass, so it follows the order of the offsets.
+		if f.at == atLibrary && features != nil {
+			place(atExtension, 4)
+			b = append(b, 0, 0, 0, 0)
+		}
 		length := utf16le.Len(*f.value)
 		if length > maxTextLength {
 			return nil, fmt.Errorf("the %s is longer than the %d characters that a login can hold", f.name, maxTextLength)
@@ -132,8 +138,8 @@ func (l *Login) Marshal() ([]byte, error) {
 	}
 	place(atAttachFile, 0)
 	if features != nil {
-		place(atExtension, 4)
-		b = le.AppendUint32(b, uint32(len(b)+4+len(l.SSPI)))
+		pointer, _ := locate(b, atExtension)
+		le.PutUint32(b[pointer:], uint32(len(b)+len(l.SSPI)))
 	}
 	place(atSSPI, min(len(l.SSPI), math.MaxUint16))
 	if len(l.SSPI) >= math.MaxUint16 {
