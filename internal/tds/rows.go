@@ -39,7 +39,6 @@ func (s *scratch) release() {
 	if cap(s.cells) > 2*batchCells {
 		s.cells = nil
 	}
-	s.carry = nil
 }
 
 // ReadRows appends rows to f, which has the Fields of the last Metadata. The next

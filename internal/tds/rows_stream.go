@@ -155,7 +155,11 @@ func (r *Reader) beginText(c *codec, dst *frame.Column) partialText {
 // readText reads size bytes of a value that has at most expected bytes to go.
 func (r *Reader) readText(t *partialText, size, expected int) {
 	for size > 0 && r.err == nil {
-		piece := r.piece(size)
+		most := size
+		if len(r.scratch.carry) > 0 {
+			most = 1 // complete the character, and go back to decoding in place
+		}
+		piece := r.piece(most)
 		t.reserve(len(piece), expected)
 		size, expected = size-len(piece), expected-len(piece)
 		if len(r.scratch.carry) > 0 {

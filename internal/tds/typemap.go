@@ -129,6 +129,8 @@ func (s *sqlType) holding(ft frame.Type, collation Collation) (TypeInfo, bool) {
 		t.Scale = uint8(min(max(ft.Scale, 0), maxTimeScale))
 	case s.code == TypeUDT:
 		t.Size, t.UDT = SizeMax, "udt"
+	case s.code == TypeChar && collation.charset().widest() > 1:
+		return typeNamed("VARCHAR").holding(ft, collation) // char is padded to a number of bytes
 	case s.layout == layoutShort:
 		t.Size = min(ft.Length, MaxShortSize+1) * s.unit()
 		if s.code == TypeVarChar {
