@@ -74,7 +74,7 @@ type ReadOptions struct {
 	// Encoding names the text's encoding, such as windows-1252 or utf-16le. The
 	// default is UTF-8. A byte-order mark overrides it.
 	Encoding string
-	// DateOrder is dmy, mdy or ymd: how to read a date such as 03/04/2025.
+	// DateOrder is dmy or mdy: how to read a date such as 03/04/2025.
 	DateOrder string
 	// DecimalComma says that numbers are written as 1.234,5, and DecimalPoint
 	// that they are written as 1,234.5.

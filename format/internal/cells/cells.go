@@ -1,0 +1,229 @@
+// Package cells turns the text of a file's values into frames, for CSV and JSON
+// Lines. A format cuts its input into batches of cells; this package matches
+// or infers the columns' types, and parses a column at a time.
+package cells
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/millrace/millrace/format"
+	"github.com/millrace/millrace/frame"
+)
+
+// MaxColumns is the most columns that a file may have.
+const MaxColumns = 16384
+
+// A Form is how a cell was written.
+type Form uint8
+
+// The forms. An empty Bare cell is NULL, unless its column is text that cannot be.
+const (
+	Null Form = iota
+	Bare
+	Quoted
+)
+
+// A Cell locates a value's text, without quotes or escapes, in its batch's data.
+type Cell struct {
+	Start, End int32
+	Form       Form
+}
+
+// A Batch is the cells of some rows.
+type Batch struct {
+	Data    []byte
+	Columns [][]Cell
+	Lines   []int64 // where each row starts
+}
+
+// Reset empties the batch and gives it a number of columns.
+func (b *Batch) Reset(width int) {
+	b.Columns = slices.Grow(b.Columns[:0], width)[:width]
+	for i := range b.Columns {
+		b.Columns[i] = b.Columns[i][:0]
+	}
+	b.Lines = b.Lines[:0]
+}
+
+// Full reports whether the batch has as many rows as a frame should.
+func (b *Batch) Full() bool { return len(b.Lines) >= 4096 || len(b.Lines)*len(b.Columns) >= 32<<10 }
+
+func (b *Batch) clone() (clone *Batch, size int) {
+	clone = &Batch{Lines: slices.Clone(b.Lines)}
+	for _, column := range b.Columns {
+		column = slices.Clone(column)
+		for i, cell := range column {
+			column[i].Start = int32(len(clone.Data))
+			clone.Data = append(clone.Data, b.Data[cell.Start:cell.End]...)
+			column[i].End = int32(len(clone.Data))
+		}
+		clone.Columns = append(clone.Columns, column)
+	}
+	return clone, cap(clone.Data) + len(b.Lines)*(8+12*len(b.Columns))
+}
+
+// A Source cuts a file into batches.
+type Source interface {
+	// Next fills b, whose data is valid until the next call. No rows means the end.
+	Next(b *Batch) error
+	// Columns returns the columns met so far, after which no more may appear.
+	// They have types if the options have Fields.
+	Columns() ([]frame.Field, error)
+}
+
+// A Dialect is what a format knows about the spelling of its values.
+type Dialect struct {
+	// JSON says that numbers are exact, that a quoted one is text, and that the
+	// columns are found in the rows.
+	JSON bool
+	// Delimiter is a CSV's. Files with semicolons often have decimal commas.
+	Delimiter byte
+}
+
+type reader struct {
+	source  Source
+	sample  []*Batch // read ahead, and not yet yielded
+	fields  []frame.Field
+	parsers []parser
+	lines   lineMap
+	used    bool
+}
+
+// NewReader reads ahead as far as it must to know the fields.
+func NewReader(source Source, dialect Dialect, options format.ReadOptions) (format.Reader, error) {
+	style, err := newStyle(dialect, options)
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{source: source}
+	infer := options.Fields == nil && !options.AllText
+	if infer || dialect.JSON {
+		if err := r.readAhead(cmp.Or(max(options.InferRows, 0), 100_000)); err != nil {
+			return nil, err
+		}
+	}
+	if r.fields, err = source.Columns(); err != nil {
+		return nil, err
+	}
+	for _, b := range r.sample {
+		for len(b.Columns) < len(r.fields) { // columns that were met later
+			b.Columns = append(b.Columns, nil)
+		}
+	}
+	r.parsers = make([]parser, len(r.fields))
+	for i := range r.fields {
+		field, p := &r.fields[i], &r.parsers[i]
+		*p = parser{style: style, index: i, inferred: infer, notNull: field.NotNull}
+		field.NotNull = false // a server may fill a NULL in, so it is the one to refuse it
+		if infer {
+			field.Type = p.infer(r.sample)
+		} else if options.Fields == nil {
+			field.Type = frame.Type{Kind: frame.String}
+		}
+	}
+	return r, nil
+}
+
+func (r *reader) readAhead(rows int) error {
+	var b Batch
+	for room := 32 << 20; rows > 0 && room > 0; rows -= len(b.Lines) {
+		if err := r.source.Next(&b); err != nil || len(b.Lines) == 0 {
+			return err
+		}
+		clone, size := b.clone()
+		r.sample, room = append(r.sample, clone), room-size
+	}
+	return nil
+}
+
+func (r *reader) Fields() []frame.Field { return slices.Clone(r.fields) }
+func (r *reader) Line(row int64) int64  { return r.lines.line(row) }
+func (r *reader) Close() error          { return nil }
+
+func (r *reader) Frames() frame.Stream {
+	return func(yield func(*frame.Frame, error) bool) {
+		if r.used {
+			yield(nil, errors.New("the file's rows have been read already"))
+			return
+		}
+		r.used = true
+		f, own := frame.New(r.fields...), new(Batch)
+		for rows := int64(0); ; rows += int64(f.Len()) {
+			if err := r.fill(f, own, rows); err != nil {
+				yield(nil, err)
+				return
+			}
+			if f.Len() == 0 && rows > 0 || !yield(f, nil) || f.Len() == 0 {
+				return
+			}
+		}
+	}
+}
+
+// fill parses the next batch, and reports the error that comes first in the file.
+func (r *reader) fill(f *frame.Frame, b *Batch, rowsBefore int64) error {
+	f.Truncate(0)
+	if len(r.sample) > 0 {
+		b, r.sample[0], r.sample = r.sample[0], nil, r.sample[1:]
+	} else if err := r.source.Next(b); err != nil || len(b.Lines) == 0 {
+		return err
+	}
+	r.lines.add(b.Lines)
+	var first *format.Error
+	for i := range r.parsers {
+		c := f.Column(i)
+		err := r.parsers[i].parse(c, b)
+		if err == nil {
+			for range len(b.Lines) - c.Len() {
+				c.AppendNull()
+			}
+			continue
+		}
+		err.Line, err.Row, err.Column = b.Lines[c.Len()], rowsBefore+int64(c.Len())+1, c.Name
+		if first == nil || err.Row < first.Row {
+			first = err
+		}
+	}
+	if first != nil {
+		return first
+	}
+	return nil
+}
+
+// A style is how a file spells its values.
+type style struct {
+	Dialect
+	order       order
+	mark        byte // the decimal mark, or 0 if the options leave it open
+	emptyIsText bool // NULL has a marker of its own
+}
+
+func newStyle(dialect Dialect, options format.ReadOptions) (style, error) {
+	s := style{Dialect: dialect, emptyIsText: options.Null != ""}
+	switch options.DateOrder {
+	case "":
+	case "dmy":
+		s.order = dayFirst
+	case "mdy":
+		s.order = monthFirst
+	default:
+		return s, &format.Error{Err: fmt.Errorf("there is no date order %q", options.DateOrder), Remedies: orderRemedies}
+	}
+	switch {
+	case options.DecimalComma && options.DecimalPoint:
+		return s, &format.Error{Err: errors.New("a file has one decimal mark"), Remedies: markRemedies}
+	case options.DecimalComma:
+		s.mark = ','
+	case options.DecimalPoint:
+		s.mark = '.'
+	}
+	return s, nil
+}
+
+var (
+	orderRemedies = []format.Remedy{{Option: format.DateOrder, Value: "dmy"}, {Option: format.DateOrder, Value: "mdy"}}
+	markRemedies  = []format.Remedy{{Option: format.DecimalComma}, {Option: format.DecimalPoint}}
+)

@@ -1,0 +1,100 @@
+package cells
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/millrace/millrace/format"
+)
+
+const (
+	bufferSize = 256 << 10
+	// MaxRow bounds the text of one row, and so what an unclosed quote can cost.
+	MaxRow = 256 << 20
+	// Padding is the number of line feeds that follow an Input's text.
+	Padding = 8
+)
+
+// An Input is a window on a file's text, as UTF-8.
+type Input struct {
+	// Data is the text so far. Padding line feeds follow it, within its capacity.
+	Data []byte
+	// At is where the unread text starts, and Line is its line.
+	At   int
+	Line int64
+	// EOF says that Data ends where the file does.
+	EOF bool
+
+	from     io.Reader
+	encoding string // empty for UTF-8
+}
+
+// NewInput reads the start of a file.
+func NewInput(r io.Reader, encoding string) (*Input, error) {
+	in := &Input{Line: 1, Data: make([]byte, 0, bufferSize+Padding)}
+	var decoder transform.Transformer = transform.Nop // UTF-8 is checked by rows, to name the line
+	if encoding != "" {
+		e, err := htmlindex.Get(encoding)
+		if err != nil {
+			return nil, &format.Error{Err: fmt.Errorf("there is no encoding named %q", encoding), Remedies: encodingRemedy}
+		}
+		if e != unicode.UTF8 {
+			in.encoding, decoder = encoding, e.NewDecoder()
+		}
+	}
+	in.from = transform.NewReader(bufio.NewReaderSize(r, 64<<10), unicode.BOMOverride(decoder))
+	return in, in.More()
+}
+
+var encodingRemedy = []format.Remedy{{Option: format.Encoding, Value: "with the file's encoding, such as windows-1252 or utf-16le"}}
+
+// More drops the text before At, and reads on.
+func (in *Input) More() error {
+	rest, size := in.Data[in.At:], cap(in.Data)-Padding
+	buf := in.Data[:cap(in.Data)]
+	switch {
+	case len(rest) >= MaxRow:
+		return &format.Error{Line: in.Line, Err: errors.New("the row is longer than 256 MiB; look for a quote that is never closed")}
+	case len(rest) == size:
+		size *= 2
+		buf = make([]byte, size+Padding)
+	case size > bufferSize && len(rest) < bufferSize/2:
+		size = bufferSize
+		buf = make([]byte, size+Padding)
+	}
+	n := copy(buf, rest)
+	for n < size && !in.EOF {
+		got, err := in.from.Read(buf[n:size])
+		if n += got; err == io.EOF {
+			in.EOF = true
+		} else if err != nil {
+			return &format.Error{Err: fmt.Errorf("reading after line %d: %w", in.Line-1, err)}
+		}
+	}
+	copy(buf[n:], "\n\n\n\n\n\n\n\n")
+	in.Data, in.At = buf[:n], 0
+	return nil
+}
+
+// IsText reports whether s came through the file's encoding whole.
+func (in *Input) IsText(s []byte) bool {
+	// A decoder writes U+FFFD for bytes that its encoding does not have.
+	return utf8.Valid(s) && (in.encoding == "" || !bytes.ContainsRune(s, '\uFFFD'))
+}
+
+// NotText returns the error for text that IsText refuses.
+func (in *Input) NotText(line int64, column string) error {
+	encoding := in.encoding
+	if encoding == "" {
+		encoding = "UTF-8"
+	}
+	return &format.Error{Line: line, Column: column, Err: fmt.Errorf("the text is not in the encoding %s", encoding), Remedies: encodingRemedy}
+}

@@ -1,0 +1,330 @@
+package rowtext
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/calendar"
+	"github.com/millrace/millrace/internal/text"
+)
+
+// A chunk is some rows being written.
+type chunk struct {
+	buf   []byte
+	at    []int // each row's cursor
+	after byte  // follows each value
+	dates *dateCache
+}
+
+// A kernel appends the values of a column, starting at row from, one at each
+// cursor. It writes NULLs as their zero values.
+type kernel func(k *chunk, c *frame.Column, from int)
+
+type texts struct {
+	offsets []int32
+	data    []byte
+}
+
+// kernelFor returns nil for the kinds whose text has no bound.
+func kernelFor(t frame.Type, json bool) kernel {
+	switch t.Kind {
+	case frame.String, frame.Bytes, frame.Variant:
+		return nil
+	case frame.Bool:
+		if json {
+			return boolWords
+		}
+	case frame.Int8:
+		return integers[int8]
+	case frame.Int16:
+		return integers[int16]
+	case frame.Int32:
+		return integers[int32]
+	case frame.Int64:
+		return integers[int64]
+	case frame.Uint8:
+		return integers[uint8]
+	case frame.Uint16:
+		return integers[uint16]
+	case frame.Uint32:
+		return integers[uint32]
+	case frame.Uint64:
+		return integers[uint64]
+	case frame.Float32:
+		return floats[float32](32, json)
+	case frame.Float64:
+		return floats[float64](64, json)
+	case frame.Decimal64:
+		return decimals
+	case frame.Decimal128:
+		return wideDecimals
+	case frame.Date:
+		return dates
+	case frame.DateTime, frame.Timestamp:
+		return dateTimes
+	}
+	return plain
+}
+
+// longest bounds the length of a value's text.
+func longest(t frame.Type) int {
+	switch t.Kind {
+	case frame.Bool, frame.Int8, frame.Int16, frame.Int32, frame.Uint8, frame.Uint16, frame.Uint32:
+		return 11
+	case frame.Int64, frame.Uint64, frame.Date:
+		return 20
+	case frame.Decimal64:
+		return max(19, t.Scale) + 3
+	case frame.Decimal128, frame.Decimal256:
+		return max(77, t.Scale) + 3
+	}
+	return 44
+}
+
+// constant appends the same text to every row.
+func (k *chunk) constant(s string) {
+	buf, cursors := k.buf, k.at
+	for len(s) > 0 {
+		var piece [16]byte
+		n := copy(piece[:], s)
+		for i, at := range cursors {
+			*(*[16]byte)(buf[at : at+16]) = piece
+			cursors[i] = at + n
+		}
+		s = s[n:]
+	}
+}
+
+func (k *chunk) single(b byte) {
+	buf, cursors := k.buf, k.at
+	for i, at := range cursors {
+		buf[at], cursors[i] = b, at+1
+	}
+}
+
+// move32 copies in two halves, which the compiler does not turn into a call.
+func move32(dst, src []byte) {
+	*(*[16]byte)(dst[:16]) = [16]byte(src[:16])
+	*(*[16]byte)(dst[16:32]) = [16]byte(src[16:32])
+}
+
+func (k *chunk) texts(t texts, from int, quoteEmpty bool) {
+	buf, cursors, after, data := k.buf, k.at, k.after, t.data
+	start, ends := int(t.offsets[from]), t.offsets[from+1:][:len(cursors)]
+	for i, at := range cursors {
+		end := int(ends[i])
+		n := end - start
+		switch {
+		case n == 0 && quoteEmpty:
+			n = copy(buf[at:], `""`)
+		case n <= 64 && start+64 <= len(data):
+			// A fixed size spares the branches that lengths would mispredict.
+			dst, src := buf[at:at+64], data[start:start+64]
+			move32(dst, src)
+			move32(dst[32:], src[32:])
+		default:
+			copy(buf[at:], data[start:end])
+		}
+		buf[at+n], cursors[i], start = after, at+n+1, end
+	}
+}
+
+// plain is the kernel that the others must agree with.
+func plain(k *chunk, c *frame.Column, from int) {
+	for i, at := range k.at {
+		k.at[i] = len(append(c.AppendText(k.buf[:at], from+i), k.after))
+	}
+}
+
+func boolWords(k *chunk, c *frame.Column, from int) {
+	for i, v := range frame.Values[bool](c)[from:][:len(k.at)] {
+		word := "false"
+		if v {
+			word = "true"
+		}
+		k.at[i] = len(append(append(k.buf[:k.at[i]], word...), k.after))
+	}
+}
+
+const asciiZeros = 0x3030303030303030
+
+// fourDigits holds the digits of each number, one per byte, the first lowest.
+var fourDigits = func() (table [10000]uint32) {
+	for v := range table {
+		table[v] = uint32(text.Digits8(uint32(v)) >> 32)
+	}
+	return table
+}()
+
+// eightDigits is [text.Digits8] by table, which is quicker in a loop.
+func eightDigits(v uint32) uint64 {
+	high := v / 10000
+	return uint64(fourDigits[high]) | uint64(fourDigits[v-high*10000])<<32
+}
+
+func integers[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64](k *chunk, c *frame.Column, from int) {
+	buf, cursors, after := k.buf, k.at, k.after
+	values := frame.Values[T](c)[from:][:len(cursors)]
+	for i := 0; i < len(values); i++ {
+		if i += smallIntegers(buf, cursors[i:], values[i:], after); i == len(values) {
+			break
+		}
+		at, v := cursors[i], values[i]
+		if v < 0 {
+			at += text.PutInt(buf[at:], int64(v))
+		} else {
+			at += text.PutUint(buf[at:], uint64(v))
+		}
+		buf[at], cursors[i] = after, at+1
+	}
+}
+
+// smallIntegers stops at a value that is negative or has over 16 digits. It
+// makes no calls, so its variables stay in registers.
+func smallIntegers[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64](buf []byte, cursors []int, values []T, after byte) int {
+	cursors = cursors[:len(values)]
+	for i, value := range values {
+		at, v := cursors[i], uint64(value)
+		dst := (*[32]byte)(buf[at : at+32])
+		if v < 1e8 {
+			digits := eightDigits(uint32(v))
+			skip := uint(bits.TrailingZeros64(digits|1<<56)) & 56
+			binary.LittleEndian.PutUint64(dst[:], (digits|asciiZeros)>>skip)
+			n := 8 - skip/8
+			dst[n&31], cursors[i] = after, at+int(n)+1
+			continue
+		}
+		if v >= 1e16 {
+			return i
+		}
+		digits := eightDigits(uint32(v / 1e8))
+		skip := uint(bits.TrailingZeros64(digits)) & 56
+		binary.LittleEndian.PutUint64(dst[:], (digits|asciiZeros)>>skip)
+		n := (8 - skip/8) & 15
+		binary.LittleEndian.PutUint64(dst[n:], eightDigits(uint32(v%1e8))|asciiZeros)
+		dst[n+8], cursors[i] = after, at+int(n)+9
+	}
+	return len(values)
+}
+
+func decimals(k *chunk, c *frame.Column, from int) {
+	if c.Scale == 0 {
+		integers[int64](k, c, from)
+		return
+	}
+	values := frame.Values[int64](c)[from:][:len(k.at)]
+	for i := 0; i < len(values); i++ {
+		if c.Scale < 8 {
+			if i += smallDecimals(k.buf, k.at[i:], values[i:], uint(c.Scale), k.after); i == len(values) {
+				break
+			}
+		}
+		k.at[i] = len(append(text.AppendDecimal(k.buf[:k.at[i]], values[i], c.Scale), k.after))
+	}
+}
+
+// smallDecimals stops at a value that is negative or has over 8 digits. The scale is from 1 to 7.
+func smallDecimals(buf []byte, cursors []int, values []int64, scale uint, after byte) int {
+	cursors = cursors[:len(values)]
+	point := 8 * (8 - scale) & 63 // in bits
+	units := uint64(1) << ((point - 8) & 63)
+	for i, v := range values {
+		if uint64(v) >= 1e8 {
+			return i
+		}
+		at := cursors[i]
+		dst := (*[32]byte)(buf[at : at+32])
+		digits := eightDigits(uint32(v))
+		skip := uint(bits.TrailingZeros64(digits|units)) & 56
+		digits |= asciiZeros
+		binary.LittleEndian.PutUint64(dst[:], digits>>skip)
+		n := (point - skip) / 8 & 7
+		binary.LittleEndian.PutUint64(dst[n:], digits>>point<<8|'.')
+		n += scale + 1
+		dst[n&31], cursors[i] = after, at+int(n)+1
+	}
+	return len(values)
+}
+
+func wideDecimals(k *chunk, c *frame.Column, from int) {
+	values := frame.Values[frame.Int128](c)[from:][:len(k.at)]
+	for i := range values {
+		dst, v := k.buf[:k.at[i]], &values[i]
+		if v[1] == uint64(int64(v[0])>>63) {
+			dst = text.AppendDecimal(dst, int64(v[0]), c.Scale)
+		} else {
+			dst = text.AppendWideDecimal(dst, v[:], c.Scale)
+		}
+		k.at[i] = len(append(dst, k.after))
+	}
+}
+
+// floats quotes what JSON has no number for.
+func floats[T float32 | float64](size int, json bool) kernel {
+	return func(k *chunk, c *frame.Column, from int) {
+		for i, value := range frame.Values[T](c)[from:][:len(k.at)] {
+			dst, v := k.buf[:k.at[i]], float64(value)
+			if json && (math.IsNaN(v) || math.IsInf(v, 0)) {
+				dst = append(text.AppendFloat(append(dst, '"'), v, size), '"')
+			} else {
+				dst = text.AppendFloat(dst, v, size)
+			}
+			k.at[i] = len(append(dst, k.after))
+		}
+	}
+}
+
+// A dateCache holds the text of recent dates, as a table's dates repeat.
+type dateCache [4096]dateText
+
+type dateText struct {
+	text   [16]byte
+	date   int32
+	length int32 // 0 while unused
+}
+
+func (k *chunk) dateCache() *dateCache {
+	if k.dates == nil {
+		k.dates = new(dateCache)
+	}
+	return k.dates
+}
+
+func (d *dateText) set(date int32) {
+	var buf [48]byte
+	d.date, d.length = date, int32(copy(d.text[:], text.AppendDate(buf[:0], date)))
+}
+
+func dates(k *chunk, c *frame.Column, from int) {
+	buf, cursors, after, cache := k.buf, k.at, k.after, k.dateCache()
+	for i, date := range frame.Values[int32](c)[from:][:len(cursors)] {
+		d := &cache[uint32(date)%uint32(len(cache))]
+		if d.date != date || d.length == 0 {
+			d.set(date)
+		}
+		at := cursors[i]
+		dst := (*[32]byte)(buf[at : at+32])
+		*(*[16]byte)(dst[:]) = d.text
+		dst[d.length&31], cursors[i] = after, at+int(d.length)+1
+	}
+}
+
+func dateTimes(k *chunk, c *frame.Column, from int) {
+	cache, perSecond, zone := k.dateCache(), c.TicksPerSecond(), ""
+	if c.Kind == frame.Timestamp {
+		zone = "+00:00"
+	}
+	for i, ticks := range frame.Values[int64](c)[from:][:len(k.at)] {
+		date, nanos := calendar.Split(ticks, perSecond)
+		d := &cache[uint32(date)%uint32(len(cache))]
+		if d.date != date || d.length == 0 {
+			d.set(date)
+		}
+		at := k.at[i]
+		*(*[16]byte)(k.buf[at:]) = d.text
+		dst := text.AppendClock(append(k.buf[:at+int(d.length)], ' '), nanos, c.Scale)
+		k.at[i] = len(append(append(dst, zone...), k.after))
+	}
+}
