@@ -3,8 +3,9 @@ package mysql
 import (
 	"errors"
 	"fmt"
-	"log"
 	"sync/atomic"
+
+	"github.com/millrace/millrace/internal/mysqlwire"
 )
 
 // Errors of the driver itself. Most come wrapped with their cause: test for them
@@ -14,9 +15,9 @@ var (
 	// sent may or may not have run.
 	ErrInvalidConn = errors.New("invalid connection")
 	// ErrMalformPkt means that the server's reply broke the protocol.
-	ErrMalformPkt = errors.New("malformed packet")
+	ErrMalformPkt = mysqlwire.ErrMalformed
 	// ErrPktSync means that a packet of the reply was missing or out of order.
-	ErrPktSync = errors.New("commands out of sync")
+	ErrPktSync = mysqlwire.ErrSequence
 	// ErrPktSyncMul is never returned; [ErrPktSync] covers its cases.
 	ErrPktSyncMul = errors.New("commands out of sync within a large packet")
 	// ErrPktTooLarge means that a request exceeded [Config.MaxAllowedPacket] and was not sent.
@@ -36,6 +37,19 @@ var (
 	ErrOpenIDConnectSwitch       = errors.New("mysql: the server asked for another kind of login than OpenID Connect")
 	ErrOpenIDConnectCapabilities = errors.New("mysql: the server's handshake cannot carry an OpenID Connect token")
 )
+
+func malformed(what string) error { return fmt.Errorf("mysql: %w: %s", ErrMalformPkt, what) }
+
+// publicError gives one of the codec's errors, or nil, the form that callers know.
+func publicError(err error) error {
+	switch err {
+	case nil:
+		return nil
+	case mysqlwire.ErrOldProtocol:
+		return ErrOldProtocol
+	}
+	return fmt.Errorf("mysql: %w", err)
+}
 
 // MySQLError is an error that the server reported.
 type MySQLError struct {
@@ -62,6 +76,7 @@ func (e *MySQLError) Is(target error) bool {
 const (
 	erUnknownCommand      = 1047
 	erParse               = 1064
+	erNoSuchThread        = 1094
 	erNotAllowedCommand   = 1148
 	erUnknownStatement    = 1243
 	erOptionPrevents      = 1290
@@ -97,11 +112,7 @@ type NopLogger struct{}
 // Print does nothing.
 func (*NopLogger) Print(...any) {}
 
-var (
-	_ Logger = (*log.Logger)(nil)
-
-	chosenLogger atomic.Pointer[Logger]
-)
+var chosenLogger atomic.Pointer[Logger]
 
 // SetLogger sets the [Logger] of configurations that are made from now on.
 func SetLogger(logger Logger) error {

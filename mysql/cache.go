@@ -1,0 +1,111 @@
+package mysql
+
+import (
+	"database/sql/driver"
+	"sync/atomic"
+
+	"github.com/millrace/millrace/internal/mysqlwire"
+)
+
+// maxCacheBytes bounds the text and column definitions in one connection's cache.
+const maxCacheBytes = 256 << 10
+
+// A statementCache keeps a connection's prepared statements by their text. They
+// were all prepared under the session's present database, sql_mode and character set.
+type statementCache struct {
+	capacity   int
+	statements map[string]*statement
+	clock      uint64
+	grew       bool     // since the last trim
+	closing    []uint32 // statements to close once the connection is free
+
+	refusals *atomic.Uint32 // the connector's count
+	seen     uint32
+}
+
+// get returns the statement for query, unless it has run with other types of argument.
+// MySQL remembers those, and would convert a later string to an earlier number's type.
+func (sc *statementCache) get(query string, args []driver.NamedValue) *statement {
+	sc.heedRefusals()
+	s := sc.statements[query]
+	if s == nil {
+		return nil
+	}
+	if !s.noteTypes(args) {
+		sc.remove(s)
+		return nil
+	}
+	sc.clock++
+	s.lastUsed = sc.clock
+	return s
+}
+
+// heedRefusals gives the server its statements back if it has run out of room, and
+// from then on keeps half as many.
+func (sc *statementCache) heedRefusals() {
+	if refusals := sc.refusals.Load(); refusals != sc.seen {
+		sc.seen = refusals
+		if held := len(sc.statements); held > 0 {
+			sc.capacity = max(held/2, 1)
+		}
+		sc.clear()
+	}
+}
+
+// add keeps s, or else has it closed after the call.
+func (sc *statementCache) add(s *statement) {
+	// MySQL fixes the type of a user variable when it prepares a statement.
+	if sc.capacity == 0 || s.verb == verbOther || len(s.query) > maxCacheBytes/4 || mentionsUserVariable(s.query) {
+		sc.closing = append(sc.closing, s.id)
+		return
+	}
+	if sc.statements == nil {
+		sc.statements = map[string]*statement{}
+	}
+	sc.clock++
+	s.lastUsed, sc.grew = sc.clock, true
+	sc.statements[s.query] = s
+}
+
+func (sc *statementCache) remove(s *statement) {
+	if sc.statements[s.query] == s {
+		delete(sc.statements, s.query)
+		sc.closing = append(sc.closing, s.id)
+	}
+}
+
+func (sc *statementCache) clear() {
+	for _, s := range sc.statements {
+		sc.remove(s)
+	}
+}
+
+// trim evicts the statements that were used longest ago, until the rest are within bounds.
+func (sc *statementCache) trim() {
+	for sc.grew {
+		var victim *statement
+		size := 0
+		for _, s := range sc.statements {
+			if s.size() > maxCacheBytes {
+				s.lastUsed = 0
+			}
+			if size += s.size(); victim == nil || s.lastUsed < victim.lastUsed {
+				victim = s
+			}
+		}
+		if sc.grew = len(sc.statements) > sc.capacity || size > maxCacheBytes; sc.grew {
+			sc.remove(victim)
+		}
+	}
+}
+
+// closeStatements closes the statements that are waiting for it. No reply may be due.
+func (c *conn) closeStatements() {
+	for _, id := range c.cache.closing {
+		// A failure closes the connection, which the next call finds out.
+		if c.command(mysqlwire.AppendStatementCommand(c.stream.Begin(), mysqlwire.ComCloseStatement, id)) != nil {
+			break
+		}
+	}
+	c.cache.closing = c.cache.closing[:0]
+}

@@ -1,0 +1,18 @@
+// Package dropin registers millrace's MySQL driver under the name "mysql" too, for
+// programs and libraries in which that name is fixed.
+//
+//	import _ "github.com/millrace/millrace/mysql/dropin"
+//
+// github.com/go-sql-driver/mysql takes the same name, and database/sql panics when
+// a name is taken twice. If a dependency imports that driver, make it take none:
+//
+//	go build -ldflags '-X github.com/go-sql-driver/mysql.driverName='
+package dropin
+
+import (
+	"database/sql"
+
+	"github.com/millrace/millrace/mysql"
+)
+
+func init() { sql.Register("mysql", &mysql.MySQLDriver{}) }

@@ -1,0 +1,209 @@
+package mysql
+
+import (
+	"bytes"
+	"database/sql/driver"
+	"encoding/json"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A dialect is the part of a session's state that decides where quoted text ends.
+type dialect struct {
+	known       bool
+	unsafe      bool // the character set hides backslashes, or the server would not say
+	noBackslash bool // NO_BACKSLASH_ESCAPES
+	ansiQuotes  bool
+}
+
+// learnDialect asks the server. The flag that each reply carries for
+// NO_BACKSLASH_ESCAPES will not do: it stays set after a routine that set the mode.
+func (c *conn) learnDialect() error {
+	if c.dialect.known {
+		return nil
+	}
+	answer, err := c.askRow("SELECT @@sql_mode, @@character_set_client")
+	if c.lost != nil {
+		return err
+	}
+	c.dialect = dialect{known: true, unsafe: true}
+	if len(answer) == 2 {
+		modes := strings.Split(answer[0], ",")
+		c.dialect.unsafe = hidesBackslash(answer[1])
+		c.dialect.noBackslash = slices.Contains(modes, "NO_BACKSLASH_ESCAPES")
+		c.dialect.ansiQuotes = slices.Contains(modes, "ANSI_QUOTES")
+	}
+	return nil
+}
+
+// dependsOnDialect reports whether two sessions could read the statement differently
+// once it holds its arguments. Without backslashes they cannot, since a quote is
+// escaped by doubling it and is no part of any other character, unless a backtick
+// is the tail of one.
+func dependsOnDialect(query string, args []driver.NamedValue) bool {
+	for i := range len(query) {
+		if query[i] == '\\' || query[i] == '`' && i > 0 && query[i-1] >= 0x80 {
+			return true
+		}
+	}
+	return slices.ContainsFunc(args, func(arg driver.NamedValue) bool {
+		text, data := textOf(arg.Value)
+		return strings.IndexByte(text, '\\') >= 0 || bytes.IndexByte(data, '\\') >= 0
+	})
+}
+
+// sendInterpolated sends query as text, with args written into it. It reports
+// false, having sent nothing, if that cannot be done with certainty.
+func (c *conn) sendInterpolated(query string, args []driver.NamedValue) (sent bool, err error) {
+	w := literalWriter{cfg: c.cfg, sensitive: dependsOnDialect(query, args)}
+	if w.sensitive {
+		if err := c.learnDialect(); err != nil || c.dialect.unsafe {
+			return false, err
+		}
+		w.dialect = c.dialect
+	}
+	payload, ok := w.interpolate(c.beginQuery(), query, args)
+	if !ok || c.stream.Size(payload) > c.maxPacket {
+		return false, nil
+	}
+	return true, c.sendQuery(payload, query)
+}
+
+// A literalWriter writes values as SQL.
+type literalWriter struct {
+	cfg       *Config
+	dialect   dialect
+	sensitive bool // the dialect matters
+}
+
+// interpolate appends query with a literal in place of each placeholder.
+func (w literalWriter) interpolate(dst []byte, query string, args []driver.NamedValue) (_ []byte, ok bool) {
+	copied, statement := 0, 0
+	for i := 0; i < len(query); {
+		n := w.tokenLength(query[i:])
+		switch {
+		case n == 0:
+			return nil, false
+		case query[i] == '?':
+			if len(args) == 0 {
+				return nil, false
+			}
+			if dst, ok = w.appendLiteral(append(dst, query[copied:i]...), args[0].Value); !ok {
+				return nil, false
+			}
+			args, copied = args[1:], i+1
+		case query[i] == ';':
+			if w.sensitive && len(args) > 0 && mayChangeDialect(query[statement:i]) {
+				return nil, false
+			}
+			statement = i + 1
+		}
+		i += n
+	}
+	return append(dst, query[copied:]...), len(args) == 0
+}
+
+// mayChangeDialect reports whether one of several statements could change how the
+// server reads those after it.
+func mayChangeDialect(statement string) bool {
+	if verbOf(statement) != verbOther {
+		return false
+	}
+	lower := strings.ToLower(statement)
+	return slices.ContainsFunc([]string{"sql_mode", "names", "char", "execute"}, func(word string) bool {
+		return strings.Contains(lower, word)
+	}) && !strings.HasPrefix(strings.TrimSpace(lower), "create table")
+}
+
+// tokenLength returns the length of the quoted text, comment or single byte that s
+// starts with, or 0 if servers differ on what it is.
+func (w literalWriter) tokenLength(s string) int {
+	switch s[0] {
+	case '\'':
+		return quotedLength(s, !w.dialect.noBackslash)
+	case '"':
+		return quotedLength(s, !w.dialect.noBackslash && !w.dialect.ansiQuotes)
+	case '`':
+		return quotedLength(s, false)
+	case '[': // a quote under MariaDB's sql_mode MSSQL, and otherwise an error
+		return 0
+	case '#', '-', '/':
+		if strings.HasPrefix(s, "--") && len(s) > 2 && s[2] >= 0x80 { // a space in some character sets
+			return 0
+		}
+		n := commentLength(s)
+		if n > 0 && !isPlainComment(s[:n]) {
+			return 0
+		}
+		return max(n, 1)
+	}
+	return 1
+}
+
+// isPlainComment reports whether the comment ends in the same place, and hides no
+// placeholder, whether the server skips it or reads it as SQL or as hints.
+func isPlainComment(comment string) bool {
+	if strings.IndexByte(comment, 0) >= 0 {
+		return false
+	}
+	if !isExecutable(comment) && !strings.HasPrefix(comment, "/*+") {
+		return true
+	}
+	inside := comment[2:]
+	if isExecutable(comment) && strings.ContainsAny(inside, "?#;\\") || strings.Contains(inside, "/*") || strings.Contains(inside, "--") {
+		return false
+	}
+	for i := 0; i < len(inside); i++ {
+		if strings.IndexByte("'\"`", inside[i]) >= 0 {
+			n := quotedLength(inside[i:], false)
+			if n == 0 {
+				return false
+			}
+			i += n - 1
+		}
+	}
+	return true
+}
+
+func (w literalWriter) appendLiteral(dst []byte, value driver.Value) (_ []byte, ok bool) {
+	if isNull(value) {
+		return append(dst, "NULL"...), true
+	}
+	switch v := value.(type) {
+	case bool:
+		if v {
+			return append(dst, '1'), true
+		}
+		return append(dst, '0'), true
+	case int64:
+		return strconv.AppendInt(dst, v, 10), true
+	case uint64:
+		return strconv.AppendUint(dst, v, 10), true
+	case float64:
+		return strconv.AppendFloat(dst, v, 'g', -1, 64), !math.IsNaN(v) && !math.IsInf(v, 0)
+	case time.Time:
+		dst, err := w.cfg.appendTime(append(dst, '\''), v)
+		return append(dst, '\''), err == nil
+	case string:
+		return appendQuoted(dst, v, w.dialect), true
+	case json.RawMessage:
+		return appendQuoted(dst, []byte(v), w.dialect), true
+	case []byte:
+		return appendQuoted(append(dst, " _binary"...), v, w.dialect), true
+	}
+	return nil, false
+}
+
+func appendQuoted[S string | []byte](dst []byte, text S, d dialect) []byte {
+	dst = append(slices.Grow(dst, len(text)+2), '\'')
+	copied := 0
+	for i := range len(text) {
+		if text[i] == '\'' || text[i] == '\\' && !d.noBackslash {
+			dst, copied = append(dst, text[copied:i+1]...), i // so that it is copied twice
+		}
+	}
+	return append(append(dst, text[copied:]...), '\'')
+}

@@ -1,0 +1,174 @@
+package mysql
+
+import (
+	"context"
+	"database/sql/driver"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/internal/link"
+)
+
+var _ interface {
+	driver.Conn
+	driver.ConnBeginTx
+	driver.ConnPrepareContext
+	driver.ExecerContext
+	driver.QueryerContext
+	driver.NamedValueChecker
+	driver.Pinger
+	driver.SessionResetter
+	driver.Validator
+} = (*conn)(nil)
+
+// QueryContext implements [driver.QueryerContext].
+func (c *conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	if err := c.start(ctx); err != nil {
+		return nil, err
+	}
+	return c.openRows(c.run(query, args, link.SlotOf(ctx) != nil))
+}
+
+// ExecContext implements [driver.ExecerContext].
+func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+	bulk := link.BulkOf(ctx, query)
+	if err := c.start(ctx); err != nil {
+		return nil, err
+	}
+	defer c.finish()
+	if bulk != nil {
+		return c.bulkWrite(bulk)
+	}
+	return c.readResult(c.run(query, args, false))
+}
+
+// Query is QueryContext for the users of [sql.Conn.Raw] that have no context.
+func (c *conn) Query(query string, args []driver.Value) (driver.Rows, error) {
+	return c.QueryContext(context.Background(), query, numbered(args))
+}
+
+// Exec is ExecContext for the users of [sql.Conn.Raw] that have no context.
+func (c *conn) Exec(query string, args []driver.Value) (driver.Result, error) {
+	return c.ExecContext(context.Background(), query, numbered(args))
+}
+
+// run sends a statement in the protocol that suits it, and reads the start of its
+// first result. A typed query wants binary rows, whose floats are exact.
+func (c *conn) run(query string, args []driver.NamedValue, typed bool) error {
+	// Trying to prepare SHOW WARNINGS would replace the warnings.
+	if len(args) == 0 && (!typed || verbOf(query) == verbShow) {
+		return c.query(query)
+	}
+	if c.cfg.InterpolateParams && !typed {
+		if sent, err := c.runInterpolated(query, args); sent || err != nil {
+			return err
+		}
+	}
+	refusal, err := c.runPrepared(query, args)
+	switch {
+	case refusal == nil:
+		return err
+	case !c.cfg.textMayWork(refusal, len(args) > 0):
+		return refusal
+	case len(args) == 0:
+		return c.query(query)
+	}
+	if sent, err := c.runInterpolated(query, args); sent || err != nil {
+		return err
+	}
+	return refusal
+}
+
+func (c *conn) runInterpolated(query string, args []driver.NamedValue) (sent bool, err error) {
+	if sent, err = c.sendInterpolated(query, args); sent && err == nil {
+		err = c.nextResult()
+	}
+	return sent, err
+}
+
+// runPrepared runs query through the cache. A failure to prepare it is the refusal.
+func (c *conn) runPrepared(query string, args []driver.NamedValue) (refusal, err error) {
+	if s := c.cache.get(query, args); s != nil {
+		err = c.execute(s, args)
+		if number := errorNumber(err); number != erUnknownStatement && number != erNeedReprepare {
+			return nil, err
+		}
+		c.cache.remove(s)
+		// Those errors mean that nothing ran, unless they came from within a procedure.
+		if s.verb == verbCall {
+			return nil, err
+		}
+	}
+	s, refusal := c.prepare(strings.Clone(query))
+	if refusal != nil {
+		return refusal, nil
+	}
+	s.noteTypes(args)
+	c.cache.add(s)
+	return nil, c.execute(s, args)
+}
+
+// textMayWork reports whether a statement that the server would not prepare is worth sending as text.
+func (cfg *Config) textMayWork(refusal error, hasArgs bool) bool {
+	switch errorNumber(refusal) {
+	case erUnsupportedPS, erTooManyStatements, erUnknownCommand:
+		return true
+	case erParse: // as several statements are, to a prepare
+		return cfg.MultiStatements && (cfg.InterpolateParams || !hasArgs)
+	case erTooManyPlaceholders:
+		return cfg.InterpolateParams
+	}
+	return false
+}
+
+// Result is what the Exec of a raw connection returns; see [sql.Conn.Raw]. With
+// multiStatements it has an entry for each statement.
+type Result interface {
+	driver.Result
+	// AllRowsAffected returns each statement's count of rows.
+	AllRowsAffected() []int64
+	// AllLastInsertIds returns the ID that each statement generated.
+	AllLastInsertIds() []int64
+}
+
+type outcome struct{ affected, insertID int64 }
+
+type result struct {
+	outcome
+	earlier []outcome
+}
+
+func (r *result) RowsAffected() (int64, error) { return r.affected, nil }
+func (r *result) LastInsertId() (int64, error) { return r.insertID, nil }
+
+func (r *result) AllRowsAffected() []int64 {
+	return r.all(func(o outcome) int64 { return o.affected })
+}
+
+func (r *result) AllLastInsertIds() []int64 {
+	return r.all(func(o outcome) int64 { return o.insertID })
+}
+
+func (r *result) all(part func(outcome) int64) (values []int64) {
+	for _, o := range append(slices.Clip(r.earlier), r.outcome) {
+		values = append(values, part(o))
+	}
+	return values
+}
+
+// readResult reads the rest of a reply whose start gave err.
+func (c *conn) readResult(err error) (driver.Result, error) {
+	r := new(result)
+	for ; err == nil; err = c.nextResult() {
+		// For a result with rows, the counts are zero.
+		r.outcome = outcome{int64(c.reply.ok.AffectedRows), int64(c.reply.ok.LastInsertID)}
+		if err = c.skipRows(); err != nil {
+			break
+		}
+		if !c.hasMoreResults() {
+			return r, nil
+		}
+		r.earlier = append(r.earlier, r.outcome)
+	}
+	return nil, err
+}

@@ -1,0 +1,232 @@
+package mysql
+
+import (
+	"cmp"
+	"database/sql/driver"
+	"fmt"
+
+	"github.com/millrace/millrace/internal/mysqlwire"
+)
+
+// A reply is the state of the server's answer to one command: one result or
+// several, each of them an OK, or columns and rows.
+type reply struct {
+	query     string
+	verb      verb
+	statement *statement   // nil in the text protocol
+	upload    func() error // sends a bulk write's file
+
+	results int          // how many have begun
+	ok      mysqlwire.OK // the last one, without its byte slices
+	shape   *shape       // the current result's columns, or nil if it is an OK
+	inRows  bool         // its rows have not ended
+}
+
+func (c *conn) beginQuery() []byte { return c.begin(mysqlwire.ComQuery) }
+
+// sendQuery sends a payload that holds query, or query with its arguments.
+func (c *conn) sendQuery(payload []byte, query string) error {
+	c.expect(query, verbOf(query), nil)
+	return c.command(payload)
+}
+
+func (c *conn) expect(query string, verb verb, s *statement) {
+	c.reply = reply{query: query, verb: verb, statement: s}
+	c.used = true
+	if verb == verbOther {
+		c.unsettle()
+	}
+}
+
+// unsettle forgets all that depends on the session's database, sql_mode or
+// character set, as one of them may have changed.
+func (c *conn) unsettle() {
+	c.cache.clear()
+	c.dialect, c.moved = dialect{}, true
+}
+
+// query sends a statement as text, and reads the start of its first result.
+func (c *conn) query(query string) error {
+	if err := c.sendQuery(append(c.beginQuery(), query...), query); err != nil {
+		return err
+	}
+	return c.nextResult()
+}
+
+// exec runs a statement as text, and drops its rows.
+func (c *conn) exec(query string) error {
+	if err := c.query(query); err != nil {
+		return err
+	}
+	return c.drain()
+}
+
+// simple sends a command that is answered by OK.
+func (c *conn) simple(payload []byte) error {
+	c.reply = reply{}
+	if err := c.command(payload); err != nil {
+		return err
+	}
+	if err := c.nextResult(); err != nil {
+		return err
+	}
+	return c.drain()
+}
+
+// ask runs one of the driver's own queries and returns its rows, with NULL as "".
+func (c *conn) ask(query string) (table [][]string, err error) {
+	const maxAnswer = 64 << 20
+	size := 0
+	for err = c.query(query); err == nil && c.reply.inRows; {
+		var payload []byte
+		c.stream.Limit = maxControlPacket
+		if payload, err = c.nextRow(); payload == nil {
+			break
+		}
+		row, ok := mysqlwire.SplitTextRow(payload)
+		if size += len(payload) + 16*len(row); !ok || len(row) != c.reply.shape.count || size > maxAnswer {
+			return nil, c.hangUp(malformed("the answer to " + query + " does not match its columns"))
+		}
+		table = append(table, row)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return table, c.drain()
+}
+
+// askRow is ask for a query of one row.
+func (c *conn) askRow(query string) ([]string, error) {
+	table, err := c.ask(query)
+	if err != nil {
+		return nil, err
+	}
+	if len(table) != 1 {
+		return nil, fmt.Errorf("mysql: the server answered %s with %d rows", query, len(table))
+	}
+	return table[0], nil
+}
+
+func (c *conn) hasMoreResults() bool { return c.status&mysqlwire.StatusMoreResults != 0 }
+
+// nextResult reads a result up to its rows, if it has any.
+func (c *conn) nextResult() error {
+	r := &c.reply
+	r.results++
+	r.ok, r.shape = mysqlwire.OK{}, nil
+	if r.results == 2 && r.statement == nil && c.cfg.MultiStatements {
+		c.unsettle() // the verb was only the first statement's
+	}
+	payload, err := c.read()
+	if err == nil && payload[0] == mysqlwire.MarkLocalFile {
+		if err = c.upload(string(payload[1:])); err == nil {
+			payload, err = c.read()
+		}
+	}
+	switch {
+	case err != nil:
+		return err
+	case payload[0] == mysqlwire.MarkOK:
+		return c.takeOK(mysqlwire.ParseOK(payload, c.caps))
+	case payload[0] == mysqlwire.MarkError:
+		return c.serverError(payload)
+	}
+	header, err := mysqlwire.ParseResultHeader(payload, c.caps)
+	if err != nil {
+		return c.fail(err)
+	}
+	known := &c.textShape
+	if r.statement != nil {
+		known = &r.statement.shape
+	}
+	if *known, err = c.readShape(header, *known); err != nil {
+		return err
+	}
+	const minRowLimit = 1 << 10 // room for the packet that ends the rows
+	c.stream.Limit = max(cmp.Or(c.cfg.maxRowSize, defaultMaxRowSize), minRowLimit)
+	r.shape, r.inRows = *known, true
+	return nil
+}
+
+// nextRow returns the payload of the next row, or nil after the last.
+func (c *conn) nextRow() ([]byte, error) {
+	payload, err := c.read()
+	if err != nil {
+		return nil, err
+	}
+	if payload[0] != mysqlwire.MarkError && !mysqlwire.IsEnd(payload) {
+		return payload, nil
+	}
+	c.reply.inRows, c.stream.Limit = false, maxControlPacket
+	if payload[0] == mysqlwire.MarkError {
+		return nil, c.serverError(payload)
+	}
+	return nil, c.takeOK(mysqlwire.ParseEnd(payload, c.caps))
+}
+
+func (c *conn) skipRows() error {
+	for c.reply.inRows {
+		if _, err := c.nextRow(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// drain reads the reply to its end.
+func (c *conn) drain() error {
+	err := c.skipRows()
+	for err == nil && c.hasMoreResults() {
+		if err = c.nextResult(); err == nil {
+			err = c.skipRows()
+		}
+	}
+	return err
+}
+
+func (c *conn) takeOK(ok mysqlwire.OK, err error) error {
+	if err != nil {
+		return c.fail(err)
+	}
+	for change := range ok.Changes() {
+		// Of the variables that servers track unasked, only this one cannot bear on a statement's meaning.
+		if change.Kind == mysqlwire.ChangeDatabase || change.Kind == mysqlwire.ChangeVariable && string(change.Name) != "autocommit" {
+			c.unsettle()
+		}
+	}
+	ok.Info, ok.State = nil, nil
+	c.reply.ok, c.status = ok, ok.Status
+	return nil
+}
+
+// serverError takes the error packet that ends a reply.
+func (c *conn) serverError(payload []byte) error {
+	parsed, err := mysqlwire.ParseError(payload)
+	if err != nil {
+		return c.fail(err)
+	}
+	c.status &^= mysqlwire.StatusMoreResults
+	e := (*MySQLError)(&parsed)
+	switch {
+	case c.cfg.RejectReadOnly && e.saysReadOnly():
+		c.close(ErrInvalidConn)
+		// A retry must not repeat earlier statements, nor rows that the caller has seen.
+		if c.reply.results <= 1 && c.reply.shape == nil {
+			c.cfg.Logger.Print("mysql: dropping a read-only connection: ", e)
+			return driver.ErrBadConn
+		}
+	case e.endsConnection():
+		c.close(ErrInvalidConn)
+	}
+	return e
+}
+
+func (e *MySQLError) saysReadOnly() bool {
+	return e.Number == erOptionPrevents || e.Number == erReadOnlyTransaction || e.Number == erReadOnlyMode
+}
+
+// endsConnection reports whether the server hangs up after this error.
+func (e *MySQLError) endsConnection() bool {
+	return string(e.SQLState[:2]) == "08" && e.Number != erUnknownCommand ||
+		e.Number == erConnectionKilled || e.Number == erIdleTimeout
+}

@@ -1,0 +1,175 @@
+package mysql
+
+import (
+	"cmp"
+	"database/sql/driver"
+	"io"
+
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/mysqlrow"
+	"github.com/millrace/millrace/internal/mysqlwire"
+	"github.com/millrace/millrace/internal/rowset"
+)
+
+// rows is the result sets of one reply.
+type rows struct {
+	rowset.Rows
+	cfg   *Config
+	c     *conn // nil once the reply has been read to its end
+	owner *conn // the connection that these rows keep busy, until Close
+	shape *shape
+
+	names    []string // the caller's to change
+	fewNames [6]string
+}
+
+var _ interface {
+	driver.RowsNextResultSet
+	driver.RowsColumnTypeDatabaseTypeName
+	driver.RowsColumnTypeNullable
+	driver.RowsColumnTypePrecisionScale
+	driver.RowsColumnTypeScanType
+} = (*rows)(nil)
+
+// noColumns is the shape of a reply that has no result set.
+var noColumns = new(shape)
+
+// openRows returns the rows of a reply whose start gave err. The call ends with them.
+func (c *conn) openRows(err error) (driver.Rows, error) {
+	if err == nil {
+		err = c.seekRows()
+	}
+	if err != nil {
+		c.finish()
+		return nil, err
+	}
+	r := &rows{cfg: c.cfg, c: c, shape: cmp.Or(c.reply.shape, noColumns)}
+	r.Open(c.ctx, (*source)(r), convert.Style{TextAsBytes: true, DatesAsText: !c.cfg.ParseTime, ZeroDateIsOK: true})
+	if c.reply.inRows {
+		r.owner, c.rows = c, r
+	}
+	r.finishIfDone()
+	return r, nil
+}
+
+// seekRows passes over results that have no columns.
+func (c *conn) seekRows() error {
+	for !c.reply.inRows {
+		if !c.hasMoreResults() {
+			return nil
+		}
+		if err := c.nextResult(); err != nil {
+			return err
+		}
+	}
+	return c.parse(c.reply.shape)
+}
+
+// finishIfDone ends the call as soon as the server has no more to say, so that a
+// context which ends after that does not cost the connection.
+func (r *rows) finishIfDone() {
+	if c := r.c; !c.reply.inRows && !c.hasMoreResults() {
+		r.c = nil
+		c.finish()
+	}
+}
+
+func (r *rows) Columns() []string {
+	if r.names == nil {
+		r.names = append(r.fewNames[:0], r.shape.names...)
+	}
+	return r.names
+}
+
+func (r *rows) HasNextResultSet() bool { return r.c != nil && !r.c.reply.inRows }
+
+func (r *rows) NextResultSet() error {
+	if err := r.Restart(); err != nil || r.c == nil {
+		return cmp.Or(err, io.EOF)
+	}
+	defer r.finishIfDone()
+	c := r.c
+	if err := c.skipRows(); err != nil {
+		return err
+	}
+	if err := c.seekRows(); err != nil || !c.reply.inRows {
+		return cmp.Or(err, io.EOF)
+	}
+	r.shape, r.names = c.reply.shape, append([]string{}, c.reply.shape.names...)
+	return nil
+}
+
+func (r *rows) Close() error {
+	abandoned, err := r.Release()
+	if c := r.c; c != nil {
+		if abandoned && c.mayAbandon() {
+			c.abandon()
+		} else {
+			err = cmp.Or(err, c.drain())
+		}
+		r.finishIfDone()
+	}
+	if r.owner != nil {
+		r.owner.rows, r.owner = nil, nil
+	}
+	return err
+}
+
+// A source is rows as package rowset sees them.
+type source rows
+
+func (s *source) Fields(typed bool) []frame.Field {
+	c := s.c
+	if c == nil {
+		return nil
+	}
+	c.decoder.use(s.shape, mysqlrow.Options{
+		Binary: c.reply.statement != nil, Typed: typed,
+		ParseTime: s.cfg.ParseTime, TinyIntIsBool: s.cfg.tinyInt1IsBool, Location: s.cfg.Loc,
+	})
+	return c.decoder.Fields()
+}
+
+func (s *source) Fill(f *frame.Frame) error {
+	if s.c == nil {
+		return io.EOF
+	}
+	err := s.c.fill(f)
+	if err == nil && s.c.reply.inRows {
+		return nil
+	}
+	(*rows)(s).finishIfDone()
+	return cmp.Or(err, io.EOF)
+}
+
+// fill decodes the rows that have arrived, waiting only for the first, and then
+// reads the packet that ends them if that has arrived too.
+func (c *conn) fill(f *frame.Frame) error {
+	if !c.reply.inRows {
+		return c.lost
+	}
+	if err := c.stream.Await(); err != nil {
+		return c.fail(err)
+	}
+	packets, seq := c.stream.Peek()
+	if len(packets) > c.stream.Limit {
+		packets = packets[:c.stream.Limit] // so that a longer row meets the limit in Read
+	}
+	size, count, err := c.decoder.Decode(f, packets, seq)
+	if err != nil {
+		return c.failDecoding(err)
+	}
+	c.stream.Consume(size, count)
+	if count > 0 && !mysqlwire.IsEnd(c.stream.Arrived()) {
+		return nil
+	}
+	payload, err := c.nextRow()
+	if payload == nil {
+		return err
+	}
+	if err := c.decoder.DecodeRow(f, payload); err != nil {
+		return c.failDecoding(err)
+	}
+	return nil
+}

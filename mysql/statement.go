@@ -1,0 +1,142 @@
+package mysql
+
+import (
+	"database/sql/driver"
+	"fmt"
+
+	"github.com/millrace/millrace/internal/mysqlwire"
+)
+
+// A statement is prepared on the server.
+type statement struct {
+	id     uint32
+	query  string
+	verb   verb
+	types  []mysqlwire.ParamType // one for each parameter: what it has been sent as, or 0
+	shape  *shape                // the columns that the server last described
+	resets int                   // the connection's count when it was prepared
+
+	lastUsed uint64
+}
+
+func (s *statement) size() int { return len(s.query) + 2*len(s.types) + s.shape.size() }
+
+// noteTypes records the types of args, and reports whether they agree with earlier ones.
+func (s *statement) noteTypes(args []driver.NamedValue) bool {
+	for i := range min(len(args), len(s.types)) {
+		t := paramType(args[i].Value)
+		if t == mysqlwire.ParamNull {
+			continue
+		}
+		if s.types[i] != 0 && s.types[i] != t {
+			return false
+		}
+		s.types[i] = t
+	}
+	return true
+}
+
+// prepare prepares query. If the server has no room, it makes some and tries again.
+func (c *conn) prepare(query string) (*statement, error) {
+	c.closeStatements()
+	s, err := c.prepareOnce(query)
+	if errorNumber(err) != erTooManyStatements {
+		return s, err
+	}
+	c.cache.refusals.Add(1)
+	if c.cache.heedRefusals(); len(c.cache.closing) == 0 {
+		return nil, err
+	}
+	c.closeStatements()
+	return c.prepareOnce(query)
+}
+
+func (c *conn) prepareOnce(query string) (*statement, error) {
+	c.reply = reply{}
+	if err := c.command(append(c.begin(mysqlwire.ComPrepare), query...)); err != nil {
+		if c.lost != nil && errorNumber(err) == 0 { // preparing runs nothing
+			return nil, c.hangUp(driver.ErrBadConn)
+		}
+		return nil, err
+	}
+	payload, err := c.read()
+	if err != nil {
+		return nil, err
+	}
+	if payload[0] == mysqlwire.MarkError {
+		return nil, c.serverError(payload)
+	}
+	prepared, err := mysqlwire.ParsePrepared(payload)
+	if err != nil {
+		return nil, c.fail(err)
+	}
+	if err := c.readDefinitions(int(prepared.Params), func([]byte) {}); err != nil {
+		return nil, err
+	}
+	s := &statement{id: prepared.ID, query: query, verb: verbOf(query), types: make([]mysqlwire.ParamType, prepared.Params), resets: c.resets}
+	if prepared.Columns > 0 {
+		s.shape, err = c.readShape(mysqlwire.ResultHeader{Columns: uint64(prepared.Columns)}, nil)
+	}
+	return s, err
+}
+
+// execute runs s, and reads the start of its first result.
+func (c *conn) execute(s *statement, args []driver.NamedValue) error {
+	if len(args) != len(s.types) {
+		return fmt.Errorf("sql: expected %d arguments, got %d", len(s.types), len(args))
+	}
+	// A value that takes more than its share of the packet is sent ahead, in parts.
+	share := max(c.maxPacket/(len(args)+1), 64)
+	var long []int
+	e := mysqlwire.BeginExecute(c.stream.Begin(), s.id, len(args))
+	for i := range args {
+		if text, data := textOf(args[i].Value); len(text)+len(data) >= share {
+			long = append(long, i)
+			e.Long()
+		} else if err := c.cfg.appendArgument(&e, args[i].Value); err != nil {
+			return fmt.Errorf("mysql: argument %d: %w", i+1, err)
+		}
+	}
+	if len(long) > 0 {
+		var err error
+		if e.Payload, err = c.sendAhead(s, args, long, e.Payload); err != nil {
+			return err
+		}
+	}
+	c.expect(s.query, s.verb, s)
+	if err := c.command(e.Payload); err != nil {
+		return err
+	}
+	return c.nextResult()
+}
+
+// sendAhead sends the long arguments, and returns the command that is to follow them.
+func (c *conn) sendAhead(s *statement, args []driver.NamedValue, long []int, command []byte) ([]byte, error) {
+	// The server would keep the parts for the next execution.
+	if c.stream.Size(command) > c.maxPacket {
+		return nil, ErrPktTooLarge
+	}
+	c.stream.Out = nil // the command may be in that buffer
+	for _, i := range long {
+		text, data := textOf(args[i].Value)
+		if err := sendLongData(c, s.id, i, text); err != nil {
+			return nil, err
+		}
+		if err := sendLongData(c, s.id, i, data); err != nil {
+			return nil, err
+		}
+	}
+	return command, nil
+}
+
+func sendLongData[S string | []byte](c *conn, id uint32, param int, value S) error {
+	const maxPart = 1 << 20
+	for len(value) > 0 {
+		part := value[:min(len(value), maxPart, c.maxPacket-mysqlwire.LongDataOverhead)]
+		value = value[len(part):]
+		if err := c.command(mysqlwire.AppendLongData(c.stream.Begin(), id, param, part)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
