@@ -26,15 +26,15 @@ func SplitName(name string) ([]string, error) {
 	return parts, nil
 }
 
-// QuoteName returns a dotted name with every part quoted.
-func QuoteName(name string) (string, error) {
-	parts, err := SplitName(name)
+// JoinName returns a dotted name with every part quoted.
+func JoinName(parts []string) string {
+	quoted := make([]string, len(parts))
 	for i, part := range parts {
 		if part != "" {
-			parts[i] = Quote(part)
+			quoted[i] = Quote(part)
 		}
 	}
-	return strings.Join(parts, "."), err
+	return strings.Join(quoted, ".")
 }
 
 // QuoteOrder returns a list such as "id, name DESC" with its columns quoted.
@@ -116,4 +116,9 @@ func namePart(s string) int {
 		}
 	}
 	return len(s)
+}
+
+// EndsName reports whether r cannot be part of a regular identifier.
+func EndsName(r rune) bool {
+	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_@#$", r)
 }

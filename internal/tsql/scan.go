@@ -77,3 +77,17 @@ func span(s string, in func(byte) bool) int {
 	}
 	return n
 }
+
+// SetsIsolation reports whether a batch may set the session's isolation level.
+// It errs towards yes.
+func SetsIsolation(batch string) bool {
+	const word = "isolation"
+	for i := 0; i+len(word) < len(batch); i++ {
+		if batch[i]|0x20 == 'i' && batch[i+1]|0x20 == 's' && strings.EqualFold(batch[i:i+len(word)], word) {
+			if after := batch[i+len(word)]; after <= ' ' || after == '/' || after == '-' {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -41,6 +41,11 @@ func TestProcedureNames(t *testing.T) {
 	}
 }
 
+func quoteName(name string) (string, error) {
+	parts, err := SplitName(name)
+	return JoinName(parts), err
+}
+
 func TestNamesAreAlwaysQuoted(t *testing.T) {
 	for name, want := range map[string]string{
 		"t":                  "[t]",
@@ -51,17 +56,30 @@ func TestNamesAreAlwaysQuoted(t *testing.T) {
 		"t]; drop table u--": "[t]]; drop table u--]",
 		"[t] with (tablock)": "[[t]] with (tablock)]",
 	} {
-		if got, err := QuoteName(name); got != want || err != nil {
-			t.Errorf("QuoteName(%q) = %q, %v; want %q", name, got, err, want)
+		if got, err := quoteName(name); got != want || err != nil {
+			t.Errorf("quoteName(%q) = %q, %v; want %q", name, got, err, want)
 		}
 	}
 	for _, name := range []string{"", " ", "a.", "[]", "a.b.c.d.e"} {
-		if got, err := QuoteName(name); err == nil {
-			t.Errorf("QuoteName(%q) = %q; want an error", name, got)
+		if got, err := quoteName(name); err == nil {
+			t.Errorf("quoteName(%q) = %q; want an error", name, got)
 		}
 	}
 	if got, want := QuoteOrder("id, [a, b] desc,[sort desc], x) y"), "[id],[a, b] DESC,[sort desc],[x) y]"; got != want {
 		t.Errorf("QuoteOrder gave %q; want %q", got, want)
+	}
+}
+
+func TestSetsIsolation(t *testing.T) {
+	for batch, want := range map[string]bool{
+		"set transaction isolation level snapshot":         true,
+		"SELECT 1 SET TRAN ISOLATION\nLEVEL SERIALIZABLE":  true,
+		"select transaction_isolation_level from sessions": false,
+		"": false,
+	} {
+		if got := SetsIsolation(batch); got != want {
+			t.Errorf("SetsIsolation(%q) = %v", batch, got)
+		}
 	}
 }
 
@@ -82,7 +100,7 @@ func FuzzText(f *testing.F) {
 		if _, args := RewritePlaceholders(s); args < 0 {
 			t.Errorf("%q takes %d arguments", s, args)
 		}
-		if quoted, err := QuoteName(s); err == nil {
+		if quoted, err := quoteName(s); err == nil {
 			before, _ := SplitName(s)
 			if after, _ := SplitName(quoted); !slices.Equal(before, after) {
 				t.Errorf("%q has the parts %q, but quoted %q", s, before, after)

@@ -1,0 +1,69 @@
+package mssql
+
+import (
+	"math"
+	"reflect"
+	"time"
+
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/tds"
+)
+
+// ColumnTypeDatabaseTypeName gives numeric as DECIMAL, and a UDT by its own name.
+func (r *results) ColumnTypeDatabaseTypeName(i int) string {
+	if r.meta.Columns[i].Type == tds.TypeNumeric {
+		return "DECIMAL"
+	}
+	return r.meta.Fields[i].SQLType
+}
+
+// ColumnTypeScanType is the type that scanning into an interface gives for a value.
+func (r *results) ColumnTypeScanType(i int) reflect.Type {
+	switch kind := r.meta.Fields[i].Kind; kind {
+	case frame.Bool:
+		return reflect.TypeFor[bool]()
+	case frame.Uint8, frame.Int16, frame.Int32, frame.Int64:
+		return reflect.TypeFor[int64]()
+	case frame.Float32, frame.Float64:
+		return reflect.TypeFor[float64]()
+	case frame.String:
+		return reflect.TypeFor[string]()
+	case frame.Date, frame.Time, frame.DateTime, frame.DateTimeOffset:
+		return reflect.TypeFor[time.Time]()
+	case frame.Variant:
+		return reflect.TypeFor[any]()
+	}
+	return reflect.TypeFor[[]byte]()
+}
+
+// ColumnTypeLength counts characters for the n-types and xml, and otherwise bytes.
+func (r *results) ColumnTypeLength(i int) (int64, bool) {
+	const longestMax = math.MaxInt32 - 2
+	column, field := &r.meta.Columns[i], &r.meta.Fields[i]
+	switch t := column.Type; {
+	case field.Kind != frame.String && field.Kind != frame.Bytes:
+		return 0, false
+	case t == tds.TypeNText:
+		return math.MaxInt32 / 2, true
+	case t == tds.TypeText, t == tds.TypeImage, t == tds.TypeUDT && column.Size == tds.SizeMax:
+		return math.MaxInt32, true
+	case t == tds.TypeXML, t == tds.TypeNVarChar && column.Size == tds.SizeMax:
+		return longestMax / 2, true
+	case t == tds.TypeJSON, column.Size == tds.SizeMax:
+		return longestMax, true
+	}
+	return int64(field.Length), true
+}
+
+// ColumnTypePrecisionScale answers for decimals, and for the times that have a scale.
+func (r *results) ColumnTypePrecisionScale(i int) (precision, scale int64, ok bool) {
+	switch column := &r.meta.Columns[i]; column.Type {
+	case tds.TypeDecimal, tds.TypeNumeric, tds.TypeTime, tds.TypeDateTime2, tds.TypeDateTimeOffset:
+		return int64(column.Precision), int64(column.Scale), true
+	}
+	return 0, 0, false
+}
+
+func (r *results) ColumnTypeNullable(i int) (nullable, ok bool) {
+	return r.meta.Columns[i].Flags&tds.FlagNullable != 0, true
+}

@@ -1,0 +1,144 @@
+package mssql
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/millrace/millrace/internal/link"
+	"github.com/millrace/millrace/internal/tds"
+	"github.com/millrace/millrace/internal/tsql"
+)
+
+// CheckNamedValue accepts every argument: they are converted as the request is written.
+func (c *Conn) CheckNamedValue(*driver.NamedValue) error { return nil }
+
+// QueryContext runs a statement or calls a procedure, and waits for its first result set.
+func (c *Conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	req := c.parse(query)
+	req.args = args
+	return c.query(ctx, &req)
+}
+
+// ExecContext runs a statement or calls a procedure, and reads the whole reply.
+func (c *Conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+	if bulk := link.BulkOf(ctx, query); bulk != nil {
+		return c.writeFrames(ctx, bulk)
+	}
+	if isCopyIn(query) {
+		return nil, errors.New("mssql: a CopyIn statement must be prepared, in a transaction or on a sql.Conn")
+	}
+	req := c.parse(query)
+	req.args = args
+	return c.exec(ctx, &req)
+}
+
+func (c *Conn) parse(query string) request {
+	req := request{text: query}
+	if c.connector.driver.rewrite {
+		req.text, req.placeholders = tsql.RewritePlaceholders(query)
+	}
+	return req
+}
+
+func (c *Conn) exec(ctx context.Context, req *request) (driver.Result, error) {
+	if err := c.start(ctx, req); err != nil {
+		return nil, err
+	}
+	r := &c.reply
+	if r.messages != nil {
+		r.messages.relay(r)
+	}
+	err := r.finish()
+	count := r.rowsAffected
+	c.release()
+	if err != nil {
+		return nil, err
+	}
+	return &Result{count}, nil
+}
+
+// Result is the outcome of a statement.
+type Result struct{ rowsAffected int64 }
+
+// RowsAffected returns the sum of all the row counts in the reply.
+func (r *Result) RowsAffected() (int64, error) { return r.rowsAffected, nil }
+
+// LastInsertId always fails, as the server does not report it.
+func (r *Result) LastInsertId() (int64, error) {
+	return -1, errors.New("mssql: LastInsertId is not supported: query the key with an OUTPUT clause or SCOPE_IDENTITY()")
+}
+
+// Stmt is a prepared statement. Preparing sends nothing: the server finds its
+// plan again by the statement's text.
+type Stmt struct {
+	conn    *Conn
+	request request
+}
+
+// Prepare is PrepareContext without a context.
+func (c *Conn) Prepare(query string) (driver.Stmt, error) {
+	return c.PrepareContext(context.Background(), query)
+}
+
+// PrepareContext returns a [*Stmt], or for the text that [CopyIn] makes, a bulk copy.
+func (c *Conn) PrepareContext(_ context.Context, query string) (driver.Stmt, error) {
+	if c.busy == nil && c.broken {
+		return nil, driver.ErrBadConn
+	}
+	if isCopyIn(query) {
+		return c.prepareCopyIn(query)
+	}
+	return &Stmt{c, c.parse(query)}, nil
+}
+
+// SetQueryNotification asks the server to send the message id, through the
+// Service Broker service that options names, when the result of the statement
+// changes within timeout.
+func (s *Stmt) SetQueryNotification(id, options string, timeout time.Duration) {
+	millis := min(max(timeout.Milliseconds(), 1), math.MaxUint32)
+	s.request.subscription = &tds.Subscription{ID: id, Options: options, Timeout: uint32(millis)}
+}
+
+// Close does nothing.
+func (s *Stmt) Close() error { return nil }
+
+// NumInput returns -1, as not every argument stands for a placeholder.
+func (s *Stmt) NumInput() int { return -1 }
+
+// QueryContext is [Conn.QueryContext] for the statement.
+func (s *Stmt) QueryContext(ctx context.Context, args []driver.NamedValue) (driver.Rows, error) {
+	req := s.request
+	req.args = args
+	return s.conn.query(ctx, &req)
+}
+
+// ExecContext is [Conn.ExecContext] for the statement.
+func (s *Stmt) ExecContext(ctx context.Context, args []driver.NamedValue) (driver.Result, error) {
+	if bulk := link.BulkOf(ctx, s.request.text); bulk != nil {
+		return s.conn.writeFrames(ctx, bulk)
+	}
+	req := s.request
+	req.args = args
+	return s.conn.exec(ctx, &req)
+}
+
+// Query is QueryContext without a context.
+func (s *Stmt) Query(args []driver.Value) (driver.Rows, error) {
+	return s.QueryContext(context.Background(), byPosition(args))
+}
+
+// Exec is ExecContext without a context.
+func (s *Stmt) Exec(args []driver.Value) (driver.Result, error) {
+	return s.ExecContext(context.Background(), byPosition(args))
+}
+
+func byPosition(values []driver.Value) []driver.NamedValue {
+	args := make([]driver.NamedValue, len(values))
+	for i, v := range values {
+		args[i] = driver.NamedValue{Ordinal: i + 1, Value: v}
+	}
+	return args
+}

@@ -1,0 +1,106 @@
+package mssql
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+
+	"github.com/millrace/millrace/internal/tds"
+)
+
+var isolationLevels = map[sql.IsolationLevel]tds.IsolationLevel{
+	sql.LevelDefault:         0,
+	sql.LevelReadUncommitted: tds.LevelReadUncommitted,
+	sql.LevelReadCommitted:   tds.LevelReadCommitted,
+	sql.LevelRepeatableRead:  tds.LevelRepeatableRead,
+	sql.LevelSnapshot:        tds.LevelSnapshot,
+	sql.LevelSerializable:    tds.LevelSerializable,
+}
+
+type transaction struct {
+	conn   *Conn
+	ctx    context.Context
+	nested bool // within one that a BEGIN TRANSACTION statement opened
+}
+
+// Begin starts a transaction at the session's isolation level.
+func (c *Conn) Begin() (driver.Tx, error) { return c.BeginTx(context.Background(), driver.TxOptions{}) }
+
+// BeginTx starts a transaction. SQL Server has no read-only ones.
+func (c *Conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
+	level, ok := isolationLevels[sql.IsolationLevel(options.Isolation)]
+	switch {
+	case options.ReadOnly:
+		return nil, errors.New("mssql: read-only transactions are not supported by SQL Server")
+	case !ok:
+		return nil, fmt.Errorf("mssql: the isolation level %v is not supported by SQL Server", sql.IsolationLevel(options.Isolation))
+	}
+	if err := c.ready(ctx); err != nil {
+		return nil, err
+	}
+	if c.tx != nil {
+		return nil, errors.New("mssql: the connection is already in a transaction")
+	}
+	tx := &transaction{conn: c, ctx: ctx, nested: c.transaction != 0}
+	c.isolationSet = c.isolationSet || level != 0 && level != tds.LevelReadCommitted
+	if err := tx.request(func(dst []byte) []byte { return tds.AppendBegin(dst, level) }); err != nil {
+		return nil, err
+	}
+	c.tx = tx
+	return tx, nil
+}
+
+// request is never cut short by an attention, which would leave its outcome
+// unknown. Once the context ends the server has the usual bound in which to answer.
+func (tx *transaction) request(appendBody func([]byte) []byte) error {
+	c := tx.conn
+	c.beginRequest(tx.ctx, tds.PacketTransaction, nil)
+	c.out.Buf = appendBody(c.out.Buf)
+	if err := c.send(tx.ctx); err != nil {
+		return err
+	}
+	return c.finish()
+}
+
+func (tx *transaction) Commit() error {
+	c := tx.conn
+	err := c.ready(context.Background())
+	if err == nil {
+		err = tx.request(tds.AppendCommit)
+	}
+	if err == nil && c.transaction != 0 && !tx.nested {
+		err = errors.New("mssql: nothing was committed, because a BEGIN TRANSACTION inside the transaction has no COMMIT")
+	}
+	if err != nil {
+		_ = tx.Rollback() // database/sql will not; a failure discards the connection
+	}
+	c.tx = nil
+	return err
+}
+
+func (tx *transaction) Rollback() error {
+	c := tx.conn
+	c.tx = nil
+	switch {
+	case c.busy == errBulkOpen:
+		// Only hanging up can withdraw the rows on their way; the server rolls back.
+		c.broken = true
+		c.endExchange()
+		c.release()
+		return nil
+	case c.busy != nil:
+		return c.busy
+	case c.broken:
+		return driver.ErrBadConn
+	case c.transaction == 0:
+		return nil
+	}
+	err := tx.request(tds.AppendRollback)
+	if c.transaction != 0 {
+		c.broken = true
+		c.wire.socket.Close()
+	}
+	return err
+}

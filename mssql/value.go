@@ -1,0 +1,310 @@
+package mssql
+
+import (
+	"database/sql"
+	"database/sql/driver"
+	"fmt"
+	"math"
+	"reflect"
+	"strconv"
+	"time"
+
+	"github.com/golang-sql/civil"
+
+	"github.com/millrace/millrace/internal/tds"
+	"github.com/millrace/millrace/internal/utf16le"
+)
+
+// A value is a Go value made ready to send: the SQL type that suits it, and its
+// contents in the field that its form names.
+type value struct {
+	typ  tds.TypeInfo
+	form form
+	// untyped marks a NULL that has typ only because a declaration needs one.
+	untyped bool
+	// widen has text that the code page lacks sent as nvarchar.
+	widen bool
+
+	integer int64
+	float   float64
+	text    string
+	bytes   []byte
+	time    time.Time
+	id      [16]byte
+}
+
+type form uint8
+
+const (
+	formNull form = iota
+	formBool
+	formInteger
+	formFloat
+	formText
+	formBytes
+	formTime
+	formID
+)
+
+// textType declares text or bytes in one of just two sizes, so that the server
+// does not compile a plan for every length. The max types are kept for values
+// that need them: they make plans slower, and sql_variant refuses them.
+func textType(t tds.Type, collation tds.Collation, size int) tds.TypeInfo {
+	if size > tds.MaxShortSize {
+		return tds.TypeInfo{Type: t, Size: tds.SizeMax, Collation: collation}
+	}
+	return tds.TypeInfo{Type: t, Size: tds.MaxShortSize, Collation: collation}
+}
+
+// utf16Size is the size of s on the wire, or an upper bound if even that is short.
+func utf16Size(s string) int {
+	if 2*len(s) <= tds.MaxShortSize {
+		return 2 * len(s)
+	}
+	return 2 * utf16le.Len(s)
+}
+
+var (
+	typeDate           = tds.TypeInfo{Type: tds.TypeDate}
+	typeTime           = tds.TypeInfo{Type: tds.TypeTime, Scale: 7}
+	typeDateTime       = tds.TypeInfo{Type: tds.TypeDateTimeN, Size: 8}
+	typeDateTime2      = tds.TypeInfo{Type: tds.TypeDateTime2, Scale: 7}
+	typeDateTimeOffset = tds.TypeInfo{Type: tds.TypeDateTimeOffset, Scale: 7}
+	typeMoney          = tds.TypeInfo{Type: tds.TypeMoneyN, Size: 8}
+	typeUint64         = tds.TypeInfo{Type: tds.TypeDecimal, Size: 17, Precision: 20}
+)
+
+// set fills the zero value v from an argument.
+func (v *value) set(c *Conn, arg any) error {
+	switch arg := arg.(type) {
+	case nil:
+		v.setNVarChar(c, "")
+		v.form, v.untyped = formNull, true
+	case int:
+		v.setInteger(int64(arg), strconv.IntSize/8)
+	case int64:
+		v.setInteger(arg, 8)
+	case int32:
+		v.setInteger(int64(arg), 4)
+	case int16:
+		v.setInteger(int64(arg), 2)
+	case int8: // tinyint has no sign
+		v.setInteger(int64(arg), 2)
+	case uint8:
+		v.setInteger(int64(arg), 1)
+	case float64:
+		v.setFloat(arg, 8)
+	case float32:
+		v.setFloat(float64(arg), 4)
+	case bool:
+		v.setBool(arg)
+	case string:
+		v.setString(c, arg)
+	case []byte:
+		v.typ, v.form, v.bytes = textType(tds.TypeVarBinary, tds.Collation{}, len(arg)), formBytes, arg
+		v.nullUnless(arg != nil)
+	case time.Time:
+		v.setInstant(arg)
+	default:
+		return v.setNamed(c, arg)
+	}
+	return nil
+}
+
+// setNamed is set for the types that choose a SQL type.
+func (v *value) setNamed(c *Conn, arg any) error {
+	switch arg := arg.(type) {
+	case VarChar:
+		v.setVarChar(c, string(arg))
+	case VarCharMax:
+		v.setVarChar(c, string(arg))
+		v.typ.Size = tds.SizeMax
+	case NVarCharMax:
+		v.setNVarChar(c, string(arg))
+		v.typ.Size = tds.SizeMax
+	case NChar:
+		v.setNVarChar(c, string(arg))
+		if size := 2 * utf16le.Len(v.text); size > 0 && size <= tds.MaxShortSize {
+			v.typ.Type, v.typ.Size = tds.TypeNChar, size
+		}
+	case DateTime1:
+		v.typ, v.form, v.time = typeDateTime, formTime, time.Time(arg)
+	case DateTimeOffset:
+		v.setInstant(time.Time(arg))
+	case civil.Date:
+		return v.setCivil(typeDate, civil.DateTime{Date: arg})
+	case civil.DateTime:
+		return v.setCivil(typeDateTime2, arg)
+	case civil.Time:
+		return v.setCivil(typeTime, civil.DateTime{Date: civil.Date{Year: 1, Month: 1, Day: 1}, Time: arg})
+	case UniqueIdentifier:
+		if c.config.Encoding.GuidConversion {
+			arg = arg.swapped() // mirrors what Scan makes of converted bytes
+		}
+		v.typ, v.form, v.id = tds.TypeInfo{Type: tds.TypeGUID, Size: 16}, formID, arg
+	default:
+		return v.setNullable(c, arg)
+	}
+	return nil
+}
+
+// setNullable is set for the types whose NULL has a SQL type too.
+func (v *value) setNullable(c *Conn, arg any) (err error) {
+	valid := false
+	switch n := arg.(type) {
+	case sql.NullString:
+		v.setString(c, n.String)
+		valid = n.Valid
+	case sql.NullInt64:
+		v.setInteger(n.Int64, 8)
+		valid = n.Valid
+	case sql.NullInt32:
+		v.setInteger(int64(n.Int32), 4)
+		valid = n.Valid
+	case sql.NullInt16:
+		v.setInteger(int64(n.Int16), 2)
+		valid = n.Valid
+	case sql.NullByte:
+		v.setInteger(int64(n.Byte), 1)
+		valid = n.Valid
+	case sql.NullFloat64:
+		v.setFloat(n.Float64, 8)
+		valid = n.Valid
+	case sql.NullBool:
+		v.setBool(n.Bool)
+		valid = n.Valid
+	case sql.NullTime:
+		v.setInstant(n.Time)
+		valid = n.Valid
+	case NullUniqueIdentifier:
+		valid, err = n.Valid, v.setNamed(c, n.UUID)
+	case NullDate:
+		valid, err = n.Valid, v.setNamed(c, n.Date)
+	case NullDateTime:
+		valid, err = n.Valid, v.setNamed(c, n.DateTime)
+	case NullTime:
+		valid, err = n.Valid, v.setNamed(c, n.Time)
+	default:
+		return v.setOther(c, arg)
+	}
+	if v.nullUnless(valid); !valid {
+		return nil
+	}
+	return err
+}
+
+// setOther is set for Valuers, pointers and other named types.
+func (v *value) setOther(c *Conn, arg any) error {
+	_, isValuer := arg.(driver.Valuer)
+	r := reflect.ValueOf(arg)
+	if !isValuer && r.CanUint() && r.Uint() > math.MaxInt64 {
+		v.typ, v.form, v.text = typeUint64, formText, strconv.FormatUint(r.Uint(), 10)
+		return nil
+	}
+	plain, err := driver.DefaultParameterConverter.ConvertValue(arg)
+	switch {
+	case err == nil:
+		return v.set(c, plain)
+	case r.Kind() == reflect.Pointer && (!isValuer || r.Type().Elem().PkgPath() == ownPackage):
+		return v.set(c, r.Elem().Interface()) // to a type that only this driver knows
+	}
+	return err
+}
+
+var ownPackage = reflect.TypeFor[NullDate]().PkgPath()
+
+func (v *value) nullUnless(valid bool) {
+	if !valid {
+		v.form = formNull
+	}
+}
+
+func (v *value) setInteger(n int64, size int) {
+	v.typ.Type, v.typ.Size, v.form, v.integer = tds.TypeIntN, size, formInteger, n
+}
+
+func (v *value) setFloat(f float64, size int) {
+	v.typ.Type, v.typ.Size, v.form, v.float = tds.TypeFloatN, size, formFloat, f
+}
+
+func (v *value) setBool(b bool) {
+	v.typ.Type, v.typ.Size, v.form = tds.TypeBitN, 1, formBool
+	if b {
+		v.integer = 1
+	}
+}
+
+func (v *value) setString(c *Conn, s string) {
+	if c.config.VarCharStrings {
+		v.setVarChar(c, s)
+		v.widen = true
+	} else {
+		v.setNVarChar(c, s)
+	}
+}
+
+func (v *value) setNVarChar(c *Conn, s string) {
+	v.typ, v.form, v.text = textType(tds.TypeNVarChar, c.collation, utf16Size(s)), formText, s
+}
+
+// setVarChar relies on no code page being longer than UTF-8.
+func (v *value) setVarChar(c *Conn, s string) {
+	v.typ, v.form, v.text = textType(tds.TypeVarChar, c.collation, len(s)), formText, s
+}
+
+// tick is the unit of the finest SQL time. Rounding to it would move
+// 23:59:59.999999999, the usual end of a range, into the next day.
+const tick = 100
+
+func (v *value) setInstant(t time.Time) {
+	if t.IsZero() {
+		t = time.Time{} // west of Greenwich it would fall in the year 0
+	}
+	v.typ, v.form, v.time = typeDateTimeOffset, formTime, t.Add(-time.Duration(t.Nanosecond()%tick))
+}
+
+func (v *value) setCivil(t tds.TypeInfo, clock civil.DateTime) error {
+	v.setInstant(clock.In(time.UTC))
+	if v.typ = t; !clock.IsValid() {
+		return fmt.Errorf("%v is not in the calendar", clock)
+	}
+	return nil
+}
+
+// appendWithType appends the TYPE_INFO and the value of a parameter.
+func (v *value) appendWithType(dst []byte) ([]byte, error) {
+	if v.untyped {
+		return append(dst, byte(tds.TypeNull)), nil // which converts to every type
+	}
+	out, err := v.appendAs(v.typ.Append(dst), &v.typ)
+	if err != nil && v.widen {
+		size := utf16Size(v.text)
+		if v.typ.Size == tds.SizeMax {
+			size = tds.MaxShortSize + 1
+		}
+		v.typ = textType(tds.TypeNVarChar, v.typ.Collation, size)
+		return v.appendAs(v.typ.Append(dst), &v.typ)
+	}
+	return out, err
+}
+
+// appendAs appends the value as one of type t.
+func (v *value) appendAs(dst []byte, t *tds.TypeInfo) ([]byte, error) {
+	switch v.form {
+	case formBool:
+		return t.AppendBool(dst, v.integer != 0)
+	case formInteger:
+		return t.AppendInt(dst, v.integer)
+	case formFloat:
+		return t.AppendFloat(dst, v.float)
+	case formText:
+		return t.AppendString(dst, v.text)
+	case formBytes:
+		return t.AppendBytes(dst, v.bytes)
+	case formTime:
+		return t.AppendTime(dst, v.time)
+	case formID:
+		return t.AppendUUID(dst, v.id)
+	}
+	return t.AppendNull(dst), nil
+}
