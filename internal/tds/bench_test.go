@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/millrace/millrace/frame"
 )
@@ -51,8 +52,15 @@ func (s benchShape) frame() *frame.Frame {
 	return f
 }
 
-func perRow(b *testing.B) {
-	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/benchRows, "ns/row")
+// measure reports the time per item of the quickest pass, which a busy machine disturbs least.
+func measure(b *testing.B, items int, unit string, pass func()) {
+	best := time.Hour
+	for b.Loop() {
+		start := time.Now()
+		pass()
+		best = min(best, time.Since(start))
+	}
+	b.ReportMetric(float64(best)/float64(items), "best-ns/"+unit)
 }
 
 func BenchmarkDecode(b *testing.B) {
@@ -60,10 +68,7 @@ func BenchmarkDecode(b *testing.B) {
 		for _, packetSize := range []int{DefaultPacketSize, MaxPacketSize} {
 			b.Run(fmt.Sprint(s.name, "/", packetSize), func(b *testing.B) {
 				r, f := NewReader(&repeating{all: encodeResult(b, s.columns, s.frame(), packetSize)}), frame.New()
-				for b.Loop() {
-					drain(b, r, f, nil)
-				}
-				perRow(b)
+				measure(b, benchRows, "row", func() { drain(b, r, f, nil) })
 			})
 		}
 	}
@@ -73,13 +78,12 @@ func BenchmarkEncode(b *testing.B) {
 	for _, s := range benchShapes() {
 		b.Run(s.name, func(b *testing.B) {
 			e, w, f := NewEncoder(s.columns, Result), NewWriter(io.Discard, DefaultPacketSize), s.frame()
-			for b.Loop() {
+			measure(b, benchRows, "row", func() {
 				w.Begin(PacketReply, 0)
 				if err := e.WriteRows(w, f); err != nil {
 					b.Fatal(err)
 				}
-			}
-			perRow(b)
+			})
 		})
 	}
 }
@@ -92,10 +96,7 @@ func BenchmarkHugeValue(b *testing.B) {
 				columns := columnsOf(declaration)
 				wire := encodeResult(b, columns, stringFrame(strings.Repeat("0123456789", megabytes*1e5)), DefaultPacketSize)
 				r := NewReader(&repeating{all: wire})
-				b.SetBytes(int64(megabytes * 1e6))
-				for b.Loop() {
-					drain(b, r, frame.New(), nil)
-				}
+				measure(b, megabytes*1000, "kB", func() { drain(b, r, frame.New(), nil) })
 			})
 		}
 	}
@@ -109,10 +110,7 @@ func BenchmarkWideRows(b *testing.B) {
 			columns := columnsOf(slices.Repeat([]string{"int", "nvarchar(60)"}, width/2)...)
 			wire := encodeResult(b, columns, randomFrame(seeded(1), columns, values/width, 0), DefaultPacketSize)
 			r, f := NewReader(&repeating{all: wire}), frame.New()
-			for b.Loop() {
-				drain(b, r, f, nil)
-			}
-			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/values, "ns/value")
+			measure(b, values, "value", func() { drain(b, r, f, nil) })
 		})
 	}
 }

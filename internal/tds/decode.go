@@ -2,51 +2,56 @@ package tds
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/peek"
 	"github.com/millrace/millrace/internal/text"
 )
 
-// decode appends the values in cells to dst. A whole word can be loaded from buf
-// at any value, however short.
+// decode appends the values in cells to dst. Every cell lies within buf, and is
+// followed there by netio.Slack bytes or more: decoders load whole words, unchecked.
 func (r *Reader) decode(c *codec, dst *frame.Column, buf []byte, cells []cell) error {
-	switch c.sql.family {
-	case familyBit:
-		return decodeEach(c, dst, buf, cells, decodeBit)
-	case familyInt:
-		return c.decodeInts(dst, buf, cells)
-	case familyFloat:
-		if c.size == 4 {
-			return decodeEach(c, dst, buf, cells, decodeReal)
-		}
-		return decodeEach(c, dst, buf, cells, decodeFloat)
-	case familyMoney:
-		if c.size == 4 {
-			return decodeEach(c, dst, buf, cells, decodeSmallMoney)
-		}
-		return decodeEach(c, dst, buf, cells, decodeMoney)
-	case familyDecimal:
-		if dst.Kind == frame.Decimal64 {
-			return c.decodeDecimals(dst, buf, cells)
-		}
-		return c.decodeWideDecimals(dst, buf, cells)
-	case familyDate:
-		return c.decodeDates(dst, buf, cells)
-	case familyTime:
-		return decodeEach(c, dst, buf, cells, decodeTime)
-	case familySmallDateTime:
-		return decodeEach(c, dst, buf, cells, decodeSmallDateTime)
-	case familyDateTime:
-		return decodeEach(c, dst, buf, cells, decodeDateTime)
-	case familyDateTime2:
-		return decodeEach(c, dst, buf, cells, decodeDateTime2)
-	case familyDateTimeOffset:
-		return decodeEach(c, dst, buf, cells, decodeDateTimeOffset)
-	case familyGUID:
-		return decodeEach(c, dst, buf, cells, decodeGUID)
-	case familyBinary, familyNarrow, familyWide:
+	switch f := c.sql.family; {
+	case f == familyBit:
+		return decodeWith(decodeBits, c, dst, buf, cells)
+	case f == familyInt && c.size == 1:
+		return decodeWith(decodeNumbers[uint8], c, dst, buf, cells)
+	case f == familyInt && c.size == 2:
+		return decodeWith(decodeNumbers[int16], c, dst, buf, cells)
+	case f == familyInt && c.size == 4:
+		return decodeWith(decodeNumbers[int32], c, dst, buf, cells)
+	case f == familyInt:
+		return decodeWith(decodeNumbers[int64], c, dst, buf, cells)
+	case f == familyFloat && c.size == 4:
+		return decodeWith(decodeNumbers[float32], c, dst, buf, cells)
+	case f == familyFloat:
+		return decodeWith(decodeNumbers[float64], c, dst, buf, cells)
+	case f == familyMoney && c.size == 4:
+		return decodeWith(decodeSmallMoney, c, dst, buf, cells)
+	case f == familyMoney:
+		return decodeWith(decodeMoney, c, dst, buf, cells)
+	case f == familyDecimal && dst.Kind == frame.Decimal64:
+		return decodeWith(decodeDecimals, c, dst, buf, cells)
+	case f == familyDecimal:
+		return decodeWith(decodeWideDecimals, c, dst, buf, cells)
+	case f == familyDate:
+		return decodeWith(decodeDates, c, dst, buf, cells)
+	case f == familyTime:
+		return decodeWith(decodeTimes, c, dst, buf, cells)
+	case f == familySmallDateTime:
+		return decodeWith(decodeSmallDateTimes, c, dst, buf, cells)
+	case f == familyDateTime:
+		return decodeWith(decodeDateTimes, c, dst, buf, cells)
+	case f == familyDateTime2:
+		return decodeWith(decodeDateTime2s, c, dst, buf, cells)
+	case f == familyDateTimeOffset:
+		return decodeWith(decodeDateTimeOffsets, c, dst, buf, cells)
+	case f == familyGUID:
+		return decodeWith(decodeGUIDs, c, dst, buf, cells)
+	case f == familyBinary, f == familyNarrow, f == familyWide:
 		return c.decodeText(dst, buf, cells)
-	case familyVariant:
+	case f == familyVariant:
 		return r.decodeVariants(dst, buf, cells)
 	}
 	for range cells {
@@ -55,152 +60,170 @@ func (r *Reader) decode(c *codec, dst *frame.Column, buf []byte, cells []cell) e
 	return nil
 }
 
-// decodeEach decodes a type of constant size. Its function reports whether the
-// bytes are a value of the type.
-func decodeEach[T frame.Element](c *codec, dst *frame.Column, buf []byte, cells []cell, value func(b []byte, scale uint8) (T, bool)) error {
-	first, size, scale := dst.Len(), uint32(c.size), c.scale
-	values := frame.Extend[T](dst, len(cells))[:len(cells)]
-	for i, at := range cells {
-		valid := false
-		if at.Len == size {
-			values[i], valid = value(buf[at.Start:], scale)
-		}
-		if !valid {
-			if at.Len != 0 {
-				return invalid(buf, at)
-			}
-			values[i] = *new(T)
-			dst.SetNull(first + i)
-		}
+// A kernel decodes cells into dst, which is as long, up to the first that is not
+// a valid value, and returns how many it did. With NULLs and errors left to its
+// caller, its loop makes no calls and stays in registers. Its last argument is
+// the precision of a decimal, or the scale of a time.
+type kernel[T frame.Element] func(dst []T, w peek.Window, cells []cell, digits uint8) int
+
+func decodeWith[T frame.Element](k kernel[T], c *codec, dst *frame.Column, buf []byte, cells []cell) error {
+	values, digits := frame.Extend[T](dst, len(cells)), c.scale
+	if c.sql.family == familyDecimal {
+		digits = c.precision
 	}
-	return nil
+	for i, first := 0, -1; ; i++ {
+		if i += k(values[i:], peek.Into(buf), cells[i:], digits); i == len(cells) {
+			return nil
+		}
+		if cells[i].Len != 0 {
+			return invalid(buf, cells[i])
+		}
+		if first < 0 {
+			first = dst.Len() - len(cells)
+		}
+		values[i] = *new(T)
+		dst.SetNull(first + i)
+	}
 }
 
 func invalid(buf []byte, at cell) error {
 	return malformed("the %d bytes % X are not a value of the type", at.Len, buf[at.Start:][:min(at.Len, 20)])
 }
 
-func decodeBit(b []byte, _ uint8) (bool, bool)         { return b[0] != 0, true }
-func decodeReal(b []byte, _ uint8) (float32, bool)     { return math.Float32frombits(le.Uint32(b)), true }
-func decodeFloat(b []byte, _ uint8) (float64, bool)    { return math.Float64frombits(le.Uint64(b)), true }
-func decodeSmallMoney(b []byte, _ uint8) (int64, bool) { return int64(int32(le.Uint32(b))), true }
-func decodeGUID(b []byte, _ uint8) ([16]byte, bool)    { return text.SwapUUID([16]byte(b)), true }
-
-func decodeMoney(b []byte, _ uint8) (frame.Int128, bool) {
-	v := int64(le.Uint32(b))<<32 | int64(le.Uint32(b[4:])) // the high half comes first
-	return frame.Int128{uint64(v), uint64(v >> 63)}, true
-}
-
-func (c *codec) decodeInts(dst *frame.Column, buf []byte, cells []cell) error {
-	switch c.size {
-	case 1:
-		return decodeInts[uint8](dst, buf, cells, 1)
-	case 2:
-		return decodeInts[int16](dst, buf, cells, 2)
-	case 4:
-		return decodeInts[int32](dst, buf, cells, 4)
-	}
-	return decodeInts[int64](dst, buf, cells, 8)
-}
-
-func decodeInts[T uint8 | int16 | int32 | int64](dst *frame.Column, buf []byte, cells []cell, size uint32) error {
-	first := dst.Len()
-	values := frame.Extend[T](dst, len(cells))[:len(cells)]
-	for i, at := range cells {
-		switch at.Len {
-		case size:
-			values[i] = T(word(buf, at.Start))
-		case 0:
-			values[i] = 0
-			dst.SetNull(first + i)
-		default:
-			return invalid(buf, at)
-		}
-	}
-	return nil
-}
-
-func word(buf []byte, at uint32) uint64 { return le.Uint64(buf[at : at+8]) }
-
 // gather appends n values that lie stride bytes apart, if c's type needs no more
 // than copying them, and reports whether it did.
 func (c *codec) gather(dst *frame.Column, buf []byte, n, stride int) bool {
-	if c.sql.family != familyInt {
+	if c.sql.family != familyInt && c.sql.family != familyFloat {
 		return false
 	}
-	switch c.size {
-	case 1:
-		gatherInts(frame.Extend[uint8](dst, n), buf, stride)
-	case 2:
-		gatherInts(frame.Extend[int16](dst, n), buf, stride)
-	case 4:
-		gatherInts(frame.Extend[int32](dst, n), buf, stride)
+	switch w := peek.Into(buf); c.sql.kind {
+	case frame.Uint8:
+		peek.Strided(frame.Extend[uint8](dst, n), w, 0, stride)
+	case frame.Int16:
+		peek.Strided(frame.Extend[int16](dst, n), w, 0, stride)
+	case frame.Int32:
+		peek.Strided(frame.Extend[int32](dst, n), w, 0, stride)
+	case frame.Int64:
+		peek.Strided(frame.Extend[int64](dst, n), w, 0, stride)
+	case frame.Float32:
+		peek.Strided(frame.Extend[float32](dst, n), w, 0, stride)
 	default:
-		gatherInts(frame.Extend[int64](dst, n), buf, stride)
+		peek.Strided(frame.Extend[float64](dst, n), w, 0, stride)
 	}
 	return true
 }
 
-// decodeDecimals decodes decimals of up to 18 digits. A server sends each in as
-// few words as it needs, whatever the column declares.
-func (c *codec) decodeDecimals(dst *frame.Column, buf []byte, cells []cell) error {
-	first, limit := dst.Len(), text.Pow10[c.precision]
-	values := frame.Extend[int64](dst, len(cells))[:len(cells)]
+func decodeNumbers[T peek.Number](dst []T, w peek.Window, cells []cell, _ uint8) int {
+	dst = dst[:len(cells)]
 	for i, at := range cells {
-		sign, size := buf[at.Start], word(buf, at.Start+1)
-		if (at.Len-5)&^4 == 0 { // 5 or 9 bytes, without a branch that data would decide
-			size &= math.MaxUint64 >> ((9 - at.Len) * 8 & 63)
-		} else if at.Len == 0 {
-			sign, size = 1, 0
-			dst.SetNull(first + i)
-		} else if wide, ok := magnitude(buf, at); ok && wide[1] == 0 {
-			size = wide[0]
-		} else {
-			return invalid(buf, at)
+		if at.Len != uint32(peek.Size[T]()) {
+			return i
 		}
-		if sign > 1 || size >= limit {
-			return invalid(buf, at)
-		}
-		negative := uint64(sign) - 1 // all ones for a sign of 0
-		values[i] = int64(size ^ negative - negative)
+		dst[i] = peek.Load[T](w, int(at.Start))
 	}
-	return nil
+	return len(cells)
 }
 
-func (c *codec) decodeWideDecimals(dst *frame.Column, buf []byte, cells []cell) error {
-	first, limit := dst.Len(), widePow10[c.precision]
-	values := frame.Extend[frame.Int128](dst, len(cells))[:len(cells)]
+func decodeBits(dst []bool, w peek.Window, cells []cell, _ uint8) int {
+	dst = dst[:len(cells)]
 	for i, at := range cells {
-		v, ok := magnitude(buf, at)
-		switch sign := buf[at.Start]; {
-		case at.Len == 0:
-			dst.SetNull(first + i)
-		case !ok || sign > 1 || !less(v, limit):
-			return invalid(buf, at)
-		case sign == 0:
-			text.Negate(v[:])
+		if at.Len != 1 {
+			return i
 		}
-		values[i] = v
+		dst[i] = w.U8(int(at.Start)) != 0
 	}
-	return nil
+	return len(cells)
 }
 
-// magnitude returns the bytes of a decimal that follow its sign.
-func magnitude(buf []byte, at cell) (v frame.Int128, ok bool) {
-	switch size := at.Len - 1; {
-	case size < 1 || size > 16:
-		return v, false
-	case size <= 8:
-		return frame.Int128{word(buf, at.Start+1) & lowBytes(size)}, true
-	default:
-		return frame.Int128{word(buf, at.Start+1), word(buf, at.Start+9) & lowBytes(size-8)}, true
+func decodeSmallMoney(dst []int64, w peek.Window, cells []cell, _ uint8) int {
+	dst = dst[:len(cells)]
+	for i, at := range cells {
+		if at.Len != 4 {
+			return i
+		}
+		dst[i] = int64(int32(w.U32(int(at.Start))))
 	}
+	return len(cells)
 }
 
-// lowBytes returns a mask of n bytes, from 1 to 8.
-func lowBytes(n uint32) uint64 { return math.MaxUint64 >> ((8 - n) * 8 & 63) }
+func decodeMoney(dst []frame.Int128, w peek.Window, cells []cell, _ uint8) int {
+	dst = dst[:len(cells)]
+	for i, at := range cells {
+		if at.Len != 8 {
+			return i
+		}
+		v := bits.RotateLeft64(w.U64(int(at.Start)), 32) // the high half comes first
+		dst[i][0], dst[i][1] = v, uint64(int64(v)>>63)
+	}
+	return len(cells)
+}
 
-func less(a, b frame.Int128) bool { return a[1] < b[1] || a[1] == b[1] && a[0] < b[0] }
+// decodeGUIDs is text.SwapUUID in words: the first three groups are little-endian.
+func decodeGUIDs(dst [][16]byte, w peek.Window, cells []cell, _ uint8) int {
+	dst = dst[:len(cells)]
+	for i, at := range cells {
+		if at.Len != 16 {
+			return i
+		}
+		groups := w.U64(int(at.Start))
+		le.PutUint64(dst[i][:], bits.ReverseBytes64(groups<<32|groups>>16&0xFFFF0000|groups>>48))
+		le.PutUint64(dst[i][8:], w.U64(int(at.Start)+8))
+	}
+	return len(cells)
+}
+
+// A decimal is a sign, 0 for negative, and a magnitude in as few words as the
+// sender likes, whatever the column declares.
+const longestDecimal = 17
+
+// magnitudeMasks picks the magnitude out of two words, by the decimal's length.
+var magnitudeMasks = func() (masks [longestDecimal + 1]frame.Int128) {
+	for size := 1; size < longestDecimal; size++ {
+		masks[size+1] = frame.Int128{lowBytes(min(size, 8)), lowBytes(max(size-8, 0))}
+	}
+	return masks
+}()
+
+func lowBytes(n int) uint64 { return ^(math.MaxUint64 << (8 * n)) }
+
+func decodeDecimals(dst []int64, w peek.Window, cells []cell, precision uint8) int {
+	dst = dst[:len(cells)]
+	limit := text.Pow10[precision]
+	for i, at := range cells {
+		if at.Len < 2 || at.Len > longestDecimal {
+			return i
+		}
+		start, mask := int(at.Start), &magnitudeMasks[at.Len]
+		sign, size := uint64(w.U8(start)), w.U64(start+1)&mask[0]
+		if size >= limit || sign>>1|w.U64(start+9)&mask[1] != 0 {
+			return i
+		}
+		negative := sign - 1 // all ones or none
+		dst[i] = int64(size ^ negative - negative)
+	}
+	return len(cells)
+}
+
+func decodeWideDecimals(dst []frame.Int128, w peek.Window, cells []cell, precision uint8) int {
+	dst = dst[:len(cells)]
+	limitLow, limitHigh := widePow10[precision][0], widePow10[precision][1]
+	for i, at := range cells {
+		if at.Len < 2 || at.Len > longestDecimal {
+			return i
+		}
+		start, mask := int(at.Start), &magnitudeMasks[at.Len]
+		sign, low, high := uint64(w.U8(start)), w.U64(start+1)&mask[0], w.U64(start+9)&mask[1]
+		_, below := bits.Sub64(low, limitLow, 0)
+		if _, below = bits.Sub64(high, limitHigh, below); below == 0 || sign > 1 {
+			return i
+		}
+		negative := sign - 1
+		low, borrow := bits.Sub64(low^negative, negative, 0)
+		high, _ = bits.Sub64(high^negative, negative, borrow)
+		dst[i][0], dst[i][1] = low, high
+	}
+	return len(cells)
+}
 
 var widePow10 = func() (powers [maxPrecision + 1]frame.Int128) {
 	for i := range powers {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/peek"
 	"github.com/millrace/millrace/internal/utf16le"
 )
 
@@ -11,10 +12,9 @@ import (
 func (c *codec) decodeText(dst *frame.Column, buf []byte, cells []cell) error {
 	offsets, data := dst.Buffers()
 	first, start := len(offsets)-1, len(data)
-	var total, anyBits uint32
-	for i, at := range cells {
-		total, anyBits = total+at.Len, anyBits|at.Len
-		if at.Start == 0 {
+	total, anyBits, nulls := survey(cells)
+	for i := 0; nulls && i < len(cells); i++ {
+		if cells[i].Start == 0 {
 			dst.SetNull(first + i)
 		}
 	}
@@ -23,7 +23,7 @@ func (c *codec) decodeText(dst *frame.Column, buf []byte, cells []cell) error {
 			return errOddText
 		}
 		data, offsets = utf16le.AppendColumn(data, offsets, buf, cells)
-	} else if data, offsets = copyCells(data, offsets, buf, cells, int(total)); c.charset != verbatim && !isASCII(data[start:]) {
+	} else if data, offsets = copyCells(data, offsets, buf, cells, total); c.charset != verbatim && !isASCII(data[start:]) {
 		// Most text is ASCII, which is the same in every code page. This was not.
 		data = data[:start]
 		for i, at := range cells {
@@ -41,25 +41,47 @@ func (c *codec) decodeText(dst *frame.Column, buf []byte, cells []cell) error {
 	return nil
 }
 
+// survey returns the sum of the lengths of cells, their union as bits, and whether any is NULL.
+func survey(cells []cell) (total int, anyBits uint32, nulls bool) {
+	var sum, wrapped uint32
+	for _, at := range cells {
+		sum, anyBits, wrapped = sum+at.Len, anyBits|at.Len, wrapped|(at.Start-1)
+	}
+	return int(sum), anyBits, int32(wrapped) < 0
+}
+
+// block is how many bytes peek.Window.Copy32 moves.
+const block = 32
+
 // copyCells appends the bytes of cells, total in all, to data, and their ends to offsets.
 func copyCells(data []byte, offsets []int32, buf []byte, cells []cell, total int) ([]byte, []int32) {
-	// A short value is copied as a whole block, which takes no call and no loop.
-	type block = [48]byte
 	end, first := len(data), len(offsets)
-	data = slices.Grow(data, total+len(block{}))[:end+total+len(block{})]
+	data = slices.Grow(data, total+2*block)[:end+total]
 	offsets = slices.Grow(offsets, len(cells))[:first+len(cells)]
-	ends := offsets[first:][:len(cells)]
+	ends := offsets[first:]
+	if total/len(cells) <= 4*block {
+		copyShortCells(peek.Into(data), end, ends, peek.Into(buf), cells)
+		return data, offsets
+	}
 	for i, at := range cells {
-		if from := buf[at.Start:]; int(at.Len) <= len(block{}) {
-			to, from := (*block)(data[end:]), (*block)(from)
-			*(*[16]byte)(to[:]) = [16]byte(from[:])
-			*(*[16]byte)(to[16:]) = [16]byte(from[16:])
-			*(*[16]byte)(to[32:]) = [16]byte(from[32:])
-		} else {
-			copy(data[end:], from[:at.Len])
-		}
-		end += int(at.Len)
+		end += copy(data[end:], buf[at.Start:][:at.Len])
 		ends[i] = int32(end)
 	}
-	return data[:end], offsets
+	return data, offsets
+}
+
+// copyShortCells copies two blocks of each value whatever its length, which for
+// most takes no call and no branch that the data decides.
+func copyShortCells(to peek.Window, end int, ends []int32, from peek.Window, cells []cell) {
+	ends = ends[:len(cells)]
+	for i, at := range cells {
+		start, size := int(at.Start), int(at.Len)
+		to.Copy32(end, from, start)
+		to.Copy32(end+block, from, start+block)
+		for done := 2 * block; done < size; done += block {
+			to.Copy32(end+done, from, start+done)
+		}
+		end += size
+		ends[i] = int32(end)
+	}
 }

@@ -127,3 +127,5 @@ func (c *codec) appendMagnitude(dst []byte, size frame.Int128, negative bool) ([
 	}
 	return c.appendWord(dst, uint64(v)), nil
 }
+
+func less(a, b frame.Int128) bool { return a[1] < b[1] || a[1] == b[1] && a[0] < b[0] }

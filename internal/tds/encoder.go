@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/peek"
 )
 
 // A Mode is the kind of message that an Encoder writes rows for.
@@ -23,7 +24,6 @@ const (
 	encodeRows  = 256       // at a time
 	encodeBytes = 128 << 10 // at a time from one column, unless one value is longer
 	flushSize   = 64 << 10
-	copyBlock   = 16
 )
 
 // An Encoder writes frames as rows of given columns.
@@ -41,6 +41,7 @@ type Encoder struct {
 
 	mode    Mode
 	columns []columnEncoder
+	lanes   []lane
 	err     error // about the columns
 }
 
@@ -133,7 +134,7 @@ func (e *Encoder) encodeColumns(from, n int) (ready int, failure error) {
 			n = len(c.ends) - 1
 			failure = &ValueError{c.column.Name, c.column.TypeInfo, from + n, err}
 		}
-		c.wire = slices.Grow(c.wire, copyBlock)
+		c.wire = slices.Grow(c.wire, block)
 	}
 	return n, failure
 }
@@ -176,24 +177,38 @@ func (e *Encoder) weave(w *Writer, from, n int, flush bool) {
 	}
 }
 
+// A lane is where weavePlain reads a column.
+type lane struct {
+	wire peek.Window
+	at   int
+	ends []int
+}
+
 // weavePlain appends n rows, of size bytes in all, that hold each value as it is.
 func (e *Encoder) weavePlain(dst []byte, token byte, n, size int) []byte {
+	lanes := e.lanes[:0]
+	for i := range e.columns {
+		c := &e.columns[i]
+		lanes = append(lanes, lane{peek.Into(c.wire), 0, c.ends[1:]})
+	}
 	at := len(dst)
-	dst = slices.Grow(dst, size+copyBlock)[:at+size+copyBlock]
+	dst = slices.Grow(dst, size+block)[:at+size]
+	out := peek.Into(dst)
 	for row := range n {
 		dst[at] = token
 		at++
-		for i := range e.columns {
-			c := &e.columns[i]
-			start, end := c.ends[row], c.ends[row+1]
-			if end-start <= copyBlock {
-				*(*[copyBlock]byte)(dst[at:]) = [copyBlock]byte(c.wire[start : start+copyBlock])
-			} else {
-				copy(dst[at:], c.wire[start:end])
+		for i := range lanes {
+			l := &lanes[i]
+			start, end := l.at, l.ends[row]
+			out.Copy32(at, l.wire, start)
+			for done := block; done < end-start; done += block {
+				out.Copy32(at+done, l.wire, start+done)
 			}
-			at += end - start
+			l.at, at = end, at+end-start
 		}
 	}
+	clear(lanes)
+	e.lanes = lanes
 	return dst[:at]
 }
 

@@ -1,7 +1,6 @@
 package tds
 
 import (
-	"math"
 	"slices"
 
 	"github.com/millrace/millrace/frame"
@@ -12,6 +11,8 @@ type columnEncoder struct {
 	codec
 	wire []byte // the values, each with its length
 	ends []int  // value i is wire[ends[i]:ends[i+1]]
+
+	words []uint64 // scratch for encodeQuickly
 
 	src     *frame.Column
 	nulls   bool // src has some
@@ -47,8 +48,8 @@ func (c *columnEncoder) encode(from, n int) error {
 		return c.each(from, n, func(dst []byte, row int) ([]byte, error) {
 			return c.appendVariant(dst, c.column.Collation, src, row, &c.base)
 		})
-	case (f == familyInt || f == familyBit) && src.Kind.IsInteger():
-		return c.encodeInts(from, n)
+	case c.encodeQuickly(from, n):
+		return nil
 	case src.Kind == frame.Bool:
 		values := frame.Values[bool](src)
 		return c.each(from, n, func(dst []byte, row int) ([]byte, error) { return c.appendInt(dst, bit(values[row])) })
@@ -97,16 +98,6 @@ func (c *columnEncoder) each(from, n int, put func(dst []byte, row int) ([]byte,
 
 func (c *columnEncoder) encodeText(from, n int) error {
 	offsets, data := c.src.Buffers()
-	unchanged := c.charset == verbatim || c.charset != wide && isASCII(data[offsets[from]:offsets[from+n]])
-	if unchanged && (c.sql.code == TypeVarChar || c.sql.code == TypeVarBinary) && c.layout == layoutShort {
-		return c.each(from, n, func(dst []byte, row int) ([]byte, error) {
-			value := data[offsets[row]:offsets[row+1]]
-			if len(value) > c.size {
-				return c.appendText(dst, value)
-			}
-			return append(le.AppendUint16(dst, uint16(len(value))), value...), nil
-		})
-	}
 	return c.each(from, n, func(dst []byte, row int) ([]byte, error) {
 		return c.appendText(dst, data[offsets[row]:offsets[row+1]])
 	})
@@ -127,51 +118,4 @@ func (c *columnEncoder) encodeTimes(from, n int) error {
 	}
 	values := frame.Values[int64](c.src)
 	return c.each(from, n, func(dst []byte, row int) ([]byte, error) { return c.appendTicks(dst, values[row], perSecond) })
-}
-
-func (c *columnEncoder) encodeInts(from, n int) error {
-	switch c.src.Kind {
-	case frame.Int8:
-		return encodeInts[int8](c, from, n)
-	case frame.Int16:
-		return encodeInts[int16](c, from, n)
-	case frame.Int32:
-		return encodeInts[int32](c, from, n)
-	case frame.Uint8:
-		return encodeInts[uint8](c, from, n)
-	case frame.Uint16:
-		return encodeInts[uint16](c, from, n)
-	case frame.Uint32:
-		return encodeInts[uint32](c, from, n)
-	case frame.Uint64:
-		return encodeInts[uint64](c, from, n)
-	}
-	return encodeInts[int64](c, from, n)
-}
-
-func encodeInts[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64](c *columnEncoder, from, n int) error {
-	least, most := c.intRange()
-	size, prefix := c.size, int(bit(c.layout == layoutByte))
-	wire, ends, at := slices.Grow(c.wire, (n+1)*(1+8))[:(n+1)*(1+8)], c.ends, 0
-	var err error
-	for i, v := range frame.Values[T](c.src)[from : from+n] {
-		if c.nulls && c.src.IsNull(from+i) {
-			if prefix == 0 {
-				err = errNull
-				break
-			}
-			wire[at] = 0
-			at++
-		} else if int64(v) < least || int64(v) > most || v > 0 && uint64(v) > math.MaxInt64 {
-			err = errRange
-			break
-		} else {
-			wire[at] = byte(size)
-			le.PutUint64(wire[at+prefix:], uint64(v))
-			at += prefix + size
-		}
-		ends = append(ends, at)
-	}
-	c.wire, c.ends = wire[:at], ends
-	return err
 }

@@ -55,6 +55,8 @@ type Metadata struct {
 	Fields  []frame.Field
 
 	codecs []codec
+	steps  []step
+	long   bool   // some column has a length of 32 bits or more
 	row    Token  // what starts a row
 	small  bool   // every column is of a type that has few sizes
 	wire   []byte // the token, if it is cached
@@ -62,7 +64,9 @@ type Metadata struct {
 
 func (m *Metadata) add(column Column, field frame.Field, c codec) {
 	m.small = (m.small || len(m.codecs) == 0) && c.layout <= layoutByte
-	m.Columns, m.Fields, m.codecs = append(m.Columns, column), append(m.Fields, field), append(m.codecs, c)
+	m.long = m.long || c.layout > layoutShort
+	m.Columns, m.Fields = append(m.Columns, column), append(m.Fields, field)
+	m.codecs, m.steps = append(m.codecs, c), append(m.steps, c.step())
 }
 
 const (

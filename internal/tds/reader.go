@@ -150,7 +150,7 @@ func (r *Reader) await() error {
 // more waits until it has added to the payload. It returns io.EOF at the end of
 // the message.
 func (r *Reader) more() error {
-	for !r.join() {
+	for !r.join(joinSize) {
 		if r.err != nil {
 			return r.err
 		}
@@ -164,10 +164,10 @@ func (r *Reader) more() error {
 	return r.err
 }
 
-// join adds packets that have already arrived to the payload, and reports
-// whether that made it longer.
-func (r *Reader) join() (grew bool) {
-	for r.err == nil && (!grew || r.end-r.pos < joinSize) {
+// join adds packets that have already arrived to the payload, at least one and
+// then until it has size bytes. It reports whether the payload grew.
+func (r *Reader) join(size int) (grew bool) {
+	for r.err == nil && (!grew || r.end-r.pos < size) {
 		if r.left == 0 {
 			if !r.open || len(r.buf)-r.raw < HeaderSize {
 				break

@@ -67,16 +67,16 @@ func (r *Reader) hasColumns() bool {
 // readRows passes over the rows if f is nil. It returns the bytes they took.
 func (r *Reader) readRows(m *Metadata, f *frame.Frame) (size int) {
 	most := max(min(frameRows, frameCells/len(m.codecs)), 1)
-	for rows := 0; rows < most && size < frameBytes && r.err == nil; {
+	for rows := 0; rows < most && size < m.window() && r.err == nil; {
 		if r.end-r.pos < joinSize/4 {
-			r.join()
+			r.join(joinSize)
 		}
 		n, used, next := r.readBatch(m, f, most-rows)
 		rows, size = rows+n, size+used
 		switch {
 		case r.err != nil, next == rowFound:
 		case next == rowPartial && n > 0:
-		case next == rowPartial && r.end-r.pos < joinSize && r.join():
+		case next == rowPartial && r.end-r.pos < m.window() && r.join(4*(r.end-r.pos)):
 		case next == rowChunked, rows == 0:
 			r.readRow(m, f)
 			rows, size = rows+1, size+r.scratch.rowSize
@@ -87,11 +87,15 @@ func (r *Reader) readRows(m *Metadata, f *frame.Frame) (size int) {
 	return size
 }
 
+// window returns how many bytes of rows make a frame. Very wide rows get more, so
+// that a frame still has several.
+func (m *Metadata) window() int { return max(frameBytes, 64*len(m.codecs)) }
+
 // readBatch decodes up to most of the rows that lie whole in the buffer, and says
 // what comes after them.
 func (r *Reader) readBatch(m *Metadata, f *frame.Frame, most int) (rows, size int, next rowState) {
 	// A row that might pass a limit is left for readRow, which checks.
-	window := min(r.end-r.pos, frameBytes, r.Limits.valueSize(), r.Limits.rowSize())
+	window := min(r.end-r.pos, m.window(), r.Limits.valueSize(), r.Limits.rowSize())
 	payload := r.buf[r.pos : r.pos+window]
 	if m.small {
 		if rows, stride := m.findRun(payload, most); rows > 0 {

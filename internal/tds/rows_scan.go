@@ -1,5 +1,10 @@
 package tds
 
+import "github.com/millrace/millrace/internal/peek"
+
+// The functions here look for rows in a payload that has netio.Slack bytes of
+// capacity after it. They load words unchecked, at positions up to its length.
+
 // A rowState is what a scan finds at some place in the payload.
 type rowState uint8
 
@@ -15,7 +20,7 @@ const minRun = 12
 
 // findRun counts the rows at the start of payload that have the same lengths in
 // the same places as the first, and so follow each other at a constant stride.
-// It gives up on fewer than minRun. It reads a word past the payload's end.
+// It gives up on fewer than minRun.
 func (m *Metadata) findRun(payload []byte, most int) (rows, stride int) {
 	if len(payload) < minRun*(len(m.codecs)+1) || Token(payload[0]) != m.row {
 		return 0, 0
@@ -31,7 +36,6 @@ func (m *Metadata) findRun(payload []byte, most int) (rows, stride int) {
 		}
 	}
 	rows = min(len(payload)/stride, most, batchCells)
-	payload = payload[:len(payload)+8]
 	// The token and the lengths are compared a word at a time, through a mask.
 	word, mask, at := 0, uint64(0xFF), 1
 	for i := 0; i < len(m.codecs) && rows >= minRun; i++ {
@@ -55,10 +59,59 @@ func (m *Metadata) findRun(payload []byte, most int) (rows, stride int) {
 	return rows, stride
 }
 
+// countAlike counts how many of n words, stride bytes apart, agree with the
+// first in the bits of mask before one does not.
+func countAlike(buf []byte, mask uint64, n, stride int) int {
+	w := peek.Into(buf)
+	first, i, at := w.U64(0), 0, 0
+	for ; i+4 <= n; i, at = i+4, at+4*stride {
+		differ := (w.U64(at) ^ first) | (w.U64(at+stride) ^ first) | (w.U64(at+2*stride) ^ first) | (w.U64(at+3*stride) ^ first)
+		if differ&mask != 0 {
+			break
+		}
+	}
+	for ; i < n && (w.U64(at)^first)&mask == 0; i++ {
+		at += stride
+	}
+	return i
+}
+
+// A step is what a scan needs to know of a column. Where a value nearly always
+// has one size, the scan tests for it: the processor then runs ahead on that
+// guess, where adding the length to the position would wait for its load.
+type step struct {
+	mask   uint32 // picks the length out of a word
+	usual  uint32 // the length that means size, or one that no value has
+	prefix uint32 // bytes of the length
+	size   uint32
+}
+
+func (c *codec) step() step {
+	const never = 1 << 16
+	switch size := uint32(c.size); {
+	case c.layout == layoutFixed:
+		return step{size: size}
+	case c.layout == layoutByte && c.sql.family == familyDecimal:
+		return step{mask: 0xFF, usual: never, prefix: 1}
+	case c.layout == layoutByte:
+		return step{0xFF, size, 1, size}
+	case c.layout != layoutShort:
+		return step{usual: never} // a long layout
+	case c.sql.code == TypeChar || c.sql.code == TypeNChar || c.sql.code == TypeBinary:
+		return step{0xFFFF, size, 2, size}
+	}
+	return step{mask: 0xFFFF, usual: never, prefix: 2}
+}
+
 // scan finds up to height rows at the start of payload, and puts the value of
 // each column and row in cells[column*height+row]. It says what stopped it.
 func (m *Metadata) scan(payload []byte, cells []cell, height int) (rows, size int, next rowState) {
 	for ; rows < height; rows++ {
+		if !m.long {
+			if rows, size = m.scanPlain(payload, size, cells, rows, height); rows == height {
+				break
+			}
+		}
 		if size == len(payload) {
 			return rows, size, rowPartial
 		}
@@ -79,42 +132,62 @@ func (m *Metadata) scan(payload []byte, cells []cell, height int) (rows, size in
 	return rows, size, rowFound
 }
 
-func (m *Metadata) scanRow(payload []byte, at int, nulls []byte, cells []cell, height int) (end int, state rowState) {
-	for i := range m.codecs {
-		if nulls != nil && nulls[i/8]>>(i%8)&1 != 0 {
-			cells[i*height] = cell{}
-			continue
+// scanPlain is scan for as long as rows are whole, have no bitmap, and have no
+// column of a long layout. It starts with the given row, at start.
+func (m *Metadata) scanPlain(payload []byte, start int, cells []cell, row, height int) (rows, size int) {
+	w, limit, steps := peek.Into(payload), uint32(len(payload)), m.steps
+	for ; row < height && start < int(limit) && Token(w.U8(start)) == m.row; row++ {
+		at, slot := uint32(start)+1, row
+		for i := range steps {
+			s := &steps[i]
+			length := w.U32(int(at)) & s.mask
+			at += s.prefix
+			switch length {
+			case s.usual:
+				cells[slot] = cell{Start: at, Len: s.size}
+				at += s.size
+			case nullShort:
+				cells[slot] = cell{}
+			default:
+				cells[slot] = cell{Start: at, Len: length}
+				at += length
+			}
+			if at > limit {
+				return row, start
+			}
+			slot += height
 		}
-		c := &m.codecs[i]
-		size := c.size
-		switch c.layout {
-		case layoutFixed:
-		case layoutByte:
-			if at >= len(payload) {
-				return 0, rowPartial
-			}
-			size, at = int(payload[at]), at+1
-		case layoutShort:
-			if at+2 > len(payload) {
-				return 0, rowPartial
-			}
-			if size, at = int(le.Uint16(payload[at:])), at+2; size == nullShort {
-				cells[i*height] = cell{}
-				continue
-			}
+		start = int(at)
+	}
+	return row, start
+}
+
+// scanRow finds the values of any row, which start at at.
+func (m *Metadata) scanRow(payload []byte, at int, nulls []byte, cells []cell, height int) (end int, state rowState) {
+	w := peek.Into(payload)
+	for i := range m.steps {
+		s, value := &m.steps[i], cell{}
+		switch length := w.U32(at) & s.mask; {
+		case uint(i)/8 < uint(len(nulls)) && nulls[uint(i)/8]>>(uint(i)%8)&1 != 0:
+		case length == s.usual:
+			value = cell{Start: uint32(at) + s.prefix, Len: s.size}
+			at += int(s.prefix + s.size)
+		case length == nullShort:
+			at += 2
+		case s.prefix != 0:
+			value = cell{Start: uint32(at) + s.prefix, Len: length}
+			at += int(s.prefix + length)
 		default:
 			var found rowState
-			if cells[i*height], at, found = scanLong(payload, at, c.layout); found == rowPartial {
+			if value, at, found = scanLong(payload, at, m.codecs[i].layout); found == rowPartial {
 				return 0, rowPartial
 			}
 			state = max(state, found)
-			continue
 		}
-		cells[i*height] = cell{Start: uint32(at), Len: uint32(size)}
-		at += size
-	}
-	if at > len(payload) {
-		return 0, rowPartial
+		if at > len(payload) {
+			return 0, rowPartial
+		}
+		cells[i*height] = value
 	}
 	return at, state
 }
