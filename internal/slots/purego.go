@@ -14,24 +14,25 @@ func RowsOf[T any](rows []T) Rows { return Rows{reflect.ValueOf(rows)} }
 type Of[V any] struct {
 	slice reflect.Value
 	path  Path
+	first int
 }
 
 // Field selects a field of the rows.
-func Field[V any](rows Rows, path Path) Of[V] { return Of[V]{rows.slice, path} }
+func Field[V any](rows Rows, path Path) Of[V] { return Of[V]{rows.slice, path, 0} }
 
 // Limit panics unless there are n slots or more.
 func (s Of[V]) Limit(n int) {
-	if n > s.slice.Len() {
+	if s.first+n > s.slice.Len() {
 		panic("slots: too few rows")
 	}
 }
 
 // From returns the slots from i on.
-func (s Of[V]) From(i int) Of[V] { return Of[V]{s.slice.Slice(i, s.slice.Len()), s.path} }
+func (s Of[V]) From(i int) Of[V] { return Of[V]{s.slice, s.path, s.first + i} }
 
 // Get returns the value in slot i.
 func (s Of[V]) Get(i int) V {
-	field := s.path.In(s.slice.Index(i))
+	field := s.path.In(s.slice.Index(s.first + i))
 	if p, ok := field.Addr().Interface().(*V); ok {
 		return *p
 	}
@@ -40,7 +41,7 @@ func (s Of[V]) Get(i int) V {
 
 // Set stores a value in slot i.
 func (s Of[V]) Set(i int, v V) {
-	field := s.path.In(s.slice.Index(i))
+	field := s.path.In(s.slice.Index(s.first + i))
 	if p, ok := field.Addr().Interface().(*V); ok {
 		*p = v
 		return
