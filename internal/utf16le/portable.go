@@ -36,6 +36,9 @@ func portableToUTF8(dst, src []byte) int {
 			}
 		case w&(0xF800*eachUnit) == 0:
 			i, n = i+8, n+putNarrow((*[16]byte)(dst[n:n+16]), w)
+		case w&(0xFC00*eachUnit) == 0xDC00_D800_DC00_D800:
+			le.PutUint64(dst[n:n+8], uint64(pairToUTF8(uint32(w)))|uint64(pairToUTF8(uint32(w>>32)))<<32)
+			i, n = i+8, n+8
 		case nonZeroUnits((w^0xD800*eachUnit)>>11&(0x1F*eachUnit)) == eachUnit:
 			i, n = i+8, n+putWide((*[32]byte)(dst[n:n+32]), w)
 		default:
@@ -96,6 +99,12 @@ func putWide(dst *[32]byte, w uint64) int {
 	return int(ends >> 48)
 }
 
+// pairToUTF8 returns the four bytes for a high surrogate followed by a low one.
+func pairToUTF8(pair uint32) uint32 {
+	r := 0x10000 + pair&0x3FF<<10 + pair>>16&0x3FF
+	return 0x808080F0 | r>>18 | r>>4&0x3F00 | r<<10&0x3F0000 | r&0x3F<<24
+}
+
 // runesToUTF8 converts the characters that begin in src[i:stop] to dst[n:],
 // and returns the new i and n.
 func runesToUTF8(dst, src []byte, i, n, stop int) (int, int) {
@@ -113,10 +122,8 @@ func runesToUTF8(dst, src []byte, i, n, stop int) (int, int) {
 			le.PutUint32(out, 0x8080E0|u>>12|u<<2&0x3F00|u&0x3F<<16)
 			n += 3
 		case isHigh(u) && i+4 <= len(src) && isLow(uint32(src[i+3])<<8):
-			i += 2
-			r := 0x10000 + u&0x3FF<<10 + uint32(le.Uint16(src[i:]))&0x3FF
-			le.PutUint32(out, 0x808080F0|r>>18|r>>4&0x3F00|r<<10&0x3F0000|r&0x3F<<24)
-			n += 4
+			le.PutUint32(out, pairToUTF8(le.Uint32(src[i:])))
+			i, n = i+2, n+4
 		default:
 			n += copy(out, string(utf8.RuneError))
 		}
@@ -143,17 +150,20 @@ func portableToUTF16[T text](dst []byte, src T) int {
 			}
 		case 0xC2 <= r && r < 0xE0 && i+1 < len(src) && continues(src[i+1]):
 			r, size = r&0x1F<<6|rune(src[i+1]&0x3F), 2
-		// After E0 and ED not every second byte is valid.
-		case 0xE0 < r && r < 0xF0 && r != 0xED && i+2 < len(src) && continues(src[i+1]) && continues(src[i+2]):
+		case r&0xF0 == 0xE0 && i+2 < len(src) && continues(src[i+1]) && continues(src[i+2]):
 			r, size = r&0x0F<<12|rune(src[i+1]&0x3F)<<6|rune(src[i+2]&0x3F), 3
-		default:
-			r, size = utf8.DecodeRuneInString(string(src[i:min(i+utf8.UTFMax, len(src))]))
-			if size == 4 {
-				var high rune
-				high, r = utf16.EncodeRune(r)
-				le.PutUint16(dst[n:n+2], uint16(high))
-				n += 2
+			if r < 0x800 || utf16.IsSurrogate(r) {
+				r, size = utf8.RuneError, 1
 			}
+		case r&0xF8 == 0xF0 && i+3 < len(src) && continues(src[i+1]) && continues(src[i+2]) && continues(src[i+3]):
+			var high rune
+			high, r = utf16.EncodeRune(r&0x07<<18 | rune(src[i+1]&0x3F)<<12 | rune(src[i+2]&0x3F)<<6 | rune(src[i+3]&0x3F))
+			if high != utf8.RuneError {
+				le.PutUint16(dst[n:n+2], uint16(high))
+				n, size = n+2, 4
+			}
+		default:
+			r = utf8.RuneError
 		}
 		le.PutUint16(dst[n:n+2], uint16(r))
 		i, n = i+size, n+2

@@ -97,6 +97,17 @@ func AppendUTF16(dst, src []byte) []byte { return appendUTF16(dst, src) }
 func AppendString(dst []byte, s string) []byte { return appendUTF16(dst, s) }
 
 func appendUTF16[T text](dst []byte, src T) []byte {
+	if n := len(src); useVector && 0 < n && n <= piece && cap(dst)-len(dst) >= roomForUTF16(n) {
+		if size := vectorToUTF16(spare(dst), borrow(src)); size >= 0 {
+			return dst[:len(dst)+size]
+		}
+	}
+	return appendUTF16Pieces(dst, src)
+}
+
+// appendUTF16Pieces takes any text. A piece that is not valid goes to the
+// portable kernel.
+func appendUTF16Pieces[T text](dst []byte, src T) []byte {
 	for len(src) > 0 {
 		n := cut(src, piece)
 		// What follows this piece takes at least two bytes for every three.

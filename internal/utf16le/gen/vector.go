@@ -66,9 +66,6 @@ func and(a, b Op) VecVirtual { return apply(binary(VPAND), a, b) }
 func or(a, b Op) VecVirtual  { return apply(binary(VPOR), a, b) }
 func xor(a, b Op) VecVirtual { return apply(binary(VPXOR), a, b) }
 
-// unless returns a where mask is clear, and zero elsewhere.
-func unless(mask, a Op) VecVirtual { return apply(binary(VPANDN), mask, a) }
-
 func shiftLeft(a Op, bits uint8) VecVirtual  { return apply(VPSLLW, a, U8(bits)) }
 func shiftRight(a Op, bits uint8) VecVirtual { return apply(VPSRLW, a, U8(bits)) }
 
