@@ -1,0 +1,48 @@
+// Package measure takes the cost of a piece of work to this process.
+package measure
+
+import (
+	"runtime"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// A Cost is what some work used. CPU is user plus system time, of all threads.
+type Cost struct {
+	CPU, Wall     time.Duration
+	Allocs, Bytes uint64
+}
+
+// CPU returns the time that this process has used so far.
+func CPU() time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		panic(err) // the arguments are valid, so it cannot fail
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// Run measures work, starting from a collected heap so that it pays for no one else's garbage.
+func Run(work func() error) (Cost, error) {
+	var before, after runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&before)
+	cpu, start := CPU(), time.Now()
+	err := work()
+	cost := Cost{CPU: CPU() - cpu, Wall: time.Since(start)}
+	runtime.ReadMemStats(&after)
+	cost.Allocs, cost.Bytes = after.Mallocs-before.Mallocs, after.TotalAlloc-before.TotalAlloc
+	return cost, err
+}
+
+// Median returns the middle sample, and half the interquartile range as a fraction of it.
+func Median(samples []float64) (median, spread float64) {
+	sorted := slices.Sorted(slices.Values(samples))
+	n := len(sorted)
+	median = (sorted[(n-1)/2] + sorted[n/2]) / 2
+	if median == 0 {
+		return 0, 0
+	}
+	return median, (sorted[n-1-n/4] - sorted[n/4]) / 2 / median
+}
