@@ -122,14 +122,7 @@ func (c *Column) AppendRange(src *Column, from, to int) {
 // AppendRows appends the listed rows of a column of the same kind.
 func (c *Column) AppendRows(src *Column, rows []int32) {
 	first := c.Len()
-	if c.fixed != nil {
-		c.fixed.appendRows(src.fixed, rows)
-	} else {
-		for _, row := range rows {
-			c.data = append(c.data, src.Bytes(int(row))...)
-			c.offsets = append(c.offsets, c.end())
-		}
-	}
+	c.appendValues(src, rows)
 	if src.HasNulls() {
 		for i, row := range rows {
 			if src.IsNull(int(row)) {
@@ -137,6 +130,32 @@ func (c *Column) AppendRows(src *Column, rows []int32) {
 			}
 		}
 	}
+}
+
+// appendValues is AppendRows without the marks of NULLs.
+func (c *Column) appendValues(src *Column, rows []int32) {
+	if c.fixed != nil {
+		c.fixed.appendRows(src.fixed, rows)
+		return
+	}
+	const short = 16 // copied in one move, without a call
+	first := len(c.offsets)
+	c.offsets = slices.Grow(c.offsets, len(rows))[:first+len(rows)]
+	ends, data := c.offsets[first:][:len(rows)], c.data
+	offsets, from := src.offsets, src.data
+	for i, row := range rows {
+		start, at := int(offsets[row]), len(data)
+		size := int(offsets[row+1]) - start
+		if size <= short && start <= len(from)-short && at <= cap(data)-short {
+			*(*[short]byte)(data[at : at+short]) = [short]byte(from[start : start+short])
+			data = data[:at+size]
+		} else {
+			data = append(data, from[start:start+size]...)
+		}
+		ends[i] = int32(len(data))
+	}
+	c.data = data
+	c.end()
 }
 
 func (c *Column) end() int32 {

@@ -17,6 +17,10 @@
 // Frames are reused. One that is passed to a loop body or a function is lent
 // until that returns; [Frame.Clone] makes a copy to keep.
 //
+// The operators [Table.Scan], [Filter], [Project], [Limit] and [Group] each
+// return a [Stream], so they nest into a pipeline. Their frames may share memory
+// with their input: read them, and change only a clone.
+//
 // The kinds hold every MySQL and SQL Server value exactly. That includes dates
 // which no calendar has, such as 0000-00-00 and 2024-02-30: a Date or DateTime
 // keeps them as numbers far below every real date. [Column.AppendText] spells
@@ -39,7 +43,8 @@ type Stream = iter.Seq2[*Frame, error]
 // A Frame is a batch of rows, held as columns of equal length. The zero value
 // has no columns.
 type Frame struct {
-	columns []Column
+	columns  []Column
+	deferred *deferred // set in the frames of a filter
 }
 
 // New returns an empty frame that has the given fields.
@@ -51,6 +56,7 @@ func New(fields ...Field) *Frame {
 
 // SetFields empties the frame and gives it new fields, reusing its memory.
 func (f *Frame) SetFields(fields []Field) {
+	f.deferred = nil
 	f.columns = slices.Grow(f.columns[:0], len(fields))[:len(fields)]
 	for i := range fields {
 		f.columns[i].SetField(fields[i])
@@ -71,6 +77,9 @@ func (f *Frame) Len() int {
 	if len(f.columns) == 0 {
 		return 0
 	}
+	if f.deferred != nil {
+		return len(f.deferred.rows)
+	}
 	return f.columns[0].Len()
 }
 
@@ -78,7 +87,12 @@ func (f *Frame) Len() int {
 func (f *Frame) Width() int { return len(f.columns) }
 
 // Column returns column i.
-func (f *Frame) Column(i int) *Column { return &f.columns[i] }
+func (f *Frame) Column(i int) *Column {
+	if f.deferred != nil {
+		f.gather(i)
+	}
+	return &f.columns[i]
+}
 
 // Index returns the position of the first column with the given name, or -1.
 func (f *Frame) Index(name string) int {
@@ -92,6 +106,7 @@ func (f *Frame) Index(name string) int {
 
 // Truncate keeps the first n rows, and the memory of the rest.
 func (f *Frame) Truncate(n int) {
+	f.settle()
 	for i := range f.columns {
 		f.columns[i].Truncate(n)
 	}
@@ -99,8 +114,9 @@ func (f *Frame) Truncate(n int) {
 
 // AppendRange appends rows from up to to of a frame whose columns have the same kinds.
 func (f *Frame) AppendRange(src *Frame, from, to int) {
+	f.settle()
 	for i := range f.columns {
-		f.columns[i].AppendRange(&src.columns[i], from, to)
+		f.columns[i].AppendRange(src.Column(i), from, to)
 	}
 }
 

@@ -1,5 +1,10 @@
 package frame
 
+import (
+	"encoding/binary"
+	"math"
+)
+
 // IsNull reports whether row i is NULL.
 func (c *Column) IsNull(i int) bool {
 	at := uint(i) / 8
@@ -8,7 +13,11 @@ func (c *Column) IsNull(i int) bool {
 
 // HasNulls reports whether any row is NULL.
 func (c *Column) HasNulls() bool {
-	for _, b := range c.valid {
+	valid := c.valid
+	for len(valid) >= 8 && binary.LittleEndian.Uint64(valid) == math.MaxUint64 {
+		valid = valid[8:]
+	}
+	for _, b := range valid {
 		if b != 0xff {
 			return true
 		}
