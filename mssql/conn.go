@@ -99,10 +99,7 @@ func (c *Conn) ResetSession(ctx context.Context) error {
 	if !c.IsValid() || time.Since(epoch)-c.lastUsed > probeAfter && !c.probe.Quiet() {
 		return driver.ErrBadConn
 	}
-	var err error
-	if c.transaction != 0 { // left open by a statement; not every server's reset ends it
-		err = (&transaction{conn: c, ctx: ctx}).Rollback()
-	}
+	err := c.rollback(ctx) // of a transaction that a statement left open
 	if c.reset, c.collation = true, c.loginCollation; err == nil {
 		err = c.initSession(ctx)
 	}

@@ -150,8 +150,10 @@ func TestLivePoolResetsTheSession(t *testing.T) {
 
 	db.exec("CREATE TABLE #scratch (n int)")
 	db.exec("CREATE TABLE #scratch (n int)")
-	db.exec("BEGIN TRANSACTION")
-	equal(t, one[int](t, db, "SELECT @@TRANCOUNT"), 0)
+	if !db.isBabelfish() { // which does not report a transaction that a statement opens
+		db.exec("BEGIN TRANSACTION")
+		equal(t, one[int](t, db, "SELECT @@TRANCOUNT"), 0)
+	}
 	equal(t, one[int](t, db, "SELECT @@SPID"), session)
 }
 

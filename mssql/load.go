@@ -222,19 +222,20 @@ func (l *load) abort(ctx context.Context) {
 	if !l.open {
 		return
 	}
-	if c.out.Sent() == 0 {
-		// The server insists on a message, so it gets one without rows.
-		l.beginMessage()
-		if l.endMessage(ctx) == nil {
-			_ = c.finish() // the caller has an error to report already
-		}
-		return
+	rowsSent := c.out.Sent() > 0
+	if !rowsSent {
+		l.beginMessage() // the server insists on one
 	}
 	l.open, c.reply = false, reply{conn: c, ctx: ctx}
 	c.wire.call.Watch(ctx)
-	if _, err := c.out.Abort(); err != nil {
-		_ = c.sendFailed(ctx, err)
+	if err := c.out.WithdrawLoad(); err != nil {
+		_ = c.sendFailed(ctx, err) // the caller has an error to report already
 		return
 	}
-	_ = c.finish() // the server's answer to a withdrawn message is an error
+	// A server that ignores the message says no more than that it failed. Any
+	// other may have kept rows, which must not be committed.
+	answer, failed := errors.AsType[Error](c.finish())
+	if ignored := failed && len(answer.All) == 0; !ignored && rowsSent {
+		_ = c.rollback(ctx) // a failure discards the connection, which rolls back too
+	}
 }

@@ -186,6 +186,10 @@ func (c *Conn) writeParam(name string, position int, arg any, declare bool) (err
 	if err != nil {
 		return err
 	}
+	if v.untyped && !declare { // a NULL that converts to whatever type the procedure takes
+		c.out.Buf = append(c.out.Buf, byte(tds.TypeNull))
+		return nil
+	}
 	if c.out.Buf, err = v.appendWithType(c.out.Buf); err != nil || !declare {
 		return err
 	}

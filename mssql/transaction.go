@@ -45,20 +45,20 @@ func (c *Conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx
 	}
 	tx := &transaction{conn: c, ctx: ctx, nested: c.transaction != 0}
 	c.isolationSet = c.isolationSet || level != 0 && level != tds.LevelReadCommitted
-	if err := tx.request(func(dst []byte) []byte { return tds.AppendBegin(dst, level) }); err != nil {
+	if err := c.manage(ctx, func(dst []byte) []byte { return tds.AppendBegin(dst, level) }); err != nil {
 		return nil, err
 	}
 	c.tx = tx
 	return tx, nil
 }
 
-// request is never cut short by an attention, which would leave its outcome
-// unknown. Once the context ends the server has the usual bound in which to answer.
-func (tx *transaction) request(appendBody func([]byte) []byte) error {
-	c := tx.conn
-	c.beginRequest(tx.ctx, tds.PacketTransaction, nil)
+// manage sends a transaction request. It is never cut short by an attention,
+// which would leave its outcome unknown: once ctx ends, the server has the usual
+// bound in which to answer.
+func (c *Conn) manage(ctx context.Context, appendBody func([]byte) []byte) error {
+	c.beginRequest(ctx, tds.PacketTransaction, nil)
 	c.out.Buf = appendBody(c.out.Buf)
-	if err := c.send(tx.ctx); err != nil {
+	if err := c.send(ctx); err != nil {
 		return err
 	}
 	return c.finish()
@@ -68,7 +68,7 @@ func (tx *transaction) Commit() error {
 	c := tx.conn
 	err := c.ready(context.Background())
 	if err == nil {
-		err = tx.request(tds.AppendCommit)
+		err = c.manage(tx.ctx, tds.AppendCommit)
 	}
 	if err == nil && c.transaction != 0 && !tx.nested {
 		err = errors.New("mssql: nothing was committed, because a BEGIN TRANSACTION inside the transaction has no COMMIT")
@@ -81,11 +81,14 @@ func (tx *transaction) Commit() error {
 }
 
 func (tx *transaction) Rollback() error {
-	c := tx.conn
-	c.tx = nil
+	tx.conn.tx = nil
+	return tx.conn.rollback(tx.ctx)
+}
+
+// rollback ends the server's transaction, if there is one, or else the connection.
+func (c *Conn) rollback(ctx context.Context) error {
 	switch {
-	case c.busy == errBulkOpen:
-		// Only hanging up can withdraw the rows on their way; the server rolls back.
+	case c.busy == errBulkOpen: // hanging up is the quickest way to withdraw the rows
 		c.broken = true
 		c.endExchange()
 		c.release()
@@ -97,7 +100,7 @@ func (tx *transaction) Rollback() error {
 	case c.transaction == 0:
 		return nil
 	}
-	err := tx.request(tds.AppendRollback)
+	err := c.manage(ctx, tds.AppendRollback)
 	if c.transaction != 0 {
 		c.broken = true
 		c.wire.socket.Close()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"time"
 
@@ -201,17 +202,18 @@ func (v *value) setOther(c *Conn, arg any) error {
 		v.typ, v.form, v.text = typeUint64, formText, strconv.FormatUint(r.Uint(), 10)
 		return nil
 	}
-	plain, err := driver.DefaultParameterConverter.ConvertValue(arg)
-	switch {
-	case err == nil:
-		return v.set(c, plain)
-	case r.Kind() == reflect.Pointer && (!isValuer || r.Type().Elem().PkgPath() == ownPackage):
-		return v.set(c, r.Elem().Interface()) // to a type that only this driver knows
+	if r.Kind() == reflect.Pointer && !r.IsNil() && slices.Contains(knownPackages, r.Type().Elem().PkgPath()) {
+		return v.set(c, r.Elem().Interface())
 	}
-	return err
+	plain, err := driver.DefaultParameterConverter.ConvertValue(arg)
+	if err != nil {
+		return err
+	}
+	return v.set(c, plain)
 }
 
-var ownPackage = reflect.TypeFor[NullDate]().PkgPath()
+// knownPackages have types that database/sql's converter would refuse, or strip of their SQL type.
+var knownPackages = []string{reflect.TypeFor[VarChar]().PkgPath(), reflect.TypeFor[civil.Date]().PkgPath()}
 
 func (v *value) nullUnless(valid bool) {
 	if !valid {
@@ -273,9 +275,6 @@ func (v *value) setCivil(t tds.TypeInfo, clock civil.DateTime) error {
 
 // appendWithType appends the TYPE_INFO and the value of a parameter.
 func (v *value) appendWithType(dst []byte) ([]byte, error) {
-	if v.untyped {
-		return append(dst, byte(tds.TypeNull)), nil // which converts to every type
-	}
 	out, err := v.appendAs(v.typ.Append(dst), &v.typ)
 	if err != nil && v.widen {
 		size := utf16Size(v.text)

@@ -1,0 +1,222 @@
+package mssql_test
+
+import (
+	"bytes"
+	"database/sql/driver"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/tds"
+	"github.com/millrace/millrace/internal/tdsmock"
+	"github.com/millrace/millrace/mssql"
+)
+
+// loadedRows spells out the rows of a bulk message.
+func loadedRows(m message) (rows []string) {
+	r := readerOf(m)
+	meta, err := r.ReadMetadata()
+	if err != nil {
+		return []string{err.Error()}
+	}
+	f := frame.New(meta.Fields...)
+	for token, err := r.Peek(); err == nil && token == tds.TokenRow; token, err = r.Peek() {
+		_ = r.ReadRows(f) // Peek reports it
+	}
+	for row := range f.Len() {
+		cells := make([]string, f.Width())
+		for i := range cells {
+			if cells[i] = string(f.Column(i).AppendText(nil, row)); f.Column(i).IsNull(row) {
+				cells[i] = "NULL"
+			}
+		}
+		rows = append(rows, strings.Join(cells, ","))
+	}
+	return rows
+}
+
+// withTable is a server whose every table has the given columns.
+func withTable(t *testing.T, table tdsmock.Table) *mock {
+	return openMock(t, "", func(s *session, m message) {
+		switch text := textOf(m); {
+		case text == "withdrawn":
+			s.Reply(failed)
+		case text == "bulk":
+			s.Reply(counted(uint64(len(loadedRows(m))), 0))
+		case strings.Contains(text, "sp_tablecollations_100"):
+			s.Reply(tdsmock.Columns("colid int", "name nvarchar(128)", "tds binary(5)", "collation nvarchar(128)").
+				Result(1, table[0].Name, nil, "Chinese_PRC_CI_AS"), done)
+		default:
+			s.Reply(table.Metadata(), done)
+		}
+	})
+}
+
+func TestCopyInConvertsToTheColumnsType(t *testing.T) {
+	for _, c := range []struct {
+		sqlType string
+		arg     any
+		want    string
+	}{
+		{"decimal(9,2)", 1.15, "1.15"},
+		{"decimal(9,2)", 1.005, "1.01"},
+		{"decimal(9,2)", int32(7), "7.00"},
+		{"money", digits("-922337203685477.5808"), "-922337203685477.5808"},
+		{"datetime", newYearEve, "2025-01-01 00:00:00.000"},
+		{"datetime", time.Date(2024, 1, 1, 0, 0, 0, 123e6, time.UTC), "2024-01-01 00:00:00.123"},
+		{"datetime", time.Date(2024, 1, 1, 0, 0, 0, 1500e3, time.UTC), "2024-01-01 00:00:00.000"},
+		{"datetime2(3)", halfPast, "2020-01-01 00:30:00.000"},
+		{"datetime2(3)", "2020-01-01 00:30:00.12345+02:00", "2020-01-01 00:30:00.123"},
+		{"datetimeoffset(0)", halfPast, "2020-01-01 00:30:00 +02:00"},
+		{"date", halfPast, "2020-01-01"},
+		{"date", "2020-01-02", "2020-01-02"},
+		{"time(2)", "01:02:03.456", "01:02:03.46"},
+		{"time(6)", mssql.NullTime{Time: sampleTime, Valid: true}, "23:59:58.123456"},
+		{"date", mssql.NullDate{}, "NULL"},
+		{"uniqueidentifier", sampleID, sampleID.String()},
+		{"uniqueidentifier", sampleID.String(), sampleID.String()},
+		{"nvarchar(5)", 42, "42"},
+		{"nvarchar(5)", new("é"), "é"},
+		{"ntext", "é", "é"},
+		{"xml", "<a/>", "<a/>"},
+		{"bigint", 2.0, "2"},
+	} {
+		db := withTable(t, tdsmock.Columns("v "+c.sqlType))
+		if _, err := copyIn(t, db.DB, "t", []string{"v"}, []any{c.arg}); err != nil {
+			t.Errorf("%v into %s: %v", c.arg, c.sqlType, err)
+		} else if got := loadedRows(db.last()); len(got) != 1 || got[0] != c.want {
+			t.Errorf("%v into %s: got %q; want %s", c.arg, c.sqlType, got, c.want)
+		}
+	}
+}
+
+func TestBulkTextIsInTheColumnsCodePage(t *testing.T) {
+	table := tdsmock.Columns("v varchar(4)")
+	table[0].Collation = tds.Collation{0x04, 0x08, 0xD0, 0x00, 0x00}
+	db := withTable(t, table)
+	_, err := copyIn(t, db.DB, "#it's", []string{"v"}, []any{"中文"})
+	check(t, err)
+	equal(t, db.history(), "SELECT TOP 0 * FROM [#it's] / EXEC [tempdb].[sys].[sp_tablecollations_100] N'[#it''s]' / "+
+		"INSERT BULK [#it's] ([v] varchar(4) COLLATE Chinese_PRC_CI_AS) WITH (KEEP_NULLS) / bulk")
+	if !bytes.Contains(db.last().Payload, []byte{0xD1, 4, 0, 0xD6, 0xD0, 0xCE, 0xC4, 0xFD}) {
+		t.Errorf("sent % X", db.last().Payload)
+	}
+}
+
+func TestBulkEmptyStringIsNotNull(t *testing.T) {
+	db := withTable(t, tdsmock.Columns("v nvarchar(max)"))
+	n, err := copyIn(t, db.DB, "t", []string{"v"}, []any{""}, []any{nil}, []any{"x"})
+	check(t, err)
+	equal(t, n, 3)
+	equal(t, strings.Join(loadedRows(db.last()), "|"), "|NULL|x")
+}
+
+func TestCreateBulk(t *testing.T) {
+	db := withTable(t, tdsmock.Columns("a]b int", "other int", "c tinyint"))
+	conn, err := db.Conn(t.Context())
+	check(t, err)
+	defer conn.Close()
+	check(t, conn.Raw(func(raw any) error {
+		bulk := raw.(*mssql.Conn).CreateBulk("s.t; drop table u", []string{"c", "a]b"})
+		bulk.Options = mssql.BulkOptions{CheckConstraints: true, FireTriggers: true, RowsPerBatch: 9, Order: []string{"c desc"}, Tablock: true}
+		check(t, bulk.AddRow([]any{1, 2}))
+		wantError(t, bulk.AddRow([]any{3}), "the row has 1 values")
+		wantError(t, bulk.AddRow([]any{3, 1.5}), `row 2, column "a]b"`)
+		wantError(t, bulk.AddRow([]any{256, 1}), `row 2, column "c"`)
+		wantError(t, raw.(*mssql.Conn).Ping(t.Context()), "in the middle of a bulk copy")
+		check(t, bulk.AddRow([]any{5, 6}))
+		n, err := bulk.Done()
+		equal(t, n, 2)
+		wantError(t, bulk.AddRow([]any{7, 8}), "has ended")
+		return err
+	}))
+	equal(t, textOf(db.messages()[1]), "INSERT BULK [s].[t; drop table u] ([c] tinyint, [a]]b] int) "+
+		"WITH (CHECK_CONSTRAINTS,FIRE_TRIGGERS,ROWS_PER_BATCH = 9,ORDER([c] DESC),TABLOCK)")
+	equal(t, strings.Join(loadedRows(db.last()), "|"), "1,2|5,6")
+}
+
+func TestUnfinishedCopyInIsNeverCommitted(t *testing.T) {
+	db := withTable(t, numbers)
+	_, err := copyIn(t, db.DB, "t", []string{"n"}, []any{1}, []any{"x"})
+	wantError(t, err, "row 2")
+	equal(t, textOf(db.last()), "withdrawn")
+	db.wantConnections(t, 1)
+
+	tx := begin(t, db.DB, nil)
+	stmt, err := tx.Prepare(mssql.CopyIn("t", mssql.BulkOptions{}, "n"))
+	check(t, err)
+	_, err = stmt.Exec(1)
+	check(t, err)
+	wantError(t, tx.Commit(), "in the middle of a bulk copy")
+	db.wantConnections(t, 2)
+	equal(t, strings.Contains(db.history(), "commit"), false)
+}
+
+const insertPeople = "begin / SELECT TOP 0 * FROM [t] / " +
+	"INSERT BULK [t] ([id] int, [name] nvarchar(10)) WITH (CHECK_CONSTRAINTS,FIRE_TRIGGERS,KEEP_NULLS) / "
+
+func TestBulkWriteHasATransactionOfItsOwn(t *testing.T) {
+	db := withTable(t, tdsmock.Columns("name nvarchar(10)", "id int"))
+	n, err := millrace.Insert(t.Context(), db, "t", people(30_000, unchanged))
+	check(t, err)
+	equal(t, n, 30_000)
+	equal(t, db.history(), insertPeople+"bulk / commit")
+	equal(t, loadedRows(db.messages()[3])[29_999], "30000,somebody")
+}
+
+func TestBulkWriteNamesTheRowAndColumnThatFail(t *testing.T) {
+	for _, c := range []struct {
+		column string
+		spoil  func(*person)
+	}{
+		{"id", func(p *person) { p.ID = 1 << 40 }},
+		{"name", func(p *person) { p.Name = "far too long a name" }},
+		{"name", func(p *person) { p.Name = "\xFF" }},
+	} {
+		db := withTable(t, tdsmock.Columns("name nvarchar(10)", "id int"))
+		_, err := millrace.Insert(t.Context(), db, "t", people(30_000, func(p *person) error {
+			if p.ID >= 20_001 {
+				c.spoil(p)
+			}
+			return nil
+		}))
+		if e, ok := errors.AsType[*millrace.RowError](err); !ok || e.Row != 20_001 || e.Column != c.column {
+			t.Errorf("got %v; want row 20001, column %s", err, c.column)
+		}
+		equal(t, db.history(), insertPeople+"withdrawn / rollback")
+		db.wantConnections(t, 1)
+	}
+}
+
+func TestBulkWriteRefusals(t *testing.T) {
+	type row struct{ N *int }
+	required := tdsmock.Columns("n int")
+	required[0].Flags = 0
+	_, err := millrace.Insert(t.Context(), withTable(t, required), "t", millrace.Slice([]row{{new(1)}, {nil}}))
+	wantError(t, err, "row 2")
+	wantError(t, err, "NOT NULL")
+
+	_, err = millrace.Insert(t.Context(), withTable(t, numbers), "t", people(1, unchanged))
+	wantError(t, err, `"ID"`)
+
+	skipping := openMock(t, "", func(s *session, m message) { s.Reply(numbers.Metadata(), counted(1, 0)) })
+	_, err = millrace.Insert(t.Context(), skipping, "t", millrace.Slice([]row{{}, {}}))
+	wantError(t, err, "kept 1 of 2 rows")
+	equal(t, textOf(skipping.last()), "rollback")
+}
+
+func TestBulkWriteIsNotRetriedOnceItsSourceIsRead(t *testing.T) {
+	db := openMock(t, "", func(s *session, m message) {
+		if s.Reply(tdsmock.Columns("name nvarchar(10)", "id int").Metadata(), done); m.Type == tds.PacketBatch {
+			s.Close()
+		}
+	})
+	_, err := millrace.Insert(t.Context(), db, "t", people(10, unchanged))
+	if err == nil || errors.Is(err, driver.ErrBadConn) {
+		t.Errorf("got %v", err)
+	}
+	equal(t, db.dials.Load(), 1)
+}

@@ -1,0 +1,185 @@
+package mssql_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"net"
+	"testing"
+	"time"
+
+	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/internal/tds"
+	"github.com/millrace/millrace/internal/tdsmock"
+)
+
+var confirmed = tdsmock.Done(tds.DoneAttention, 0)
+
+func wantDeadline(t *testing.T, err error) {
+	t.Helper()
+	if !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v; want the context's error", err)
+	}
+}
+
+func TestCancelSendsAttentionAndKeepsTheConnection(t *testing.T) {
+	for name, handle := range map[string]tdsmock.Handler{
+		"before any reply": func(s *session, _ message) {
+			s.Next()
+			s.Reply(confirmed)
+		},
+		"after a message": func(s *session, _ message) {
+			s.Start(tdsmock.Info("hi"))
+			s.Next()
+			s.Finish(confirmed)
+		},
+		"in the middle of a row": func(s *session, _ message) {
+			row := numbers.Rows(2)
+			s.Start(numbers.Result(1), row[:3])
+			s.Next()
+			s.Finish(row[3:], confirmed)
+		},
+		"confirmed in a message of its own": func(s *session, _ message) {
+			s.Start(numbers.Result(1))
+			s.Next()
+			s.Finish(done)
+			s.Reply(confirmed)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			db := openMock(t, "", handle)
+			db.wantConnections(t, 1)
+			_, err := db.ExecContext(shortContext(t), "a b")
+			wantDeadline(t, err)
+			_, err = millrace.All[int](shortContext(t), db, "a b")
+			wantDeadline(t, err)
+			db.wantConnections(t, 1)
+		})
+	}
+}
+
+// noDeadlines is a connection like those of SSH tunnels.
+type noDeadlines struct{ net.Conn }
+
+func (noDeadlines) SetDeadline(time.Time) error      { return nil }
+func (noDeadlines) SetReadDeadline(time.Time) error  { return nil }
+func (noDeadlines) SetWriteDeadline(time.Time) error { return nil }
+
+func silent(s *session, _ message) {
+	for _, ok := s.Next(); ok; _, ok = s.Next() {
+	}
+}
+
+func TestUnconfirmedCancelDiscardsTheConnection(t *testing.T) {
+	db := openMock(t, "", silent)
+	db.wrap = func(c net.Conn) net.Conn { return noDeadlines{c} }
+	db.connector.SetBounds(20*time.Millisecond, time.Hour, 1<<30)
+	db.wantConnections(t, 1)
+	_, err := db.ExecContext(shortContext(t), "a b")
+	wantDeadline(t, err)
+	db.wantConnections(t, 2)
+}
+
+func TestCancelWhileTheServerDoesNotRead(t *testing.T) {
+	stalled := make(chan struct{})
+	db := openMock(t, "", func(s *session, _ message) {
+		s.Reply(done)
+		<-stalled
+	})
+	defer close(stalled)
+	db.connector.SetBounds(20*time.Millisecond, time.Hour, 1<<30)
+	_, err := db.Exec("a b")
+	check(t, err)
+	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	defer cancel()
+	_, err = db.ExecContext(ctx, "p", make([]byte, 32<<20))
+	wantDeadline(t, err)
+}
+
+func TestConnectionTimeoutBoundsEachRead(t *testing.T) {
+	db := openMock(t, "&connection+timeout=1", silent)
+	_, err := db.Exec("a b")
+	if e, ok := errors.AsType[net.Error](err); !ok || !e.Timeout() {
+		t.Errorf("got %v; want a timeout", err)
+	}
+	equal(t, db.history(), "a b")
+	db.wantConnections(t, 2)
+}
+
+func TestEveryCallerGetsItsOwnReply(t *testing.T) {
+	db := openMock(t, "", func(s *session, m message) {
+		call, _ := callOf(m)
+		n := call.Values.Column(2).Value(0).(int64)
+		time.Sleep(time.Duration(n%5) * 100 * time.Microsecond)
+		s.Reply(numbers.Result(n), tdsmock.DoneInProc(0, 0), tdsmock.DoneProc(0))
+	})
+	db.SetMaxOpenConns(4)
+	db.SetMaxIdleConns(4)
+	ownReplies(t, db.DB, 16, 150, 6*time.Millisecond)
+}
+
+// endless sends rows until the client sends something.
+func endless(s *session, _ message) {
+	heard := make(chan struct{})
+	go func() {
+		defer close(heard)
+		s.Next()
+	}()
+	rows := bytes.Repeat(numbers.Rows(1), 1000)
+	for open := s.Start(numbers.Metadata()); ; open = s.Continue(rows) {
+		select {
+		case <-heard:
+			s.Finish(confirmed)
+			return
+		default:
+			if !open {
+				<-heard
+				return
+			}
+		}
+	}
+}
+
+func stalling(s *session, _ message) {
+	s.Start(numbers.Result(1))
+	s.Next()
+	s.Finish(confirmed)
+}
+
+func TestEarlyCloseAbandonsTheReplyOnceItsBudgetIsSpent(t *testing.T) {
+	byBytes, byTime := openMock(t, "", endless), openMock(t, "", stalling)
+	byBytes.connector.SetBounds(time.Minute, time.Hour, 1<<20)
+	byTime.connector.SetBounds(time.Minute, 10*time.Millisecond, 1<<30)
+	for _, db := range []*mock{byBytes, byTime} {
+		equal(t, one[int](t, db, "a b"), 1)
+		for _, err := range millrace.Query[int](t.Context(), db, "a b") {
+			check(t, err)
+			break
+		}
+		db.wantConnections(t, 1)
+	}
+}
+
+func TestEarlyCloseNeverCostsATransaction(t *testing.T) {
+	db := replying(t, numbers.Metadata(), bytes.Repeat(numbers.Rows(1), 200_000), done)
+	db.connector.SetBounds(time.Minute, time.Nanosecond, 1)
+	tx := begin(t, db.DB, nil)
+	for range millrace.Query[int](t.Context(), tx, "a b") {
+		break
+	}
+	check(t, tx.Commit())
+	equal(t, db.history(), "begin / a b / commit")
+}
+
+func TestTransactionsContextBoundsClosingItsRows(t *testing.T) {
+	db := openMock(t, "", stalling)
+	ctx, cancel := context.WithCancel(t.Context())
+	tx, err := db.BeginTx(ctx, nil)
+	check(t, err)
+	_, err = tx.Query("a b")
+	check(t, err)
+	cancel()
+	db.wantConnections(t, 1)
+	equal(t, db.history(), "begin / a b / rollback / reset+select 1;")
+}

@@ -1,0 +1,84 @@
+package mssql_test
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/golang-sql/sqlexp"
+
+	"github.com/millrace/millrace/internal/tds"
+	"github.com/millrace/millrace/internal/tdsmock"
+)
+
+func loopOver(t *testing.T, db *mock) (string, error) {
+	t.Helper()
+	var messages sqlexp.ReturnMessage
+	rows, err := db.Query("a b", &messages)
+	check(t, err)
+	defer rows.Close()
+	return runMessageLoop(t.Context(), rows, &messages), rows.Err()
+}
+
+func TestMessageLoopGivesEverythingInOrder(t *testing.T) {
+	db := replying(t, tdsmock.Info("a"), tdsmock.Done(tds.DoneMore, 0), numbers.Result(1, 2), counted(2, tds.DoneMore),
+		tdsmock.Error(1, "b"), tdsmock.Done(tds.DoneMore|tds.DoneError, 0), counted(9, tds.DoneMore), numbers.Result(3), counted(1, 0))
+	log, err := loopOver(t, db)
+	check(t, err)
+	equal(t, log, "notice a;next;row 1;row 2;count 2;next;error b;next;count 9;next;row 3;count 1;next;")
+	db.wantConnections(t, 1)
+}
+
+func TestMessageLoopSurvivesManyNoticesAmongRows(t *testing.T) {
+	log, err := loopOver(t, replying(t, numbers.Metadata(), bytes.Repeat(append(numbers.Rows(1), tdsmock.Info("a")...), 100), done))
+	check(t, err)
+	equal(t, log, strings.Repeat("row 1;", 100)+strings.Repeat("notice a;", 100)+"next;")
+}
+
+func TestMessageLoopReportsALostConnection(t *testing.T) {
+	db := openMock(t, "", func(s *session, _ message) {
+		s.Start(tdsmock.Info("a"))
+		s.Close()
+	})
+	log, err := loopOver(t, db)
+	equal(t, log, "notice a;failure;next;")
+	wantError(t, err, "connection closed")
+	db.wantConnections(t, 2)
+}
+
+func TestMessageLoopShowsANoticeAtOnceAndCanBeCancelled(t *testing.T) {
+	db := openMock(t, "", func(s *session, _ message) {
+		s.Start(tdsmock.Info("started"))
+		s.Next()
+		s.Finish(confirmed)
+	})
+	db.connector.SetBounds(time.Minute, 10*time.Millisecond, 1<<30)
+	db.wantConnections(t, 1)
+	var messages sqlexp.ReturnMessage
+	rows, err := db.Query("a b", &messages)
+	check(t, err)
+	equal(t, messages.Message(t.Context()).(sqlexp.MsgNotice).Message.String(), "started")
+	check(t, rows.Close())
+
+	ctx := shortContext(t)
+	rows, err = db.QueryContext(ctx, "a b", &messages)
+	check(t, err)
+	runMessageLoop(ctx, rows, &messages)
+	wantDeadline(t, rows.Err())
+	db.wantConnections(t, 1)
+}
+
+func TestMessagesMayBeReadAfterTheRows(t *testing.T) {
+	db := replying(t, tdsmock.Info("a"), tdsmock.Done(tds.DoneMore, 0), numbers.Result(1), done)
+	var messages sqlexp.ReturnMessage
+	rows, err := db.Query("a b", &messages)
+	check(t, err)
+	equal(t, rows.Next() && !rows.Next(), true)
+	equal(t, messages.Message(t.Context()).(sqlexp.MsgNotice).Message.String(), "a")
+	check(t, rows.Close())
+
+	_, err = db.Exec("a b", &messages)
+	check(t, err)
+	equal(t, messages.Message(t.Context()).(sqlexp.MsgNotice).Message.String(), "a")
+}
