@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/millrace/millrace/internal/mysqlwire"
 )
 
 const (
@@ -69,10 +67,7 @@ func (c *conn) askServerName() (string, error) {
 }
 
 // mayAbandon reports whether dropping the connection now would undo no write of the caller's.
-func (c *conn) mayAbandon() bool {
-	const transaction = mysqlwire.StatusInTransaction | mysqlwire.StatusAutocommit
-	return !c.inTransaction && c.status&transaction == mysqlwire.StatusAutocommit && c.reply.verb != verbWrite
-}
+func (c *conn) mayAbandon() bool { return !c.holdsTransaction() && c.reply.verb != verbWrite }
 
 // abandon drains the reply if that is quick, and otherwise drops the connection.
 func (c *conn) abandon() {

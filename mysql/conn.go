@@ -249,7 +249,7 @@ func (c *conn) reset() error {
 			return err
 		}
 	} else if c.moved {
-		if answer, err := c.askRow("SELECT DATABASE()"); err != nil || answer[0] != "" {
+		if answer, err := c.askRow("SELECT DATABASE() LIMIT 1"); err != nil || answer[0] != mysqlwire.NullText {
 			return errors.Join(err, errors.New("a session cannot go back to having no default database"))
 		}
 	}

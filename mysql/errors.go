@@ -78,6 +78,7 @@ const (
 	erParse               = 1064
 	erNoSuchThread        = 1094
 	erNotAllowedCommand   = 1148
+	erDeadlock            = 1213
 	erUnknownStatement    = 1243
 	erOptionPrevents      = 1290
 	erUnsupportedPS       = 1295

@@ -18,11 +18,7 @@ const (
 // upload answers the server's request for a file, all but the server's verdict. On
 // any failure it hangs up, as an orderly end would commit the part that was sent.
 func (c *conn) upload(name string) error {
-	send := c.reply.upload
-	if c.reply.upload = nil; send == nil {
-		send = func() error { return c.uploadNamed(name) }
-	}
-	if err := send(); err != nil {
+	if err := c.uploadNamed(name); err != nil {
 		return c.hangUp(err)
 	}
 	return c.send(c.stream.Begin())

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"database/sql/driver"
 	"encoding/json"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,7 +24,7 @@ func (c *conn) learnDialect() error {
 	if c.dialect.known {
 		return nil
 	}
-	answer, err := c.askRow("SELECT @@sql_mode, @@character_set_client")
+	answer, err := c.askRow("SELECT @@sql_mode, @@character_set_client LIMIT 1")
 	if c.lost != nil {
 		return err
 	}
@@ -183,7 +182,7 @@ func (w literalWriter) appendLiteral(dst []byte, value driver.Value) (_ []byte, 
 	case uint64:
 		return strconv.AppendUint(dst, v, 10), true
 	case float64:
-		return strconv.AppendFloat(dst, v, 'g', -1, 64), !math.IsNaN(v) && !math.IsInf(v, 0)
+		return strconv.AppendFloat(dst, v, 'g', -1, 64), isFinite(v)
 	case time.Time:
 		dst, err := w.cfg.appendTime(append(dst, '\''), v)
 		return append(dst, '\''), err == nil

@@ -13,8 +13,7 @@ import (
 type reply struct {
 	query     string
 	verb      verb
-	statement *statement   // nil in the text protocol
-	upload    func() error // sends a bulk write's file
+	statement *statement // nil in the text protocol
 
 	results int          // how many have begun
 	ok      mysqlwire.OK // the last one, without its byte slices
@@ -73,7 +72,7 @@ func (c *conn) simple(payload []byte) error {
 	return c.drain()
 }
 
-// ask runs one of the driver's own queries and returns its rows, with NULL as "".
+// ask runs one of the driver's own queries and returns its rows.
 func (c *conn) ask(query string) (table [][]string, err error) {
 	const maxAnswer = 64 << 20
 	size := 0

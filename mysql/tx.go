@@ -6,6 +6,8 @@ import (
 	"database/sql/driver"
 	"fmt"
 	"strings"
+
+	"github.com/millrace/millrace/internal/mysqlwire"
 )
 
 // Begin implements [driver.Conn].
@@ -38,6 +40,12 @@ func (c *conn) setIsolation(level sql.IsolationLevel) error {
 		return c.exec("SET TRANSACTION ISOLATION LEVEL " + strings.ToUpper(level.String()))
 	}
 	return fmt.Errorf("mysql: unsupported isolation level: %v", level)
+}
+
+// holdsTransaction reports whether the caller may have writes that are not committed.
+func (c *conn) holdsTransaction() bool {
+	const bits = mysqlwire.StatusInTransaction | mysqlwire.StatusAutocommit
+	return c.inTransaction || c.status&bits != mysqlwire.StatusAutocommit
 }
 
 type tx struct{ c *conn }

@@ -91,15 +91,18 @@ func (c *Cursor) check(message string) error {
 	return nil
 }
 
-// SplitTextRow returns the values of a text row, with NULL as "". It is for the few
-// rows that a driver reads for itself.
+// NullText stands for NULL among the values of [SplitTextRow].
+const NullText = "\x00NULL"
+
+// SplitTextRow returns the values of a text row. It is for the few rows that a
+// driver reads for itself.
 func SplitTextRow(payload []byte) (values []string, ok bool) {
 	const null = 0xfb
 	c := Cursor{Rest: payload}
 	for len(c.Rest) > 0 {
 		if c.Rest[0] == null {
 			c.Take(1)
-			values = append(values, "")
+			values = append(values, NullText)
 		} else {
 			values = append(values, string(c.Counted()))
 		}

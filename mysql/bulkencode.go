@@ -1,0 +1,171 @@
+package mysql
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/link"
+	"github.com/millrace/millrace/internal/mysqlwire"
+	"github.com/millrace/millrace/internal/text"
+)
+
+// insertBytes is the size at which a multi-row INSERT is long enough.
+const insertBytes = 1 << 20
+
+// A cell appends one column's value in the given row, which is not NULL.
+type cell func(dst []byte, row int) []byte
+
+// loadStatement has the server read tab-separated lines as bytes, so that no blob
+// is taken for text. Text that needs converting passes through a variable.
+func (w *bulkWriter) loadStatement() string {
+	var columns, assignments []string
+	for i, t := range w.targets {
+		variable, value := fmt.Sprintf("@millrace_%d", i), ""
+		switch {
+		case t.SQLType == "BIT":
+			value = "CAST(" + variable + " AS UNSIGNED)"
+		case t.Kind == frame.String && t.charset != w.session.charset:
+			value = "CONVERT(" + variable + " USING " + w.session.charset + ")"
+		default:
+			columns = append(columns, quoteName(t.Name))
+			continue
+		}
+		columns, assignments = append(columns, variable), append(assignments, quoteName(t.Name)+" = "+value)
+	}
+	statement := "LOAD DATA LOCAL INFILE 'millrace' INTO TABLE " + w.table.name + " CHARACTER SET binary (" + strings.Join(columns, ", ") + ")"
+	if len(assignments) > 0 {
+		statement += " SET " + strings.Join(assignments, ", ")
+	}
+	return statement
+}
+
+// sendFile sends rows with LOAD DATA LOCAL, encoding them as the server reads them.
+func (w *bulkWriter) sendFile(rows span) error {
+	c, statement := w.c, w.loadStatement()
+	if err := c.sendQuery(append(c.beginQuery(), statement...), statement); err != nil {
+		return err
+	}
+	switch payload, err := c.read(); {
+	case err != nil:
+		return err
+	case payload[0] == mysqlwire.MarkError:
+		return c.serverError(payload)
+	case payload[0] != mysqlwire.MarkLocalFile:
+		return c.hangUp(malformed("the server did not ask for the rows of a LOAD DATA LOCAL"))
+	}
+	cells := w.cells(false)
+	var lines []byte
+	for row := rows.from; row < rows.to; row++ {
+		lines = w.appendRow(lines, cells, row, `\N`, '\t', '\n')
+		if len(lines) >= uploadPacket-1024 || row == rows.to-1 {
+			if err := c.sendUpload(lines); err != nil {
+				return err
+			}
+			lines = lines[:0]
+		}
+	}
+	return c.send(c.stream.Begin())
+}
+
+// sendInsert sends the first of the rows, and as many more as suit one INSERT.
+func (w *bulkWriter) sendInsert(rows span) (sent span, err error) {
+	c, cells := w.c, w.cells(true)
+	var columns []string
+	for _, t := range w.targets {
+		columns = append(columns, quoteName(t.Name))
+	}
+	statement := "INSERT INTO " + w.table.name + " (" + strings.Join(columns, ", ") + ") VALUES"
+	payload, separator := append(c.beginQuery(), statement...), byte(' ')
+	for sent = (span{rows.from, rows.from}); sent.to < rows.to && c.stream.Size(payload) < insertBytes; sent.to++ {
+		longer := w.appendRow(append(payload, separator, '('), cells, sent.to, "NULL", ',', ')')
+		if c.stream.Size(longer) > w.session.maxPacket {
+			break
+		}
+		payload, separator = longer, ','
+	}
+	if sent.from == sent.to {
+		return span{}, &link.RowError{Row: w.sent.before + int64(sent.from) + 1, Err: ErrPktTooLarge}
+	}
+	if err := c.sendQuery(payload, statement); err != nil {
+		return span{}, err
+	}
+	return sent, nil
+}
+
+func (w *bulkWriter) appendRow(dst []byte, cells []cell, row int, null string, between, end byte) []byte {
+	for i, appendValue := range cells {
+		if w.sent.Column(i).IsNull(row) {
+			dst = append(dst, null...)
+		} else {
+			dst = appendValue(dst, row)
+		}
+		dst = append(dst, between)
+	}
+	dst[len(dst)-1] = end
+	return dst
+}
+
+// cells returns the writers of the sent batch's columns: as SQL, or as fields of a file.
+func (w *bulkWriter) cells(literals bool) []cell {
+	cells := make([]cell, len(w.targets))
+	for i, t := range w.targets {
+		column := w.sent.Column(i)
+		switch {
+		case t.isBytes() && literals:
+			introducer := "_binary"
+			if t.Kind == frame.String {
+				introducer = "_" + w.session.charset
+			}
+			cells[i] = func(dst []byte, row int) []byte {
+				return appendQuoted(append(dst, introducer...), column.Bytes(row), dialect{})
+			}
+		case t.isBytes():
+			cells[i] = func(dst []byte, row int) []byte { return appendField(dst, column.Bytes(row)) }
+		case t.Kind >= frame.Date && literals:
+			cells[i] = func(dst []byte, row int) []byte { return append(column.AppendText(append(dst, '\''), row), '\'') }
+		default:
+			cells[i] = plainCell(column)
+		}
+	}
+	return cells
+}
+
+func plainCell(column *frame.Column) cell {
+	switch column.Kind {
+	case frame.Int32:
+		return integerCell[int32](column)
+	case frame.Uint32:
+		return integerCell[uint32](column)
+	case frame.Int64:
+		return integerCell[int64](column)
+	case frame.Float32: // servers read a double and narrow it, so the shortest digits could round twice
+		values := frame.Values[float32](column)
+		return func(dst []byte, row int) []byte { return text.AppendFloat(dst, float64(values[row]), 64) }
+	}
+	if column.SQLType == "YEAR" { // as text, "0" means 2000
+		years := frame.Values[uint16](column)
+		return func(dst []byte, row int) []byte { return fmt.Appendf(dst, "%04d", years[row]) }
+	}
+	return column.AppendText
+}
+
+func integerCell[T int32 | uint32 | int64](column *frame.Column) cell {
+	values := frame.Values[T](column)
+	return func(dst []byte, row int) []byte { return text.AppendInt(dst, int64(values[row])) }
+}
+
+// fieldEscapes maps the bytes that would end a field to what follows their backslash.
+var fieldEscapes = [256]byte{'\t': 't', '\n': 'n', '\\': '\\'}
+
+func appendField(dst, value []byte) []byte {
+	dst = slices.Grow(dst, len(value))
+	copied := 0
+	for i, b := range value {
+		if escape := fieldEscapes[b]; escape != 0 {
+			dst, copied = append(append(dst, value[copied:i]...), '\\', escape), i+1
+		}
+	}
+	return append(dst, value[copied:]...)
+}
