@@ -23,7 +23,7 @@ func (c *codec) decodeText(dst *frame.Column, buf []byte, cells []cell) error {
 			return errOddText
 		}
 		data, offsets = utf16le.AppendColumn(data, offsets, buf, cells)
-	} else if data, offsets = copyCells(data, offsets, buf, cells, total); c.charset != verbatim && !isASCII(data[start:]) {
+	} else if data, offsets = copyCells(data, offsets, buf, cells, total, anyBits); c.charset != verbatim && !isASCII(data[start:]) {
 		// Most text is ASCII, which is the same in every code page. This was not.
 		data = data[:start]
 		for i, at := range cells {
@@ -53,19 +53,34 @@ func survey(cells []cell) (total int, anyBits uint32, nulls bool) {
 // block is how many bytes peek.Window.Copy32 moves.
 const block = 32
 
-// copyCells appends the bytes of cells, total in all, to data, and their ends to offsets.
-func copyCells(data []byte, offsets []int32, buf []byte, cells []cell, total int) ([]byte, []int32) {
+// copyCells appends the bytes of cells, total in all, to data, and their ends to
+// offsets. None is longer than longest.
+func copyCells(data []byte, offsets []int32, buf []byte, cells []cell, total int, longest uint32) ([]byte, []int32) {
 	end, first := len(data), len(offsets)
 	data = slices.Grow(data, total+2*block)[:end+total]
 	offsets = slices.Grow(offsets, len(cells))[:first+len(cells)]
-	ends := offsets[first:]
-	if total/len(cells) <= 4*block {
-		copyShortCells(peek.Into(data), end, ends, peek.Into(buf), cells)
-		return data, offsets
-	}
-	for i, at := range cells {
-		end += copy(data[end:], buf[at.Start:][:at.Len])
-		ends[i] = int32(end)
+	ends := offsets[first:][:len(cells)]
+	switch to, from := peek.Into(data), peek.Into(buf); {
+	case longest <= 8:
+		data := data[:cap(data)]
+		for i, at := range cells {
+			le.PutUint64(data[end:end+8], from.U64(int(at.Start)))
+			end += int(at.Len)
+			ends[i] = int32(end)
+		}
+	case longest <= block:
+		for i, at := range cells {
+			to.Copy32(end, from, int(at.Start))
+			end += int(at.Len)
+			ends[i] = int32(end)
+		}
+	case total <= 4*block*len(cells):
+		copyShortCells(to, end, ends, from, cells)
+	default:
+		for i, at := range cells {
+			end += copy(data[end:], buf[at.Start:][:at.Len])
+			ends[i] = int32(end)
+		}
 	}
 	return data, offsets
 }

@@ -15,7 +15,7 @@ func FuzzReply(f *testing.F) {
 	}
 	for seed := range uint64(20) {
 		columns := randomColumns(seeded(seed))
-		f.Add(payloadOf(encodeResult(f, columns, randomFrame(seeded(seed), columns, 20, 30), MinPacketSize)), uint8(seed))
+		f.Add(payloadOf(encodeResult(f, columns, randomFrame(seeded(seed), columns, 30, 100), MinPacketSize)), uint8(seed))
 	}
 	f.Add(AppendFedAuthInfo(AppendFeatureExtAck(nil, []Feature{{1, []byte{1}}}), FedAuthInfo{"a", "b"}), uint8(0))
 	f.Add(AppendEnvChange(nil, EnvChange{Type: EnvDatabaseRouting, Route: Route{"a", 1, "b"}}), uint8(0))

@@ -21,6 +21,8 @@ var smallTypes = strings.Fields(`bit tinyint smallint int bigint real float smal
 	date time(0) time(3) time(7) smalldatetime datetime datetime2(0) datetime2(4) datetime2(7)
 	datetimeoffset(2) datetimeoffset(7) uniqueidentifier`)
 
+var shortTypes = strings.Fields("int date decimal(15,2) char(3) nchar(2) varchar(60) nvarchar(60) varbinary(100)")
+
 var everyType = slices.Concat(smallTypes, strings.Fields(`binary(5) varbinary(100) varbinary(max) image udt
 	char(3) varchar(60) varchar(max) text json nchar(2) nvarchar(60) nvarchar(max) ntext xml sql_variant`))
 
@@ -129,7 +131,7 @@ func randomFrame(rng *rand.Rand, columns []Column, rows, nullOdds int) *frame.Fr
 }
 
 func randomColumns(rng *rand.Rand) []Column {
-	pool := [][]string{everyType, smallTypes, smallTypes[:5]}[rng.IntN(3)]
+	pool := [][]string{everyType, smallTypes, smallTypes[:5], shortTypes}[rng.IntN(4)]
 	declarations := make([]string, 1+rng.IntN(12))
 	for i := range declarations {
 		declarations[i] = pool[rng.IntN(len(pool))] + []string{"", "", "!"}[rng.IntN(3)]

@@ -36,7 +36,7 @@ type scratch struct {
 }
 
 func (s *scratch) release() {
-	if cap(s.cells) > 2*batchCells {
+	if cap(s.cells) > 3*batchCells {
 		s.cells = nil
 	}
 }
@@ -106,8 +106,10 @@ func (r *Reader) readBatch(m *Metadata, f *frame.Frame, most int) (rows, size in
 	}
 	// A short reply needs few cells. A row is nearly always longer than this guess.
 	height := min(most, max(batchCells/len(m.codecs), minBatchRows), window/(len(m.codecs)+1)+1)
-	cells := r.cells(height * len(m.codecs))
-	rows, size, next = m.scan(payload, cells, height)
+	cells := r.cells(height * (len(m.codecs) + 1))
+	if rows, size = m.scanAlike(payload, cells, height); rows == 0 {
+		rows, size, next = m.scan(payload, cells, height)
+	}
 	if rows > 0 && f != nil {
 		first, buf := f.Len(), r.padded()
 		for i := range m.codecs {

@@ -15,67 +15,6 @@ const (
 	rowChunked          // a whole row with a value that is not in one piece
 )
 
-// minRun is the fewest rows for which a run is quicker than a scan.
-const minRun = 12
-
-// findRun counts the rows at the start of payload that have the same lengths in
-// the same places as the first, and so follow each other at a constant stride.
-// It gives up on fewer than minRun.
-func (m *Metadata) findRun(payload []byte, most int) (rows, stride int) {
-	if len(payload) < minRun*(len(m.codecs)+1) || Token(payload[0]) != m.row {
-		return 0, 0
-	}
-	stride = 1
-	for i := range m.codecs {
-		if c := &m.codecs[i]; c.layout == layoutFixed {
-			stride += c.size
-		} else if stride < len(payload) {
-			stride += 1 + int(payload[stride])
-		} else {
-			return 0, 0
-		}
-	}
-	rows = min(len(payload)/stride, most, batchCells)
-	// The token and the lengths are compared a word at a time, through a mask.
-	word, mask, at := 0, uint64(0xFF), 1
-	for i := 0; i < len(m.codecs) && rows >= minRun; i++ {
-		if c := &m.codecs[i]; c.layout == layoutFixed {
-			at += c.size
-			continue
-		}
-		if at-word >= 8 {
-			rows = countAlike(payload[word:], mask, rows, stride)
-			word, mask = at, 0
-		}
-		mask |= 0xFF << (8 * (at - word))
-		at += 1 + int(payload[at])
-	}
-	if rows < minRun {
-		return 0, 0
-	}
-	if rows = countAlike(payload[word:], mask, rows, stride); rows < minRun {
-		return 0, 0
-	}
-	return rows, stride
-}
-
-// countAlike counts how many of n words, stride bytes apart, agree with the
-// first in the bits of mask before one does not.
-func countAlike(buf []byte, mask uint64, n, stride int) int {
-	w := peek.Into(buf)
-	first, i, at := w.U64(0), 0, 0
-	for ; i+4 <= n; i, at = i+4, at+4*stride {
-		differ := (w.U64(at) ^ first) | (w.U64(at+stride) ^ first) | (w.U64(at+2*stride) ^ first) | (w.U64(at+3*stride) ^ first)
-		if differ&mask != 0 {
-			break
-		}
-	}
-	for ; i < n && (w.U64(at)^first)&mask == 0; i++ {
-		at += stride
-	}
-	return i
-}
-
 // A step is what a scan needs to know of a column. Where a value nearly always
 // has one size, the scan tests for it: the processor then runs ahead on that
 // guess, where adding the length to the position would wait for its load.
@@ -135,31 +74,41 @@ func (m *Metadata) scan(payload []byte, cells []cell, height int) (rows, size in
 // scanPlain is scan for as long as rows are whole, have no bitmap, and have no
 // column of a long layout. It starts with the given row, at start.
 func (m *Metadata) scanPlain(payload []byte, start int, cells []cell, row, height int) (rows, size int) {
-	w, limit, steps := peek.Into(payload), uint32(len(payload)), m.steps
-	for ; row < height && start < int(limit) && Token(w.U8(start)) == m.row; row++ {
-		at, slot := uint32(start)+1, row
-		for i := range steps {
-			s := &steps[i]
-			length := w.U32(int(at)) & s.mask
-			at += s.prefix
-			switch length {
-			case s.usual:
-				cells[slot] = cell{Start: at, Len: s.size}
-				at += s.size
-			case nullShort:
-				cells[slot] = cell{}
-			default:
-				cells[slot] = cell{Start: at, Len: length}
-				at += length
-			}
-			if at > limit {
-				return row, start
-			}
-			slot += height
+	w, limit := peek.Into(payload), uint32(len(payload))
+	for ; row < height && start < len(payload) && Token(w.U8(start)) == m.row; row++ {
+		end := scanSteps(m.steps, w, uint32(start)+1, limit, cells[row:], height)
+		if end > limit {
+			break
 		}
-		start = int(at)
+		start = int(end)
 	}
 	return row, start
+}
+
+// scanSteps is apart from scanPlain so that its loop has the registers to itself.
+//
+//go:noinline
+func scanSteps(steps []step, w peek.Window, at, limit uint32, cells []cell, height int) (end uint32) {
+	slot := 0
+	for _, s := range steps {
+		length := w.U32(int(at)) & s.mask
+		at += s.prefix
+		switch length {
+		case s.usual:
+			cells[slot] = cell{Start: at, Len: s.size}
+			at += s.size
+		case nullShort:
+			cells[slot] = cell{}
+		default:
+			cells[slot] = cell{Start: at, Len: length}
+			at += length
+		}
+		if at > limit {
+			break
+		}
+		slot += height
+	}
+	return at
 }
 
 // scanRow finds the values of any row, which start at at.

@@ -61,7 +61,7 @@ func TestKnownValuesInBothDirections(t *testing.T) {
 		columns := columnsOf(v.declaration)
 		columns[0].Collation = v.collation
 		row := append([]byte{byte(TokenRow)}, unhex(v.wire)...)
-		for _, n := range []int{1, 2 * minRun} {
+		for _, n := range []int{1, 2 * minAlike} {
 			got, err := decodePayload(resultOf(columns, bytes.Repeat(row, n)))
 			if want := slices.Repeat([][]string{{v.text}}, n); err != nil || !reflect.DeepEqual(texts(got.frames[0]), want) {
 				t.Fatalf("%s %s: got %q, %v; want %q", v.declaration, v.wire, texts(got.frames[0]), err, v.text)
@@ -114,7 +114,7 @@ func TestImpossibleValuesAreRefusedByColumn(t *testing.T) {
 	} {
 		row := append([]byte{byte(TokenRow)}, unhex(v[1])...)
 		for _, rows := range []rowReader{(*Reader).ReadRows, plainRows} {
-			wire := whole(PacketReply, resultOf(columnsOf(v[0]), bytes.Repeat(row, 2*minRun)))
+			wire := whole(PacketReply, resultOf(columnsOf(v[0]), bytes.Repeat(row, 2*minAlike)))
 			got, err := readReply(NewReader(bytes.NewReader(wire)), rows)
 			if !errors.Is(err, ErrMalformed) || !strings.Contains(err.Error(), `column "ca"`) || got.frames[0].Len() > 0 {
 				t.Errorf("%s %s: got %v, %v", v[0], v[1], texts(got.frames[0]), err)
