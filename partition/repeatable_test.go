@@ -1,0 +1,44 @@
+package partition
+
+import (
+	"testing"
+
+	"github.com/millrace/millrace/internal/dialect"
+)
+
+func TestHazardsAreFoundOutsideStringsAndComments(t *testing.T) {
+	mysql, plain, sqlServer := lexer{dialect.MySQL, true}, lexer{dialect.MySQL, false}, lexer{dialect.SQLServer, false}
+	for _, c := range []struct {
+		lexer   lexer
+		query   string
+		refused bool
+	}{
+		{mysql, "SELECT `limit`, t.limit, now, uuid, UNIX_TIMESTAMP(at) FROM t -- LIMIT 1", false},
+		{mysql, "SELECT GROUP_CONCAT(a ORDER BY b) /* LIMIT */ FROM t", false},
+		{mysql, "SELECT 1--1 LIMIT 1", true},
+		{mysql, `SELECT '\' LIMIT 1 -- '`, false},
+		{plain, `SELECT '\' LIMIT 1 -- '`, true},
+		{sqlServer, "SELECT [top], limit, @top /* /* */ TOP */ FROM #t", false},
+		{sqlServer, "SELECT TOP(5) * FROM t", true},
+		{sqlServer, "SELECT * FROM #t TABLESAMPLE (1 PERCENT)", true},
+		{sqlServer, "SELECT * FROM t WHERE at < getdate()", true},
+	} {
+		if err := checkTokens(c.lexer.tokens(c.query), c.lexer.dialect); (err != nil) != c.refused {
+			t.Errorf("%s: %v", c.query, err)
+		}
+	}
+}
+
+func FuzzTokens(f *testing.F) {
+	f.Add("SELECT 'a\\'', `b`, [c] /* d */ FROM t -- e\n# f")
+	f.Add("/*! LIMIT :=")
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, l := range []lexer{{dialect.MySQL, true}, {dialect.SQLServer, false}} {
+			tokens := l.tokens(text)
+			if len(tokens) > len(text) {
+				t.Errorf("%d tokens in %d bytes", len(tokens), len(text))
+			}
+			_ = checkTokens(tokens, l.dialect)
+		}
+	})
+}
