@@ -102,7 +102,7 @@ func (s shape) serve(l net.Listener) error {
 			})
 		}),
 	}
-	return srv.ServeMySQL(replay.Listener(l))
+	return replay.Proxy(l, srv.ServeMySQL)
 }
 
 // onConn is a peer that reads through one connection of a database/sql driver.
