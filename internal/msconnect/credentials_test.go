@@ -38,7 +38,7 @@ func TestAccessTokenIsEncryptedWhole(t *testing.T) {
 
 func TestAccessTokenFailures(t *testing.T) {
 	expired := errors.New("expired")
-	if err := mustFail(t, "encrypt=disable", withToken(replying(t), "", expired)); !errors.Is(err, expired) {
+	if err := failure(t, "encrypt=disable", withToken(replying(t), "", expired)); !errors.Is(err, expired) {
 		t.Errorf("got %v", err)
 	}
 	mustFail(t, "encrypt=disable", withToken(replying(t), "", nil), "token is empty")

@@ -100,8 +100,8 @@ func TestNamedInstances(t *testing.T) {
 	opt := Options{Dialer: &logintest.Network{Routes: map[string]string{"udp db.test:1434": browser(t, 0, answers)}}}
 	mustFail(t, `server=db.test\pipes`, opt, "does not listen on TCP")
 	mustFail(t, `server=db.test\broken`, opt, "malformed")
-	mustFail(t, `server=db.test\other`, opt, `"other"`, "no such instance")
-	mustFail(t, `server=admin:db.test\other`, opt, "malformed")
+	mustFail(t, `server=db.test\missing`, opt, `"missing"`, "no such instance")
+	mustFail(t, `server=admin:db.test\missing`, opt, "malformed")
 }
 
 func TestSilentBrowserIsBounded(t *testing.T) {

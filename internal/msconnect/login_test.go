@@ -51,7 +51,13 @@ func mustConnect(t *testing.T, keys string, opt Options) *Session {
 	return session
 }
 
-func mustFail(t *testing.T, keys string, opt Options, want ...string) error {
+func mustFail(t *testing.T, keys string, opt Options, want ...string) {
+	t.Helper()
+	_ = failure(t, keys, opt, want...)
+}
+
+// failure returns the error of a login, which must hold each wanted text and not the password.
+func failure(t *testing.T, keys string, opt Options, want ...string) error {
 	t.Helper()
 	session, err := Connect(t.Context(), parse(t, baseDSN+keys), opt)
 	if err == nil {
@@ -104,7 +110,7 @@ func TestLoginCarriesTheSettings(t *testing.T) {
 }
 
 func TestRefusalHoldsTheServersErrors(t *testing.T) {
-	err := mustFail(t, "", reaching(logintest.Serve(t, plainServer, logintest.Refuse)), "login error: Login failed. (18456)")
+	err := failure(t, "", reaching(logintest.Serve(t, plainServer, logintest.Refuse)), "login error: Login failed. (18456)")
 	if refusal, ok := errors.AsType[*LoginError](err); !ok || refusal.Errors[0].Class != 14 {
 		t.Errorf("got %#v", err)
 	}

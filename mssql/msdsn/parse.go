@@ -70,6 +70,12 @@ func (p *parser) refuseUnsupported() {
 }
 
 func (p *parser) readAddress(c *Config) {
+	for _, key := range []string{Server, FailoverPartner} {
+		// The keys that follow, password included, would go to DNS and into errors.
+		if strings.Contains(p.params[key], "=") {
+			p.invalid(key, "a server's name; a separator may be missing after it")
+		}
+	}
 	c.Host, c.Instance, _ = strings.Cut(p.params[Server], `\`)
 	if c.Host == "" || c.Host == "." || strings.EqualFold(c.Host, "(local)") {
 		c.Host = "localhost"
