@@ -23,6 +23,9 @@ type charset struct {
 	single   *charmap.Charmap
 	// The transformers of the double-byte code pages keep no state, so they are shared.
 	decoder, encoder transform.Transformer
+	// foreign lists the ranges that the encoder uses for characters of later
+	// standards, and that Windows would read as private ones.
+	foreign [][2]uint16
 }
 
 var (
@@ -45,17 +48,17 @@ var (
 		{codePage: 437, single: charmap.CodePage437},
 		{codePage: 850, single: charmap.CodePage850},
 		doubleByte(932, japanese.ShiftJIS),
-		doubleByte(936, simplifiedchinese.GBK),
+		doubleByte(936, simplifiedchinese.GBK, [2]uint16{0xA8BF, 0xA8BF}, [2]uint16{0xA989, 0xA995}, [2]uint16{0xFE50, 0xFEA0}),
 		doubleByte(949, korean.EUCKR),
-		doubleByte(950, traditionalchinese.Big5),
+		doubleByte(950, traditionalchinese.Big5, [2]uint16{0x8140, 0xA0FE}, [2]uint16{0xA3C0, 0xA3E0}, [2]uint16{0xC6A1, 0xC8FE}, [2]uint16{0xFA40, 0xFEFE}),
 	}
 
 	errUnknownCollation = errors.New("its collation has no known code page, so only ASCII is safe; cast it to nvarchar")
 	errOddText          = malformed("UTF-16 text has an odd number of bytes")
 )
 
-func doubleByte(codePage int, e encoding.Encoding) *charset {
-	return &charset{codePage: codePage, decoder: e.NewDecoder(), encoder: e.NewEncoder()}
+func doubleByte(codePage int, e encoding.Encoding, foreign ...[2]uint16) *charset {
+	return &charset{codePage: codePage, decoder: e.NewDecoder(), encoder: e.NewEncoder(), foreign: foreign}
 }
 
 func (c Collation) charset() *charset {
@@ -149,9 +152,27 @@ func (cs *charset) encode(dst, src []byte) ([]byte, error) {
 		if err != nil {
 			return dst, cs.lacks(src[used:])
 		}
-		return dst[:len(dst)+n], nil
+		return dst[:len(dst)+n], cs.checkNative(dst[len(dst):len(dst)+n], src)
 	}
 	return dst, errUnknownCollation
+}
+
+// checkNative refuses text that was encoded with a foreign code.
+func (cs *charset) checkNative(encoded, text []byte) error {
+	for len(cs.foreign) > 0 && len(encoded) > 1 {
+		code, size := uint16(encoded[0]), 1
+		if code > 0x80 {
+			code, size = code<<8|uint16(encoded[1]), 2
+		}
+		for _, r := range cs.foreign {
+			if r[0] <= code && code <= r[1] {
+				return cs.lacks(text)
+			}
+		}
+		_, used := utf8.DecodeRune(text)
+		encoded, text = encoded[size:], text[used:]
+	}
+	return nil
 }
 
 func (cs *charset) encodeSingle(dst, src []byte) ([]byte, error) {
@@ -172,7 +193,7 @@ func (cs *charset) encodeSingle(dst, src []byte) ([]byte, error) {
 func (cs *charset) lacks(text []byte) error {
 	r, size := utf8.DecodeRune(text)
 	if r == utf8.RuneError && size == 1 {
-		return errors.New("the text is not valid UTF-8")
+		return errNotUTF8
 	}
 	return fmt.Errorf("code page %d has no character %#U; use nvarchar or a UTF-8 collation", cs.codePage, r)
 }

@@ -11,6 +11,7 @@ import (
 
 // decode appends the values in cells to dst. Every cell lies within buf, and is
 // followed there by netio.Slack bytes or more: decoders load whole words, unchecked.
+// It may change the cells.
 func (r *Reader) decode(c *codec, dst *frame.Column, buf []byte, cells []cell) error {
 	switch f := c.sql.family; {
 	case f == familyBit:

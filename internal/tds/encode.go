@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"time"
+	"unicode/utf8"
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/text"
@@ -54,11 +55,6 @@ func (t TypeInfo) AppendString(dst []byte, v string) ([]byte, error) {
 		return c.endText(utf16le.AppendString(dst, v), start)
 	}
 	return c.appendSpelled(append(dst, v...), len(dst))
-}
-
-// AppendDecimalText appends a number given in digits, rounded to the type's scale.
-func (t TypeInfo) AppendDecimalText(dst []byte, v string) ([]byte, error) {
-	return t.AppendString(dst, v)
 }
 
 // AppendBytes is AppendString for bytes: binary as it is, or text in UTF-8.
@@ -131,10 +127,12 @@ func (c *codec) appendAny(dst []byte, collation Collation, src *frame.Column, ro
 // an Encoder does to a whole column.
 func (c *codec) appendOne(dst []byte, src *frame.Column, row int) ([]byte, error) {
 	switch {
-	case src.Kind == frame.String, src.Kind == frame.Bytes && c.sql.family != familyGUID:
-		return c.appendText(dst, src.Bytes(row))
-	case src.Kind == frame.Bytes && len(src.Bytes(row)) == 16:
+	case src.Kind == frame.Bytes && c.sql.family == familyGUID && len(src.Bytes(row)) == 16:
 		return c.appendUUID(dst, [16]byte(src.Bytes(row)))
+	case src.Kind == frame.Bytes && c.sql.family != familyBinary && !utf8.Valid(src.Bytes(row)):
+		return dst, errNotUTF8
+	case src.Kind == frame.String, src.Kind == frame.Bytes:
+		return c.appendText(dst, src.Bytes(row))
 	case src.Kind == frame.UUID:
 		return c.appendUUID(dst, frame.Values[[16]byte](src)[row])
 	case src.Kind == frame.Float32:
@@ -148,13 +146,16 @@ func (c *codec) appendOne(dst []byte, src *frame.Column, row int) ([]byte, error
 		src.Variant(base, row)
 		return c.appendOne(dst, base, 0)
 	}
-	return c.appendSpelled(src.AppendText(dst, row), len(dst))
+	return c.appendConverted(src.AppendText(dst, row), len(dst))
 }
 
 var (
 	errNull  = errors.New("the value is NULL, and the column is NOT NULL")
 	errRange = errors.New("the value is out of range for the type")
 	errRound = errors.New("the type cannot hold the value without rounding it")
+
+	errNotUTF8   = errors.New("the text is not valid UTF-8")
+	errNotBinary = errors.New("a binary type takes only bytes or text")
 )
 
 func (c *codec) appendNull(dst []byte) []byte {
@@ -207,10 +208,22 @@ func (c *codec) appendSpelled(dst []byte, start int) ([]byte, error) {
 	return append(dst[:start], dst[end:]...), err
 }
 
+// appendConverted is appendSpelled for the text of a number or time, which is
+// not what a binary type would make of it.
+func (c *codec) appendConverted(dst []byte, start int) ([]byte, error) {
+	if c.sql.family == familyBinary {
+		return dst[:start], errNotBinary
+	}
+	return c.appendSpelled(dst, start)
+}
+
 // appendText appends text or binary, or for another type the value that s spells.
 func (c *codec) appendText(dst, s []byte) ([]byte, error) {
 	switch c.sql.family {
 	case familyBinary, familyNarrow, familyWide:
+		if c.exact && c.sql.family != familyBinary && !utf8.Valid(s) {
+			return dst, errNotUTF8
+		}
 		dst, start := c.beginText(dst)
 		dst, err := c.charset.encode(dst, s)
 		if err != nil {

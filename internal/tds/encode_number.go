@@ -27,7 +27,7 @@ func (c *codec) intRange() (least, most int64) {
 
 func (c *codec) appendInt(dst []byte, v int64) ([]byte, error) {
 	if f := c.sql.family; f != familyInt && f != familyBit {
-		return c.appendSpelled(text.AppendInt(dst, v), len(dst))
+		return c.appendConverted(text.AppendInt(dst, v), len(dst))
 	}
 	if least, most := c.intRange(); v < least || v > most {
 		return dst, errRange
@@ -39,12 +39,12 @@ func (c *codec) appendInt(dst []byte, v int64) ([]byte, error) {
 func (c *codec) appendFloat(dst []byte, v float64, size int) ([]byte, error) {
 	switch f := c.sql.family; {
 	case f == familyNarrow || f == familyWide:
-		return c.appendSpelled(text.AppendFloat(dst, v, size), len(dst))
+		return c.appendConverted(text.AppendFloat(dst, v, size), len(dst))
 	case math.IsNaN(v) || math.IsInf(v, 0):
 		return dst, errNotFinite
 	case f != familyFloat:
 		// The shortest digits are what the float was meant to be: 1.15 lies just below 1.15.
-		return c.appendSpelled(strconv.AppendFloat(dst, v, 'f', -1, size), len(dst))
+		return c.appendConverted(strconv.AppendFloat(dst, v, 'f', -1, size), len(dst))
 	case c.size == 8:
 		return c.appendWord(dst, math.Float64bits(v)), nil
 	case math.IsInf(float64(float32(v)), 0):

@@ -39,7 +39,7 @@ func (c *codec) isTemporal() bool {
 
 func (c *codec) appendTime(dst []byte, v time.Time) ([]byte, error) {
 	if !c.isTemporal() {
-		return c.appendSpelled(v.AppendFormat(dst, "2006-01-02 15:04:05.9999999 -07:00"), len(dst))
+		return c.appendConverted(v.AppendFormat(dst, "2006-01-02 15:04:05.9999999 -07:00"), len(dst))
 	}
 	_, offset := v.Zone()
 	day, nanos, ok := calendar.FromUnix(v.Unix()+int64(offset), v.Nanosecond())
@@ -70,6 +70,9 @@ func (c *codec) appendColumnTime(dst []byte, src *frame.Column, row int) ([]byte
 func (c *codec) appendClock(dst []byte, nanos int64) ([]byte, error) {
 	if nanos < 0 || nanos >= nanosPerDay {
 		return dst, errRange
+	}
+	if c.sql.family == familyDate {
+		return dst, errors.New("a time of day is not a date")
 	}
 	return c.appendMoment(dst, moment{day: day1900, nanos: nanos})
 }

@@ -34,7 +34,8 @@ const (
 // A value out of range, text that is too long, or a character that the code page
 // lacks is a [ValueError].
 type Encoder struct {
-	// Exact makes a value that would have to be rounded a ValueError too.
+	// Exact makes a value that would have to be rounded a ValueError too, and
+	// likewise text that is not valid UTF-8.
 	Exact bool
 	// NoNBCRow keeps a result from using NBCROW, which came with TDS 7.3B.
 	NoNBCRow bool
@@ -66,6 +67,9 @@ func NewEncoder(columns []Column, mode Mode) *Encoder {
 		if err != nil {
 			e.err = fmt.Errorf("column %q: %w", column.Name, err)
 		}
+		if err == nil && mode == Bulk && c.sql.family == familyDecimal && column.Size == longestDecimal {
+			c.size = longestDecimal // Babelfish misreads one that is shorter than declared
+		}
 		c.stated = mode == Result
 		e.columns[i] = columnEncoder{codec: c, column: column, omitted: mode == TVP && column.Flags&FlagDefault != 0}
 	}
@@ -75,16 +79,21 @@ func NewEncoder(columns []Column, mode Mode) *Encoder {
 // WriteRows appends the rows of f to w's message, and flushes w whenever it has
 // grown large. After a [ValueError] the rows before that one have been appended,
 // and the message can go on.
-func (e *Encoder) WriteRows(w *Writer, f *frame.Frame) error { return e.write(w, f, true) }
+func (e *Encoder) WriteRows(w *Writer, f *frame.Frame) error { return e.write(w, f, 0, f.Len(), true) }
+
+// WriteRange is WriteRows for the rows of f from up to to.
+func (e *Encoder) WriteRange(w *Writer, f *frame.Frame, from, to int) error {
+	return e.write(w, f, from, to, true)
+}
 
 // AppendRows is WriteRows for a message that is sent later.
 func (e *Encoder) AppendRows(dst []byte, f *frame.Frame) ([]byte, error) {
 	w := Writer{Buf: dst}
-	err := e.write(&w, f, false)
+	err := e.write(&w, f, 0, f.Len(), false)
 	return w.Buf, err
 }
 
-func (e *Encoder) write(w *Writer, f *frame.Frame, flush bool) error {
+func (e *Encoder) write(w *Writer, f *frame.Frame, from, to int, flush bool) error {
 	if e.err != nil {
 		return e.err
 	}
@@ -95,8 +104,8 @@ func (e *Encoder) write(w *Writer, f *frame.Frame, flush bool) error {
 	for i := range e.columns {
 		e.columns[i].bind(f.Column(i), e.Exact)
 	}
-	for from, total := 0, f.Len(); from < total; {
-		rows, err := e.encodeColumns(from, min(total-from, encodeRows))
+	for from < to {
+		rows, err := e.encodeColumns(from, min(to-from, encodeRows))
 		e.weave(w, from, rows, flush)
 		if flush && len(w.Buf) >= flushSize {
 			_ = w.Flush()

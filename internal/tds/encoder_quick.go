@@ -25,8 +25,8 @@ func (c *columnEncoder) encodeQuickly(from, n int) bool {
 		return intWords[int32](c, from, n, calendar.YearOneDays, calendar.MaxDays, calendar.YearOneDays) && c.putWords(from)
 	case f == familyFloat && src.Kind == frame.Float64 && c.size == 8:
 		return c.floatWords(from, n) && c.putWords(from)
-	case f == familyDecimal && src.Kind == frame.Decimal64 && src.Scale == int(c.scale) && c.size <= 9:
-		most := int64(min(text.Pow10[c.precision]-1, math.MaxInt64))
+	case f == familyDecimal && src.Kind == frame.Decimal64 && src.Scale == int(c.scale):
+		most := int64(min(text.Pow10[min(c.precision, 19)]-1, math.MaxInt64))
 		return intWords[int64](c, from, n, -most, most, 0) && c.putDecimals(from)
 	case c.layout == layoutShort && c.charset != wide && (src.Kind == frame.String || src.Kind == frame.Bytes):
 		return c.putShortText(from, n)
@@ -113,17 +113,24 @@ func (c *columnEncoder) putDecimals(from int) bool {
 	wire, ends := c.room(len(words), len(words)*(1+size))
 	at := 0
 	for i, word := range words {
-		value := (*[10]byte)(wire[at:])
+		value := (*[1 + longestDecimal]byte)(wire[at:])
 		if c.nulls && c.src.IsNull(from+i) {
 			value[0], at = 0, at+1
 		} else {
 			negative := uint64(int64(word) >> 63)
 			value[0], value[1], at = byte(size), byte(negative+1), at+1+size
 			le.PutUint64(value[2:], word^negative-negative)
+			le.PutUint64(value[10:], 0)
 		}
 		ends[i] = at
 	}
 	return c.filled(len(words), at)
+}
+
+// passes reports whether text is the same bytes in the column's character set, and
+// needs no check value by value.
+func (c *columnEncoder) passes(text []byte) bool {
+	return c.charset == verbatim && !c.exact && c.src.Kind == frame.String || isASCII(text)
 }
 
 // putShortText encodes text or binary that goes on the wire as it is.
@@ -131,7 +138,7 @@ func (c *columnEncoder) putShortText(from, n int) bool {
 	offsets, data := c.src.Buffers()
 	offsets = offsets[from : from+n+1]
 	all := data[offsets[0]:offsets[n]]
-	if len(all) > encodeBytes || c.charset != verbatim && !isASCII(all) {
+	if len(all) > encodeBytes || c.sql.family != familyBinary && !c.passes(all) {
 		return false
 	}
 	least := 0

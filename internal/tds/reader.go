@@ -22,7 +22,6 @@ type Reader struct {
 	// Location goes into the fields of dates and times. Set it before reading.
 	Location *time.Location
 
-	src source
 	in  netio.Buffer
 	err error
 
@@ -41,18 +40,12 @@ type Reader struct {
 	scratch scratch
 }
 
-// A source lets the Reader change its input without emptying its buffer.
-type source struct{ io.Reader }
-
 // NewReader returns a Reader that is between messages.
 func NewReader(src io.Reader) *Reader {
-	r := &Reader{src: source{src}}
-	r.in.Reset(&r.src)
+	r := new(Reader)
+	r.in.Reset(src)
 	return r
 }
-
-// SetSource changes where further bytes come from, as when TLS starts or stops.
-func (r *Reader) SetSource(src io.Reader) { r.src.Reader = src }
 
 // Buffered returns the number of bytes received and not yet decoded.
 func (r *Reader) Buffered() int { return r.end - r.pos + len(r.buf) - r.raw }

@@ -31,7 +31,6 @@ type scratch struct {
 	bitmap  []byte       // the NULLs of the row being read value by value
 	carry   []byte       // the start of a character that a piece of text ended in
 	base    frame.Column // the value inside a sql_variant
-	variant [1]cell      // and where it lies
 	rowSize int          // bytes of the row being read value by value, so far
 }
 

@@ -52,15 +52,8 @@ func TestAWithdrawnMessageLeavesTheStreamInStep(t *testing.T) {
 	var sent writes
 	w := NewWriter(&sent, 512)
 	w.Begin(PacketBulk, 0)
-	w.Buf = AppendBulkMetadata(w.Buf, columnsOf("int"), "t")
-	if answered, _ := w.Abort(); answered || len(sent) > 0 {
-		t.Error("a message that was never sent is withdrawn on the wire")
-	}
-	w.Begin(PacketBulk, 0)
 	_, _ = w.Write(resultOf(columnsOf("int"), bytes.Repeat(unhex("D1 04 01000000"), 1000)))
-	if answered, _ := w.Abort(); !answered {
-		t.Error("no answer is expected")
-	}
+	_ = w.WithdrawLoad()
 	w.Begin(PacketAttention, 0)
 	_ = w.End()
 	for _, pieces := range [][][]byte{{bytes.Join(sent, nil)}, sent} {

@@ -374,3 +374,38 @@ func TestParseType(t *testing.T) {
 		}
 	}
 }
+
+func TestABulkDecimalIsAsLongAsDeclared(t *testing.T) {
+	columns := columnsOf("decimal(9,2)")
+	columns[0].Size = 17
+	typed := frameFor(columns)
+	frame.Append(typed.Column(0), int64(-305))
+	for _, f := range []*frame.Frame{typed, stringFrame("-3.05")} {
+		got, err := NewEncoder(columns, Bulk).AppendRows(nil, f)
+		if want := unhex("D1 11 00 31010000 00000000 00000000 00000000"); err != nil || !bytes.Equal(got, want) {
+			t.Errorf("got % X, %v", got, err)
+		}
+	}
+}
+
+func TestWriteRangeWritesOnlyItsRows(t *testing.T) {
+	w := NewWriter(nil, DefaultPacketSize)
+	err := NewEncoder(columnsOf("varchar(1)"), Result).WriteRange(w, stringFrame("a", "b", "NULL", "d"), 1, 3)
+	if want := unhex("D1 0100 62  D2 01"); err != nil || !bytes.Equal(w.Buf, want) {
+		t.Errorf("got % X, %v", w.Buf, err)
+	}
+}
+
+func TestVariantsKeepTheirOwnTypes(t *testing.T) {
+	rows := unhex("D1 03000000 30 00 07  D1 03000000 30 00 08  D1 03000000 32 00 01  D1 00000000" +
+		"D1 0A000000 A7 07 0904D00034 0A00 C6  D1 09000000 A7 07 0904D00034 0A00  D1 0A000000 A7 07 1904D00000 0A00 C6")
+	got, err := decodePayload(resultOf(columnsOf("sql_variant"), rows))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for row, want := range []any{int64(7), int64(8), true, nil, "Æ", "", "Ж"} {
+		if v := got.frames[0].Column(0).Value(row); v != want {
+			t.Errorf("row %d: got %#v, want %#v", row, v, want)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package tds
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 
@@ -10,31 +11,49 @@ import (
 // A sql_variant is the code of its base type, the number of bytes of that type's
 // parameters, those parameters, and the value without a length.
 
+// decodeVariants decodes together the neighbours that have the same base type.
 func (r *Reader) decodeVariants(dst *frame.Column, buf []byte, cells []cell) error {
+	if _, data := dst.Buffers(); len(data) > maxVariantColumn {
+		return pastLimit("a sql_variant column", maxVariantColumn, "bytes in one frame")
+	}
 	base := &r.scratch.base
-	for _, at := range cells {
-		if at.Len == 0 {
+	for len(cells) > 0 {
+		first := cells[0]
+		if first.Len == 0 {
 			dst.AppendNull()
+			cells = cells[1:]
 			continue
 		}
-		b := body{rest: buf[at.Start:][:at.Len]}
+		b := body{rest: buf[first.Start:][:first.Len]}
 		t, ok := readVariantType(&b)
 		c, err := t.codec(true)
 		if !ok || err != nil || len(b.rest) == 0 && c.layout != layoutShort {
-			return invalid(buf, at)
+			return invalid(buf, first)
 		}
+		n := stripPrefix(buf, cells, first.Len-uint32(len(b.rest)))
 		base.SetField(frame.Field{Type: t.FrameType()})
-		header := at.Len - uint32(len(b.rest))
-		value := append(r.scratch.variant[:0], cell{Start: at.Start + header, Len: at.Len - header})
-		if err := r.decode(&c, base, buf, value); err != nil {
+		if err := r.decode(&c, base, buf, cells[:n]); err != nil {
 			return err
 		}
-		if _, data := dst.Buffers(); len(data) > maxVariantColumn {
-			return pastLimit("a sql_variant column", maxVariantColumn, "bytes in one frame")
+		for i := range n {
+			dst.AppendVariant(base, i)
 		}
-		dst.AppendVariant(base, 0)
+		cells = cells[n:]
 	}
 	return nil
+}
+
+// stripPrefix takes size bytes off the first cell, and off those next to it that
+// start with the same bytes and have more. It returns how many cells that is.
+func stripPrefix(buf []byte, cells []cell, size uint32) int {
+	prefix := buf[cells[0].Start:][:size]
+	for i, at := range cells {
+		if i > 0 && (at.Len <= size || !bytes.Equal(buf[at.Start:][:size], prefix)) {
+			return i
+		}
+		cells[i] = cell{Start: at.Start + size, Len: at.Len - size}
+	}
+	return len(cells)
 }
 
 const maxVariantColumn = 1 << 30

@@ -82,16 +82,6 @@ func (w *Writer) End() error {
 	return err
 }
 
-// Abort withdraws the message. If part of it was sent, the server is told to
-// ignore it and answers with one message, and Abort reports true.
-func (w *Writer) Abort() (answered bool, err error) {
-	w.Buf = w.Buf[:HeaderSize]
-	if w.sent == 0 {
-		return false, w.err
-	}
-	return true, w.send(0, StatusEnd|StatusIgnore)
-}
-
 // send sends the first n bytes of payload, with last as the status of the final packet.
 func (w *Writer) send(n int, last Status) error {
 	if w.err != nil || n <= 0 && last == 0 {
