@@ -32,8 +32,9 @@ type Server struct {
 	Release func(s *Session)
 
 	// Describe returns the columns that a request would give, or none, without running
-	// it. It is asked when a MySQL statement is prepared, where few clients need the
-	// answer, and under SET FMTONLY ON, which is how TDS clients start a bulk load.
+	// it. It is asked when a MySQL statement is prepared, where a few clients, such as
+	// sysbench, need the answer, and under SET FMTONLY ON. TDS clients start a bulk load by asking for a
+	// table's columns, which comes here as "SELECT * FROM " and the table's name.
 	Describe func(ctx context.Context, req *Request) ([]frame.Field, error)
 
 	// Verbatim suits an engine that parses SQL. The server no longer answers the

@@ -18,6 +18,8 @@ type statement struct {
 	// SET FMTONLY ON or OFF stands at the start or the end of the text, around described.
 	startsDescribing, endsDescribing bool
 	described                        string
+	probesTable                      bool     // SELECT TOP 0 * FROM a table
+	names                            []string // if the text declares parameters
 	// answer, if set, replies in place of the handler.
 	answer func(*conn) error
 }

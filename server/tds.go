@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 
+	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/tds"
 	"github.com/millrace/millrace/internal/tdslogin"
 	"github.com/millrace/millrace/internal/tsql"
@@ -26,6 +27,7 @@ type tdsConn struct {
 
 	text     []byte // of the current batch
 	rpc      tds.Call
+	held     frame.Frame // an output value, before it is cast
 	prepared registry[*tdsPrepared]
 
 	describing      bool       // SET FMTONLY ON
@@ -136,8 +138,8 @@ func (t *tdsConn) serveRequest() error {
 	case err != nil:
 		return t.refuse(err)
 	}
-	if cap(t.text)+t.rpc.Values.Footprint()+t.params.Footprint() > keptMemory {
-		t.text, t.rpc = nil, tds.Call{}
+	if cap(t.text)+t.rpc.Values.Footprint()+t.held.Footprint() > keptMemory {
+		t.text, t.rpc, t.held = nil, tds.Call{}, frame.Frame{}
 	}
 	if err := t.out.End(); err != nil || !t.fatal {
 		return err
@@ -212,7 +214,7 @@ func (t *tdsConn) runStatement(st *statement) (err error) {
 	case st.kind == Load:
 		t.prepareRequest(st, t)
 		t.load = st
-	case describing && st.answer == nil:
+	case describing && st.answer == nil, st.probesTable && t.server.Describe != nil:
 		err = t.sendDescription(st)
 	default:
 		err = t.run(st, t)

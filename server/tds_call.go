@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
@@ -54,7 +55,7 @@ func (t *tdsConn) runCall() error {
 		var names []string
 		if len(t.rpc.Params) > 2 && t.rpc.Params[2].Name == "" {
 			declared, _ := t.textParam(1)
-			names = declaredNames(string(declared))
+			names = t.statement(declared, false).names
 		}
 		return t.runWith(t.statement(text, false), 2, names)
 	case is("sp_prepare"), is("sp_prepexec"):
@@ -95,7 +96,7 @@ func (t *tdsConn) prepare() (*tdsPrepared, error) {
 	if id, old, err := t.findPrepared(); err == nil {
 		t.prepared.remove(id, old.size)
 	}
-	p := &tdsPrepared{t.statement(text, false), declaredNames(string(declared)), len(text) + len(declared)}
+	p := &tdsPrepared{t.statement(text, false), t.statement(declared, false).names, len(text) + len(declared)}
 	var err error
 	t.handle, err = t.prepared.add(p, p.size, &t.server.limits)
 	return p, err
@@ -110,17 +111,6 @@ func (t *tdsConn) findPrepared() (uint32, *tdsPrepared, error) {
 		return uint32(id), p, nil
 	}
 	return 0, nil, &Error{Number: 8179, Message: fmt.Sprintf("Could not find prepared statement with handle %d.", id)}
-}
-
-// declaredNames returns the names in a list such as "@id int, @price decimal(9,2) output".
-func declaredNames(declared string) (names []string) {
-	w := words{declared, TDS}
-	for word := w.next(); word != "" && len(names) < tds.DefaultColumns; word = w.next() {
-		if word[0] == '@' {
-			names = append(names, word)
-		}
-	}
-	return names
 }
 
 // runWith runs a statement on the call's parameters from first on. Those that have no
@@ -150,7 +140,7 @@ func (t *tdsConn) holdOutput(dst *frame.Column, param int, value any) error {
 		return errors.New("the client did not mark it as output")
 	}
 	dst.SetField(t.params.Column(param).Field)
-	if err := convert.AppendValue(dst, value, convert.RoundTimes); err != nil {
+	if err := t.appendValue(dst, value); err != nil {
 		return err
 	}
 	// Find out now, while the handler can still undo its work, whether the value fits.
@@ -158,6 +148,21 @@ func (t *tdsConn) holdOutput(dst *frame.Column, param int, value any) error {
 	t.text = encoded[:0]
 	return err
 }
+
+// appendValue is [convert.AppendValue] with a column that is reused.
+func (t *tdsConn) appendValue(dst *frame.Column, value any) error {
+	if at, ok := value.(time.Time); ok {
+		return convert.AppendValue(dst, at, convert.RoundTimes)
+	}
+	t.held.SetFields(heldField)
+	err := convert.Hold(t.held.Column(0), value)
+	if err == nil {
+		_, err = convert.Cast(dst, t.held.Column(0), convert.RoundTimes)
+	}
+	return err
+}
+
+var heldField = []frame.Field{{Type: frame.Type{Kind: frame.String}}}
 
 // endCallReply writes what follows the results of a call.
 func (t *tdsConn) endCallReply(err error) {
@@ -185,7 +190,7 @@ func (t *tdsConn) putOutputs(succeeded bool) error {
 	if t.handle != 0 {
 		handle := t.rpc.Values.Column(0)
 		handle.Truncate(0)
-		if err := convert.AppendValue(handle, int64(t.handle), convert.Exact); err != nil {
+		if err := t.appendValue(handle, int64(t.handle)); err != nil {
 			return err
 		}
 		if err := t.putOutput(0, handle); err != nil {

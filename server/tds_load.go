@@ -43,7 +43,9 @@ func (t *tdsConn) serveLoad(st *statement) error {
 	failure := t.call()
 	t.announce(failure == nil)
 	// The client reads no reply until it has sent everything.
-	if err := cmp.Or(load.err, t.in.SkipMessage()); err != nil {
+	if err := t.in.SkipMessage(); err == tds.ErrIgnored { // whatever its last bytes were
+		return err
+	} else if err = cmp.Or(load.err, err); err != nil {
 		return err
 	}
 	if failure == nil && !load.complete {

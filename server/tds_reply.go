@@ -44,7 +44,14 @@ func newTDSPlan(fields []frame.Field, collation tds.Collation) (*tdsPlan, error)
 	if len(fields) == 0 || len(fields) >= math.MaxUint16 {
 		return nil, fmt.Errorf("server: a TDS result cannot have %d columns", len(fields))
 	}
-	columns, err := tds.ColumnsFor(fields, collation)
+	known := slices.Clone(fields)
+	for i := range known {
+		// Only a client that has asked for these types can read them.
+		if t := &known[i].Type; t.SQLType == "JSON" || t.SQLType == "VECTOR" {
+			t.SQLType = ""
+		}
+	}
+	columns, err := tds.ColumnsFor(known, collation)
 	if err != nil {
 		return nil, err
 	}
@@ -77,15 +84,9 @@ func (t *tdsConn) beginRows(fields []frame.Field) error {
 
 func (t *tdsConn) writeRows(ctx context.Context, f *frame.Frame) error {
 	// A handler may give a whole table as one frame, which a cancellation must cut short.
-	const pieceRows = 1024
-	if f.Len() <= 16*pieceRows {
-		return t.plan.encoder.WriteRows(t.out, f)
-	}
-	piece := frame.New(t.plan.fields...)
+	const pieceRows = 4096
 	for from := 0; from < f.Len(); from += pieceRows {
-		piece.Truncate(0)
-		piece.AppendRange(f, from, min(from+pieceRows, f.Len()))
-		if err := cmp.Or(t.plan.encoder.WriteRows(t.out, piece), ctx.Err()); err != nil {
+		if err := cmp.Or(t.plan.encoder.WriteRange(t.out, f, from, min(from+pieceRows, f.Len())), ctx.Err()); err != nil {
 			return err
 		}
 	}

@@ -5,18 +5,24 @@ import (
 	"database/sql"
 	"strconv"
 	"strings"
+
+	"github.com/millrace/millrace/internal/tds"
 )
 
 // readTSQL looks for the statements that are about the connection and not the data.
 // Any that it does not know to its last word is left for the handler.
 func (st *statement) readTSQL(w words, verbatim bool) {
 	switch {
+	case strings.HasPrefix(strings.TrimSpace(w.rest), "@"):
+		st.readDeclarations(w)
 	case st.readDescribing(w):
 	case w.take("insert bulk"):
 		if table := w.name(); table != "" {
 			st.kind, st.text = Load, table
 		}
 	case verbatim:
+	case w.take("select top 0 * from"):
+		st.readTableProbe(w)
 	case w.take("select"):
 		st.readSelect(w, tsqlFact)
 	case w.take("set"):
@@ -33,6 +39,15 @@ func (st *statement) readTSQL(w words, verbatim bool) {
 	}
 }
 
+// readDeclarations finds the names in a list such as "@id int, @price decimal(9,2) output".
+func (st *statement) readDeclarations(w words) {
+	for word := w.next(); word != "" && len(st.names) < tds.DefaultColumns; word = w.next() {
+		if word[0] == '@' {
+			st.names = append(st.names, word)
+		}
+	}
+}
+
 // readDescribing knows SET FMTONLY ON at the start of a batch, and OFF at its end.
 func (st *statement) readDescribing(w words) bool {
 	const off, blank = "set fmtonly off", " \t\r\n;"
@@ -46,8 +61,17 @@ func (st *statement) readDescribing(w words) bool {
 	}
 	if st.described = body; body == "" {
 		st.answer = succeed
+	} else if w = (words{body, TDS}); w.take("select * from") {
+		st.readTableProbe(w)
 	}
 	return true
+}
+
+// readTableProbe gives one spelling to the ways in which clients ask for a table's columns.
+func (st *statement) readTableProbe(w words) {
+	if table := w.name(); table != "" && w.atEnd() {
+		st.described, st.probesTable = "SELECT * FROM "+table, !st.startsDescribing && !st.endsDescribing
+	}
 }
 
 // readTSQLSets knows a run of SET statements, the first word of which has been taken.

@@ -1,0 +1,2 @@
+// Package servercompat tests package server against go-sql-driver and go-mssqldb.
+package servercompat
