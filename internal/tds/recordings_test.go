@@ -191,7 +191,7 @@ func (rec *recording) check(t *testing.T, got *reply) {
 			if !rec.captured { // Babelfish sends every decimal as numeric
 				declared = strings.Replace(declared, "decimal", "numeric", 1)
 			}
-			if c.Name != stated.Name || c.TypeInfo.String() != declared {
+			if c.Name != stated.Name || c.String() != declared {
 				t.Errorf("got column %s %s, want %v", c.Name, c.TypeInfo, stated)
 			}
 		}
@@ -421,7 +421,7 @@ func (rec *recording) checkCall(t *testing.T, r *Reader) {
 	for i, want := range rec.Params {
 		p, declared := call.Params[first+i], ""
 		if p.Table == nil {
-			declared = p.TypeInfo.String()
+			declared = p.String()
 			rec.checkParam(t, p.Name, call.Values.Column(first+i), want)
 		} else {
 			var table statedResult
@@ -441,14 +441,15 @@ func TestEncodedRequestsAreTheBytesThatAnotherClientSends(t *testing.T) {
 	compared := 0
 	for _, rec := range babelfish(t) {
 		payload := payloadOf(rec.request)
-		if rec.Kind == "bulk" {
+		switch rec.Kind {
+		case "bulk":
 			got, _ := readReply(NewReader(bytes.NewReader(rec.request)), plainRows)
 			columns := got.metadata[0].Columns
 			wire, err := NewEncoder(columns, Bulk).AppendRows(AppendBulkMetadata(nil, columns, "t_bulk"), got.frames[0])
 			if compared++; err != nil || !bytes.HasPrefix(payload, wire) {
 				t.Errorf("%s differs (%v)", rec.name, err)
 			}
-		} else if rec.Kind == "rpc" {
+		case "rpc":
 			var call Call
 			r := opened(t, PacketRPC, payload)
 			if _, err := r.ReadHeaders(); err != nil || r.ReadCall(&call) != nil {

@@ -130,7 +130,7 @@ func (t *TypeInfo) append(dst []byte, inRows bool) []byte {
 	case s.layout == layoutShort:
 		dst = le.AppendUint16(dst, uint16(t.Size))
 	case s.layout == layoutPointer:
-		dst = le.AppendUint32(dst, uint32(1<<31-s.unit()))
+		dst = le.AppendUint32(dst, 1<<31-uint32(s.unit()))
 	case s.layout == layoutVariant:
 		dst = le.AppendUint32(dst, maxVariantSize)
 	case t.Type == TypeXML:
