@@ -34,14 +34,12 @@ func (e *RowError) Unwrap() error { return e.Err }
 // StructsOf yields the rows of frames as [Query] does those of a query.
 func StructsOf[T any](frames frame.Stream, options ...Option) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		d := decoder[T]{lenient: slices.Contains(options, IgnoreExtraColumns)}
+		d := decoder[T]{lenient: slices.Contains(options, IgnoreExtraColumns), byRow: true}
+		visit := yieldEach(yield)
 		for f, err := range frames {
 			more := true
 			if err == nil {
-				err = d.load(f)
-			}
-			if err == nil {
-				more, err = d.yieldRows(yield)
+				more, err = d.decode(f, visit)
 			}
 			if err != nil {
 				var zero T
@@ -56,7 +54,11 @@ func StructsOf[T any](frames frame.Stream, options ...Option) iter.Seq2[T, error
 
 // A decoder turns the frames of one result set into rows.
 type decoder[T any] struct {
-	lenient  bool
+	lenient bool
+	// byRow says that the caller gets copies of the rows, one at a time. Then the
+	// batch stays as it was filled, and a Scanner must run just before its row's turn.
+	byRow bool
+
 	members  []*member // by column; nil for one that is ignored
 	scanners []int     // the columns whose fields are Scanners
 	slabs    convert.Slabs
@@ -124,42 +126,30 @@ func (d *decoder[T]) misfit(row, column int, cause error) error {
 	return &RowError{d.before + int64(row) + 1, c.Name, fmt.Errorf("%s into %s: %w", c.Type, d.members[column].label, cause)}
 }
 
-// yieldRows yields the loaded frame, and reports whether the caller wants more.
-func (d *decoder[T]) yieldRows(yield func(T, error) bool) (bool, error) {
-	if d.scanners == nil { // then fill overwrites all that it wrote before
-		good, err := d.fill()
-		for i := range good {
-			if !yield(good[i], nil) {
+// decode passes on a frame's rows, up to the first misfit, and reports whether
+// the caller wants more.
+func (d *decoder[T]) decode(f *frame.Frame, visit func([]T) bool) (bool, error) {
+	if err := d.load(f); err != nil {
+		return false, err
+	}
+	if !d.byRow || d.scanners != nil {
+		clear(d.batch)
+	}
+	good, err := d.fill()
+	visited := 0
+	for i := 0; i < len(good) && d.scanners != nil; i++ {
+		if scanErr := d.scan(i); scanErr != nil {
+			good, err = good[:i], scanErr
+		} else if d.byRow {
+			if visited++; !visit(good[i:visited]) {
 				return false, nil
 			}
 		}
-		return true, err
 	}
-	clear(d.batch)
-	good, err := d.fill()
-	for i := range good {
-		if err := d.scan(i); err != nil {
-			return false, err
-		}
-		if !yield(good[i], nil) {
-			return false, nil
-		}
+	if visited < len(good) && !visit(slices.Clip(good)) {
+		return false, nil
 	}
-	return true, err
-}
-
-// wholeBatch returns the loaded frame's rows, up to the first misfit.
-func (d *decoder[T]) wholeBatch() ([]T, error) {
-	clear(d.batch) // the caller may have written to the last batch
-	good, err := d.fill()
-	if d.scanners != nil {
-		for i := range good {
-			if err := d.scan(i); err != nil {
-				return good[:i], err
-			}
-		}
-	}
-	return slices.Clip(good), err
+	return err == nil, err
 }
 
 // scan calls the Scanners of one row.

@@ -19,8 +19,12 @@ const (
 	scanFrameBytes = 64 << 10
 )
 
-// scanBatches passes the current result set to visit, size rows at a time.
-func scanBatches[T any](r *Results, size int, visit func([]T) bool) (bool, error) {
+// scanBatches is eachBatch for another driver.
+func scanBatches[T any](r *Results, byRow bool, visit func([]T) bool) (bool, error) {
+	size := scanBatchRows
+	if byRow {
+		size = 1
+	}
 	s, err := newRowScanner[T](r)
 	if err != nil {
 		return false, err

@@ -21,7 +21,7 @@ var ErrTooManyRows = errors.New("millrace: the result has more than one row; nar
 // is the last element.
 func Query[T any](ctx context.Context, db Querier, query string, args ...any) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		err := readFirstSet(ctx, db, query, args, func(r *Results) (bool, error) { return yieldRows(r, yield) })
+		err := readFirstSet(ctx, db, query, args, func(r *Results) (bool, error) { return eachBatch(r, true, yieldEach(yield)) })
 		if err != nil {
 			var zero T
 			yield(zero, err)
@@ -35,7 +35,7 @@ func Query[T any](ctx context.Context, db Querier, query string, args ...any) it
 func Batches[T any](ctx context.Context, db Querier, query string, args ...any) iter.Seq2[[]T, error] {
 	return func(yield func([]T, error) bool) {
 		err := readFirstSet(ctx, db, query, args, func(r *Results) (bool, error) {
-			return eachBatch(r, func(batch []T) bool { return yield(batch, nil) })
+			return eachBatch(r, false, func(batch []T) bool { return yield(batch, nil) })
 		})
 		if err != nil {
 			yield(nil, err)
@@ -58,7 +58,7 @@ func Frames(ctx context.Context, db Querier, query string, args ...any) frame.St
 func All[T any](ctx context.Context, db Querier, query string, args ...any) ([]T, error) {
 	var all []T
 	err := readFirstSet(ctx, db, query, args, func(r *Results) (bool, error) {
-		return eachBatch(r, func(batch []T) bool {
+		return eachBatch(r, false, func(batch []T) bool {
 			all = append(all, batch...)
 			return true
 		})
@@ -75,7 +75,7 @@ func One[T any](ctx context.Context, db Querier, query string, args ...any) (T, 
 	var row, zero T
 	count := 0
 	err := readFirstSet(ctx, db, query, args, func(r *Results) (bool, error) {
-		_, err := eachBatch(r, func(batch []T) bool {
+		_, err := eachBatch(r, false, func(batch []T) bool {
 			row, count = batch[0], count+len(batch)
 			return count == 1
 		})

@@ -73,7 +73,7 @@ func isOption(arg any) bool {
 // the loop early skips the rest of that set.
 func NextSet[T any](r *Results) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		if err := r.readNextSet(func() (bool, error) { return yieldRows(r, yield) }); err != nil {
+		if err := r.readNextSet(func() (bool, error) { return eachBatch(r, true, yieldEach(yield)) }); err != nil {
 			var zero T
 			yield(zero, err)
 		}
@@ -182,42 +182,33 @@ func (r *Results) yieldFrames(yield func(*frame.Frame, error) bool) (bool, error
 	}
 }
 
-// eachFrame passes the current result set to a decoder, and calls visit after each frame.
-func eachFrame[T any](r *Results, visit func(d *decoder[T]) (bool, error)) (bool, error) {
-	d := decoder[T]{lenient: r.lenient}
+// eachBatch passes on the current result set in batches, none of them empty, and
+// reports whether the caller wants more. See [decoder] for byRow.
+func eachBatch[T any](r *Results, byRow bool, visit func([]T) bool) (bool, error) {
+	if r.frame == nil {
+		return scanBatches(r, byRow, visit)
+	}
+	d := decoder[T]{lenient: r.lenient, byRow: byRow}
 	d.boxer.Style = r.style
 	for {
 		filled, err := r.nextFrame()
-		if err == nil {
-			err = d.load(r.frame)
-		}
-		if err != nil || !filled {
-			return err == nil, err
-		}
-		if more, err := visit(&d); err != nil || !more {
+		if err != nil {
 			return false, err
 		}
-	}
-}
-
-// yieldRows yields the current result set, and reports whether the caller wants more.
-func yieldRows[T any](r *Results, yield func(T, error) bool) (bool, error) {
-	if r.frame == nil {
-		return scanBatches(r, 1, func(batch []T) bool { return yield(batch[0], nil) })
-	}
-	return eachFrame(r, func(d *decoder[T]) (bool, error) { return d.yieldRows(yield) })
-}
-
-// eachBatch is yieldRows for batches, none of them empty.
-func eachBatch[T any](r *Results, visit func([]T) bool) (bool, error) {
-	if r.frame == nil {
-		return scanBatches(r, scanBatchRows, visit)
-	}
-	return eachFrame(r, func(d *decoder[T]) (bool, error) {
-		batch, err := d.wholeBatch()
-		if len(batch) > 0 && !visit(batch) {
-			return false, nil
+		if more, err := d.decode(r.frame, visit); err != nil || !more || !filled {
+			return more, err
 		}
-		return true, err
-	})
+	}
+}
+
+// yieldEach returns a visitor that yields each row of a batch.
+func yieldEach[T any](yield func(T, error) bool) func([]T) bool {
+	return func(rows []T) bool {
+		for i := range rows {
+			if !yield(rows[i], nil) {
+				return false
+			}
+		}
+		return true
+	}
 }

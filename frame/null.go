@@ -53,7 +53,8 @@ func (c *Column) Validity() []byte {
 }
 
 func (c *Column) cover(rows int) {
-	for len(c.valid)*8 < rows {
-		c.valid = append(c.valid, 0xff)
+	const allValid = "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff"
+	for size := (rows + 7) / 8; len(c.valid) < size; {
+		c.valid = append(c.valid, allValid...)[:min(size, len(c.valid)+len(allValid))]
 	}
 }

@@ -85,6 +85,9 @@ func otherKinds[V any](c *frame.Column, dst slots.Of[V], convert Func[V]) (int, 
 // Values converts a column into what [frame.Column.Value] returns.
 func Values(c *frame.Column, dst slots.Of[any]) (int, error) {
 	dst.Limit(c.Len())
+	if c.Kind == frame.Variant {
+		return otherKinds(c, dst, Values)
+	}
 	for i := range c.Len() {
 		dst.Set(i, c.Value(i))
 	}

@@ -38,6 +38,7 @@ const (
 type Boxer struct {
 	Style
 	scratch []byte
+	base    *frame.Column // of the last Variant
 }
 
 // Reset lets the boxer overwrite the byte slices it has made.
@@ -72,9 +73,7 @@ func (b *Boxer) Value(c *frame.Column, i int) (driver.Value, error) {
 	case frame.UUID:
 		return b.uuid(frame.Values[[16]byte](c)[i]), nil
 	case frame.Variant:
-		var base frame.Column
-		c.Variant(&base, i)
-		return b.Value(&base, 0)
+		return b.variant(c, i)
 	default:
 		if isBit(c) {
 			return b.lend(appendBit(b.scratch, c, i)), nil
@@ -84,6 +83,18 @@ func (b *Boxer) Value(c *frame.Column, i int) (driver.Value, error) {
 		}
 	}
 	return b.lend(c.AppendText(b.scratch, i)), nil
+}
+
+func (b *Boxer) variant(c *frame.Column, i int) (driver.Value, error) {
+	if b.base == nil {
+		b.base = new(frame.Column)
+	}
+	c.Variant(b.base, i)
+	if b.base.Kind == frame.Bytes || b.base.Kind == frame.String && b.TextAsBytes {
+		// The row's next Variant would overwrite the column's own bytes.
+		return NotNil(b.lend(append(b.scratch, b.base.Bytes(0)...))), nil
+	}
+	return b.Value(b.base, 0)
 }
 
 func (b *Boxer) time(c *frame.Column, i int) (driver.Value, error) {

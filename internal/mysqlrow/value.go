@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"math/bits"
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/calendar"
@@ -48,7 +49,7 @@ func (d *Decoder) appendPrefixed(c *frame.Column, def *Column, b []byte) error {
 	case kind == frame.String || kind == frame.Bytes:
 		c.AppendBytes(b)
 	case def.Type == TypeBit && !def.bitAsDigits():
-		ok = appendBit(c, b)
+		return d.appendBit(c, def, b)
 	case kind.IsDecimal():
 		return appendDecimal(c, b)
 	case kind == frame.Bool:
@@ -68,13 +69,27 @@ func (d *Decoder) appendPrefixed(c *frame.Column, def *Column, b []byte) error {
 	return nil
 }
 
-func appendBit(c *frame.Column, b []byte) bool {
+// appendBit reads a BIT that is not flagged as digits. MySQL still sends some
+// expressions so, COALESCE among them, under the same definition as others that
+// come as bytes; only the value can tell them apart.
+func (d *Decoder) appendBit(c *frame.Column, def *Column, b []byte) error {
 	var v uint64
 	for _, octet := range b {
 		v = v<<8 | uint64(octet)
 	}
+	spelled, isDigits := text.ParseUint(b)
+	isDigits = isDigits && def.Table == "" && bits.Len64(spelled) <= c.Precision && (b[0] != '0' || len(b) == 1)
+	isBytes := len(b) == (c.Precision+7)/8 && bits.Len64(v) <= c.Precision
+	switch {
+	case isDigits && isBytes && d.typed:
+		return fmt.Errorf("the server's %q could be %d or %d; CAST the expression AS UNSIGNED", b, spelled, v)
+	case isDigits && !isBytes:
+		v = spelled
+	case len(b) > 8:
+		return fmt.Errorf("%d bytes are too many for a BIT", len(b))
+	}
 	frame.Append(c, v)
-	return len(b) <= 8
+	return nil
 }
 
 // appendDecimal does not hold a value to the declared precision, which for an

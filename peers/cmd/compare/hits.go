@@ -16,17 +16,7 @@ const hitColumns = "siteID, zoneID, poolID, mediaID, campaignID"
 
 // hitIDs yields the five ID columns of hits.
 func hitIDs(rows int) frame.Stream {
-	return func(yield func(*frame.Frame, error) bool) {
-		for f := range workload.Hits(rows) {
-			g := frame.New(f.Fields()[2:]...)
-			for i := range g.Width() {
-				g.Column(i).AppendRange(f.Column(i+2), 0, f.Len())
-			}
-			if !yield(g, nil) {
-				return
-			}
-		}
-	}
+	return frame.Project(workload.Hits(rows), "siteID", "zoneID", "poolID", "mediaID", "campaignID")
 }
 
 type hit struct{ SiteID, ZoneID, PoolID, MediaID, CampaignID uint32 }
