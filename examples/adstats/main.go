@@ -25,8 +25,10 @@ import (
 )
 
 var methods = map[string]func(context.Context, *sql.DB, time.Time) (*daily.Stats, error){
-	"structs": daily.CountStructs,
-	"server":  daily.CountOnServer,
+	"structs":   daily.CountStructs,
+	"operators": daily.CountWithOperators,
+	"parallel":  daily.CountInParallel,
+	"server":    daily.CountOnServer,
 }
 
 type options struct {

@@ -27,6 +27,8 @@ var jobs = []struct {
 	count        func(context.Context, *sql.DB, time.Time) (*daily.Stats, error)
 }{
 	{"millrace, Query", "millrace-mysql", daily.CountStructs},
+	{"millrace, Frames and operators", "millrace-mysql", daily.CountWithOperators},
+	{"millrace, Query on parts in parallel", "millrace-mysql", daily.CountInParallel},
 	{"millrace, the usual Scan loop", "millrace-mysql", countUsual},
 	{"go-sql-driver, usual (into uint32)", "mysql", countUsual},
 	{"go-sql-driver, best (into any)", "mysql", countBest},
