@@ -200,7 +200,7 @@ func (b *Bulk) plain(kind frame.Kind, arg any) (any, error) {
 			return [16]byte(UniqueIdentifier(v).swapped()), nil
 		}
 	case driver.Valuer:
-		plain, err := driver.DefaultParameterConverter.ConvertValue(v)
+		plain, err := plainValue(v)
 		if err != nil {
 			return nil, err
 		}
@@ -259,7 +259,10 @@ func isCopyIn(query string) bool {
 	return len(query) > len(copyInPrefix) && strings.EqualFold(query[:len(copyInPrefix)], copyInPrefix)
 }
 
-type copyIn struct{ bulk *Bulk }
+type copyIn struct {
+	text string
+	bulk *Bulk
+}
 
 func (c *Conn) prepareCopyIn(query string) (driver.Stmt, error) {
 	var text copyInText
@@ -268,12 +271,18 @@ func (c *Conn) prepareCopyIn(query string) (driver.Stmt, error) {
 	}
 	bulk := c.CreateBulk(text.TableName, text.ColumnsName)
 	bulk.Options = text.Options
-	return copyIn{bulk}, nil
+	return copyIn{query, bulk}, nil
 }
 
 func (copyIn) NumInput() int { return -1 }
 
 func (s copyIn) ExecContext(ctx context.Context, args []driver.NamedValue) (driver.Result, error) {
+	c := s.bulk.conn
+	if c.copying = s.text; s.bulk.load == nil {
+		if _, stranded := c.connector.strandedCopies.LoadAndDelete(s.text); stranded {
+			return nil, errors.New("mssql: a bulk copy lost its connection to the pool, and stored nothing: prepare CopyIn on a Tx or a Conn, not on the DB")
+		}
+	}
 	if len(args) == 0 {
 		rows, err := s.bulk.done(ctx)
 		return driver.RowsAffected(rows), err

@@ -38,6 +38,9 @@ func loadedRows(m message) (rows []string) {
 	return rows
 }
 
+// lastLoad returns the message before the one that ended a load's own transaction.
+func (m *mock) lastLoad() message { return m.messages()[len(m.messages())-2] }
+
 // withTable is a server whose every table has the given columns.
 func withTable(t *testing.T, table tdsmock.Table) *mock {
 	return openMock(t, "", func(s *session, m message) {
@@ -82,12 +85,13 @@ func TestCopyInConvertsToTheColumnsType(t *testing.T) {
 		{"nvarchar(5)", new("é"), "é"},
 		{"ntext", "é", "é"},
 		{"xml", "<a/>", "<a/>"},
+		{"decimal(9,2)", decomposable{"2.5"}, "2.50"},
 		{"bigint", 2.0, "2"},
 	} {
 		db := withTable(t, tdsmock.Columns("v "+c.sqlType))
 		if _, err := copyIn(t, db.DB, "t", []string{"v"}, []any{c.arg}); err != nil {
 			t.Errorf("%v into %s: %v", c.arg, c.sqlType, err)
-		} else if got := loadedRows(db.last()); len(got) != 1 || got[0] != c.want {
+		} else if got := loadedRows(db.lastLoad()); len(got) != 1 || got[0] != c.want {
 			t.Errorf("%v into %s: got %q; want %s", c.arg, c.sqlType, got, c.want)
 		}
 	}
@@ -99,10 +103,10 @@ func TestBulkTextIsInTheColumnsCodePage(t *testing.T) {
 	db := withTable(t, table)
 	_, err := copyIn(t, db.DB, "#it's", []string{"v"}, []any{"中文"})
 	check(t, err)
-	equal(t, db.history(), "SELECT TOP 0 * FROM [#it's] / EXEC [tempdb].[sys].[sp_tablecollations_100] N'[#it''s]' / "+
-		"INSERT BULK [#it's] ([v] varchar(4) COLLATE Chinese_PRC_CI_AS) WITH (KEEP_NULLS) / bulk")
-	if !bytes.Contains(db.last().Payload, []byte{0xD1, 4, 0, 0xD6, 0xD0, 0xCE, 0xC4, 0xFD}) {
-		t.Errorf("sent % X", db.last().Payload)
+	equal(t, db.history(), "SELECT TOP 0 * FROM [#it's] / EXEC [tempdb].[sys].[sp_tablecollations_100] N'[#it''s]' / begin / "+
+		"INSERT BULK [#it's] ([v] varchar(4) COLLATE Chinese_PRC_CI_AS) WITH (KEEP_NULLS) / bulk / commit")
+	if !bytes.Contains(db.lastLoad().Payload, []byte{0xD1, 4, 0, 0xD6, 0xD0, 0xCE, 0xC4, 0xFD}) {
+		t.Errorf("sent % X", db.lastLoad().Payload)
 	}
 }
 
@@ -111,7 +115,7 @@ func TestBulkEmptyStringIsNotNull(t *testing.T) {
 	n, err := copyIn(t, db.DB, "t", []string{"v"}, []any{""}, []any{nil}, []any{"x"})
 	check(t, err)
 	equal(t, n, 3)
-	equal(t, strings.Join(loadedRows(db.last()), "|"), "|NULL|x")
+	equal(t, strings.Join(loadedRows(db.lastLoad()), "|"), "|NULL|x")
 }
 
 func TestCreateBulk(t *testing.T) {
@@ -133,16 +137,16 @@ func TestCreateBulk(t *testing.T) {
 		wantError(t, bulk.AddRow([]any{7, 8}), "has ended")
 		return err
 	}))
-	equal(t, textOf(db.messages()[1]), "INSERT BULK [s].[t; drop table u] ([c] tinyint, [a]]b] int) "+
+	equal(t, textOf(db.messages()[2]), "INSERT BULK [s].[t; drop table u] ([c] tinyint, [a]]b] int) "+
 		"WITH (CHECK_CONSTRAINTS,FIRE_TRIGGERS,ROWS_PER_BATCH = 9,ORDER([c] DESC),TABLOCK)")
-	equal(t, strings.Join(loadedRows(db.last()), "|"), "1,2|5,6")
+	equal(t, strings.Join(loadedRows(db.lastLoad()), "|"), "1,2|5,6")
 }
 
 func TestUnfinishedCopyInIsNeverCommitted(t *testing.T) {
 	db := withTable(t, numbers)
 	_, err := copyIn(t, db.DB, "t", []string{"n"}, []any{1}, []any{"x"})
 	wantError(t, err, "row 2")
-	equal(t, textOf(db.last()), "withdrawn")
+	equal(t, textOf(db.lastLoad())+" "+textOf(db.last()), "withdrawn rollback")
 	db.wantConnections(t, 1)
 
 	tx := begin(t, db.DB, nil)
@@ -155,7 +159,17 @@ func TestUnfinishedCopyInIsNeverCommitted(t *testing.T) {
 	equal(t, strings.Contains(db.history(), "commit"), false)
 }
 
-const insertPeople = "begin / SELECT TOP 0 * FROM [t] / " +
+func TestCopyInOnThePoolFailsRatherThanLoseRows(t *testing.T) {
+	stmt, err := withTable(t, numbers).Prepare(mssql.CopyIn("t", mssql.BulkOptions{}, "n"))
+	check(t, err)
+	defer stmt.Close()
+	_, err = stmt.Exec(1)
+	check(t, err)
+	_, err = stmt.Exec()
+	wantError(t, err, "prepare CopyIn on a Tx or a Conn")
+}
+
+const insertPeople = "SELECT TOP 0 * FROM [t] / begin / " +
 	"INSERT BULK [t] ([id] int, [name] nvarchar(10)) WITH (CHECK_CONSTRAINTS,FIRE_TRIGGERS,KEEP_NULLS) / "
 
 func TestBulkWriteHasATransactionOfItsOwn(t *testing.T) {

@@ -15,29 +15,16 @@ import (
 // insertOptions make a bulk load do what INSERT would.
 var insertOptions = BulkOptions{CheckConstraints: true, FireTriggers: true, KeepNulls: true}
 
-// writeFrames is the driver's side of the root package's bulk writes. Without a
-// transaction it opens one, so that an error always means that nothing is stored.
+// writeFrames is the driver's side of the root package's bulk writes.
 func (c *Conn) writeFrames(ctx context.Context, bulk *link.Bulk) (driver.Result, error) {
 	if err := c.ready(ctx); err != nil {
 		return nil, err
 	}
-	var tx driver.Tx
-	if c.transaction == 0 {
-		var err error
-		if tx, err = c.BeginTx(ctx, driver.TxOptions{}); err != nil {
-			return nil, err
-		}
-	}
 	rows, err := c.loadFrames(ctx, bulk)
-	if tx != nil && err != nil {
-		_ = tx.Rollback() // a failure discards the connection, which rolls back too
-	} else if tx != nil {
-		err = tx.Commit()
-	}
 	switch {
 	case errors.Is(err, driver.ErrBadConn):
 		// The source has been read, so database/sql must not try again.
-		return nil, errors.New("mssql: the connection was lost during a bulk write: " + err.Error())
+		return nil, errors.New("mssql: a connection was lost during a bulk write: " + err.Error())
 	case err != nil:
 		return nil, err
 	}
@@ -67,10 +54,7 @@ func (c *Conn) loadFrames(ctx context.Context, bulk *link.Bulk) (int64, error) {
 	if l == nil {
 		return 0, nil
 	}
-	stored, err := l.finish(ctx)
-	if err == nil && stored < l.rows {
-		err = fmt.Errorf("mssql: the server kept %d of %d rows: %s may have an index with IGNORE_DUP_KEY", stored, l.rows, l.table)
-	}
+	_, err = l.finish(ctx)
 	return l.rows, err
 }
 
@@ -94,7 +78,7 @@ func (c *Conn) newFrameLoad(ctx context.Context, bulk *link.Bulk, first *frame.F
 	for i := range fields {
 		fields[i].Location = c.config.Encoding.Timezone
 	}
-	l.encoder.Exact = bulk.Mode == convert.Exact
+	l.everyRow, l.encoder.Exact = true, bulk.Mode == convert.Exact
 	return &frameLoad{l, bulk.Mode, frame.New(fields...)}, nil
 }
 

@@ -59,6 +59,28 @@ func TestCancelSendsAttentionAndKeepsTheConnection(t *testing.T) {
 	}
 }
 
+func TestCancelWhileClosingRowsIsReported(t *testing.T) {
+	db := openMock(t, "", stalling)
+	db.connector.SetBounds(time.Minute, time.Hour, 1<<30)
+	db.wantConnections(t, 1)
+	wantDeadline(t, db.QueryRowContext(shortContext(t), "a b").Scan(new(int)))
+}
+
+func TestResetThatACancelOvertookIsAskedForAgain(t *testing.T) {
+	db := openMock(t, "", stalling)
+	db.wantConnections(t, 1)
+	conn, err := db.Conn(t.Context())
+	check(t, err)
+	defer conn.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	rows, err := conn.QueryContext(ctx, "a b")
+	check(t, err)
+	cancel()
+	rows.Close()
+	check(t, conn.PingContext(t.Context()))
+	equal(t, db.history(), "select 1; / reset+a b / reset+select 1;")
+}
+
 // noDeadlines is a connection like those of SSH tunnels.
 type noDeadlines struct{ net.Conn }
 

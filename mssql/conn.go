@@ -37,6 +37,7 @@ type Conn struct {
 
 	// busy is the error that a statement would meet now, if rows or a bulk copy are open.
 	busy     error
+	copying  string // the latest CopyIn statement
 	broken   bool
 	lastUsed time.Duration // since epoch
 
@@ -86,11 +87,20 @@ func newConn(connector *Connector, s *msconnect.Session) *Conn {
 
 // Close closes the connection. The server rolls back what is not committed.
 func (c *Conn) Close() error {
+	if c.busy == nil && c.broken {
+		c.wire.socket.Close() // perhaps again
+		return nil
+	}
 	return c.wire.conn.Close()
 }
 
 // IsValid reports whether the connection may go back to the pool.
-func (c *Conn) IsValid() bool { return c.busy == nil && !c.broken }
+func (c *Conn) IsValid() bool {
+	if c.busy == errBulkOpen && c.copying != "" {
+		c.connector.strandedCopies.Store(c.copying, true)
+	}
+	return c.busy == nil && !c.broken
+}
 
 // ResetSession has the server start the next request from a fresh session:
 // without temporary tables, SET options or an open transaction, and in the
@@ -166,7 +176,7 @@ func (c *Conn) ready(ctx context.Context) error {
 // beginRequest starts a message, to which the caller appends. Until send, it
 // can be dropped without effect.
 func (c *Conn) beginRequest(ctx context.Context, t tds.PacketType, subscription *tds.Subscription) {
-	c.reply = reply{conn: c, ctx: ctx, outputs: c.reply.outputs[:0]}
+	c.reply.conn, c.reply.ctx, c.reply.ended = c, ctx, false // release has cleared the rest
 	var status tds.Status
 	if c.reset {
 		status = tds.StatusReset
@@ -180,7 +190,7 @@ func (c *Conn) send(ctx context.Context) error {
 	c.wire.call.Watch(ctx)
 	err := c.out.End()
 	if err == nil {
-		c.reset = false
+		c.reply.resetting, c.reset = c.reset, false
 		return nil
 	}
 	if err = c.sendFailed(ctx, err); ctx.Err() == nil && c.out.Sent() == 0 {
@@ -232,8 +242,5 @@ func (c *Conn) release() {
 	}
 	if cap(c.declarations) > keptScratch {
 		c.declarations, c.reply.outputs = nil, nil
-	}
-	if len(outputs) > 0 && c.returned.Footprint() > keptScratch {
-		c.returned = frame.Frame{}
 	}
 }

@@ -6,10 +6,12 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net"
 	"runtime"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -285,7 +287,12 @@ func heapInUse() int {
 
 func TestIdleConnectionKeepsNoLargeBuffer(t *testing.T) {
 	huge := strings.Repeat("x", 1<<20)
-	reply := packetsOf(4096, tdsmock.Columns("s nvarchar(max)").Result(huge), tdsmock.DoneInProc(0, 0), numbers.Metadata(),
+	var shapes []byte // whose descriptions the connection may remember
+	for i := range 40 {
+		columns := slices.Repeat([]string{fmt.Sprint("column", i, " int")}, 20)
+		shapes = slices.Concat(shapes, tdsmock.Columns(columns...).Metadata(), tdsmock.DoneInProc(0, 0))
+	}
+	reply := packetsOf(4096, shapes, tdsmock.Columns("s nvarchar(max)").Result(huge), tdsmock.DoneInProc(0, 0), numbers.Metadata(),
 		bytes.Repeat(numbers.Rows(1, nil), 5000), tdsmock.DoneInProc(0, 0), tdsmock.Output(0, "@o nvarchar(max)", huge), tdsmock.DoneProc(0))
 	before := heapInUse()
 	conns := loopedConns(t, 16, reply)

@@ -6,6 +6,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"net"
+	"sync"
 	"sync/atomic"
 
 	"github.com/millrace/millrace/internal/msconnect"
@@ -74,6 +75,9 @@ type Connector struct {
 	config msdsn.Config
 	login  msconnect.Options
 	bounds bounds
+	// strandedCopies has the CopyIn statements whose connection went back to the
+	// pool in mid copy. Their next Exec comes to another connection, and must fail.
+	strandedCopies sync.Map
 }
 
 // A Dialer opens network connections. A *net.Dialer is one.

@@ -17,15 +17,19 @@ import (
 )
 
 // A load is one bulk load: an INSERT BULK statement, and then a single message
-// that holds every row, so that the server stores all of them or none.
+// that holds every row, so that the server stores all of them or none. Outside a
+// transaction it opens one, so that an error always means that nothing is stored.
 type load struct {
 	conn      *Conn
 	table     string // quoted
 	statement string
 	columns   []tds.Column
 	encoder   *tds.Encoder
-	rows      int64 // written so far
-	open      bool  // the server awaits the rest of the message
+	everyRow  bool // it is a failure if the server skips one
+
+	rows           int64 // written so far
+	open           bool  // the server awaits the rest of the message
+	ownTransaction bool
 }
 
 // newLoad asks the server about a table, whose name is in parts, and prepares to
@@ -138,7 +142,18 @@ func (l *load) fields() []frame.Field {
 }
 
 func (l *load) start(ctx context.Context) error {
+	if err := l.conn.ready(ctx); err != nil {
+		return err
+	}
+	if l.ownTransaction = l.conn.transaction == 0; l.ownTransaction {
+		if err := l.conn.manage(ctx, func(dst []byte) []byte { return tds.AppendBegin(dst, 0) }); err != nil {
+			return err
+		}
+	}
 	if err := l.conn.run(ctx, l.statement); err != nil {
+		if l.ownTransaction {
+			l.rollback(ctx)
+		}
 		return err
 	}
 	l.beginMessage()
@@ -184,37 +199,46 @@ func (l *load) rowError(row int, column string, err error) error {
 
 // finish ends the load, and returns how many rows the server says it stored.
 func (l *load) finish(ctx context.Context) (int64, error) {
-	c := l.conn
 	if err := ctx.Err(); err != nil || !l.open {
 		l.abort(ctx)
 		return 0, err
 	}
-	if err := l.endMessage(ctx); err != nil {
-		return 0, err
+	stored, err := l.endMessage(ctx)
+	skipped := err == nil && l.everyRow && stored < l.rows
+	if skipped {
+		err = fmt.Errorf("mssql: the server kept %d of %d rows: %s may have an index with IGNORE_DUP_KEY", stored, l.rows, l.table)
 	}
-	c.wire.allowAttention()
-	err := c.reply.finish()
-	done := c.reply.lastDone
-	c.release()
-	switch {
-	case err != nil:
-		return 0, err
-	case done.Status&tds.DoneCount == 0: // SET NOCOUNT ON
-		return l.rows, nil
+	if err == nil && l.ownTransaction {
+		err = l.conn.manage(ctx, tds.AppendCommit)
 	}
-	return int64(done.Count), nil
+	if err == nil {
+		return stored, nil
+	}
+	if l.ownTransaction || skipped {
+		l.rollback(ctx)
+	}
+	return 0, err
 }
 
-func (l *load) endMessage(ctx context.Context) error {
+func (l *load) endMessage(ctx context.Context) (stored int64, err error) {
 	c := l.conn
 	l.open, c.reply = false, reply{conn: c, ctx: ctx}
 	c.out.Buf = tds.AppendDone(c.out.Buf, tds.Done{Token: tds.TokenDone})
 	c.wire.call.Watch(ctx)
 	if err := c.out.End(); err != nil {
-		return c.sendFailed(ctx, err)
+		return 0, c.sendFailed(ctx, err)
 	}
-	return nil
+	c.wire.allowAttention()
+	err, stored = c.reply.finish(), l.rows
+	if done := c.reply.lastDone; done.Status&tds.DoneCount != 0 { // not under SET NOCOUNT ON
+		stored = int64(done.Count)
+	}
+	c.release()
+	return stored, err
 }
+
+// rollback reports nothing: its failure discards the connection, which rolls back too.
+func (l *load) rollback(ctx context.Context) { _ = l.conn.rollback(ctx) }
 
 // abort withdraws the rows, and leaves the connection ready or broken.
 func (l *load) abort(ctx context.Context) {
@@ -235,7 +259,7 @@ func (l *load) abort(ctx context.Context) {
 	// A server that ignores the message says no more than that it failed. Any
 	// other may have kept rows, which must not be committed.
 	answer, failed := errors.AsType[Error](c.finish())
-	if ignored := failed && len(answer.All) == 0; !ignored && rowsSent {
-		_ = c.rollback(ctx) // a failure discards the connection, which rolls back too
+	if ignored := failed && len(answer.All) == 0; l.ownTransaction || !ignored && rowsSent {
+		l.rollback(ctx)
 	}
 }

@@ -94,6 +94,9 @@ func (r *reply) readOutput() error {
 	if err != nil {
 		return err
 	}
+	if kind := c.returned.Column(0).Kind; kind == frame.String || kind == frame.Bytes || kind == frame.Variant {
+		defer c.dropLargeOutput()
+	}
 	out := r.outputFor(strings.TrimPrefix(returned.Name, "@"), int(returned.Ordinal))
 	if out == nil {
 		return nil
@@ -106,6 +109,12 @@ func (r *reply) readOutput() error {
 	return nil
 }
 
+func (c *Conn) dropLargeOutput() {
+	if c.returned.Footprint() > keptScratch {
+		c.returned = frame.Frame{}
+	}
+}
+
 // outputFor finds an output by its name or else, as large values come last, by
 // its ordinal, which counts from 0.
 func (r *reply) outputFor(name string, ordinal int) *output {
@@ -115,7 +124,7 @@ func (r *reply) outputFor(name string, ordinal int) *output {
 		switch {
 		case out.filled:
 		case out.name != "":
-			if strings.EqualFold(out.name, name) {
+			if out.name == name || strings.EqualFold(out.name, name) {
 				return out
 			}
 		case next == nil || out.position == ordinal+1:

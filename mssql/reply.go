@@ -42,7 +42,11 @@ type reply struct {
 	// failed is set from the point at which no more results may be shown.
 	failed bool
 
-	started, final, confirmed, ended bool
+	started   bool // the first packet of a message has been read
+	final     bool // the last DONE said that nothing follows
+	resetting bool // the request asked for a reset, which the server has yet to report
+	confirmed bool // the server has answered the attention
+	ended     bool
 }
 
 // A stop is where [reply.next] pauses.
@@ -238,6 +242,8 @@ func (r *reply) readEnvChange() error {
 		c.transaction = change.Transaction
 	case tds.EnvCommit, tds.EnvRollback, tds.EnvDefect, tds.EnvTransactionEnded:
 		c.transaction = 0
+	case tds.EnvReset:
+		r.resetting = false
 	case tds.EnvCollation:
 		c.collation = change.Collation
 	case tds.EnvPacketSize:
@@ -261,6 +267,7 @@ func (r *reply) fail(err error) {
 // cancelled sets the outcome of a reply that was cut short on purpose: the
 // context's error or, if nobody wanted the rest, what had gone wrong before.
 func (r *reply) cancelled() {
+	r.conn.reset = r.resetting // the attention may have overtaken it
 	if len(r.raised) > 0 {
 		r.fail(joinErrors(r.raised))
 	}

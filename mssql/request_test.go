@@ -18,6 +18,13 @@ import (
 	_ "github.com/millrace/millrace/mssql/dropin"
 )
 
+// decomposable is a decimal that database/sql hands to drivers unconverted.
+type decomposable struct{ digits }
+
+func (decomposable) Decompose([]byte) (form byte, negative bool, coefficient []byte, exponent int32) {
+	return 0, false, nil, 0
+}
+
 func TestArgumentsChooseTheirSQLTypes(t *testing.T) {
 	type count uint16
 	db := replying(t, done)
@@ -40,6 +47,7 @@ func TestArgumentsChooseTheirSQLTypes(t *testing.T) {
 		{json.RawMessage("{}"), "varbinary(8000)", "{}"},
 		{[]byte(nil), "varbinary(8000)", "NULL"},
 		{mssql.VarChar("é€"), "varchar(8000)", "é€"},
+		{mssql.VarChar("\xE9"), "varchar(8000)", "\xE9"},
 		{mssql.VarCharMax("a"), "varchar(max)", "a"},
 		{mssql.NVarCharMax("a"), "nvarchar(max)", "a"},
 		{mssql.NChar("ab"), "nchar(2)", "ab"},
@@ -56,6 +64,8 @@ func TestArgumentsChooseTheirSQLTypes(t *testing.T) {
 		{mssql.NullUniqueIdentifier{}, "uniqueidentifier", "NULL"},
 		{sql.NullInt16{}, "smallint", "NULL"},
 		{sql.Null[string]{V: "a", Valid: true}, "nvarchar(4000)", "a"},
+		{decomposable{"2.5"}, "nvarchar(4000)", "2.5"},
+		{(*decomposable)(nil), "nvarchar(4000)", "NULL"},
 		{digits("1.50"), "nvarchar(4000)", "1.50"},
 	} {
 		_, err := db.Exec("SELECT @p1", c.arg)

@@ -114,9 +114,7 @@ func (r *rows) NextResultSet() error {
 	if r.conn == nil {
 		return io.EOF
 	}
-	if unseen := r.Restart(); unseen != nil {
-		return unseen
-	}
+	_ = r.Restart() // Fill's errors are the reply's
 	reply := &r.conn.reply
 	for !r.following {
 		switch reply.seek() {
@@ -139,9 +137,10 @@ func (r *rows) Close() error {
 	if c == nil {
 		return nil
 	}
-	_, err := r.Release()
-	if rest := c.reply.abandon(); !r.reported && rest != c.reply.ctx.Err() {
-		err = rest
+	_, _ = r.Release() // Fill's errors are the reply's
+	err := c.reply.abandon()
+	if r.reported {
+		err = nil
 	}
 	c.release()
 	r.conn, r.following = nil, false

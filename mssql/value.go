@@ -1,6 +1,7 @@
 package mssql
 
 import (
+	"cmp"
 	"database/sql"
 	"database/sql/driver"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"time"
+	"unicode/utf8"
 
 	"github.com/golang-sql/civil"
 
@@ -116,9 +118,9 @@ func (v *value) set(c *Conn, arg any) error {
 func (v *value) setNamed(c *Conn, arg any) error {
 	switch arg := arg.(type) {
 	case VarChar:
-		v.setVarChar(c, string(arg))
+		v.setEncodedOrVarChar(c, string(arg))
 	case VarCharMax:
-		v.setVarChar(c, string(arg))
+		v.setEncodedOrVarChar(c, string(arg))
 		v.typ.Size = tds.SizeMax
 	case NVarCharMax:
 		v.setNVarChar(c, string(arg))
@@ -205,11 +207,28 @@ func (v *value) setOther(c *Conn, arg any) error {
 	if r.Kind() == reflect.Pointer && !r.IsNil() && slices.Contains(knownPackages, r.Type().Elem().PkgPath()) {
 		return v.set(c, r.Elem().Interface())
 	}
-	plain, err := driver.DefaultParameterConverter.ConvertValue(arg)
+	plain, err := plainValue(arg)
 	if err != nil {
 		return err
 	}
 	return v.set(c, plain)
+}
+
+// plainValue converts an argument as database/sql does, to one of its basic types.
+func plainValue(arg any) (driver.Value, error) {
+	plain, err := driver.DefaultParameterConverter.ConvertValue(arg)
+	// A decimal that has a Decompose method comes back as it is.
+	if valuer, ok := plain.(driver.Valuer); ok {
+		if r := reflect.ValueOf(plain); r.Kind() == reflect.Pointer && r.IsNil() {
+			return nil, nil
+		}
+		plain, err = valuer.Value()
+	}
+	switch plain.(type) {
+	case nil, bool, int64, float64, string, []byte, time.Time:
+		return plain, err
+	}
+	return nil, cmp.Or(err, fmt.Errorf("unsupported type %T", plain))
 }
 
 // knownPackages have types that database/sql's converter would refuse, or strip of their SQL type.
@@ -252,6 +271,13 @@ func (v *value) setNVarChar(c *Conn, s string) {
 // setVarChar relies on no code page being longer than UTF-8.
 func (v *value) setVarChar(c *Conn, s string) {
 	v.typ, v.form, v.text = textType(tds.TypeVarChar, c.collation, len(s)), formText, s
+}
+
+// setEncodedOrVarChar takes text that is not UTF-8 to be in the code page already.
+func (v *value) setEncodedOrVarChar(c *Conn, s string) {
+	if v.setVarChar(c, s); !utf8.ValidString(s) {
+		v.typ.Collation = tds.Collation{}
+	}
 }
 
 // tick is the unit of the finest SQL time. Rounding to it would move

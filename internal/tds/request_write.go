@@ -132,10 +132,10 @@ func AppendTableType(dst []byte, schema, name string, columns []Column) ([]byte,
 	return append(dst, TableEnd), nil
 }
 
-// WithdrawLoad is [Writer.Abort] for a bulk load whose payload ends between rows.
-// Babelfish pays no heed to the ignore bit, and waits for ever on a row that is
-// cut short. So the rows are sent whole, and then bytes that are no token, which
-// make such a server fail the load too.
+// WithdrawLoad ends a bulk load, between rows, and tells the server to ignore it.
+// Babelfish pays no heed to that, and waits for ever on a row that is cut short.
+// So the rows are sent whole, and then bytes that are no token, which make such a
+// server fail the load too.
 func (w *Writer) WithdrawLoad() error {
 	w.Buf = append(w.Buf, make([]byte, doneSize)...)
 	return w.send(len(w.Buf)-HeaderSize, StatusEnd|StatusIgnore)

@@ -1,0 +1,208 @@
+package mssqlcompat
+
+import (
+	"database/sql"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/golang-sql/sqlexp"
+	"github.com/google/uuid"
+	theirs "github.com/microsoft/go-mssqldb"
+	"github.com/shopspring/decimal"
+
+	"github.com/millrace/millrace/internal/tdsmock"
+	ours "github.com/millrace/millrace/mssql"
+)
+
+const (
+	theirDriver = "sqlserver"
+	ourDriver   = "millrace-mssql"
+	recordings  = "../../internal/tds/testdata/babelfish.zip"
+)
+
+func open(t *testing.T, driver, dsn string) *sql.DB {
+	t.Helper()
+	db, err := sql.Open(driver, dsn)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { db.Close() })
+	return db
+}
+
+// sameLines compares what the two drivers did.
+func sameLines(t *testing.T, their, our []string) {
+	t.Helper()
+	for i := range min(len(their), len(our)) {
+		if their[i] != our[i] {
+			t.Fatalf("line %d differs\ngo-mssqldb: %.400s\n  millrace: %.400s", i+1, their[i], our[i])
+		}
+	}
+	if len(their) != len(our) || len(our) == 0 {
+		t.Fatalf("go-mssqldb gave %d lines and millrace %d:\n%.1000q\n%.1000q", len(their), len(our), their, our)
+	}
+}
+
+// eachRecording compares what read makes of each recording with either driver.
+func eachRecording(t *testing.T, options string, read func(db *sql.DB, driver string) []string) {
+	tdsmock.EachRecording(t, recordings, func(t *testing.T, rec *tdsmock.Recording) {
+		if strings.Contains(rec.Name, "sessionstate") {
+			t.Skip("go-mssqldb cannot read a SESSIONSTATE token")
+		}
+		dsn := tdsmock.Start(t, rec.Replay) + options
+		sameLines(t, read(open(t, theirDriver, dsn), theirDriver), read(open(t, ourDriver, dsn), ourDriver))
+	})
+}
+
+type (
+	label string
+	count int32
+	blob  []byte
+	// witness shows what a Scanner is given.
+	witness struct{ got string }
+)
+
+func (w *witness) Scan(src any) error {
+	w.got = show(src)
+	return nil
+}
+
+func destinations(driver string) []any {
+	own := []any{
+		new(ours.UniqueIdentifier), new(ours.NullUniqueIdentifier), new(ours.NullDate), new(ours.NullDateTime), new(ours.NullTime),
+		new(ours.Money[decimal.Decimal]), new(ours.Money[decimal.NullDecimal]),
+	}
+	if driver == theirDriver {
+		own = []any{
+			new(theirs.UniqueIdentifier), new(theirs.NullUniqueIdentifier), new(theirs.NullDate), new(theirs.NullDateTime), new(theirs.NullTime),
+			new(theirs.Money[decimal.Decimal]), new(theirs.Money[decimal.NullDecimal]),
+		}
+	}
+	return append(own,
+		new(any), new(string), new([]byte), new(bool), new(time.Time), new(float32), new(float64),
+		new(int), new(int8), new(int16), new(int32), new(int64), new(uint), new(uint8), new(uint16), new(uint32), new(uint64),
+		new(*string), new(*int64), new(*float64), new(*time.Time), new(label), new(count), new(blob), new(time.Duration),
+		new(sql.NullString), new(sql.NullInt64), new(sql.NullInt32), new(sql.NullInt16), new(sql.NullByte), new(sql.NullFloat64),
+		new(sql.NullBool), new(sql.NullTime), new(sql.Null[string]), new(sql.Null[uint16]), new(sql.Null[[]byte]),
+		new(witness), new(decimal.Decimal), new(uuid.UUID), new([16]byte),
+	)
+}
+
+func show(v any) string {
+	r := reflect.ValueOf(v)
+	switch {
+	case r.Kind() == reflect.Pointer && !r.IsNil():
+		return show(r.Elem().Interface())
+	case r.Kind() == reflect.Slice:
+		return fmt.Sprintf("%T %x nil=%v", v, v, r.IsNil())
+	}
+	return fmt.Sprintf("%T %v", v, v)
+}
+
+func describeColumns(rows *sql.Rows) (lines []string) {
+	columns, _ := rows.ColumnTypes() // fails if there is no result set
+	for _, c := range columns {
+		lines = append(lines, fmt.Sprintln(c.Name(), c.DatabaseTypeName(), c.ScanType(),
+			fmt.Sprint(c.Length()), fmt.Sprint(c.DecimalSize()), fmt.Sprint(c.Nullable())))
+	}
+	return lines
+}
+
+// scanEveryWay scans each column of the row into each kind of destination.
+func scanEveryWay(rows *sql.Rows, driver string) (lines []string) {
+	names, _ := rows.Columns()
+	for column, name := range names {
+		for _, dest := range destinations(driver) {
+			row := slices.Repeat([]any{discard{}}, len(names))
+			if row[column] = dest; rows.Scan(row...) != nil {
+				lines = append(lines, fmt.Sprintf("%s does not go into %T", name, dest))
+			} else {
+				lines = append(lines, name+" "+show(dest))
+			}
+		}
+	}
+	// These come last, as database/sql allows no Scan of the row after them.
+	lent := make([]any, len(names))
+	for i := range lent {
+		lent[i] = new(sql.RawBytes)
+	}
+	lines = append(lines, fmt.Sprint(rows.Scan(lent...)))
+	for i := range lent {
+		lines = append(lines, names[i]+" "+show(lent[i]))
+	}
+	return lines
+}
+
+type discard struct{}
+
+func (discard) Scan(any) error { return nil }
+
+func readEveryWay(db *sql.DB, driver string) (lines []string) {
+	const thoroughRows = 12
+	rows, err := db.Query("a statement")
+	if err != nil {
+		return []string{err.Error()}
+	}
+	defer rows.Close()
+	for more := true; more; more = rows.NextResultSet() {
+		lines = append(lines, describeColumns(rows)...)
+		n := 0
+		for ; rows.Next(); n++ {
+			if n < thoroughRows {
+				lines = append(lines, scanEveryWay(rows, driver)...)
+			}
+		}
+		lines = append(lines, fmt.Sprint(n, " rows"))
+	}
+	return append(lines, fmt.Sprint(rows.Err()))
+}
+
+func TestScanAndColumnTypesAgree(t *testing.T) { eachRecording(t, "", readEveryWay) }
+
+func TestScanAgreesUnderTimeZoneAndGUIDConversion(t *testing.T) {
+	eachRecording(t, "&timezone=America/New_York&guid+conversion=true", readEveryWay)
+}
+
+func TestExecAgrees(t *testing.T) {
+	eachRecording(t, "", func(db *sql.DB, driver string) []string {
+		var status any = new(ours.ReturnStatus)
+		if driver == theirDriver {
+			status = new(theirs.ReturnStatus)
+		}
+		var affected int64
+		result, err := db.Exec("p", status)
+		if err == nil {
+			affected, err = result.RowsAffected()
+		}
+		return []string{fmt.Sprintf("%d rows, %s, %#v", affected, show(status), err)}
+	})
+}
+
+func TestMessageLoopAgrees(t *testing.T) {
+	eachRecording(t, "", func(db *sql.DB, _ string) (lines []string) {
+		var messages sqlexp.ReturnMessage
+		rows, err := db.Query("a statement", &messages)
+		if err != nil {
+			return []string{err.Error()}
+		}
+		defer rows.Close()
+		for active := true; active; {
+			switch m := messages.Message(t.Context()).(type) {
+			case sqlexp.MsgNext:
+				lines = append(lines, describeColumns(rows)...)
+				for rows.Next() {
+					lines = append(lines, "row")
+				}
+			case sqlexp.MsgNextResultSet:
+				active = rows.NextResultSet()
+			default:
+				lines = append(lines, fmt.Sprintf("%#v", m))
+			}
+		}
+		return append(lines, fmt.Sprint(rows.Err()))
+	})
+}
