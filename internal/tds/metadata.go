@@ -1,9 +1,7 @@
 package tds
 
 import (
-	"bytes"
 	"fmt"
-	"slices"
 
 	"github.com/millrace/millrace/frame"
 )
@@ -62,30 +60,20 @@ type Metadata struct {
 	wire   []byte // the token, if it is cached
 }
 
+// newMetadata makes room for the columns claimed, up to a number that costs little.
+func newMetadata(row Token, claimed int) *Metadata {
+	n := min(claimed, 64)
+	return &Metadata{
+		Columns: make([]Column, 0, n), Fields: make([]frame.Field, 0, n),
+		codecs: make([]codec, 0, n), steps: make([]step, 0, n), row: row,
+	}
+}
+
 func (m *Metadata) add(column Column, field frame.Field, c codec) {
 	m.small = (m.small || len(m.codecs) == 0) && c.layout <= layoutByte
 	m.long = m.long || c.layout > layoutShort
 	m.Columns, m.Fields = append(m.Columns, column), append(m.Fields, field)
 	m.codecs, m.steps = append(m.codecs, c), append(m.steps, c.step())
-}
-
-const (
-	cachedResults = 32
-	cachedSize    = 8 << 10 // of one token
-	noMetadata    = 0xFFFF
-)
-
-// A metadataCache recognises recent COLMETADATA tokens by their bytes.
-type metadataCache struct {
-	recent    []*Metadata // the latest first
-	recording bool        // take adds what it returns to wire
-	wire      []byte
-}
-
-func (c *metadataCache) record(field []byte) {
-	if c.recording = len(c.wire)+len(field) <= cachedSize; c.recording {
-		c.wire = append(c.wire, field...)
-	}
 }
 
 // ReadMetadata reads a COLMETADATA token, which the rows that follow are read by.
@@ -98,7 +86,7 @@ func (r *Reader) ReadMetadata() (*Metadata, error) {
 	m := r.parseMetadata()
 	if cache.recording && r.err == nil {
 		m.wire = cache.wire
-		cache.recent = slices.Insert(cache.recent[:min(len(cache.recent), cachedResults-1)], 0, m)
+		cache.add(m)
 	}
 	cache.recording, cache.wire = false, nil
 	if r.err != nil {
@@ -108,33 +96,13 @@ func (r *Reader) ReadMetadata() (*Metadata, error) {
 	return m, nil
 }
 
-// cachedMetadata consumes the next token if it is one of the recent ones. No
-// token is the start of another, so a matching prefix is enough, and more bytes
-// are sure to come while those at hand are a proper prefix of one.
-func (r *Reader) cachedMetadata() *Metadata {
-	recent := r.cache.recent
-	for i, m := range recent {
-		for r.end-r.pos < len(m.wire) && bytes.HasPrefix(m.wire, r.buf[r.pos:r.end]) {
-			if !r.need(r.end - r.pos + 1) {
-				return nil
-			}
-		}
-		if r.err == nil && bytes.HasPrefix(r.buf[r.pos:r.end], m.wire) {
-			r.pos += len(m.wire)
-			copy(recent[1:], recent[:i])
-			recent[0] = m
-			return m
-		}
-	}
-	return nil
-}
-
 func (r *Reader) parseMetadata() *Metadata {
-	m := &Metadata{row: TokenRow}
 	if token := Token(r.uint8()); token != TokenColMetadata {
 		r.failf("token 0x%02X stands where the description of columns is due", byte(token))
 	}
-	for n := r.columnCount(); n > 0 && r.err == nil; n-- {
+	n := r.columnCount()
+	m := newMetadata(TokenRow, n)
+	for ; n > 0 && r.err == nil; n-- {
 		column, c := r.readColumn(true)
 		if c.layout == layoutPointer {
 			r.skipTableName()
@@ -147,6 +115,7 @@ func (r *Reader) parseMetadata() *Metadata {
 }
 
 func (r *Reader) columnCount() int {
+	const noMetadata = 0xFFFF
 	n := int(r.uint16())
 	if n == noMetadata {
 		return 0

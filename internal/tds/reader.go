@@ -60,6 +60,10 @@ func (r *Reader) Release() {
 	r.in.Shrink()
 	r.buf = r.in.Bytes()
 	r.scratch.release()
+	r.cache.release()
+	if r.pos == r.end && r.left == 0 && !r.open {
+		r.meta = nil
+	}
 }
 
 // NextMessage discards what is left of the current message and waits for the next.

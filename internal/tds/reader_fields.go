@@ -99,7 +99,7 @@ func (r *Reader) skipLongText()  { r.discard(2 * int(r.uint16())) }
 // name returns a name as a string, which it makes only once for a connection
 // that sees the same few names again and again.
 func (r *Reader) name(utf16 []byte) string {
-	const maxNames, maxNameSize = 512, 512
+	const maxNames, maxNameSize = 256, 256
 	name, known := r.names[string(utf16)]
 	if known || len(utf16) == 0 {
 		return name

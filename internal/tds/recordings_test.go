@@ -243,7 +243,7 @@ func TestRecordingsDecodeHoweverPacketsAreCut(t *testing.T) {
 			packets := cut(PacketReply, payload, first, size)
 			for _, pieces := range [][][]byte{{bytes.Join(packets, nil)}, packets} {
 				if source.pieces = pieces; first%2 == 0 {
-					r.cache.recent = nil
+					r.cache = metadataCache{}
 				}
 				got, err := readReply(r, (*Reader).ReadRows)
 				if err != nil {

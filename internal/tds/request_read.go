@@ -187,8 +187,9 @@ func (r *Reader) readTable(p *Param) {
 
 func (r *Reader) readTableColumns() *Metadata {
 	const endOfColumns, orderUnique, columnOrdering = 0x00, 0x10, 0x11
-	m := &Metadata{row: tokenTableRow}
-	for n := r.columnCount(); n > 0 && r.err == nil; n-- {
+	n := r.columnCount()
+	m := newMetadata(tokenTableRow, n)
+	for ; n > 0 && r.err == nil; n-- {
 		column, c := r.readColumn(false)
 		if column.Name = r.shortText(); r.err != nil {
 			break

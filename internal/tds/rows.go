@@ -3,6 +3,7 @@ package tds
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/netio"
@@ -27,16 +28,37 @@ type cell = utf16le.Span
 
 // scratch is the memory that decoding reuses.
 type scratch struct {
-	cells   []cell
-	bitmap  []byte       // the NULLs of the row being read value by value
-	carry   []byte       // the start of a character that a piece of text ended in
-	base    frame.Column // the value inside a sql_variant
-	rowSize int          // bytes of the row being read value by value, so far
+	cells    []cell
+	borrowed *[]cell
+	bitmap   []byte       // the NULLs of the row being read value by value
+	carry    []byte       // the start of a character that a piece of text ended in
+	base     frame.Column // the value inside a sql_variant
+	rowSize  int          // bytes of the row being read value by value, so far
+}
+
+// A connection owns the cells that a short reply needs, and borrows more.
+const ownCells = 256
+
+var cellPool = sync.Pool{New: func() any { return new([]cell) }}
+
+// cells returns n cells, which are valid until the next call.
+func (r *Reader) cells(n int) []cell {
+	s := &r.scratch
+	cells := &s.cells
+	if n > ownCells {
+		if s.borrowed == nil {
+			s.borrowed = cellPool.Get().(*[]cell)
+		}
+		cells = s.borrowed
+	}
+	*cells = slices.Grow((*cells)[:0], n)
+	return (*cells)[:n]
 }
 
 func (s *scratch) release() {
-	if cap(s.cells) > 3*batchCells {
-		s.cells = nil
+	if s.borrowed != nil {
+		cellPool.Put(s.borrowed)
+		s.borrowed = nil
 	}
 }
 
@@ -120,11 +142,6 @@ func (r *Reader) readBatch(m *Metadata, f *frame.Frame, most int) (rows, size in
 	}
 	r.pos += size
 	return rows, size, next
-}
-
-func (r *Reader) cells(n int) []cell {
-	r.scratch.cells = slices.Grow(r.scratch.cells[:0], n)
-	return r.scratch.cells[:n]
 }
 
 // padded returns the payload and the bytes after it that a decoder may load.

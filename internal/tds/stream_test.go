@@ -148,6 +148,30 @@ func TestMetadataIsReusedOnlyForTheSameBytes(t *testing.T) {
 	}
 }
 
+func TestAnIdleReaderKeepsLittleMetadataAlive(t *testing.T) {
+	var payload []byte
+	for width := 1; width <= 40; width++ {
+		payload = AppendMetadata(payload, columnsOf(slices.Repeat([]string{"int"}, width)...))
+	}
+	r := NewReader(&repeating{all: whole(PacketReply, append(payload, finalDone...))})
+	for range 2 {
+		if got, err := readReply(r, plainRows); err != nil || got.frames[39].Width() != 40 {
+			t.Fatal(err)
+		}
+		r.Release()
+		runtime.GC()
+		alive := 0
+		for _, e := range r.cache.recent {
+			if m := e.loose.Value(); m != nil {
+				alive += m.footprint()
+			}
+		}
+		if alive == 0 || alive > idleMetadata {
+			t.Errorf("%d bytes stay alive", alive)
+		}
+	}
+}
+
 func TestTokensSurviveEncoding(t *testing.T) {
 	same := func(want any) func(any, error) {
 		return func(got any, err error) {
