@@ -1,0 +1,161 @@
+package mysql_test
+
+import (
+	"database/sql"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/internal/mysqltest"
+)
+
+func openStatements(t *testing.T, db session) int {
+	t.Helper()
+	return counter(t, db, "Com_stmt_prepare") - counter(t, db, "Com_stmt_reprepare") - counter(t, db, "Com_stmt_close")
+}
+
+func TestCachedStatementTakesOneRoundTrip(t *testing.T) {
+	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
+		for _, link := range []*tap{{}, {classic: true}} {
+			db := openTapped(t, s.DSN(t), link)
+			exec(t, db, "CREATE TABLE t AS SELECT 1 v")
+			work := func() {
+				tx := must(db.BeginTx(t.Context(), &sql.TxOptions{Isolation: sql.LevelReadCommitted}))
+				exec(t, tx, "/* a comment */ update t SET v = ?", 2)
+				expect(t, tx, "2,a@b", "(SELECT v, 'a@b' FROM t WHERE v > ?)", 0)
+				equal(t, "typed value", must(millrace.One[int](t.Context(), tx, "SELECT v FROM t")), 2)
+				check(t, tx.Commit())
+			}
+			work()
+			before := link.writes.Load()
+			work()
+			equal(t, "writes for three statements in a transaction", link.writes.Load()-before, 6)
+		}
+	})
+}
+
+func TestCacheIsBounded(t *testing.T) {
+	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
+		for _, size := range []int{0, 3} {
+			db := single(t, s.DSN(t, fmt.Sprint("statementCache=", size)))
+			for i := range 10 {
+				expect(t, db, "1", "SELECT ?", 1)
+				expect(t, db, fmt.Sprint(i+1), fmt.Sprintf("SELECT ? + %d", i), 1)
+			}
+			equal(t, "open statements", openStatements(t, db), size)
+			if size > 0 {
+				equal(t, "statements prepared", counter(t, db, "Com_stmt_prepare")-counter(t, db, "Com_stmt_reprepare"), 11)
+			}
+		}
+		db := single(t, s.DSN(t))
+		for i := range 10 {
+			expect(t, db, "1", fmt.Sprintf("SELECT ? a /* %d %s */", i, strings.Repeat("x", 60000)), 1)
+		}
+		equal(t, "long statements kept", openStatements(t, db), 4)
+	})
+}
+
+func TestCachedStatementFollowsTheSession(t *testing.T) {
+	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
+		t.Parallel()
+		for _, link := range []*tap{{}, {classic: true}} {
+			db, other := openTapped(t, s.DSN(t, "multiStatements=true"), link), s.Open(t)
+			exec(t, db, "CREATE TABLE t AS SELECT 'here' v")
+			exec(t, other, "CREATE TABLE t AS SELECT 'there' v")
+			here, there := get[string](t, db, "SELECT DATABASE()"), get[string](t, other, "SELECT DATABASE()")
+			exec(t, db, "CREATE PROCEDURE p() SET SESSION sql_mode = 'ANSI_QUOTES'")
+
+			const query = `SELECT "v", v FROM t WHERE ?`
+			for _, step := range []struct{ change, want string }{
+				{"DO 0", "v,here"},
+				{"USE " + there, "v,there"},
+				{"SET sql_mode = 'ANSI_QUOTES'", "there,there"},
+				{"/*!50000 SET sql_mode = '' */", "v,there"},
+				{"SELECT 1; SET sql_mode = 'ANSI'", "there,there"},
+				{"PREPARE s FROM 'SET sql_mode = DEFAULT'", "there,there"},
+				{"EXECUTE s", "v,there"},
+				{"DO 1; USE " + here + "; nonsense", "v,here"},
+				{"CALL p()", "v,here"},
+			} {
+				_, err := db.Exec(step.change)
+				equal(t, step.change+" failed", err != nil, strings.HasSuffix(step.change, "nonsense"))
+				expect(t, db, step.want, query, true)
+				expect(t, db, step.want, strings.Replace(query, "?", "1", 1))
+			}
+			exec(t, db, "SET sql_mode = ?", "ANSI_QUOTES")
+			expect(t, db, "here,here", query, true)
+
+			expect(t, db, "1", "SELECT CHAR_LENGTH('é') FROM t WHERE ?", true)
+			exec(t, db, "SET NAMES latin1")
+			expect(t, db, "2", "SELECT CHAR_LENGTH('é') FROM t WHERE ?", true)
+		}
+	})
+}
+
+func TestCachedStatementForgetsEarlierTypes(t *testing.T) {
+	eachDB(t, "", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
+		for _, value := range []any{1, "abc", 1.5, nil, "007", uint64(1 << 63), -1, "x", strings.Repeat("y", 70000)} {
+			want := strings.Replace(fmt.Sprint(value), "<nil>", "NULL", 1)
+			expect(t, db, want, "SELECT ?", value)
+			exec(t, db, "SELECT ? INTO @v", value)
+			expect(t, db, want, "SELECT @v FROM DUAL WHERE ?", true)
+		}
+	})
+}
+
+func TestStatementSeesColumnsAddedElsewhere(t *testing.T) {
+	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
+		dsn := s.DSN(t)
+		db, other := single(t, dsn), single(t, dsn)
+		exec(t, other, "CREATE TABLE t AS SELECT 1 a")
+		const query = "SELECT * FROM t WHERE ?"
+		prepared := must(db.Prepare(query))
+		expect(t, db, "1", query, true)
+		check(t, prepared.QueryRow(true).Scan(new(int)))
+
+		exec(t, other, "ALTER TABLE t ADD b VARCHAR(5) DEFAULT 'new' FIRST")
+		exec(t, db, query, true) // the new columns come only once, and to a call that wants none
+		expect(t, db, "new,1", query, true)
+		var b, a string
+		check(t, prepared.QueryRow(true).Scan(&b, &a))
+		equal(t, "row", b+a, "new1")
+
+		exec(t, other, "ALTER TABLE t MODIFY a DOUBLE")
+		expect(t, db, "new,1", query, true)
+	})
+}
+
+func TestWhatCannotBePreparedGoesAsText(t *testing.T) {
+	eachDB(t, "", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
+		exec(t, db, "PREPARE s FROM 'SELECT 7'")
+		equal(t, "EXECUTE", must(millrace.One[int](t.Context(), db, "EXECUTE s")), 7)
+		exec(t, db, "DO 1/0")
+		type warning struct {
+			Level, Message string
+			Code           int
+		}
+		equal(t, "warning", must(millrace.One[warning](t.Context(), db, "SHOW WARNINGS")).Code, 1365)
+		wantNumber(t, errorOf(db.Exec("DO ?; DO 2", 1)), 1064)
+	})
+}
+
+func TestServerOutOfPreparedStatements(t *testing.T) {
+	dsn := mysqltest.StartMariaDB(t, "--max-prepared-stmt-count=4").DSN(t)
+	pool := mysqltest.Open(t, dsn)
+	first, second := must(pool.Conn(t.Context())), must(pool.Conn(t.Context()))
+	defer first.Close()
+	defer second.Close()
+	for i := range 4 {
+		expect(t, first, "1", fmt.Sprintf("SELECT ? c%d", i), 1)
+	}
+	expect(t, second, `a\'b`, "SELECT ?", `a\'b`) // it has none to give up, so this is text
+	equal(t, "executions", counter(t, second, "Com_stmt_execute"), 0)
+	expect(t, first, "1", "SELECT ? c0", 1) // the other connection makes room
+	equal(t, "open statements", counter(t, first, "Prepared_stmt_count"), 1)
+
+	for i := range 20 {
+		expect(t, second, "1", fmt.Sprintf("SELECT ? c%d", i), 1)
+	}
+	equal(t, "executions", counter(t, second, "Com_stmt_execute"), 20)
+}

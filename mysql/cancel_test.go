@@ -1,0 +1,197 @@
+package mysql_test
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/internal/mysqltest"
+	"github.com/millrace/millrace/mysql"
+)
+
+// endless is 400 MB of rows: more than any test waits for.
+var endless = "SELECT a.n, REPEAT('x', 4000) text FROM " + strings.Replace(series(3), "series", "a, ", 1) + series(2)
+
+type numbered struct {
+	N    int
+	Text []byte
+}
+
+func isRunning(t *testing.T, db session, id int) bool {
+	return get[int](t, db, "SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE ID = ? AND COMMAND <> 'Sleep'", id) > 0
+}
+
+func TestCancellingEndsTheCall(t *testing.T) {
+	eachDB(t, "", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
+		for _, args := range [][]any{nil, {true}} {
+			ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+			_, err := db.ExecContext(ctx, "SELECT SLEEP(60) FROM DUAL"+strings.Repeat(" WHERE ?", len(args)), args...)
+			equal(t, "error", err, context.DeadlineExceeded)
+			cancel()
+		}
+		id := connectionID(t, db)
+		ctx, cancel := context.WithCancel(t.Context())
+		equal(t, "value", must(millrace.One[int](ctx, db, "SELECT 1")), 1)
+		cancel()
+		wantIs(t, errorOf(db.ExecContext(ctx, "DO 1")), context.Canceled)
+		equal(t, "connection after a late cancel", connectionID(t, db), id)
+	})
+}
+
+func TestKillQueryOnCancelStopsTheServer(t *testing.T) {
+	eachDB(t, "killQueryOnCancel=true", func(t *testing.T, s *mysqltest.Server, db *sql.DB) {
+		watcher, id := s.Open(t), connectionID(t, db)
+		ctx, cancel := context.WithCancel(t.Context())
+		failed := make(chan error)
+		go func() { failed <- errorOf(db.ExecContext(ctx, "DO BENCHMARK(2e8, SHA2('a', 512))")) }()
+		eventually(t, "the query runs", func() bool { return isRunning(t, watcher, id) })
+		cancel()
+		equal(t, "error", <-failed, context.Canceled)
+		eventually(t, "the query stops", func() bool { return !isRunning(t, watcher, id) })
+	})
+}
+
+func TestLateKillNeverHitsTheNextStatement(t *testing.T) {
+	eachDB(t, "killQueryOnCancel=true", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
+		for i := range 30 {
+			ctx, cancel := context.WithTimeout(t.Context(), 5*time.Millisecond+time.Duration(i)*50*time.Microsecond)
+			if _, err := db.ExecContext(ctx, "DO SLEEP(0.005)"); err != nil {
+				wantIs(t, err, context.DeadlineExceeded)
+			}
+			cancel()
+			expect(t, db, "0", "SELECT SLEEP(0.01)") // 1 if it is interrupted
+		}
+	})
+}
+
+func TestEachCallerGetsItsOwnReply(t *testing.T) {
+	db := mysqltest.MariaDB(t).Open(t)
+	db.SetMaxOpenConns(3)
+	var callers sync.WaitGroup
+	for caller := range 12 {
+		callers.Go(func() {
+			for i := range 60 {
+				ctx, cancel := context.WithTimeout(t.Context(), rand.N(8*time.Millisecond))
+				want := caller*1000 + i
+				got, err := millrace.One[int](ctx, db, "SELECT ?", want)
+				if err == nil && got != want || err != nil && ctx.Err() == nil && !isTimeout(err) {
+					t.Errorf("got %d, %v; want %d", got, err, want)
+				}
+				cancel()
+			}
+		})
+	}
+	callers.Wait()
+}
+
+// isTimeout covers a dial, which may time out just before its context does.
+func isTimeout(err error) bool {
+	var timeout interface{ Timeout() bool }
+	return errors.As(err, &timeout) && timeout.Timeout()
+}
+
+func TestBorrowedBytesOutliveACancel(t *testing.T) {
+	db := mysqltest.MariaDB(t).Open(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	rows := must(db.QueryContext(ctx, endless))
+	defer rows.Close()
+	var borrowed sql.RawBytes
+	rows.Next()
+	check(t, rows.Scan(new(int), &borrowed))
+	cancel()
+	for range 20 {
+		exec(t, db, "SELECT 1, REPEAT('y', 20000)")
+		get[string](t, db, "SELECT REPEAT('y', 20000)")
+	}
+	equal(t, "borrowed bytes", string(borrowed), strings.Repeat("x", 4000))
+	for rows.Next() {
+	}
+	wantIs(t, rows.Err(), context.Canceled)
+}
+
+func TestBreakDrainsALittleAndAbandonsALot(t *testing.T) {
+	eachDB(t, "", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
+		first := func(db millrace.Querier, query string) {
+			for _, err := range millrace.Query[numbered](t.Context(), db, query) {
+				check(t, err)
+				break
+			}
+		}
+		id := connectionID(t, db)
+		first(db, endless+" LIMIT 3")
+		equal(t, "connection after a short reply", connectionID(t, db), id)
+		first(db, endless)
+		equal(t, "the connection was dropped", connectionID(t, db) != id, true)
+
+		exec(t, db, "CREATE TABLE t (v INT)")
+		tx := must(db.Begin())
+		exec(t, tx, "INSERT INTO t VALUES (1)")
+		first(tx, endless+" LIMIT 5000")
+		check(t, tx.Commit())
+		expect(t, db, "1", "SELECT v FROM t")
+	})
+}
+
+func TestSlowReaderGetsEveryRowOrAnError(t *testing.T) {
+	eachDB(t, "net_write_timeout=1", func(t *testing.T, s *mysqltest.Server, db *sql.DB) {
+		watcher, id := s.Open(t), connectionID(t, db)
+		rows := must(db.Query(endless))
+		defer rows.Close()
+		eventually(t, "the server gives up", func() bool { return !isRunning(t, watcher, id) })
+		for rows.Next() {
+		}
+		wantIs(t, rows.Err(), mysql.ErrInvalidConn)
+	})
+}
+
+func TestWriteThatMayHaveRunIsNotRetried(t *testing.T) {
+	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
+		dsn := s.DSN(t)
+		db := single(t, dsn)
+		exec(t, db, "CREATE TABLE t AS SELECT 0 n")
+		for i, args := range [][]any{nil, {"the mark"}} {
+			query := "UPDATE t SET n = n + 1 WHERE '' <> " + []string{"'the mark'", "?"}[i]
+			_, err := openTapped(t, dsn, &tap{dropAfter: "the mark"}).Exec(query, args...)
+			wantIs(t, err, mysql.ErrInvalidConn)
+			equal(t, "invites a retry", errors.Is(err, driver.ErrBadConn), false)
+			expect(t, db, fmt.Sprint(i+1), "SELECT n FROM t")
+		}
+	})
+}
+
+func TestPoolReplacesAConnectionThatTheServerClosed(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("this platform cannot look at an idle connection")
+	}
+	eachDB(t, "wait_timeout=1", func(t *testing.T, s *mysqltest.Server, db *sql.DB) {
+		watcher, id := s.Open(t), connectionID(t, db)
+		eventually(t, "the server closes the connection", func() bool {
+			return get[int](t, watcher, "SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE ID = ?", id) == 0
+		})
+		equal(t, "the connection is new", connectionID(t, db) != id, true)
+	})
+}
+
+func TestServerRestart(t *testing.T) {
+	s := mysqltest.StartMariaDB(t, "--max-allowed-packet=64K")
+	db := single(t, s.DSN(t))
+	exec(t, db, "CREATE TABLE t AS SELECT 1 v")
+	for _, size := range []int{100 << 10, 12 << 20} { // the second is refused while it is being sent
+		if _, err := db.Exec("DO '" + strings.Repeat("x", size) + "'"); !errors.Is(err, mysql.ErrInvalidConn) {
+			wantNumber(t, err, 1153)
+		}
+	}
+	expect(t, db, "1", "SELECT v FROM t WHERE ?", true)
+	s.Kill()
+	check(t, s.Restart())
+	expect(t, db, "1", "SELECT v FROM t WHERE ?", true)
+}

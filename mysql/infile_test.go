@@ -1,0 +1,54 @@
+package mysql_test
+
+import (
+	"database/sql"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"github.com/millrace/millrace/internal/mysqltest"
+	"github.com/millrace/millrace/mysql"
+)
+
+type closingReader struct {
+	io.Reader
+	closed *int
+}
+
+func (r closingReader) Close() error { *r.closed++; return nil }
+
+func TestLoadDataSendsOnlyWhatIsAllowed(t *testing.T) {
+	eachDB(t, "multiStatements=true", func(t *testing.T, s *mysqltest.Server, db *sql.DB) {
+		exec(t, db, "CREATE TABLE t (v INT)")
+		path := filepath.Join(t.TempDir(), "it's.tsv")
+		check(t, os.WriteFile(path, []byte("1\n2\n"), 0o600))
+		loadFile := "load data local infile /* this */ '" + strings.NewReplacer("'", "''", `\`, `\\`).Replace(path) + "' INTO TABLE t"
+		wantText(t, errorOf(db.Exec(loadFile)), "not registered", "RegisterLocalFile")
+		mysql.RegisterLocalFile(path)
+		expect(t, db, "3", loadFile+"; SELECT SUM(v) FROM t")
+		mysql.DeregisterLocalFile(path)
+		wantText(t, errorOf(db.Exec(loadFile)), "not registered")
+
+		anyFile := s.Open(t, "allowAllFiles=true", "compress=true")
+		exec(t, anyFile, "CREATE TABLE t (v INT)")
+		equal(t, "rows", must(exec(t, anyFile, loadFile).RowsAffected()), 2)
+
+		loadReader := `LOAD DATA LOCAL INFILE "Reader::` + s.Name + `" INTO TABLE t`
+		wantText(t, errorOf(db.Exec(loadReader)), "RegisterReaderHandler")
+		closed, lines := 0, strings.Repeat("        1\n", 20000)
+		mysql.RegisterReaderHandler(s.Name, func() io.Reader { return closingReader{strings.NewReader(lines), &closed} })
+		defer mysql.DeregisterReaderHandler(s.Name)
+		equal(t, "rows", must(exec(t, db, loadReader).RowsAffected()), 20000)
+		equal(t, "rows under compression", must(exec(t, anyFile, loadReader).RowsAffected()), 20000)
+		equal(t, "times closed", closed, 2)
+
+		broken := errors.New("the disk broke")
+		mysql.RegisterReaderHandler(s.Name, func() io.Reader { return io.MultiReader(strings.NewReader(lines), iotest.ErrReader(broken)) })
+		wantIs(t, errorOf(db.Exec(loadReader)), broken)
+		expect(t, db, "20002", "SELECT COUNT(*) FROM t FOR UPDATE")
+	})
+}

@@ -1,0 +1,138 @@
+package mysql_test
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"testing"
+
+	"github.com/millrace/millrace/internal/mysqltest"
+	"github.com/millrace/millrace/internal/mysqlwire"
+	"github.com/millrace/millrace/mysql"
+)
+
+// account makes a user, and returns a function that logs in as that user.
+func account(t *testing.T, s *mysqltest.Server, identified string) func(password, params string) error {
+	root, user := mysqltest.Open(t, s.RootDSN), "u"+rand.Text()[:12]
+	for _, host := range []string{"%", "localhost"} {
+		exec(t, root, fmt.Sprintf("CREATE USER %s@'%s' IDENTIFIED %s", user, host, identified))
+		t.Cleanup(func() { exec(t, root, fmt.Sprintf("DROP USER %s@'%s'", user, host)) })
+	}
+	return func(password, params string) error {
+		return ping(user + ":" + password + "@tcp(" + s.Addr + ")/?" + params)
+	}
+}
+
+func ping(dsn string) error {
+	db, err := sql.Open("millrace-mysql", dsn)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return db.Ping()
+}
+
+func TestLoginByEachPlugin(t *testing.T) {
+	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
+		t.Parallel()
+		root := s.Open(t)
+		for _, plugin := range []string{"mysql_native_password", "caching_sha2_password", "sha256_password", "ed25519", "parsec"} {
+			if get[int](t, root, "SELECT COUNT(*) FROM information_schema.PLUGINS WHERE PLUGIN_NAME = ? AND PLUGIN_STATUS = 'ACTIVE'", plugin) == 0 {
+				continue
+			}
+			// The lengths lie around the nonce's, which masks the password for RSA.
+			for _, password := range []string{"", "p@:/ é", strings.Repeat("a", 19), strings.Repeat("b", 20), strings.Repeat("c", 41)} {
+				identified := "WITH " + plugin + " BY '" + password + "'"
+				if s.MariaDB {
+					identified = "VIA " + plugin + " USING PASSWORD('" + password + "')"
+				}
+				if password == "" && plugin == "ed25519" {
+					continue
+				}
+				for _, params := range []string{"", "tls=skip-verify"} {
+					login := account(t, s, identified)
+					// caching_sha2_password's cache is cold, and then warm.
+					if err := errors.Join(login(password, params), login(password, params)); err != nil {
+						t.Errorf("%s, %q, %s: %v", plugin, password, params, err)
+					}
+					err := login("wrong-secret", params)
+					wantNumber(t, err, 1045)
+					equal(t, "the error holds the password", strings.Contains(fmt.Sprint(err), "wrong-secret"), false)
+				}
+			}
+		}
+	})
+}
+
+func TestLoginWithAPinnedKey(t *testing.T) {
+	for _, s := range mysqltest.MySQL(t) {
+		var name, key string
+		check(t, s.Open(t).QueryRow("SHOW STATUS LIKE 'Caching_sha2_password_rsa_public_key'").Scan(&name, &key))
+		public := must(mysqlwire.ParsePublicKey([]byte(key)))
+		mysql.RegisterServerPubKey("pinned", public)
+		check(t, account(t, s, "WITH caching_sha2_password BY 'pw'")("pw", "serverPubKey=pinned&allowNativePasswords=false"))
+
+		public.E = 3
+		wantNumber(t, account(t, s, "WITH caching_sha2_password BY 'pw'")("pw", "serverPubKey=pinned"), 1045)
+		mysql.DeregisterServerPubKey("pinned")
+		wantText(t, ping("/?serverPubKey=pinned"), "RegisterServerPubKey")
+	}
+}
+
+func TestLoginOptionsOnAServerOfOurOwn(t *testing.T) {
+	s := mysqltest.StartMariaDB(t, "--skip-secure-auth", "--performance-schema=1")
+	roots := x509.NewCertPool()
+	roots.AddCert(mysqltest.Certificate().Leaf)
+
+	t.Run("TLS", func(t *testing.T) {
+		check(t, mysql.RegisterTLSConfig("ours", &tls.Config{RootCAs: roots}))
+		check(t, mysql.RegisterTLSConfig("misnamed", &tls.Config{RootCAs: roots, ServerName: "other.invalid"}))
+		defer mysql.DeregisterTLSConfig("ours")
+		defer mysql.DeregisterTLSConfig("misnamed")
+		for setting, encrypted := range map[string]bool{"ours": true, "preferred": true, "skip-verify&compress=true": true, "false": false} {
+			version := must(dump(t.Context(), s.Open(t, "tls="+setting), "SHOW STATUS LIKE 'Ssl_version'"))
+			equal(t, "encrypted with tls="+setting, strings.Contains(version, "TLS"), encrypted)
+		}
+		wantText(t, ping(s.RootDSN+"?tls=true"), "TLS", "certificate")
+		wantText(t, ping(s.RootDSN+"?tls=true&allowFallbackToPlaintext=true"), "certificate")
+		wantText(t, ping(s.RootDSN+"?tls=misnamed"), "other.invalid")
+		wantText(t, mysql.RegisterTLSConfig("Preferred", nil), "another name")
+	})
+	t.Run("addresses", func(t *testing.T) {
+		check(t, ping("root@unix("+s.Socket+")/"))
+		check(t, ping("mysql://root@/mysql?socket="+s.Socket))
+		check(t, ping("mysql://root@"+s.Addr))
+		mysql.RegisterDialContext("custom", func(ctx context.Context, addr string) (net.Conn, error) {
+			equal(t, "address", addr, "any:thing")
+			return new(net.Dialer).DialContext(ctx, "tcp", s.Addr)
+		})
+		check(t, ping("root@custom(any:thing)/"))
+		mysql.DeregisterDialContext("custom")
+		wantText(t, ping("root@custom(any:thing)/"), "RegisterDialContext")
+		wantNumber(t, ping(s.RootDSN+"nonesuch"), 1049)
+	})
+	t.Run("weak plugins", func(t *testing.T) {
+		hash := get[string](t, s.Open(t), "SELECT OLD_PASSWORD('a secret')")
+		old := account(t, s, "BY PASSWORD '"+hash+"'")
+		wantIs(t, old("a secret", ""), mysql.ErrOldPassword)
+		check(t, old("a secret", "allowOldPasswords=true"))
+		wantNumber(t, old("another", "allowOldPasswords=true"), 1045)
+		wantIs(t, account(t, s, "BY 'pw'")("pw", "allowNativePasswords=false"), mysql.ErrNativePassword)
+	})
+	t.Run("BeforeConnect", func(t *testing.T) {
+		db := openConfig(t, "nobody@tcp("+s.Addr+")/", func(cfg *mysql.Config) {
+			check(t, cfg.Apply(mysql.BeforeConnect(func(_ context.Context, cfg *mysql.Config) error {
+				cfg.User, cfg.ConnectionAttributes = "root", "app:a:b,ignored"
+				return nil
+			})))
+		})
+		expect(t, db, "millrace;a:b", "SELECT ATTR_VALUE FROM performance_schema.session_connect_attrs "+
+			"WHERE PROCESSLIST_ID = CONNECTION_ID() AND ATTR_NAME IN ('_client_name', 'app', 'ignored') ORDER BY ORDINAL_POSITION")
+	})
+}
