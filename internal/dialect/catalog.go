@@ -53,17 +53,24 @@ func (t Table) LacksTransactions(ctx context.Context, db millrace.Querier) (bool
 		WHERE TRANSACTIONS <> 'YES' AND `+isMySQLTable, t.mysqlArgs()...)
 }
 
-// Generated returns the columns whose values the server computes, and refuses from a client.
-func (t Table) Generated(ctx context.Context, db millrace.Querier) ([]string, error) {
+// A Column is what the catalogue knows of a column, and a result does not say.
+type Column struct {
+	Name        string
+	IsGenerated bool // the server computes its values, and refuses a client's
+	IsHidden    bool // SELECT * leaves it out
+}
+
+// Columns returns all of a table's columns, in order.
+func (t Table) Columns(ctx context.Context, db millrace.Querier) ([]Column, error) {
 	if t.Dialect == MySQL {
-		return millrace.All[string](ctx, db, `
-			SELECT COLUMN_NAME FROM information_schema.COLUMNS
-			WHERE GENERATION_EXPRESSION <> '' AND `+isMySQLTable, t.mysqlArgs()...)
+		return millrace.All[Column](ctx, db, `
+			SELECT COLUMN_NAME AS name, COALESCE(GENERATION_EXPRESSION, '') <> '' AS is_generated, EXTRA LIKE '%INVISIBLE%' AS is_hidden
+			FROM information_schema.COLUMNS WHERE `+isMySQLTable+` ORDER BY ORDINAL_POSITION`, t.mysqlArgs()...)
 	}
 	const rowVersion = "189"
-	return millrace.All[string](ctx, db, `
-		SELECT name FROM `+t.sys()+`columns
-		WHERE object_id = OBJECT_ID(@p1) AND (is_computed = 1 OR system_type_id = `+rowVersion+`)`, t.String())
+	return millrace.All[Column](ctx, db, `
+		SELECT name, CASE WHEN is_computed = 1 OR system_type_id = `+rowVersion+` THEN 1 ELSE 0 END AS is_generated, is_hidden
+		FROM `+t.sys()+`columns WHERE object_id = OBJECT_ID(@p1) ORDER BY column_id`, t.String())
 }
 
 // EstimateRows returns the server's guess at a table's rows, or 0 if it has none.

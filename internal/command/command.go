@@ -1,0 +1,132 @@
+// Package command is the millrace command: a file for each subcommand, and one
+// for each thing that they share.
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"runtime/pprof"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+const description = `Move rows between MySQL, MariaDB, SQL Server and files.
+
+A URL names a database:
+
+  mysql://user@host:3306/database
+  sqlserver://user@host:1433?database=name
+
+Its password comes from the URL, from $MILLRACE_PASSWORD or from a prompt.
+With no database at hand, start with "millrace demo".`
+
+type commandLine struct {
+	Demo   demoCommand   `cmd:"" help:"Count a day's ad hits, with nothing installed."`
+	Query  queryCommand  `cmd:"" help:"Run a statement and print its rows."`
+	Export exportCommand `cmd:"" help:"Write a table or a query to a file or a folder."`
+	Load   loadCommand   `cmd:"" help:"Load a file or an exported folder into a table."`
+	Copy   copyCommand   `cmd:"" help:"Copy a table to another database."`
+
+	Quiet       bool             `short:"q" help:"Print no progress and no summary."`
+	AskPassword bool             `short:"W" help:"Ask for a missing password before the first attempt to log in."`
+	CPUProfile  string           `name:"cpuprofile" placeholder:"FILE" help:"Write a CPU profile for 'go tool pprof'."`
+	Version     kong.VersionFlag `help:"Print the version."`
+}
+
+// Main runs the process's command line, and returns its exit code. A signal
+// stops the work and lets it clean up; a second one ends the process at once.
+func Main() int {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	defer cancel(nil)
+	signals := make(chan os.Signal, 1)
+	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
+		if !signal.Ignored(s) { // as under nohup
+			signal.Notify(signals, s)
+		}
+	}
+	go func() {
+		number, _ := (<-signals).(syscall.Signal)
+		signal.Stop(signals)
+		cancel(&exitError{exitSignal + int(number), errors.New("interrupted")})
+	}()
+	return Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+}
+
+// Run is Main for the given arguments and streams.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	c := &console{stdin: stdin, stdout: stdout, stderr: stderr}
+	err := run(ctx, c, args)
+	if err == nil {
+		return 0
+	}
+	if ctx.Err() != nil {
+		err = context.Cause(ctx) // whatever else failed, failed for that
+	}
+	fmt.Fprintln(stderr, "millrace:", printable(withoutSecrets(describe(err), args)))
+	return exitCode(err)
+}
+
+func run(ctx context.Context, c *console, args []string) error {
+	var line commandLine
+	answered := false // by --help or --version
+	parser := kong.Must(&line, kong.Name("millrace"), kong.Description(description), kong.Vars{"version": version()},
+		kong.Writers(c.stdout, c.stderr), kong.Exit(func(int) { answered = true }),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}),
+		kong.BindTo(ctx, (*context.Context)(nil)))
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	chosen, err := parser.Parse(args)
+	if answered {
+		return nil
+	}
+	if err != nil {
+		return usagef("%w; see --help", err)
+	}
+	c.quiet, c.askPassword = line.Quiet, line.AskPassword
+	if line.CPUProfile == "" {
+		return chosen.Run(c)
+	}
+	return profile(line.CPUProfile, func() error { return chosen.Run(c) })
+}
+
+func profile(path string, work func() error) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	if err = pprof.StartCPUProfile(file); err == nil {
+		err = work()
+		pprof.StopCPUProfile()
+	}
+	return cmp.Or(err, file.Close())
+}
+
+func version() string {
+	module := "(unknown)"
+	if info, ok := debug.ReadBuildInfo(); ok {
+		module = cmp.Or(info.Main.Version, module)
+	}
+	return fmt.Sprintf("millrace %s, %s %s/%s", module, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}
+
+// abandonable runs work that may block where no context reaches it, as on a pipe,
+// and returns without it once ctx ends. Such work must have nothing to clean up.
+func abandonable(ctx context.Context, work func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,149 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/millrace/millrace/internal/dialect"
+	"github.com/millrace/millrace/mssql"
+	"github.com/millrace/millrace/mssql/msdsn"
+	"github.com/millrace/millrace/mysql"
+	_ "github.com/millrace/millrace/mysql/zstd" // for URLs that ask for it
+)
+
+const passwordVariable = "MILLRACE_PASSWORD"
+
+// A database is a pool that has logged in.
+type database struct {
+	*sql.DB
+	dialect dialect.Dialect
+	name    string // host and database, with no secret
+}
+
+// An address is what a URL says.
+type address struct {
+	dialect        dialect.Dialect
+	name           string
+	user, password string
+	connector      func(password string) (driver.Connector, error)
+}
+
+var (
+	mysqlURL     = regexp.MustCompile(`(?i)^(mysql|mariadb)://|^(.*@)?(tcp6?|unix)\(.*\)/`)
+	sqlServerURL = regexp.MustCompile(`(?i)^(sqlserver://|odbc:)|(^|;)\s*(server|data source)\s*=`)
+)
+
+func parseAddress(url string) (*address, error) {
+	switch {
+	case mysqlURL.MatchString(url):
+		return mysqlAddress(url)
+	case sqlServerURL.MatchString(url):
+		return sqlServerAddress(url)
+	}
+	return nil, errors.New("a database's URL looks like mysql://user@host:3306/database or sqlserver://user@host:1433?database=name")
+}
+
+func mysqlAddress(url string) (*address, error) {
+	const utc = "'+00:00'"
+	cfg, err := mysql.ParseDSN(url)
+	if err != nil {
+		return nil, err
+	}
+	if cmp.Or(cfg.Params["time_zone"], utc) != utc || cfg.Loc != time.UTC {
+		return nil, errors.New("take time_zone and loc out of the URL: the session runs in UTC, so that a TIMESTAMP is an instant")
+	}
+	cfg.Timeout = cmp.Or(cfg.Timeout, 15*time.Second)
+	cfg.Logger = &mysql.NopLogger{}
+	// The server hangs up if a slow output keeps it waiting for net_write_timeout: a minute, unless raised.
+	err = cfg.Apply(mysql.AddParam("time_zone", utc), mysql.AddParam("net_write_timeout", cmp.Or(cfg.Params["net_write_timeout"], "86400")))
+	return &address{dialect.MySQL, cfg.Addr + "/" + cfg.DBName, cfg.User, cfg.Passwd, func(password string) (driver.Connector, error) {
+		cfg.Passwd = password
+		return mysql.NewConnector(cfg)
+	}}, err
+}
+
+func sqlServerAddress(url string) (*address, error) {
+	cfg, err := msdsn.Parse(url)
+	if err != nil {
+		return nil, err
+	}
+	if _, chosen := cfg.Parameters["packet size"]; !chosen {
+		cfg.PacketSize = 16000 // within one TLS record
+	}
+	host := cfg.Host
+	if cfg.Port != 0 {
+		host = net.JoinHostPort(host, strconv.FormatUint(cfg.Port, 10))
+	} else if cfg.Instance != "" {
+		host += `\` + cfg.Instance
+	}
+	return &address{dialect.SQLServer, host + "/" + cfg.Database, cfg.User, cfg.Password, func(password string) (driver.Connector, error) {
+		cfg.Password = password
+		return mssql.NewConnectorConfig(cfg), nil
+	}}, nil
+}
+
+// connect logs in. A password that the URL lacks comes from the given variable
+// or the usual one, and failing that, if the server wants one, from the user.
+func (c *console) connect(ctx context.Context, url, variable string) (*database, error) {
+	a, err := parseAddress(url)
+	if err != nil {
+		return nil, usagef("%w", err)
+	}
+	password := cmp.Or(a.password, os.Getenv(variable), os.Getenv(passwordVariable))
+	mayAsk := password == "" && a.user != ""
+	var db *database
+	if !mayAsk || !c.askPassword {
+		db, err = a.open(ctx, password)
+	}
+	if mayAsk && (c.askPassword || isDenied(err)) {
+		if password, err = c.readPassword(ctx, a.user+" at "+a.name); err == nil {
+			db, err = a.open(ctx, password)
+		} else if err == errNoTerminal {
+			err = fmt.Errorf("user %s needs a password, and %w; set $%s", a.user, err, variable)
+		}
+	}
+	if err != nil {
+		return nil, &exitError{exitConnect, fmt.Errorf("connecting to %s: %w", a.name, err)}
+	}
+	return db, nil
+}
+
+func (a *address) open(ctx context.Context, password string) (*database, error) {
+	connector, err := a.connector(password)
+	if err != nil {
+		return nil, err
+	}
+	db := sql.OpenDB(connector)
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return &database{db, a.dialect, a.name}, conn.Close()
+}
+
+func isDenied(err error) bool {
+	const accessDenied, loginFailed = 1045, 18456
+	sqlServer, _ := errors.AsType[mssql.Error](err)
+	return errors.Is(err, &mysql.MySQLError{Number: accessDenied}) || sqlServer.Number == loginFailed
+}
+
+// isMistake reports whether a server refused a statement for its syntax, names or
+// privileges, as it would again.
+func isMistake(err error) bool {
+	const syntax, noColumn, noObject, noPermission = 102, 207, 208, 229
+	if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok {
+		return string(refusal.SQLState[:2]) == "42"
+	}
+	refusal, _ := errors.AsType[mssql.Error](err)
+	return slices.Contains([]int32{syntax, noColumn, noObject, noPermission}, refusal.Number)
+}

@@ -1,0 +1,178 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/millrace/millrace/format"
+	"github.com/millrace/millrace/internal/atomicfile"
+	"github.com/millrace/millrace/partition"
+)
+
+type exportCommand struct {
+	URL    string     `arg:"" help:"The database."`
+	Table  string     `short:"t" xor:"source" required:"" placeholder:"T" help:"The table to export."`
+	Query  string     `xor:"source" required:"" placeholder:"SQL" help:"The query to export."`
+	Out    string     `short:"o" required:"" placeholder:"FILE" help:"A file, - for standard output, or a folder/ to get a file for each part."`
+	Format string     `short:"f" placeholder:"NAME" help:"csv, tsv or jsonl, each also with .gz or .zst; arrow, arrows or parquet. The default is the extension of --out."`
+	Output writeFlags `embed:""`
+
+	PartitionOn string `group:"Parts" placeholder:"COL" help:"The integer or time column to split on. The default is the primary key."`
+	Partitions  int    `group:"Parts" placeholder:"N" help:"How many parts to read in parallel. In one file, their rows are mingled."`
+	Connections int    `group:"Parts" default:"4" placeholder:"N" help:"How many parts are read at once (4)."`
+	Retries     int    `group:"Parts" default:"3" placeholder:"N" help:"How often a folder's failed part is tried again (3)."`
+	Resume      bool   `group:"Parts" help:"Go on with a folder's unfinished export, if there is one."`
+}
+
+func (*exportCommand) Help() string {
+	return `The output appears when it is complete. Until then, an older one stays as it was.
+
+Examples:
+
+  millrace export mysql://app@localhost/ads --table hits --out hits.parquet
+  millrace export "$URL" --query 'SELECT * FROM orders WHERE paid' --out paid.csv.gz
+  millrace export "$URL" --table orders --out - --format jsonl | head
+  millrace export "$URL" --table hits --out hits/ --format parquet --partitions 64 --resume`
+}
+
+// An export is an exportCommand under way.
+type export struct {
+	*exportCommand
+	console  *console
+	db       *database
+	source   *source
+	encoding encoding
+}
+
+func (e *exportCommand) Run(ctx context.Context, c *console) (err error) {
+	x := export{exportCommand: e, console: c}
+	toFolder := isFolder(e.Out)
+	if err := e.check(toFolder); err != nil {
+		return err
+	}
+	if x.encoding, err = e.Output.encoding(e.Format, withoutSlash(e.Out)); err != nil {
+		return err
+	}
+	if x.db, err = c.connect(ctx, e.URL, passwordVariable); err != nil {
+		return err
+	}
+	defer x.db.Close()
+	if x.source, err = x.db.source(ctx, e.Table, e.Query); err != nil {
+		return err
+	}
+	if toFolder {
+		return x.toFolder(ctx)
+	}
+	return x.toFile(ctx)
+}
+
+func (e *exportCommand) check(toFolder bool) error {
+	switch {
+	case e.Out == "":
+		return usagef("--out is empty; name a file, or - for standard output")
+	case e.Partitions < 0 || e.Partitions > partition.MaxParts:
+		return usagef("--partitions is from 1 to %d", partition.MaxParts)
+	case e.Connections < 1 || e.Retries < 0:
+		return usagef("--connections is at least 1, and --retries at least 0")
+	case e.Resume && !toFolder:
+		return usagef("--resume needs a folder; end --out with a slash")
+	}
+	return nil
+}
+
+// plan splits the source into so many parts, unless --partitions says otherwise.
+func (x *export) plan(ctx context.Context, parts int) (*partition.Plan, error) {
+	if parts = cmp.Or(x.Partitions, parts); parts == 1 {
+		return &partition.Plan{Table: x.Table, Parts: []partition.Part{{Query: x.source.query}}}, nil
+	}
+	source := partition.Source{Table: x.Table, Columns: x.source.columns, Query: x.Query, On: x.PartitionOn}
+	plan, err := partition.Split(ctx, x.db, source, parts)
+	if err != nil {
+		return nil, fmt.Errorf("%w (--partition-on names a column, and --partitions 1 reads whole)", err)
+	}
+	for _, warning := range plan.Warnings {
+		x.console.warn(warning)
+	}
+	return plan, nil
+}
+
+func (x *export) toFile(ctx context.Context) error {
+	parts := 1
+	if x.PartitionOn != "" {
+		parts = x.Connections
+	}
+	plan, err := x.plan(ctx, parts)
+	if err != nil {
+		return err
+	}
+	p, name := silentProgress(), x.Out
+	if x.Out == standardStream {
+		name = "standard output"
+	}
+	if x.Out != standardStream || !isTerminal(x.console.stdout) {
+		p = x.console.startProgress("Exporting", x.source.expected)
+	}
+	err = x.output(ctx, func(out io.Writer) error {
+		w, err := x.encoding.NewWriter(out, x.encoding.options)
+		if err == nil {
+			err = x.writeParts(ctx, w, plan, p)
+		}
+		return err
+	})
+	if p.stop(); err == nil {
+		x.console.sayf("Exported to %s: %s", name, p.summary(p.rows.Load()))
+	}
+	return err
+}
+
+// output calls write with --out. A file is replaced in one step; a pipe or a device cannot be.
+func (x *export) output(ctx context.Context, write func(io.Writer) error) error {
+	if x.Out == standardStream {
+		if err := x.encoding.checkFitFor(x.console.stdout); err != nil {
+			return err
+		}
+		return abandonable(ctx, func() error { return write(x.console.stdout) })
+	}
+	if info, err := os.Stat(x.Out); err != nil || info.Mode().IsRegular() {
+		return atomicfile.Write(x.Out, write)
+	}
+	return abandonable(ctx, func() error {
+		device, err := os.OpenFile(x.Out, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(write(device), device.Close())
+	})
+}
+
+// writeParts writes all parts to one file, in turns of a frame.
+func (x *export) writeParts(ctx context.Context, w format.Writer, plan *partition.Plan, p *progress) error {
+	if len(plan.Parts) == 1 {
+		_, err := format.WriteAll(w, p.watch(readRows(ctx, x.db, plan.Parts[0].Query)))
+		return err
+	}
+	var turn sync.Mutex
+	options := partition.Options{Connections: x.Connections, Warn: x.console.warn}
+	err := plan.Read(ctx, x.db.DB, options, func(ctx context.Context, conn *sql.Conn, part partition.Part) error {
+		for f, err := range p.watch(readRows(ctx, conn, part.Query)) {
+			if err == nil {
+				turn.Lock()
+				err = w.Write(f)
+				turn.Unlock()
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return w.Close()
+}
