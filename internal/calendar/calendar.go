@@ -66,6 +66,28 @@ func Civil(days int32) (year, month, day int) {
 	return year, month, day
 }
 
+const firstTabledYear = 1900
+
+// months holds each month's first day, shifted left by five bits, and its length.
+var months = func() (table [256 * 16]int32) {
+	for i := range table {
+		if year, month := firstTabledYear+i/16, i%16; month >= 1 && month <= 12 {
+			first := Days(year, month, 1)
+			table[i] = first<<5 | (Days(year+month/12, month%12+1, 1) - first)
+		}
+	}
+	return table
+}()
+
+// LookUp is Days for any date that exists from 1900 to 2155, at a fraction of the cost.
+func LookUp(year, month, day int) (days int32, found bool) {
+	i := uint(year-firstTabledYear)*16 + uint(month)
+	if uint(month) > 12 || i >= uint(len(months)) {
+		return 0, false
+	}
+	return months[i]>>5 + int32(day-1), uint(day-1) < uint(months[i]&31)
+}
+
 // Storable reports whether Date can encode the parts, regular or not.
 func Storable(year, month, day int) bool {
 	return uint(year) <= 9999 && uint(month) <= 12 && uint(day) <= 31
@@ -73,6 +95,9 @@ func Storable(year, month, day int) bool {
 
 // Date encodes Storable parts as the value of a date column.
 func Date(year, month, day int) int32 {
+	if days, found := LookUp(year, month, day); found {
+		return days
+	}
 	if Exists(year, month, day) {
 		return Days(year, month, day)
 	}

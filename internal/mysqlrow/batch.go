@@ -94,18 +94,19 @@ func (b *batch) findRows(buf []byte, seq byte, limit, prefix int) {
 	if prefix > 0 {
 		firstLimit = 0
 	}
-	shortest, starts, cursors := max(prefix, 1), b.starts[:limit], b.cursors[:limit]
-	for ; n < len(starts) && at < batchBytes; n++ {
-		header := w.U32(at)
-		length := int(header & maxPayload)
-		end := at + headerSize + length
-		if end > len(buf) || byte(header>>24) != seq+byte(n) || length < shortest || w.U8(at+headerSize) > firstLimit {
+	// Each row's start waits on the last one's length, so that chain is kept short: no
+	// length here needs more than two bytes, and the rest of the header is only checked.
+	room, shortest, starts := min(len(buf), batchBytes+int(w.U32(0)&maxPayload)), max(prefix, 1), b.starts[:limit]
+	for want := uint16(seq) << 8; n < len(starts); n, want = n+1, want+1<<8 {
+		length := int(peek.Load[uint16](w, at))
+		end := at + length + headerSize
+		if end > room || peek.Load[uint16](w, at+2) != want || length < shortest || w.U8(at+headerSize) > firstLimit {
 			break
 		}
-		starts[n], cursors[n] = int32(at), int32(at)
-		at = end
+		starts[n], at = int32(at), end
 	}
 	b.starts[n] = int32(at)
+	copy(b.cursors[:n], starts)
 	b.buf, b.w, b.limit, b.n, b.skip = buf, w, at, n, headerSize+prefix
 }
 
@@ -168,14 +169,13 @@ func (b *batch) markNulls(c *frame.Column, first int) {
 	const lowBits, gather = 0x0101010101010101, 0x0102040810204080
 	valid, shift := c.Validity()[first/8:], uint(first%8)
 	position, carry := uint(bits.TrailingZeros8(b.nullBit)), uint64(0)
-	w := peek.Into(b.nulls[:])
-	for i := range valid {
-		if 8*i < b.n {
-			carry |= (w.U64(8*i) >> (position & 7) & lowBits) * gather >> 56 << (shift & 7)
-		}
-		valid[i] &^= byte(carry)
+	w, whole := peek.Into(b.nulls[:]), valid[:(b.n+7)/8]
+	for i := range whole {
+		carry |= (w.U64(8*i) >> (position & 7) & lowBits) * gather >> 56 << (shift & 7)
+		whole[i] &^= byte(carry)
 		carry >>= 8
 	}
+	valid[len(valid)-1] &^= byte(carry)
 }
 
 // locateBinary finds the current column's values and moves the cursors past them.

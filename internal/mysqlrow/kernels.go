@@ -48,14 +48,14 @@ func nullableNumbers[T peek.Number](c *frame.Column, b *batch) bool {
 	dst := frame.Extend[T](c, b.n)
 	w, skip, limit, nullBit := b.w, b.skip, b.limit, b.nullBit
 	cursors, nulls := b.cursors[:len(dst)], b.nulls[:len(dst)]
-	for i, cursor := range cursors {
-		at := int(cursor) + skip
+	for i := peek.GatherPresent(dst, w, cursors, nulls, nullBit, skip, limit); i < len(dst); i++ {
+		at := int(cursors[i]) + skip
 		if at > limit {
 			return false
 		}
 		present := (int64(nulls[i]&nullBit) - 1) >> 63
 		dst[i] = peek.FromBits[T](w.U64(at) & uint64(present))
-		cursors[i] = cursor + int32(present)&int32(peek.Size[T]())
+		cursors[i] += int32(present) & int32(peek.Size[T]())
 	}
 	return true
 }
@@ -142,10 +142,10 @@ func binaryDates(c *frame.Column, b *batch) bool {
 	dst, w := frame.Extend[int32](c, b.n), b.w
 	for i, v := range b.values[:len(dst)] {
 		word := w.U32(int(v.start))
-		year, month, day := int(word&0xffff), int(word>>16&0xff), int(word>>24)
+		days, found := calendar.LookUp(int(word&0xffff), int(word>>16&0xff), int(word>>24))
 		switch {
-		case v.length == 4 && year <= 9999 && calendar.Exists(year, month, day):
-			dst[i] = calendar.Days(year, month, day)
+		case found && v.length == 4:
+			dst[i] = days
 		case b.isNull(i):
 			dst[i] = 0
 		default:
