@@ -88,21 +88,21 @@ func ParseClock(s []byte) (nanos int64, ok bool) {
 	}
 	hours, ok := ParseUint(s[:colon])
 	minutes, seconds := twoDigits(s[colon+1:]), twoDigits(s[colon+4:])
-	if !ok || hours >= math.MaxInt64/3_600_000_000_000 || uint(minutes) > 59 || uint(seconds) > 59 {
+	if !ok || hours > math.MaxInt64/3_600_000_000_000 || uint(minutes) > 59 || uint(seconds) > 59 {
 		return 0, false
 	}
-	nanos = (int64(hours)*3600 + int64(minutes*60+seconds)) * 1e9
+	size := (hours*3600 + uint64(minutes*60+seconds)) * 1e9
 	if fraction := s[colon+6:]; len(fraction) > 0 {
 		digits, ok := ParseUint(fraction[1:])
 		if !ok || fraction[0] != '.' || len(fraction) > 10 {
 			return 0, false
 		}
-		nanos += int64(digits * Pow10[10-len(fraction)])
+		size += digits * Pow10[10-len(fraction)]
 	}
 	if negative {
-		nanos = -nanos
+		return int64(-size), size <= 1<<63
 	}
-	return nanos, true
+	return int64(size), size < 1<<63
 }
 
 // ParseTimeOfDay is ParseClock for a time from midnight up to the next.
