@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"reflect"
 	"time"
 
 	"github.com/millrace/millrace/frame"
@@ -227,18 +228,36 @@ func Hold(c *frame.Column, value any) error {
 	return nil
 }
 
-func plainValue(value any) (driver.Value, error) {
-	if valuer, ok := value.(driver.Valuer); ok {
-		// The default converter refuses a Valuer's uint64, which MySQL programs use.
-		if plain, err := driver.DefaultParameterConverter.ConvertValue(value); err == nil {
-			return plain, nil
-		}
-		plain, err := valuer.Value()
-		if _, unsigned := plain.(uint64); err != nil || unsigned {
-			return plain, err
-		}
+// plainValue turns a pointer, a named type or a Valuer into a type that Hold knows.
+func plainValue(value any) (any, error) {
+	v := reflect.ValueOf(value)
+	if v.Kind() == reflect.Pointer && v.IsNil() {
+		return nil, nil
 	}
-	return driver.DefaultParameterConverter.ConvertValue(value)
+	if valuer, ok := value.(driver.Valuer); ok {
+		plain, err := valuer.Value()
+		if _, again := plain.(driver.Valuer); again && err == nil {
+			err = fmt.Errorf("the Value method of %T returns another Valuer", value)
+		}
+		return plain, err
+	}
+	switch {
+	case v.Kind() == reflect.Pointer:
+		return v.Elem().Interface(), nil
+	case v.CanInt():
+		return v.Int(), nil
+	case v.CanUint():
+		return v.Uint(), nil
+	case v.CanFloat():
+		return v.Float(), nil
+	case v.Kind() == reflect.Bool:
+		return v.Bool(), nil
+	case v.Kind() == reflect.String:
+		return v.String(), nil
+	case v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8:
+		return v.Bytes(), nil
+	}
+	return nil, fmt.Errorf("a %T is no SQL value; implement driver.Valuer", value)
 }
 
 func holdTime(c *frame.Column, t time.Time) error {
