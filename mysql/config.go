@@ -68,7 +68,7 @@ type Config struct {
 
 	charsets       []string
 	timeTruncate   time.Duration
-	statementCache int
+	statementCache cacheSize
 	maxRowSize     int // this limit and the next two: 0 means the default
 	maxColumns     int
 	maxLoginRounds int
@@ -79,6 +79,12 @@ type Config struct {
 	serverKey     *rsa.PublicKey
 }
 
+// A cacheSize is kept as its distance from the default, so that a Config literal has the cache too.
+type cacheSize int
+
+func (n cacheSize) get() int            { return int(n) + defaultStatementCache }
+func (n *cacheSize) set(statements int) { *n = cacheSize(statements - defaultStatementCache) }
+
 // NewConfig returns the default configuration.
 func NewConfig() *Config {
 	return &Config{
@@ -87,7 +93,6 @@ func NewConfig() *Config {
 		Logger:               defaultLogger(),
 		AllowNativePasswords: true,
 		CheckConnLiveness:    true,
-		statementCache:       defaultStatementCache,
 	}
 }
 

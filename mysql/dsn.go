@@ -80,8 +80,8 @@ func (cfg *Config) parsePlain(dsn string) error {
 
 func (cfg *Config) parseURL(dsn string) error {
 	u, err := url.Parse(dsn)
-	// An @ beyond the host means that an unescaped password spilled into the rest.
-	if err != nil || strings.Contains(dsn, "#") || strings.Contains(u.EscapedPath(), "@") || u.User == nil && strings.Contains(dsn, "@") {
+	// An @ beyond the host may mean that an unescaped password spilled into the rest.
+	if err != nil || strings.Contains(dsn, "#") || strings.Contains(u.EscapedPath()+u.RawQuery, "@") {
 		return dsnError("not a URL like mysql://user:password@host:3306/database; percent-encode any of @ / ? # % in its parts")
 	}
 	cfg.User = u.User.Username()
@@ -231,6 +231,11 @@ func (s setting) parse(value string) (err error) {
 		if *field, err = strconv.Atoi(value); err != nil || *field < 0 && s.key != "maxAllowedPacket" {
 			return errors.New("a whole number, 0 or more")
 		}
+	case *cacheSize:
+		var statements int
+		err = setting{s.key, &statements}.parse(value)
+		field.set(statements)
+		return err
 	case *time.Duration:
 		if *field, err = time.ParseDuration(value); err != nil {
 			return errors.New("a duration with its unit, such as 30s")
@@ -256,6 +261,8 @@ func (s setting) format() string {
 		return strconv.FormatBool(*field)
 	case *int:
 		return strconv.Itoa(*field)
+	case *cacheSize:
+		return strconv.Itoa(field.get())
 	case *time.Duration:
 		return max(*field, 0).String()
 	default:

@@ -43,7 +43,7 @@ func connect(ctx context.Context, cfg *Config, refusals *atomic.Uint32) (*conn, 
 		socket:    socket{raw: raw, conn: raw, readTimeout: cfg.ReadTimeout, writeTimeout: cfg.WriteTimeout, sent: true},
 		probe:     netio.NewProbe(raw),
 		maxPacket: mysqlwire.MaxPayload,
-		cache:     statementCache{capacity: cfg.statementCache, refusals: refusals, seen: refusals.Load()},
+		cache:     statementCache{capacity: cfg.statementCache.get(), refusals: refusals, seen: refusals.Load()},
 	}
 	c.watcher = netio.NewWatcher(c.interrupt)
 	c.stream.Reset(&c.socket)

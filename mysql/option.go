@@ -83,7 +83,7 @@ func ResetConnection(yes bool) Option {
 // StatementCache sets how many prepared statements each connection keeps for
 // reuse. The default is 64, and 0 turns the cache off.
 func StatementCache(statements int) Option {
-	return countOption("StatementCache", statements, func(cfg *Config) { cfg.statementCache = statements })
+	return countOption("StatementCache", statements, func(cfg *Config) { cfg.statementCache.set(statements) })
 }
 
 // MaxRowSize sets the size of the largest row, and so the largest value, that is

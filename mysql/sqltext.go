@@ -51,7 +51,7 @@ func verbOf(query string) verb {
 	return verbOther
 }
 
-// firstWord returns the letters that follow any space, comments and parentheses.
+// firstWord returns the word that follows any space, comments and parentheses.
 func firstWord(query string) (word, rest string) {
 	start := 0
 	for start < len(query) {
@@ -64,10 +64,14 @@ func firstWord(query string) (word, rest string) {
 		}
 	}
 	end := start
-	for end < len(query) && (query[end]|0x20 >= 'a' && query[end]|0x20 <= 'z' || query[end] == '_') {
+	for end < len(query) && isWordByte(query[end]) {
 		end++
 	}
 	return query[start:end], query[end:]
+}
+
+func isWordByte(b byte) bool {
+	return b|0x20 >= 'a' && b|0x20 <= 'z' || b >= '0' && b <= '9' || b == '_' || b == '$' || b >= 0x80
 }
 
 // commentLength returns the length of the comment that s starts with, or 0.

@@ -277,7 +277,7 @@ func TestBitFromAnExpressionHasItsValue(t *testing.T) {
 		exec(t, db, "CREATE TABLE t (zero BIT(1), digit BIT(8))")
 		exec(t, db, "INSERT INTO t VALUES (0, 49)")
 		for column, want := range map[string]uint64{"zero": 0, "digit": 49} {
-			for _, form := range []string{"%s", "(SELECT %s FROM t LIMIT 1)", "MAX(%s)", "IF(1, %s, NULL)"} {
+			for _, form := range []string{"%s", "(SELECT %s FROM t LIMIT 1)", "MAX(%s)", "COALESCE(%s)", "IF(1, %s, NULL)"} {
 				query := "SELECT " + fmt.Sprintf(form, column) + " FROM t"
 				got, err := millrace.One[uint64](t.Context(), db, query)
 				if got != want || err != nil {

@@ -1,0 +1,135 @@
+package mysql_test
+
+import (
+	"database/sql/driver"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/millrace/millrace/mysql"
+)
+
+const everySetting = "u:p@tcp(h:1)/d?allowAllFiles=true&allowCleartextPasswords=true&allowFallbackToPlaintext=true" +
+	"&allowNativePasswords=false&allowOldPasswords=true&checkConnLiveness=false&clientFoundRows=true&charset=utf8mb4,utf8" +
+	"&collation=utf8mb4_bin&columnsWithAlias=true&connectionAttributes=a%3Ab&compress=true&interpolateParams=true" +
+	"&loc=Asia%2FTokyo&multiStatements=true&parseTime=true&timeTruncate=1ms&tinyInt1IsBool=true&readTimeout=1s" +
+	"&rejectReadOnly=true&timeout=2s&tls=skip-verify&writeTimeout=3s&maxAllowedPacket=0&killQueryOnCancel=true" +
+	"&maxColumns=4&maxLoginRounds=5&maxRowSize=6&resetConnection=true&statementCache=0&z=%271%27&a=2"
+
+// goodDSNs maps each DSN to its usual spelling.
+var goodDSNs = map[string]string{
+	everySetting:                           everySetting,
+	"":                                     "tcp(127.0.0.1:3306)/",
+	"@/":                                   "tcp(127.0.0.1:3306)/",
+	"unix/":                                "unix(/tmp/mysql.sock)/",
+	"u@unix(/a/b.sock)/d":                  "u@unix(/a/b.sock)/d",
+	"u:p@:/?(x)@tcp(host)/a%2Fb":           "u:p@:/?(x)@tcp(host:3306)/a%2Fb",
+	"tcp(::1)/":                            "tcp([::1]:3306)/",
+	"tcp([::1])/":                          "tcp([::1]:3306)/",
+	"/?parseTime=1&tls=0&flag&a=1&b=2&a=3": "tcp(127.0.0.1:3306)/?parseTime=true&tls=false&b=2&a=3",
+	"/?tls=Preferred":                      "tcp(127.0.0.1:3306)/?allowFallbackToPlaintext=true&tls=preferred",
+	"/?parsetime=true":                     "tcp(127.0.0.1:3306)/?parsetime=true",
+	"mysql://p@tcp(h:1)/d":                 "mysql://p@tcp(h:1)/d",
+	"mysql://h":                            "tcp(h:3306)/",
+	"mariadb://u:p%40%2F@[::1]:1/a%20b?loc=Asia/Tokyo": "u:p@/@tcp([::1]:1)/a%20b?loc=Asia%2FTokyo",
+	"mysql://u@/d?socket=/a/b.sock":                    "u@unix(/a/b.sock)/d",
+}
+
+func TestParseDSN(t *testing.T) {
+	for dsn, want := range goodDSNs {
+		cfg, err := mysql.ParseDSN(dsn)
+		check(t, err)
+		equal(t, dsn, cfg.FormatDSN(), want)
+	}
+	cfg := must(mysql.ParseDSN(everySetting))
+	equal(t, "timeouts", [3]time.Duration{cfg.ReadTimeout, cfg.Timeout, cfg.WriteTimeout}, [3]time.Duration{1e9, 2e9, 3e9})
+	equal(t, "variable", cfg.Params["z"], "'1'")
+	equal(t, "verified name", must(mysql.ParseDSN("tcp(db.example)/?tls=true")).TLS.ServerName, "db.example")
+}
+
+func TestBadDSNNamesItsCauseAndNotThePassword(t *testing.T) {
+	for dsn, cause := range map[string]string{
+		"u:secret@tcp(h)":              "no slash",
+		"u:secret@tcp(h/d":             "closing parenthesis",
+		"u:secret@tcp(h)/d?loc=A/B":    "%2F",
+		"u:secret@h:3306/d":            "needs an address",
+		"u:secret/d":                   "needs an address",
+		"u:secret(h)/d":                "the network is not",
+		"u:/%secret@tcp(h)":            "bad escape",
+		"u:secret@/%zz":                "bad escape",
+		"u:secret@/?a=%secret":         "bad escape",
+		"u:secret@/?parseTime=yes":     "parseTime must be true",
+		"u:secret@/?timeout=30":        "timeout must be a duration",
+		"u:secret@/?loc=Nowhere":       "loc must be",
+		"u:secret@/?statementCache=-1": "statementCache must be",
+		"u:secret@/?strict=true":       "strict is not supported",
+		"u:secret@/?tls=nonesuch":      "RegisterTLSConfig",
+		"mysql://u:secret%@h/d":        "percent-encode",
+		"mysql://u:1/secret@h/d":       "percent-encode",
+		"mysql://u:1?secret@h/d":       "percent-encode",
+		"mysql://u:a@secret#@h/d":      "percent-encode",
+		"mysql://u:a@secret/b@h/d":     "percent-encode",
+		"mysql://u:a@secret?b@h/d":     "percent-encode",
+	} {
+		err := ping(dsn)
+		if err == nil || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%s: got %v, want an error that says %q", dsn, err, cause)
+		}
+	}
+}
+
+func TestOptionsAndClone(t *testing.T) {
+	cfg := mysql.NewConfig()
+	cfg.Params = map[string]string{"b": "1", "a": "2"}
+	check(t, cfg.Apply(mysql.AddParam("c", "3"), mysql.AddParam("a", "4"), mysql.Charset("latin1", "latin1_bin"),
+		mysql.EnableCompression(true), mysql.TimeTruncate(time.Second), mysql.TinyInt1IsBool(true), mysql.OIDCToken("jwt"),
+		mysql.KillQueryOnCancel(true), mysql.MaxColumns(1), mysql.MaxLoginRounds(2), mysql.MaxRowSize(3),
+		mysql.ResetConnection(true), mysql.StatementCache(4)))
+	const want = "/?charset=latin1&collation=latin1_bin&compress=true&timeTruncate=1s&tinyInt1IsBool=true&killQueryOnCancel=true" +
+		"&maxColumns=1&maxLoginRounds=2&maxRowSize=3&resetConnection=true&statementCache=4&b=1&c=3&a=4"
+	check(t, cfg.Clone().Apply(mysql.AddParam("b", "5")))
+	equal(t, "DSN", cfg.FormatDSN(), want)
+	wantText(t, cfg.Apply(mysql.MaxRowSize(-1)), "negative")
+
+	// A literal cannot mention the cache, so it must not turn that off.
+	if dsn := (&mysql.Config{User: "u"}).FormatDSN(); strings.Contains(dsn, "statementCache") {
+		t.Errorf("a Config literal gives %s", dsn)
+	}
+}
+
+func TestNullTime(t *testing.T) {
+	at := time.Date(2024, 1, 2, 3, 4, 5, 6000, time.UTC)
+	for _, c := range []struct {
+		from any
+		want driver.Value
+	}{{nil, nil}, {at, at}, {"2024-01-02 03:04:05.000006", at}, {[]byte("0000-00-00"), time.Time{}}} {
+		var nt mysql.NullTime
+		check(t, nt.Scan(c.from))
+		equal(t, "value", must(nt.Value()), c.want)
+	}
+	wantText(t, new(mysql.NullTime).Scan("2024-02-30"), "2024-02-30")
+	wantText(t, new(mysql.NullTime).Scan(1), "int")
+}
+
+func FuzzParseDSN(f *testing.F) {
+	for dsn := range goodDSNs {
+		f.Add(dsn)
+	}
+	f.Fuzz(func(t *testing.T, dsn string) {
+		cfg, err := mysql.ParseDSN(dsn)
+		// The plain form has no escapes for these.
+		if err != nil || cfg.User == "" && cfg.Passwd != "" || strings.ContainsAny(cfg.User+cfg.Net, ":") || strings.Contains(cfg.Addr, "@") {
+			return
+		}
+		for name := range cfg.Params {
+			if strings.Contains(name, "/") {
+				return
+			}
+		}
+		again, err := mysql.ParseDSN(cfg.FormatDSN())
+		if err != nil || again.FormatDSN() != cfg.FormatDSN() || again.Passwd != cfg.Passwd || len(cfg.Params) > 0 && !reflect.DeepEqual(again.Params, cfg.Params) {
+			t.Fatalf("%q was written as %q, which reads as %+v, %v", dsn, cfg.FormatDSN(), again, err)
+		}
+	})
+}

@@ -1,0 +1,58 @@
+package mysql
+
+import (
+	"database/sql/driver"
+	"strings"
+	"testing"
+)
+
+func TestOnlyPlainStatementsLeaveTheSessionSettled(t *testing.T) {
+	for query, want := range map[string]verb{
+		" ( select 1)": verbRead, "/* SET */ -- USE\n# x\nINSERT t": verbWrite, "Call p": verbCall, "SHOW TABLES": verbShow,
+		"BEGIN;": verbTransaction, "set transaction read only": verbTransaction,
+		"": verbOther, "USE d": verbOther, "SET @a = 1": verbOther, "BEGIN NOT ATOMIC END": verbOther,
+		"/*! SET a = (*/ SELECT 1)": verbOther, "select_label: LOOP": verbOther, "do1: BEGIN END": verbOther, "--SELECT": verbOther,
+	} {
+		if got := verbOf(query); got != want {
+			t.Errorf("verbOf(%q) = %d, want %d", query, got, want)
+		}
+	}
+}
+
+// skeleton returns a statement without what is inside its quotes and comments.
+func skeleton(w literalWriter, sql string) string {
+	var outside strings.Builder
+	for len(sql) > 0 {
+		n := w.tokenLength(sql)
+		if n == 0 {
+			return "unreadable"
+		}
+		if n == 1 {
+			outside.WriteByte(sql[0])
+		}
+		sql = sql[n:]
+	}
+	return outside.String()
+}
+
+// FuzzInterpolate checks that a value adds nothing to a statement but a string.
+func FuzzInterpolate(f *testing.F) {
+	f.Add("SELECT '?', ? /* ? */", `\' -- `, false, false)
+	f.Add("SELECT \"\\\" `?`, ?; # ?\n/*! 1 */ INFILE 'a' @b", "'; */", true, true)
+	f.Fuzz(func(t *testing.T, query, value string, noBackslash, ansiQuotes bool) {
+		mentionsUserVariable(query)
+		namesFile(query, value)
+		w := literalWriter{dialect: dialect{noBackslash: noBackslash, ansiQuotes: ansiQuotes}}
+		args := []driver.NamedValue{{Value: value}}
+		sql, ok := w.interpolate(nil, query, args)
+		if !ok {
+			return
+		}
+		if got, want := skeleton(w, string(sql)), strings.Replace(skeleton(w, query), "?", "", 1); got != want {
+			t.Fatalf("%q with %q gives %q", query, value, sql)
+		}
+		if plain, _ := (literalWriter{}).interpolate(nil, query, args); !dependsOnDialect(query, args) && string(plain) != string(sql) {
+			t.Fatalf("%q with %q depends on the dialect after all", query, value)
+		}
+	})
+}
