@@ -3,7 +3,6 @@ package mssql
 import (
 	"context"
 	"database/sql/driver"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -150,6 +149,9 @@ func (b *Bulk) begin(ctx context.Context) error {
 // stage appends a value to column i.
 func (b *Bulk) stage(i int, arg any) error {
 	dst := b.staged.Column(i)
+	if b.stageAsItIs(dst, arg) {
+		return nil
+	}
 	arg, err := b.plain(dst.Kind, arg)
 	if err != nil {
 		return err
@@ -172,11 +174,42 @@ func (b *Bulk) stage(i int, arg any) error {
 	return err
 }
 
+// stageAsItIs appends a value that needs no conversion, and reports whether it was one.
+func (b *Bulk) stageAsItIs(dst *frame.Column, arg any) bool {
+	switch v := arg.(type) {
+	case nil:
+		dst.AppendNull()
+		return true
+	case string:
+		if dst.Kind == frame.String {
+			dst.AppendString(v)
+			b.size += len(v)
+			return true
+		}
+	case float64:
+		return appendIf(dst.Kind == frame.Float64, dst, v)
+	case int:
+		return appendInteger(dst, int64(v))
+	case int64:
+		return appendInteger(dst, v)
+	}
+	return false
+}
+
+func appendInteger(dst *frame.Column, v int64) bool {
+	return appendIf(dst.Kind == frame.Int64, dst, v) || appendIf(dst.Kind == frame.Int32 && int64(int32(v)) == v, dst, int32(v))
+}
+
+func appendIf[T frame.Element](fits bool, dst *frame.Column, v T) bool {
+	if fits {
+		frame.Append(dst, v)
+	}
+	return fits
+}
+
 // plain replaces the values that mean something particular to this driver.
 func (b *Bulk) plain(kind frame.Kind, arg any) (any, error) {
 	switch v := arg.(type) {
-	case int:
-		return int64(v), nil
 	case DateTime1:
 		return time.Time(v), nil
 	case DateTimeOffset:
@@ -186,14 +219,8 @@ func (b *Bulk) plain(kind frame.Kind, arg any) (any, error) {
 		err := clock.set(b.conn, arg)
 		return valueOrNil(clock.time, clock.form != formNull), err
 	case string:
-		if kind == frame.DateTime || kind == frame.DateTimeOffset {
-			if t, err := time.Parse("2006-01-02 15:04:05.999999999Z07:00", v); err == nil {
-				return t, nil
-			}
-		} else if kind == frame.Time {
-			if t, err := time.Parse(time.TimeOnly, v); err == nil {
-				return t.AddDate(1, 0, 0), nil
-			}
+		if t, ok := parseGoTime(kind, v); ok {
+			return t, nil
 		}
 	case []byte:
 		if kind == frame.UUID && len(v) == 16 && !b.conn.config.Encoding.GuidConversion {
@@ -207,6 +234,20 @@ func (b *Bulk) plain(kind frame.Kind, arg any) (any, error) {
 		return b.plain(kind, plain)
 	}
 	return arg, nil
+}
+
+// parseGoTime reads text that is to be treated like a time.Time: rounded to its
+// column, and with its clock kept as it reads.
+func parseGoTime(kind frame.Kind, s string) (time.Time, bool) {
+	switch kind {
+	case frame.Time:
+		s = "0001-01-01 " + s + "Z"
+	case frame.DateTime, frame.DateTimeOffset:
+	default:
+		return time.Time{}, false
+	}
+	t, err := time.Parse("2006-01-02 15:04:05.999999999Z07:00", s)
+	return t, err == nil
 }
 
 func (b *Bulk) flush(ctx context.Context) error {
@@ -237,71 +278,3 @@ func (b *Bulk) done(ctx context.Context) (int64, error) {
 }
 
 var errBulkDone = errors.New("mssql: the bulk copy has ended")
-
-const copyInPrefix = "INSERTBULK "
-
-// copyInText is what follows copyInPrefix, as JSON.
-type copyInText struct {
-	TableName   string
-	ColumnsName []string
-	Options     BulkOptions
-}
-
-// CopyIn returns the text of a statement that is a bulk copy. Prepare it in a
-// transaction or on a [database/sql.Conn], call Exec with each row, and then once
-// with no arguments. Closing the statement before that stores nothing.
-func CopyIn(table string, options BulkOptions, columns ...string) string {
-	text, _ := json.Marshal(copyInText{table, columns, options}) // nothing in it can fail
-	return copyInPrefix + string(text)
-}
-
-func isCopyIn(query string) bool {
-	return len(query) > len(copyInPrefix) && strings.EqualFold(query[:len(copyInPrefix)], copyInPrefix)
-}
-
-type copyIn struct {
-	text string
-	bulk *Bulk
-}
-
-func (c *Conn) prepareCopyIn(query string) (driver.Stmt, error) {
-	var text copyInText
-	if err := json.Unmarshal([]byte(query[len(copyInPrefix):]), &text); err != nil {
-		return nil, fmt.Errorf("mssql: the statement does not come from CopyIn: %w", err)
-	}
-	bulk := c.CreateBulk(text.TableName, text.ColumnsName)
-	bulk.Options = text.Options
-	return copyIn{query, bulk}, nil
-}
-
-func (copyIn) NumInput() int { return -1 }
-
-func (s copyIn) ExecContext(ctx context.Context, args []driver.NamedValue) (driver.Result, error) {
-	c := s.bulk.conn
-	if c.copying = s.text; s.bulk.load == nil {
-		if _, stranded := c.connector.strandedCopies.LoadAndDelete(s.text); stranded {
-			return nil, errors.New("mssql: a bulk copy lost its connection to the pool, and stored nothing: prepare CopyIn on a Tx or a Conn, not on the DB")
-		}
-	}
-	if len(args) == 0 {
-		rows, err := s.bulk.done(ctx)
-		return driver.RowsAffected(rows), err
-	}
-	return driver.RowsAffected(0), s.bulk.add(ctx, len(args), func(i int) any { return args[i].Value })
-}
-
-func (s copyIn) Exec(args []driver.Value) (driver.Result, error) {
-	return s.ExecContext(context.Background(), byPosition(args))
-}
-
-func (copyIn) Query([]driver.Value) (driver.Rows, error) {
-	return nil, errors.New("mssql: a CopyIn statement gives no rows: call Exec")
-}
-
-func (s copyIn) Close() error {
-	if b := s.bulk; b.load != nil && b.begin(b.ctx) == nil {
-		b.load.abort(b.ctx)
-		b.err = errBulkDone
-	}
-	return nil
-}

@@ -146,6 +146,8 @@ func TestUnfinishedCopyInIsNeverCommitted(t *testing.T) {
 	db := withTable(t, numbers)
 	_, err := copyIn(t, db.DB, "t", []string{"n"}, []any{1}, []any{"x"})
 	wantError(t, err, "row 2")
+	_, err = copyIn(t, db.DB, "t", []string{"n"}, []any{int64(1) << 31})
+	wantError(t, err, "out of range")
 	equal(t, textOf(db.lastLoad())+" "+textOf(db.last()), "withdrawn rollback")
 	db.wantConnections(t, 1)
 

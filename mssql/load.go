@@ -120,7 +120,7 @@ func (c *Conn) collationNames(ctx context.Context, table []string) (map[string]s
 func (l *load) insertBulk(collations map[string]string) string {
 	declarations := make([]string, len(l.columns))
 	for i, column := range l.columns {
-		declarations[i] = tsql.Quote(column.Name) + " " + column.TypeInfo.String()
+		declarations[i] = tsql.Quote(column.Name) + " " + column.String()
 		// A collation's name cannot be quoted.
 		if name := collations[column.Name]; name != "" && l.conn.hasOwnCodePage(column) && !strings.ContainsFunc(name, tsql.EndsName) {
 			declarations[i] += " COLLATE " + name

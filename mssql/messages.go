@@ -18,8 +18,8 @@ import (
 // A caller of Query waits on that queue without calling the driver, so here
 // alone the reply is read by a goroutine.
 type messageLoop struct {
-	queue *sqlexp.ReturnMessage
-	ctx   context.Context // ends when nobody is listening any more
+	queue sqlexp.ReturnMessage // a copy, as the caller may reuse its own for the next query
+	ctx   context.Context      // ends when nobody is listening any more
 	// held are messages not yet queued. While the caller reads rows it does not
 	// take messages, so they wait for the end of the result set.
 	held     []sqlexp.RawMessage
@@ -41,7 +41,7 @@ func (m *messageLoop) add(message sqlexp.RawMessage) {
 
 func (m *messageLoop) flush() {
 	for _, message := range m.held {
-		_ = sqlexp.ReturnMessageEnqueue(m.ctx, m.queue, message) // fails if nobody is listening
+		_ = sqlexp.ReturnMessageEnqueue(m.ctx, &m.queue, message) // fails if nobody is listening
 	}
 	m.held = m.held[:0]
 }

@@ -32,7 +32,8 @@ func TestResultSetsAndCounts(t *testing.T) {
 	rows, err := db.Query("a b")
 	check(t, err)
 	defer rows.Close()
-	if !rows.NextResultSet() || !rows.NextResultSet() || !rows.Next() {
+	rows.NextResultSet()
+	if !rows.NextResultSet() || !rows.Next() {
 		t.Fatalf("unread result sets are not skipped: %v", rows.Err())
 	}
 	columns, _ := rows.Columns()

@@ -124,7 +124,7 @@ func (c *Conn) writeArgs(args []driver.NamedValue, declare bool) error {
 				return errors.New("mssql: the *sqlexp.ReturnMessage argument is nil")
 			}
 			sqlexp.ReturnMessageInit(v)
-			c.reply.messages = &messageLoop{queue: v, ctx: c.reply.ctx}
+			c.reply.messages = &messageLoop{queue: *v, ctx: c.reply.ctx}
 		default:
 			name := args[i].Name
 			if position++; name == "" && declare {

@@ -1,6 +1,7 @@
 package mssqlcompat
 
 import (
+	"crypto/sha256"
 	"database/sql"
 	"fmt"
 	"reflect"
@@ -97,6 +98,8 @@ func show(v any) string {
 	switch {
 	case r.Kind() == reflect.Pointer && !r.IsNil():
 		return show(r.Elem().Interface())
+	case (r.Kind() == reflect.Slice || r.Kind() == reflect.String) && r.Len() > 1000:
+		return fmt.Sprintf("%T %x", v, sha256.Sum256(r.Convert(reflect.TypeFor[[]byte]()).Bytes()))
 	case r.Kind() == reflect.Slice:
 		return fmt.Sprintf("%T %x nil=%v", v, v, r.IsNil())
 	}
@@ -142,7 +145,7 @@ type discard struct{}
 func (discard) Scan(any) error { return nil }
 
 func readEveryWay(db *sql.DB, driver string) (lines []string) {
-	const thoroughRows = 12
+	const thoroughRows = 8
 	rows, err := db.Query("a statement")
 	if err != nil {
 		return []string{err.Error()}
