@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/format"
+	"github.com/millrace/millrace/format/internal/exact"
 	"github.com/millrace/millrace/frame"
 )
 
@@ -89,7 +90,8 @@ type reader struct {
 	fields  []frame.Field
 	parsers []parser
 	lines   lineMap
-	used    bool
+	batch   Batch
+	frames  frame.Stream
 }
 
 // NewReader reads ahead as far as it must to know the fields.
@@ -124,6 +126,7 @@ func NewReader(source Source, dialect Dialect, options format.ReadOptions) (form
 			field.Type = frame.Type{Kind: frame.String}
 		}
 	}
+	r.frames = exact.Frames(r.fields, r.fill)
 	return r, nil
 }
 
@@ -143,29 +146,11 @@ func (r *reader) Fields() []frame.Field { return slices.Clone(r.fields) }
 func (r *reader) Line(row int64) int64  { return r.lines.line(row) }
 func (r *reader) Close() error          { return nil }
 
-func (r *reader) Frames() frame.Stream {
-	return func(yield func(*frame.Frame, error) bool) {
-		if r.used {
-			yield(nil, errors.New("the file's rows have been read already"))
-			return
-		}
-		r.used = true
-		f, own := frame.New(r.fields...), new(Batch)
-		for rows := int64(0); ; rows += int64(f.Len()) {
-			if err := r.fill(f, own, rows); err != nil {
-				yield(nil, err)
-				return
-			}
-			if f.Len() == 0 && rows > 0 || !yield(f, nil) || f.Len() == 0 {
-				return
-			}
-		}
-	}
-}
+func (r *reader) Frames() frame.Stream { return r.frames }
 
 // fill parses the next batch, and reports the error that comes first in the file.
-func (r *reader) fill(f *frame.Frame, b *Batch, rowsBefore int64) error {
-	f.Truncate(0)
+func (r *reader) fill(f *frame.Frame) error {
+	b := &r.batch
 	if len(r.sample) > 0 {
 		b, r.sample[0], r.sample = r.sample[0], nil, r.sample[1:]
 	} else if err := r.source.Next(b); err != nil || len(b.Lines) == 0 {
@@ -182,7 +167,7 @@ func (r *reader) fill(f *frame.Frame, b *Batch, rowsBefore int64) error {
 			}
 			continue
 		}
-		err.Line, err.Row, err.Column = b.Lines[c.Len()], rowsBefore+int64(c.Len())+1, c.Name
+		err.Line, err.Row, err.Column = b.Lines[c.Len()], int64(c.Len())+1, c.Name
 		if first == nil || err.Row < first.Row {
 			first = err
 		}

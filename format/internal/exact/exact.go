@@ -38,11 +38,7 @@ func (w *writer) Write(f *frame.Frame) error {
 	if w.err != nil {
 		return w.err
 	}
-	if w.err = w.write(f); w.err != nil {
-		if e, ok := errors.AsType[*format.Error](w.err); ok && e.Row > 0 {
-			e.Row += w.rows
-		}
-	}
+	w.err = After(w.rows, w.write(f))
 	w.rows += int64(f.Len())
 	return w.err
 }
@@ -57,11 +53,19 @@ func (w *writer) write(f *frame.Frame) error {
 			return err
 		}
 	}
-	if f.Width() != len(w.fields) {
-		return fmt.Errorf("a frame has %d columns, but the file has %d", f.Width(), len(w.fields))
+	if err := Check(f, w.fields); err != nil || f.Len() == 0 {
+		return err
 	}
-	for i := range w.fields {
-		c, want := f.Column(i), &w.fields[i]
+	return w.sink.Write(f)
+}
+
+// Check refuses a frame that does not have the fields' types, or whose text is not UTF-8.
+func Check(f *frame.Frame, fields []frame.Field) error {
+	if f.Width() != len(fields) {
+		return fmt.Errorf("a frame has %d columns, but the file has %d", f.Width(), len(fields))
+	}
+	for i := range fields {
+		c, want := f.Column(i), &fields[i]
 		if c.Kind != want.Kind || c.Scale != want.Scale || c.Kind.IsDecimal() && c.Precision > want.Precision {
 			return &format.Error{Column: want.Name, Err: fmt.Errorf("its type changes from %s to %s; a file has one type for each column", want.Type, c.Type)}
 		}
@@ -74,10 +78,7 @@ func (w *writer) write(f *frame.Frame) error {
 			}
 		}
 	}
-	if f.Len() == 0 {
-		return nil
-	}
-	return w.sink.Write(f)
+	return nil
 }
 
 func (w *writer) Close() error {

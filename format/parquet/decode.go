@@ -1,0 +1,144 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"errors"
+	"iter"
+	"math"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/deprecated"
+	"github.com/parquet-go/parquet-go/encoding"
+
+	"github.com/millrace/millrace/format/internal/exact"
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/calendar"
+)
+
+// decode makes dst the count values of a page, and then a NULL.
+func (c *columnReader) decode(dst *frame.Column, field frame.Field, page parquet.Page, count int) (err error) {
+	dst.SetField(field)
+	if count > 0 {
+		switch data := page.Data(); data.Kind() {
+		case encoding.Boolean:
+			bits := data.Boolean()[:(count+7)/8]
+			for i := range count {
+				frame.Append(dst, bits[i/8]>>(i%8)&1 != 0)
+			}
+		case encoding.Int32:
+			err = integers(dst, data.Int32())
+		case encoding.Int64:
+			err = integers(dst, data.Int64())
+		case encoding.Int96:
+			err = oldTimestamps(dst, data.Int96())
+		case encoding.Float:
+			frame.Append(dst, data.Float()...)
+		case encoding.Double:
+			frame.Append(dst, data.Double()...)
+		default:
+			err = byteStrings(dst, cut(data))
+		}
+	}
+	if err == nil && dst.Len() < count {
+		err = errShort
+	}
+	if dst.Truncate(count); dst.Kind >= frame.Time && dst.Kind <= frame.Timestamp {
+		exact.Rescale(dst, c.places)
+	}
+	dst.AppendNull()
+	return err
+}
+
+func integers[S int32 | int64](dst *frame.Column, values []S) error {
+	switch dst.Kind {
+	case frame.Int8:
+		return resize[int8](dst, values)
+	case frame.Int16:
+		return resize[int16](dst, values)
+	case frame.Int32, frame.Date:
+		return resize[int32](dst, values)
+	case frame.Uint8:
+		return resize[uint8](dst, values)
+	case frame.Uint16:
+		return resize[uint16](dst, values)
+	case frame.Uint32:
+		return resize[uint32](dst, values)
+	case frame.Uint64:
+		return resize[uint64](dst, values)
+	case frame.Decimal128, frame.Decimal256:
+		for _, v := range values {
+			exact.AppendDecimal(dst, exact.Widen(int64(v)))
+		}
+		return nil
+	}
+	return resize[int64](dst, values)
+}
+
+func resize[T exact.Number, S int32 | int64](dst *frame.Column, values []S) error {
+	resized := frame.Extend[T](dst, len(values))
+	for i, v := range values {
+		if resized[i] = T(v); S(T(v)) != v {
+			return errors.New("a value is outside the range of the column's own type")
+		}
+	}
+	return nil
+}
+
+// oldTimestamps reads the nanoseconds and Julian day that Spark and Impala write.
+func oldTimestamps(dst *frame.Column, values []deprecated.Int96) error {
+	const julianEpoch = 2440588
+	for _, v := range values {
+		nanos, days := int64(v[0])|int64(v[1])<<32, int64(v[2])-julianEpoch
+		if nanos%1000 != 0 {
+			return errors.New("an INT96 timestamp is finer than a microsecond; write the column as an INT64 timestamp")
+		}
+		ticks := int64(math.MaxInt64) // refused later, with its row
+		if days <= calendar.MaxDays {
+			ticks = days*calendar.MicrosPerDay + nanos/1000
+		}
+		frame.Append(dst, ticks)
+	}
+	return nil
+}
+
+func cut(values encoding.Values) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		if values.Kind() == encoding.ByteArray {
+			data, offsets := values.ByteArray()
+			for i := 1; i < len(offsets) && yield(data[offsets[i-1]:offsets[i]]); {
+				i++
+			}
+			return
+		}
+		data, size := values.FixedLenByteArray()
+		for size > 0 && len(data) >= size && yield(data[:size]) {
+			data = data[size:]
+		}
+	}
+}
+
+func byteStrings(dst *frame.Column, values iter.Seq[[]byte]) error {
+	for value := range values {
+		switch {
+		case dst.Kind == frame.UUID:
+			frame.Append(dst, [16]byte(value))
+		case !dst.Kind.IsDecimal():
+			dst.AppendBytes(value)
+		case len(value) == 0 || len(value) > 32 || !exact.AppendDecimal(dst, bigEndian(value)):
+			return exact.ErrDigits
+		}
+	}
+	return nil
+}
+
+func bigEndian(value []byte) (v frame.Int256) {
+	var whole [32]byte
+	for i := range 32 - len(value) {
+		whole[i] = byte(int8(value[0]) >> 7)
+	}
+	copy(whole[32-len(value):], value)
+	for i := range v {
+		v[i] = binary.BigEndian.Uint64(whole[24-8*i:])
+	}
+	return v
+}

@@ -1,0 +1,164 @@
+package parquet
+
+import (
+	"bytes"
+	"encoding/base64"
+	"slices"
+	"time"
+
+	arrowgo "github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	meta "github.com/parquet-go/parquet-go/format"
+
+	"github.com/millrace/millrace/format"
+	"github.com/millrace/millrace/format/arrow"
+	"github.com/millrace/millrace/format/internal/exact"
+	"github.com/millrace/millrace/frame"
+)
+
+// arrowSchemaKey holds the only record that an INT64 is a duration, which Parquet has no type for.
+const arrowSchemaKey = "ARROW:schema"
+
+func nodeOf(t frame.Type) parquet.Node {
+	var unit parquet.TimeUnit = parquet.Microsecond
+	if t.Scale > 6 {
+		unit = parquet.Nanosecond
+	}
+	switch t.Kind {
+	case frame.Bool:
+		return parquet.Leaf(parquet.BooleanType)
+	case frame.Int8, frame.Int16, frame.Int32, frame.Int64:
+		return parquet.Int(8 << (t.Kind - frame.Int8))
+	case frame.Uint8, frame.Uint16, frame.Uint32, frame.Uint64:
+		return parquet.Uint(8 << (t.Kind - frame.Uint8))
+	case frame.Float32:
+		return parquet.Leaf(parquet.FloatType)
+	case frame.Float64:
+		return parquet.Leaf(parquet.DoubleType)
+	case frame.Decimal64:
+		return parquet.Decimal(t.Scale, t.Precision, parquet.Int64Type)
+	case frame.Decimal128, frame.Decimal256:
+		return parquet.Decimal(t.Scale, t.Precision, parquet.FixedLenByteArrayType(decimalWidth(t.Precision)))
+	case frame.String:
+		return parquet.String()
+	case frame.Bytes:
+		return parquet.Leaf(parquet.ByteArrayType)
+	case frame.Date:
+		return parquet.Date()
+	case frame.Time:
+		return parquet.TimeAdjusted(unit, false)
+	case frame.DateTime, frame.Timestamp:
+		return parquet.TimestampAdjusted(unit, t.Kind == frame.Timestamp)
+	case frame.UUID:
+		return parquet.UUID()
+	}
+	return parquet.Leaf(parquet.Int64Type)
+}
+
+func schemaElement(field frame.Field) meta.SchemaElement {
+	t := nodeOf(field.Type).Type()
+	e := meta.SchemaElement{Name: field.Name, Type: thrift.New(*t.PhysicalType()), RepetitionType: thrift.New(meta.Optional)}
+	if field.NotNull {
+		e.RepetitionType = thrift.New(meta.Required)
+	}
+	if t.Kind() == parquet.FixedLenByteArray {
+		e.TypeLength = thrift.New(int32(t.Length()))
+	}
+	if logical := t.LogicalType(); logical != nil {
+		e.LogicalType = *logical
+	}
+	// The old names for times mean UTC, so a wall clock must go without.
+	if converted := t.ConvertedType(); converted != nil && field.Kind != frame.Time && field.Kind != frame.DateTime {
+		e.ConvertedType = thrift.New(*converted)
+	}
+	if field.Kind.IsDecimal() {
+		e.Precision, e.Scale = thrift.New(int32(field.Precision)), thrift.New(int32(field.Scale))
+	}
+	return e
+}
+
+func keyValues(layout *exact.Layout) ([]meta.KeyValue, error) {
+	pairs := []meta.KeyValue{{Key: exact.MetadataKey, Value: layout.Metadata()}}
+	if !slices.ContainsFunc(layout.Fields, func(f frame.Field) bool { return f.Kind == frame.Duration }) {
+		return pairs, nil
+	}
+	var schema bytes.Buffer
+	w, err := arrow.NewStreamWriter(&schema, format.WriteOptions{})
+	if err == nil {
+		_, err = format.WriteAll(w, func(yield func(*frame.Frame, error) bool) { yield(frame.New(layout.Fields...), nil) })
+	}
+	return append(pairs, meta.KeyValue{Key: arrowSchemaKey, Value: base64.StdEncoding.EncodeToString(schema.Bytes())}), err
+}
+
+// durations returns the decimal places of each column that is a duration.
+func durations(file *parquet.File) map[string]int {
+	encoded, _ := file.Lookup(arrowSchemaKey)
+	decoded, _ := base64.StdEncoding.DecodeString(encoded)
+	stream, err := ipc.NewReader(bytes.NewReader(decoded), ipc.WithMetadataSizeLimit(int64(len(decoded))+1), ipc.WithBodySizeLimit(1))
+	if err != nil {
+		return nil // the file is whole without it
+	}
+	places := make(map[string]int)
+	for _, field := range stream.Schema().Fields() {
+		if d, ok := field.Type.(*arrowgo.DurationType); ok {
+			places[field.Name] = 3 * int(d.Unit)
+		}
+	}
+	return places
+}
+
+// frameType returns the zero type for one that frames do not have. A time's
+// scale is that of its unit.
+func frameType(t parquet.Type) frame.Type {
+	var logical meta.LogicalTypeValue
+	if l := t.LogicalType(); l != nil {
+		logical = l.Value
+	}
+	switch l := logical.(type) {
+	case *meta.StringType, *meta.EnumType, *meta.NullType:
+		return frame.Type{Kind: frame.String}
+	case *meta.JsonType:
+		return frame.Type{Kind: frame.String, SQLType: "JSON"}
+	case *meta.UUIDType:
+		return frame.Type{Kind: frame.UUID}
+	case *meta.DateType:
+		return frame.Type{Kind: frame.Date}
+	case *meta.DecimalType:
+		return frame.Decimal(int(l.Precision), int(l.Scale))
+	case *meta.TimeType:
+		return frame.Type{Kind: frame.Time, Scale: places(l.Unit)}
+	case *meta.TimestampType:
+		if l.IsAdjustedToUTC {
+			return frame.Type{Kind: frame.Timestamp, Scale: places(l.Unit)}
+		}
+		return frame.Type{Kind: frame.DateTime, Scale: places(l.Unit)}
+	case *meta.IntType:
+		kind := map[int8]frame.Kind{8: frame.Int8, 16: frame.Int16, 32: frame.Int32, 64: frame.Int64}[l.BitWidth]
+		if kind != 0 && !l.IsSigned {
+			kind += frame.Uint8 - frame.Int8
+		}
+		return frame.Type{Kind: kind}
+	case nil, *meta.BsonType, *meta.GeometryType, *meta.GeographyType:
+		if logical != nil || t.ConvertedType() == nil { // else an interval
+			return plainTypes[t.Kind()]
+		}
+	}
+	return frame.Type{}
+}
+
+var plainTypes = map[parquet.Kind]frame.Type{
+	parquet.Boolean:           {Kind: frame.Bool},
+	parquet.Int32:             {Kind: frame.Int32},
+	parquet.Int64:             {Kind: frame.Int64},
+	parquet.Int96:             {Kind: frame.DateTime, Scale: 6},
+	parquet.Float:             {Kind: frame.Float32},
+	parquet.Double:            {Kind: frame.Float64},
+	parquet.ByteArray:         {Kind: frame.Bytes},
+	parquet.FixedLenByteArray: {Kind: frame.Bytes},
+}
+
+func places(unit meta.TimeUnit) int {
+	return map[time.Duration]int{time.Millisecond: 3, time.Microsecond: 6, time.Nanosecond: 9}[unit.Value.Duration()]
+}
