@@ -1,6 +1,7 @@
 package server
 
 import (
+	"errors"
 	"math"
 	"slices"
 
@@ -32,6 +33,9 @@ type MySQLEncoder struct {
 
 // NewMySQLEncoder returns an encoder of frames that have the given fields.
 func NewMySQLEncoder(fields []frame.Field, format RowFormat) (*MySQLEncoder, error) {
+	if len(fields) == 0 {
+		return nil, errors.New("server: a result has no columns")
+	}
 	e := &MySQLEncoder{fields: slices.Clone(fields)}
 	if err := e.rows.Reset(fields, format == BinaryRows); err != nil {
 		return nil, err

@@ -223,10 +223,10 @@ func TestAnAttentionIsAlwaysAcknowledged(t *testing.T) {
 	c.want("done 20")
 
 	var together bytes.Buffer
-	c.out.SetDestination(&together)
+	c.out = tds.NewWriter(&together, tds.DefaultPacketSize)
 	c.send(tds.PacketBatch, 0, batch("TEST wait"))
 	c.send(tds.PacketAttention, 0, nil)
-	c.out.SetDestination(c.conn)
+	c.out = tds.NewWriter(c.conn, tds.DefaultPacketSize)
 	_, err := together.WriteTo(c.conn)
 	check(t, err)
 	c.want("message 3980, done 2")

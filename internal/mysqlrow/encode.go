@@ -209,9 +209,7 @@ func (e *Encoder) layOut(at, n int) {
 	}
 	for i := range e.columns {
 		if w := &e.columns[i]; w.varies {
-			for row, offset := range w.offsets[e.next:][:len(starts)] {
-				starts[row] += int(offset)
-			}
+			addOffsets(starts, w.offsets[e.next:])
 		}
 	}
 	prefix := e.prefix
@@ -225,6 +223,19 @@ func (e *Encoder) layOut(at, n int) {
 		for _, start := range starts {
 			peek.Store(s.window, start+at, uint64(0))
 		}
+	}
+}
+
+// addOffsets also makes sure that no slot is smaller than it was measured to be.
+func addOffsets(starts []int, offsets []int32) {
+	start, lengths := int(offsets[0]), 0
+	for i, end := range offsets[1:][:len(starts)] {
+		starts[i] += start
+		lengths |= int(end) - start
+		start = int(end)
+	}
+	if lengths < 0 || offsets[0] < 0 {
+		panic("frame: the offsets of a column go backwards")
 	}
 }
 
@@ -246,19 +257,38 @@ func (e *Encoder) putNulls(column int) {
 
 // closeRanks moves the rows together and gives them their headers.
 func (s *rowSlots) closeRanks(seq byte) (packets []byte, next byte) {
-	const header = mysqlwire.HeaderSize
-	buf, w, at, ends := s.buf, s.window, s.starts[0], s.ends[:len(s.starts)]
-	for i, start := range s.starts {
-		size := ends[i] - start - header
-		if size <= 32 && start-at >= 32 {
-			w.Copy32(at+header, w, start+header)
-		} else {
-			copy(buf[at+header:], buf[start+header:ends[i]])
+	at, starts, ends := s.starts[0], s.starts, s.ends
+	for len(starts) > 0 {
+		// The first row is in place. Each row after it moves by a slot's slack or more.
+		size := ends[0] - starts[0]
+		if at != starts[0] {
+			copy(s.buf[at:], s.buf[starts[0]:ends[0]])
 		}
-		peek.Store(w, at, uint32(size)|uint32(seq)<<24)
-		at, seq = at+header+size, seq+1
+		peek.Store(s.window, at, uint32(size-mysqlwire.HeaderSize)|uint32(seq)<<24)
+		var moved int
+		at, moved = moveShortRows(s.window, at+size, starts[1:], ends[1:], seq+1)
+		starts, ends, seq = starts[1+moved:], ends[1+moved:], seq+1+byte(moved)
 	}
-	return buf[:at], seq
+	return s.buf[:at], seq
+}
+
+// moveShortRows is closeRanks up to the first long row. It moves a slack's worth at a time.
+func moveShortRows(w peek.Window, at int, starts, ends []int, seq byte) (end, moved int) {
+	const header, short = mysqlwire.HeaderSize, 8 * slotSlack
+	ends = ends[:len(starts)]
+	for i, start := range starts {
+		size := ends[i] - start
+		if size > short {
+			return at, i
+		}
+		for done := header; done < size; done += slotSlack {
+			w.Copy32(at+done, w, start+done)
+			w.Copy32(at+done+32, w, start+done+32)
+		}
+		peek.Store(w, at, uint32(size-header)|uint32(seq)<<24)
+		at, seq = at+size, seq+1
+	}
+	return at, len(starts)
 }
 
 // valuesFor returns the values of a fixed-width column for the batch, and where each goes.

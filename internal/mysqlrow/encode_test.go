@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -44,6 +45,16 @@ func integerSource[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | ui
 		return fmt.Sprint(v), packed
 	}}
 }
+
+// floatSource keeps to the range that is written without an exponent.
+var floatSource = source{frame.Type{Kind: frame.Float64}, func(r *rand.Rand, c *frame.Column) (string, []byte) {
+	v := float64(int64(anyBits(r))%1e15) / math.Pow10(r.IntN(7))
+	if v != 0 && r.IntN(4) == 0 {
+		v = math.Nextafter(v, 2*v)
+	}
+	frame.Append(c, v)
+	return strconv.FormatFloat(v, 'f', -1, 64), binary.LittleEndian.AppendUint64(nil, math.Float64bits(v))
+}}
 
 func decimalSource(precision, scale int) source {
 	return source{frame.Decimal(precision, scale), func(r *rand.Rand, c *frame.Column) (string, []byte) {
@@ -131,7 +142,7 @@ func allSources() []source {
 		integerSource[int8](frame.Int8), integerSource[int16](frame.Int16), integerSource[int32](frame.Int32), integerSource[int64](frame.Int64),
 		integerSource[uint8](frame.Uint8), integerSource[uint16](frame.Uint16), integerSource[uint32](frame.Uint32), integerSource[uint64](frame.Uint64),
 		decimalSource(38, 0), decimalSource(38, 4), decimalSource(38, 38), decimalSource(65, 30), decimalSource(76, 76), decimalSource(18, 18),
-		momentSource(frame.Date, 0), durationSource(9), bytesSource(1), bytesSource(15), bytesSource(70), bytesSource(300),
+		floatSource, momentSource(frame.Date, 0), durationSource(9), bytesSource(1), bytesSource(15), bytesSource(70), bytesSource(300),
 	}
 	for scale := range 7 {
 		sources = append(sources, decimalSource(18, scale), decimalSource(18, scale+7), momentSource(frame.DateTime, scale), durationSource(scale))
@@ -228,6 +239,33 @@ func TestNoValueIsWiderThanItsPutterSays(t *testing.T) {
 func slotFor(row, size int) *rowSlots {
 	buf := make([]byte, size)
 	return &rowSlots{buf: buf, window: peek.Into(buf), first: row, ends: []int{0}}
+}
+
+// A run of small or short values takes a loop of its own, which random values soon leave.
+func TestRunsOfSmallNumbersAreRight(t *testing.T) {
+	for scale := range 9 {
+		f := frame.New(frame.Field{Type: frame.Decimal(18, scale)})
+		var want mysqlwire.Stream
+		for v := int64(0); v < 2e8; v += 1 + v/10_500*37 {
+			frame.Append(f.Column(0), v)
+			want.End(mysqlwire.AppendCounted(want.Begin(), big.NewRat(v, int64(math.Pow10(scale))).FloatString(scale)))
+		}
+		if got, err := encodeAll(f, false, 1<<20); err != nil || !bytes.Equal(got, want.Out) {
+			t.Fatalf("the numbers of scale %d differ: %v", scale, err)
+		}
+	}
+}
+
+func TestOffsetsThatGoBackwardsWriteNothing(t *testing.T) {
+	f := frame.New(frame.Field{Type: frame.Type{Kind: frame.Bool}}, frame.Field{Type: frame.Type{Kind: frame.Bytes}})
+	frame.Append(f.Column(0), true, true)
+	f.Column(1).SetBuffers([]int32{0, 1 << 30, 0}, nil)
+	defer func() {
+		if p := recover(); !strings.Contains(fmt.Sprint(p), "backwards") {
+			t.Errorf("got %v", p)
+		}
+	}()
+	_, _ = encodeAll(f, false, 1)
 }
 
 func TestEveryTabledDateIsRight(t *testing.T) {

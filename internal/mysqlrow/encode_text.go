@@ -133,7 +133,8 @@ func spellBools(s *rowSlots, c *frame.Column) error {
 
 func spellIntegers[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64](s *rowSlots, c *frame.Column) error {
 	values, ends := valuesFor[T](s, c)
-	for i := spellShortIntegers(s.window, values, ends); i < len(values); i++ {
+	i := spellSmall(s.window, values, ends, 0)
+	for i += spellShortIntegers(s.window, values[i:], ends[i:]); i < len(values); i++ {
 		v, at := values[i], ends[i]
 		size, digits := uint64(v), at+1
 		if v < 0 {
@@ -146,8 +147,42 @@ func spellIntegers[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | ui
 	return nil
 }
 
-// spellShortIntegers writes values up to the first that is negative or has more than
-// eight digits. It calls nothing, which keeps its loop in registers.
+// smallTexts has, for each scale whose texts fit, the length and the text of every unscaled
+// value of up to four digits. A scale's table is made when it is first needed.
+var smallTexts [6]struct {
+	sync.Once
+	table *[10000]uint64
+}
+
+// spellSmall writes values up to the first that is negative or has more than four digits.
+// Like the other loops for common values it calls nothing, which keeps it in registers.
+func spellSmall[T peek.Number](w peek.Window, values []T, ends []int, scale int) int {
+	const worthwhile = 16
+	if scale >= len(smallTexts) || len(values) < worthwhile || uint64(values[0]) >= 1e4 {
+		return 0
+	}
+	texts := &smallTexts[scale]
+	texts.Do(func() {
+		texts.table = new([10000]uint64)
+		var buf [40]byte
+		for v := range texts.table {
+			buf[0] = byte(len(text.AppendDecimal(buf[1:1], int64(v), scale)))
+			texts.table[v] = binary.LittleEndian.Uint64(buf[:])
+		}
+	})
+	table, ends := texts.table, ends[:len(values)]
+	for i, v := range values {
+		if uint64(v) >= 1e4 {
+			return i
+		}
+		counted, at := table[uint64(v)], ends[i]
+		peek.Store(w, at, counted)
+		ends[i] = at + 1 + int(uint8(counted))
+	}
+	return len(values)
+}
+
+// spellShortIntegers is spellSmall for up to eight digits.
 func spellShortIntegers[T peek.Number](w peek.Window, values []T, ends []int) int {
 	ends = ends[:len(values)]
 	for i, v := range values {
@@ -213,9 +248,32 @@ func spellFloats[T float32 | float64](s *rowSlots, c *frame.Column) error {
 		if !(math.Abs(float64(v)) <= math.MaxFloat64) {
 			return errNotFinite
 		}
-		ends[i] = s.counted(ends[i], text.AppendFloat(s.room(ends[i]), float64(v), 8*peek.Size[T]()))
+		if millionths, ok := inMillionths(float64(v)); ok && peek.Size[T]() == 8 {
+			ends[i] = s.trimZeros(ends[i], s.spellDecimal(ends[i], millionths, 6))
+		} else {
+			ends[i] = s.counted(ends[i], text.AppendFloat(s.room(ends[i]), float64(v), 8*peek.Size[T]()))
+		}
 	}
 	return nil
+}
+
+// inMillionths finds the decimal of six places that reads back as v. As it has 15 digits
+// at most, no other does, so without its last zeros it is the shortest text of v.
+func inMillionths(v float64) (int64, bool) {
+	n := int64(v*1e6 + math.Copysign(0.5, v))
+	return n, math.Abs(v) < 1e9 && n != 0 && float64(n)/1e6 == v
+}
+
+// trimZeros shortens a counted decimal that has a point, and returns its new end.
+func (s *rowSlots) trimZeros(at, end int) int {
+	for s.buf[end-1] == '0' {
+		end--
+	}
+	if s.buf[end-1] == '.' {
+		end--
+	}
+	s.buf[at] = byte(end - at - 1)
+	return end
 }
 
 func spellDecimals(s *rowSlots, c *frame.Column) error {
@@ -223,7 +281,8 @@ func spellDecimals(s *rowSlots, c *frame.Column) error {
 		return spellIntegers[int64](s, c)
 	}
 	values, ends := valuesFor[int64](s, c)
-	for i := spellShortDecimals(s.window, values, ends, c.Scale); i < len(values); i++ {
+	i := spellSmall(s.window, values, ends, c.Scale)
+	for i += spellShortDecimals(s.window, values[i:], ends[i:], c.Scale); i < len(values); i++ {
 		ends[i] = s.spellDecimal(ends[i], values[i], c.Scale)
 	}
 	return nil
@@ -237,18 +296,20 @@ func spellShortDecimals(w peek.Window, values []int64, ends []int, scale int) in
 	ends = ends[:len(values)]
 	units := uint(7-scale) * 8 & 56 // the last digit before the point
 	keep := uint64(1) << units
+	point, places := '.'*keep, -(keep << 8)
 	for i, v := range values {
 		if uint64(v) >= 1e8 {
 			return i
 		}
+		// The point is put in within a register. A store whose address waited for the
+		// digits would hold up the loads of the rows after it.
 		digits, at := eightDigits(uint32(v)), ends[i]
+		afterFirst := digits&^places>>8 | point | digits&places
 		skip := leadingZeros(digits, keep)
 		n := int(9 - skip/8)
-		end := at + 1 + n
-		peek.Store(w, at, uint8(n))
-		peek.Store(w, at+1, digits>>skip)
-		peek.Store(w, end-scale-1, digits>>units&^0xff|'.')
-		ends[i] = end
+		peek.Store(w, at, uint16(digits>>skip)<<8|uint16(n))
+		peek.Store(w, at+2, afterFirst>>skip)
+		ends[i] = at + 1 + n
 	}
 	return len(values)
 }
@@ -301,8 +362,12 @@ func spellAny(s *rowSlots, c *frame.Column) error {
 func putStrings(s *rowSlots, c *frame.Column) error {
 	offsets, data := c.Buffers()
 	offsets = offsets[s.first:][:len(s.ends)+1]
+	putShort := putShortStrings[[48]byte]
+	if size := int(offsets[len(s.ends)] - offsets[0]); size <= 6*len(s.ends) {
+		putShort = putShortStrings[[16]byte]
+	}
 	for i := 0; i < len(s.ends); i++ {
-		if i += putShortStrings(s.window, data, offsets[i:], s.ends[i:]); i == len(s.ends) {
+		if i += putShort(s.window, data, offsets[i:], s.ends[i:]); i == len(s.ends) {
 			break
 		}
 		value := data[offsets[i]:offsets[i+1]]
@@ -312,19 +377,20 @@ func putStrings(s *rowSlots, c *frame.Column) error {
 	return nil
 }
 
-// putShortStrings writes values up to the first that is long, or too near the end of
-// data. It copies a fixed number of bytes, as a branch on each length would be mispredicted.
-func putShortStrings(w peek.Window, data []byte, offsets []int32, ends []int) int {
-	const short = 48
-	src, last, start := peek.Into(data), len(data)-short, int(offsets[0])
+// putShortStrings writes values up to the first that is longer than the array type S, or too
+// near the end of data. It copies that many bytes, as a branch on each length would be mispredicted.
+func putShortStrings[S [16]byte | [48]byte](w peek.Window, data []byte, offsets []int32, ends []int) int {
+	var short S
+	src, last, start := peek.Into(data), len(data)-len(short), int(offsets[0])
 	for i, offset := range offsets[1:][:len(ends)] {
 		n, at := int(offset)-start, ends[i]
-		if uint(n) > short || start > last || start < 0 {
+		if uint(n) > uint(len(short)) || start > last {
 			return i
 		}
 		peek.Store(w, at, uint8(n))
-		w.Copy16(at+1, src, start)
-		w.Copy32(at+17, src, start+16)
+		if w.Copy16(at+1, src, start); len(short) > 16 {
+			w.Copy32(at+17, src, start+16)
+		}
 		ends[i], start = at+1+n, int(offset)
 	}
 	return len(ends)
