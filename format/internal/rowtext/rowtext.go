@@ -236,7 +236,7 @@ func (w *Writer) Flush() error {
 // render sets col.text for a column that has no kernel.
 func (w *Writer) render(col *column, c *frame.Column) {
 	var spell func(dst []byte, i int) []byte
-	own := texts{append(col.own.offsets[:0], 0), col.own.data[:0]}
+	own := texts{col.own.offsets[:0], col.own.data[:0]}
 	switch c.Kind {
 	case frame.String:
 		offsets, data := c.Buffers()
@@ -255,6 +255,7 @@ func (w *Writer) render(col *column, c *frame.Column) {
 			return w.style.Escape(dst, w.scratch)
 		}
 	}
+	own.offsets = append(own.offsets, 0)
 	for i := range c.Len() {
 		if !c.IsNull(i) {
 			own.data = spell(own.data, i)
