@@ -274,13 +274,15 @@ func TestParseTimeAndBooleans(t *testing.T) {
 
 func TestBitFromAnExpressionHasItsValue(t *testing.T) {
 	eachDB(t, "", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
-		exec(t, db, "CREATE TABLE t (zero BIT(1), digit BIT(8))")
-		exec(t, db, "INSERT INTO t VALUES (0, 49)")
-		for column, want := range map[string]uint64{"zero": 0, "digit": 49} {
+		exec(t, db, "CREATE TABLE t (zero BIT(1), high BIT(8), digit BIT(8))")
+		exec(t, db, "INSERT INTO t VALUES (0, 200, 49)")
+		for column, want := range map[string]uint64{"zero": 0, "high": 200, "digit": 49} {
 			for _, form := range []string{"%s", "(SELECT %s FROM t LIMIT 1)", "MAX(%s)", "COALESCE(%s)", "IF(1, %s, NULL)"} {
 				query := "SELECT " + fmt.Sprintf(form, column) + " FROM t"
 				got, err := millrace.One[uint64](t.Context(), db, query)
-				if got != want || err != nil {
+				if column == "digit" && err != nil { // its byte is also the text of 1
+					wantText(t, err, "AS UNSIGNED")
+				} else if got != want || err != nil {
 					t.Errorf("%s = %d, %v; want %d", query, got, err, want)
 				}
 			}
