@@ -3,7 +3,6 @@ package command
 import (
 	"cmp"
 	"context"
-	"iter"
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/dialect"
@@ -62,19 +61,4 @@ func (cp *copyCommand) Run(ctx context.Context, c *console) error {
 		c.sayf("Copied to %s: %s", target.table, p.summary(rows))
 	}
 	return err
-}
-
-// withFields starts a stream, and calls use with its fields and all of its frames.
-func withFields(frames frame.Stream, use func([]frame.Field, frame.Stream) error) error {
-	next, stop := iter.Pull2(frames)
-	defer stop()
-	f, err, more := next()
-	if err != nil {
-		return err
-	}
-	return use(f.Fields(), func(yield func(*frame.Frame, error) bool) {
-		for more && yield(f, err) {
-			f, err, more = next()
-		}
-	})
 }

@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"errors"
+	"iter"
 	"slices"
 
 	"github.com/millrace/millrace"
@@ -100,12 +101,38 @@ func eachResult(ctx context.Context, db millrace.Querier, query string, use func
 				}
 			}
 		}
-		if err := use(withInstants(frames)); err != nil {
+		err := withFields(frames, func(fields []frame.Field, frames frame.Stream) error {
+			if len(fields) > 0 {
+				return use(withInstants(frames))
+			}
+			for _, err := range frames { // of a statement that has no result
+				if err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
 			cancel()
 			return err
 		}
 	}
 	return results.Close()
+}
+
+// withFields starts a stream, and calls use with its fields and all of its frames.
+func withFields(frames frame.Stream, use func([]frame.Field, frame.Stream) error) error {
+	next, stop := iter.Pull2(frames)
+	defer stop()
+	f, err, more := next()
+	if err != nil {
+		return err
+	}
+	return use(f.Fields(), func(yield func(*frame.Frame, error) bool) {
+		for more && yield(f, err) {
+			f, err, more = next()
+		}
+	})
 }
 
 // asInstants returns fields in which a MySQL TIMESTAMP is an instant, and whether

@@ -81,7 +81,7 @@ var mysqlNames = map[frame.Kind]string{
 	frame.Int8: "TINYINT", frame.Int16: "SMALLINT", frame.Int32: "INT", frame.Int64: "BIGINT",
 	frame.Uint8: "TINYINT UNSIGNED", frame.Uint16: "SMALLINT UNSIGNED", frame.Uint32: "INT UNSIGNED", frame.Uint64: "BIGINT UNSIGNED",
 	frame.Time: "TIME", frame.Duration: "TIME", frame.DateTime: "DATETIME", frame.Timestamp: "TIMESTAMP",
-	frame.UUID: "CHAR(36)", frame.DateTimeOffset: "VARCHAR(35)", frame.Variant: "LONGTEXT",
+	frame.UUID: "VARCHAR(36)", frame.DateTimeOffset: "VARCHAR(36)", frame.Variant: "LONGTEXT",
 }
 
 func (r *mysqlRow) typeFor(t frame.Type) string {
