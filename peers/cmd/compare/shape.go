@@ -77,7 +77,7 @@ const warmUps = 2
 // serve answers every statement with the shape's rows.
 func (s shape) serve(l net.Listener) error {
 	if s.tds {
-		return s.serveTDS(l)
+		return replay.ServeTDS(l, s.frames(s.rowCount()))
 	}
 	var frames []*frame.Frame
 	for f, err := range s.frames(s.rowCount()) {

@@ -1,21 +1,23 @@
-package main
+package replay
 
 import (
 	"bytes"
 	"net"
 
+	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/tds"
 	"github.com/millrace/millrace/internal/tdsmock"
 )
 
-// serveTDS answers every request with the same packets. Package server would not:
-// it chooses a collation to suit each client.
-func (s shape) serveTDS(l net.Listener) error {
+// ServeTDS answers every request of every client with the same packets. Package
+// server would not: it chooses a collation to suit each client.
+func ServeTDS(l net.Listener, frames frame.Stream) error {
 	var packets bytes.Buffer
 	w := tds.NewWriter(&packets, tds.MaxPacketSize)
 	w.Begin(tds.PacketReply, 0)
 	var encoder *tds.Encoder
-	for f, err := range s.frames(s.rowCount()) {
+	var rows uint64
+	for f, err := range frames {
 		if err == nil && encoder == nil {
 			var columns []tds.Column
 			columns, err = tds.ColumnsFor(f.Fields(), tds.Latin1)
@@ -27,8 +29,9 @@ func (s shape) serveTDS(l net.Listener) error {
 		if err != nil {
 			return err
 		}
+		rows += uint64(f.Len())
 	}
-	w.Buf = append(w.Buf, tdsmock.DoneInProc(tds.DoneCount, uint64(s.rowCount()))...)
+	w.Buf = append(w.Buf, tdsmock.DoneInProc(tds.DoneCount, rows)...)
 	w.Buf = append(tds.AppendReturnStatus(w.Buf, 0), tdsmock.DoneProc(0)...)
 	if err := w.End(); err != nil {
 		return err
