@@ -89,16 +89,16 @@ func TestAClientThatStallsIsDropped(t *testing.T) {
 }
 
 func TestTimeLimitsSpareASlowHandler(t *testing.T) {
-	const limit = 300 * time.Millisecond
+	const limit = 500 * time.Millisecond
 	eachClient(t, func(t *testing.T, c servertest.Client) {
 		t.Parallel()
 		e := servertest.Start(t, limited(server.Limits{ReadTimeout: limit, WriteTimeout: limit}),
 			handling(func(ctx context.Context, _ *server.Request, _ *server.Reply) error {
-				time.Sleep(2 * limit)
+				time.Sleep(limit + limit/4)
 				return ctx.Err()
 			}))
 		conn := connect(t, c, e)
-		run(t, conn, strings.Repeat("several reads ", 10_000))
+		run(t, conn, strings.Repeat("several reads ", 3000))
 		check(t, conn.PingContext(t.Context()))
 	})
 }

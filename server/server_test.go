@@ -104,11 +104,11 @@ func TestUseChangesTheDatabaseOnlyIfTheHandlerAgrees(t *testing.T) {
 	eachClient(t, func(t *testing.T, c servertest.Client) {
 		e := servertest.Start(t)
 		conn := connect(t, c, e)
-		run(t, conn, `USE "o""ther"`)
+		run(t, conn, `USE "a""b"`)
 		_, err := conn.ExecContext(t.Context(), "USE nowhere")
 		wantError(t, err, "no such database")
 		run(t, conn, "TEST session")
-		e.Expect(t, `use o"ther`, `app in o"ther, encrypted false, transaction false, data <nil>`)
+		e.Expect(t, `use a"b`, `app in a"b, encrypted false, transaction false, data <nil>`)
 	})
 }
 
