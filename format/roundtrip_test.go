@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -78,8 +79,30 @@ func TestOneHugeValueAmongShortOnes(t *testing.T) {
 	}
 }
 
+func TestParquetOutgrowsDictionariesAndRowGroups(t *testing.T) {
+	want := frame.New(frame.Field{Name: "n", Type: of(frame.Int64, 0)}, frame.Field{Name: "s", Type: of(frame.String, 0)})
+	for row := range 1_100_000 {
+		n := int64(row % 5)
+		if row > 100_000 && row < 300_000 {
+			n = int64(row)
+		}
+		if frame.Append(want.Column(0), n*n*n*7919); row%9 == 0 {
+			want.Column(1).AppendNull()
+		} else {
+			want.Column(1).AppendString(strconv.FormatInt(n, 10))
+		}
+	}
+	got, err := read("parquet", bytes.NewReader(write(t, "parquet", want, format.WriteOptions{})), format.ReadOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !bytes.Equal(write(t, "csv", got, format.WriteOptions{}), write(t, "csv", want, format.WriteOptions{})) {
+		t.Error("the rows changed")
+	}
+}
+
 func TestCutFilesAreRefused(t *testing.T) {
-	f := build(t, 7, extremes[3], extremes[14])
+	f := build(t, 7, extremes[3], extremes[15])
 	for _, name := range []string{"arrow", "arrows", "parquet", "csv.gz", "jsonl.zst"} {
 		file := write(t, name, f, format.WriteOptions{})
 		for n := 0; n < len(file); n += 4 {

@@ -40,6 +40,7 @@ var extremes = []sample{
 	{"f32", of(frame.Float32, 0), []string{"-3.4028235e+38", "1e-45", "0.1", "1.234"}},
 	{"f64", of(frame.Float64, 0), []string{"1.7976931348623157e+308", "5e-324", "-0", "NaN", "-Inf", "0.1"}},
 	{"d64", frame.Decimal(18, 2), []string{"-9999999999999999.99", "0.05", "999999.99", "1000000.00", "0.00"}},
+	{"d9", frame.Decimal(9, 3), []string{"-999999.999", "1.234"}},
 	{"d128", frame.Decimal(20, 4), []string{"1234567890123456.7891", "-9999999999999999.9999", "-0.0001"}},
 	{"d256", frame.Decimal(65, 30), []string{"-" + strings.Repeat("9", 35) + "." + strings.Repeat("9", 30), "0." + strings.Repeat("0", 29) + "1"}},
 	{"text", frame.Type{Kind: frame.String, Length: 90}, []string{"", "NULL", `\N`, "a,\"b\"\r\n\t;\x00", " é😀 ", strings.Repeat("long", 20)}},

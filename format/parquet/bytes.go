@@ -28,7 +28,6 @@ func (l *list) reset() { l.data, l.lengths = l.data[:0], l.lengths[:0] }
 // byteArrays holds text, bytes, and the types that are stored as a fixed number of bytes.
 type byteArrays struct {
 	fixed   bool
-	width   int    // of a decimal
 	signBit uint64 // flips the first bit of a decimal, to sort it as bytes
 	page    list
 	entries list
@@ -50,13 +49,10 @@ type slot struct {
 func newByteArrays(t frame.Type) values {
 	b := &byteArrays{fixed: t.Kind != frame.String && t.Kind != frame.Bytes, seed: maphash.MakeSeed(), salt: rand.Uint64()}
 	if t.Kind.IsDecimal() {
-		b.signBit, b.width = 1<<63, decimalWidth(t.Precision)
+		b.signBit = 1 << 63
 	}
 	return b
 }
-
-// decimalWidth returns the bytes that hold a decimal's digits and sign.
-func decimalWidth(precision int) int { return (precision*3322/1000 + 2 + 7) / 8 }
 
 func (b *byteArrays) add(c *frame.Column, from, to int) {
 	p := &b.page
@@ -67,11 +63,11 @@ func (b *byteArrays) add(c *frame.Column, from, to int) {
 		}
 	case frame.Decimal128:
 		for _, v := range frame.Values[frame.Int128](c)[from:to] {
-			p.addDecimal(v[:], b.width)
+			p.addDecimal(v[:])
 		}
 	case frame.Decimal256:
 		for _, v := range frame.Values[frame.Int256](c)[from:to] {
-			p.addDecimal(v[:], b.width)
+			p.addDecimal(v[:])
 		}
 	default:
 		offsets, data := c.Buffers()
@@ -86,12 +82,11 @@ func (b *byteArrays) add(c *frame.Column, from, to int) {
 	}
 }
 
-func (l *list) addDecimal(words []uint64, width int) {
-	var whole [32]byte
-	for i, word := range words {
-		binary.BigEndian.PutUint64(whole[24-8*i:], word)
+func (l *list) addDecimal(words []uint64) {
+	for _, word := range slices.Backward(words) {
+		l.data = binary.BigEndian.AppendUint64(l.data, word)
 	}
-	l.data, l.lengths = append(l.data, whole[32-width:]...), append(l.lengths, int32(width))
+	l.lengths = append(l.lengths, int32(8*len(words)))
 }
 
 func (b *byteArrays) size() (count, bytes int) {

@@ -9,6 +9,7 @@ import (
 	arrowgo "github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	meta "github.com/parquet-go/parquet-go/format"
 
@@ -37,10 +38,10 @@ func nodeOf(t frame.Type) parquet.Node {
 		return parquet.Leaf(parquet.FloatType)
 	case frame.Float64:
 		return parquet.Leaf(parquet.DoubleType)
-	case frame.Decimal64:
-		return parquet.Decimal(t.Scale, t.Precision, parquet.Int64Type)
-	case frame.Decimal128, frame.Decimal256:
-		return parquet.Decimal(t.Scale, t.Precision, parquet.FixedLenByteArrayType(decimalWidth(t.Precision)))
+	case frame.Decimal128:
+		return parquet.Leaf(parquet.FixedLenByteArrayType(16))
+	case frame.Decimal256:
+		return parquet.Leaf(parquet.FixedLenByteArrayType(32))
 	case frame.String:
 		return parquet.String()
 	case frame.Bytes:
@@ -73,7 +74,9 @@ func schemaElement(field frame.Field) meta.SchemaElement {
 	if converted := t.ConvertedType(); converted != nil && field.Kind != frame.Time && field.Kind != frame.DateTime {
 		e.ConvertedType = thrift.New(*converted)
 	}
-	if field.Kind.IsDecimal() {
+	if field.Kind.IsDecimal() { // parquet.Decimal would log a warning about a narrow one
+		e.LogicalType.Value = &meta.DecimalType{Precision: int32(field.Precision), Scale: int32(field.Scale)}
+		e.ConvertedType = thrift.New(deprecated.Decimal)
 		e.Precision, e.Scale = thrift.New(int32(field.Precision)), thrift.New(int32(field.Scale))
 	}
 	return e

@@ -142,6 +142,12 @@ func (l *Layout) Lower(f *frame.Frame) ([]*frame.Column, error) {
 	return l.lowered, nil
 }
 
+// Dates that no calendar has are stored far below these.
+const (
+	firstRegular       = math.MinInt32 / 2
+	firstRegularMicros = math.MinInt64 / 2
+)
+
 func (l *Layout) checkStorable(c *frame.Column, i int) error {
 	if l.Fields[i].NotNull && c.HasNulls() {
 		for row := range c.Len() {
@@ -152,9 +158,9 @@ func (l *Layout) checkStorable(c *frame.Column, i int) error {
 	}
 	row := -1
 	if c.Kind == frame.Date {
-		row = slices.IndexFunc(frame.Values[int32](c), calendar.Irregular)
+		row = outside(frame.Values[int32](c), firstRegular, math.MaxInt32)
 	} else if (c.Kind == frame.DateTime || c.Kind == frame.Timestamp) && c.Scale <= 6 {
-		row = slices.IndexFunc(frame.Values[int64](c), calendar.IrregularMicros)
+		row = outside(frame.Values[int64](c), firstRegularMicros, math.MaxInt64)
 	}
 	if row < 0 {
 		return nil
