@@ -2,6 +2,7 @@ package convert
 
 import (
 	"database/sql/driver"
+	"fmt"
 	"math"
 	"time"
 
@@ -80,6 +81,9 @@ func (b *Boxer) Value(c *frame.Column, i int) (driver.Value, error) {
 		}
 		if v, ok := Int64(c, i); ok {
 			return v, nil
+		}
+		if c.Kind == frame.Uint64 && c.Length > 0 { // MySQL's ZEROFILL
+			return b.lend(fmt.Appendf(b.scratch, "%0*d", c.Length, frame.Values[uint64](c)[i])), nil
 		}
 	}
 	return b.lend(c.AppendText(b.scratch, i)), nil

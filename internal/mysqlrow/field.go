@@ -20,7 +20,10 @@ type Options struct {
 	Location *time.Location
 }
 
-const maxSecondsScale = 6
+const (
+	maxSecondsScale = 6
+	maxDisplayWidth = 255
+)
 
 // Field returns the field that a column is decoded into.
 func (c *Column) Field(o Options) frame.Field {
@@ -28,6 +31,9 @@ func (c *Column) Field(o Options) frame.Field {
 	t.Location = o.Location
 	if !o.Typed {
 		t.Kind = c.scanKind(t.Kind, o)
+		if c.Type == TypeLongLong && c.Flags&FlagZeroFill != 0 && !o.Binary {
+			t.Length = int(min(c.Length, maxDisplayWidth)) // a value above int64 is scanned as the server spelled it
+		}
 	}
 	return frame.Field{Name: c.Name, Type: t, NotNull: c.Flags&FlagNotNull != 0}
 }
