@@ -15,9 +15,9 @@ import (
 
 var confirmed = tdsmock.Done(tds.DoneAttention, 0)
 
-func wantDeadline(t *testing.T, err error) {
+func wantCancelled(t *testing.T, err error) {
 	t.Helper()
-	if !errors.Is(err, context.DeadlineExceeded) {
+	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v; want the context's error", err)
 	}
 }
@@ -50,10 +50,10 @@ func TestCancelSendsAttentionAndKeepsTheConnection(t *testing.T) {
 			t.Parallel()
 			db := openMock(t, "", handle)
 			db.wantConnections(t, 1)
-			_, err := db.ExecContext(shortContext(t), "a b")
-			wantDeadline(t, err)
-			_, err = millrace.All[int](shortContext(t), db, "a b")
-			wantDeadline(t, err)
+			_, err := db.ExecContext(db.cancelledSoon(t), "a b")
+			wantCancelled(t, err)
+			_, err = millrace.All[int](db.cancelledSoon(t), db, "a b")
+			wantCancelled(t, err)
 			db.wantConnections(t, 1)
 		})
 	}
@@ -63,7 +63,7 @@ func TestCancelWhileClosingRowsIsReported(t *testing.T) {
 	db := openMock(t, "", stalling)
 	db.connector.SetBounds(time.Minute, time.Hour, 1<<30)
 	db.wantConnections(t, 1)
-	wantDeadline(t, db.QueryRowContext(shortContext(t), "a b").Scan(new(int)))
+	wantCancelled(t, db.QueryRowContext(db.cancelledSoon(t), "a b").Scan(new(int)))
 }
 
 func TestResetThatACancelOvertookIsAskedForAgain(t *testing.T) {
@@ -98,8 +98,8 @@ func TestUnconfirmedCancelDiscardsTheConnection(t *testing.T) {
 	db.wrap = func(c net.Conn) net.Conn { return noDeadlines{c} }
 	db.connector.SetBounds(20*time.Millisecond, time.Hour, 1<<30)
 	db.wantConnections(t, 1)
-	_, err := db.ExecContext(shortContext(t), "a b")
-	wantDeadline(t, err)
+	_, err := db.ExecContext(db.cancelledSoon(t), "a b")
+	wantCancelled(t, err)
 	db.wantConnections(t, 2)
 }
 
@@ -113,10 +113,10 @@ func TestCancelWhileTheServerDoesNotRead(t *testing.T) {
 	db.connector.SetBounds(20*time.Millisecond, time.Hour, 1<<30)
 	_, err := db.Exec("a b")
 	check(t, err)
-	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
-	defer cancel()
+	ctx, cancel := context.WithCancel(t.Context())
+	time.AfterFunc(300*time.Millisecond, cancel)
 	_, err = db.ExecContext(ctx, "p", make([]byte, 32<<20))
-	wantDeadline(t, err)
+	wantCancelled(t, err)
 }
 
 func TestConnectionTimeoutBoundsEachRead(t *testing.T) {

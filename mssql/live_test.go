@@ -199,7 +199,8 @@ func ownReplies(t *testing.T, db *sql.DB, callers, calls int, longest time.Durat
 				want, got := caller*calls+call, -1
 				err := db.QueryRowContext(ctx, "SELECT @p1", want).Scan(&got)
 				cancel()
-				if err == nil && got != want || err != nil && (wait == time.Minute || !errors.Is(err, context.DeadlineExceeded)) {
+				late := errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) // the latter from a dial
+				if err == nil && got != want || err != nil && (wait == time.Minute || !late) {
 					t.Errorf("asked for %d and got %d, %v", want, got, err)
 				}
 			}

@@ -61,11 +61,11 @@ func TestMessageLoopShowsANoticeAtOnceAndCanBeCancelled(t *testing.T) {
 	equal(t, messages.Message(t.Context()).(sqlexp.MsgNotice).Message.String(), "started")
 	check(t, rows.Close())
 
-	ctx := shortContext(t)
+	ctx := db.cancelledSoon(t)
 	rows, err = db.QueryContext(ctx, "a b", &messages)
 	check(t, err)
 	runMessageLoop(ctx, rows, &messages)
-	wantDeadline(t, rows.Err())
+	wantCancelled(t, rows.Err())
 	db.wantConnections(t, 1)
 }
 

@@ -39,8 +39,9 @@ type mock struct {
 	dials     atomic.Int32
 	wrap      func(net.Conn) net.Conn
 
-	mu   sync.Mutex
-	seen []message
+	mu     sync.Mutex
+	seen   []message
+	cancel context.CancelFunc
 }
 
 // openMock answers attentions, transaction requests and the driver's own
@@ -89,6 +90,10 @@ func (m *mock) note(msg message) {
 	defer m.mu.Unlock()
 	msg.Payload = bytes.Clone(msg.Payload)
 	m.seen = append(m.seen, msg)
+	if m.cancel != nil {
+		time.AfterFunc(20*time.Millisecond, m.cancel)
+		m.cancel = nil
+	}
 }
 
 func (m *mock) messages() []message {
@@ -171,8 +176,11 @@ func (m *mock) lastCall(t testing.TB) []string {
 	return parts
 }
 
-func shortContext(t testing.TB) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
-	t.Cleanup(cancel)
+// cancelledSoon returns a context that ends shortly after the server's next message.
+func (m *mock) cancelledSoon(t testing.TB) context.Context {
+	ctx, cancel := context.WithCancel(t.Context())
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.cancel = cancel
 	return ctx
 }
