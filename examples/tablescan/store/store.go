@@ -11,8 +11,8 @@ import (
 	"github.com/millrace/millrace/frame"
 )
 
-// pageSize is the size at which a page is full. It stays in cache while each column passes over it.
-const pageSize = 24 << 10
+// A page stays in cache while each column passes over it. A row must fit in one.
+const pageSize = 32 << 10
 
 // A Table never changes once it is loaded, so scans may run at once.
 type Table struct {
@@ -21,12 +21,11 @@ type Table struct {
 	frames  sync.Pool
 }
 
-// A page has the keys of some rows, and their values.
-type page [2]tuples
-
-type tuples struct {
-	data   []byte
-	starts []uint16
+// A page has the key and the value of each of some rows.
+type page struct {
+	data   *block
+	used   int
+	starts [2][]uint16 // of keys and of values
 }
 
 // Load packs rows into a table, in the order given. The first so many columns make the key.
@@ -46,12 +45,6 @@ func Load(rows frame.Stream, keyColumns int) (*Table, error) {
 	if t.pages == nil {
 		return nil, errors.New("store: the stream has no frame")
 	}
-	for i := range t.pages {
-		for part := range t.pages[i] {
-			tuples := &t.pages[i][part]
-			tuples.data = append(tuples.data, make([]byte, padding)...)
-		}
-	}
 	return t, nil
 }
 
@@ -59,23 +52,30 @@ func (t *Table) describe(fields []frame.Field, keyColumns int) error {
 	if keyColumns < 1 || keyColumns > len(fields) {
 		return fmt.Errorf("store: a key of %d columns does not suit a table of %d", keyColumns, len(fields))
 	}
-	t.pages, t.frames.New = make([]page, 1), func() any { return frame.New(fields...) }
+	t.pages, t.frames.New = []page{{data: new(block)}}, func() any { return frame.New(fields...) }
 	keys, keyErr := newLayout(fields, 0, keyColumns)
 	values, valueErr := newLayout(fields, keyColumns, len(fields))
 	t.layouts = [2]layout{keys, values}
 	return errors.Join(keyErr, valueErr)
 }
 
-func (t *Table) insert(f *frame.Frame, row int) (err error) {
-	if last := &t.pages[len(t.pages)-1]; len(last[0].data)+len(last[1].data) >= pageSize {
-		t.pages = append(t.pages, page{})
+func (t *Table) insert(f *frame.Frame, row int) error {
+	key, keyErr := t.layouts[0].pack(nil, f, row)
+	value, valueErr := t.layouts[1].pack(nil, f, row)
+	if err := errors.Join(keyErr, valueErr); err != nil {
+		return err
 	}
-	for part := range t.layouts {
-		tuples := &t.pages[len(t.pages)-1][part]
-		tuples.starts = append(tuples.starts, uint16(len(tuples.data)))
-		if tuples.data, err = t.layouts[part].pack(tuples.data, f, row); err != nil {
-			return err
-		}
+	size := len(key) + len(value)
+	if size > pageSize {
+		return fmt.Errorf("store: a row of %d bytes does not fit in a page of %d", size, pageSize)
+	}
+	if t.pages[len(t.pages)-1].used+size > pageSize {
+		t.pages = append(t.pages, page{data: new(block)})
+	}
+	p := &t.pages[len(t.pages)-1]
+	for part, tuple := range [][]byte{key, value} {
+		p.starts[part] = append(p.starts[part], uint16(p.used))
+		p.used += copy(p.data[p.used:], tuple)
 	}
 	return nil
 }
@@ -88,7 +88,7 @@ func (t *Table) Scan() frame.Stream {
 		for i := range t.pages {
 			f.Truncate(0)
 			for part := range t.layouts {
-				t.layouts[part].unpack(f, &t.pages[i][part])
+				t.layouts[part].unpack(f, t.pages[i].data, t.pages[i].starts[part])
 			}
 			if !yield(f, nil) {
 				return

@@ -38,7 +38,7 @@ func text(size int) frame.Stream {
 }
 
 func TestAScanGivesBackWhatWasLoaded(t *testing.T) {
-	for _, table := range append(append(tables.All(0), tables.All(700)...), tables.Table{Name: "long", KeyColumns: 1, Rows: text(65_000)}) {
+	for _, table := range append(append(tables.All(0), tables.All(700)...), tables.Table{Name: "long", KeyColumns: 1, Rows: text(32768 - 22)}) {
 		packed, err := store.Load(table.Rows, table.KeyColumns)
 		if err != nil {
 			t.Fatal(err)
@@ -53,9 +53,9 @@ func TestAScanGivesBackWhatWasLoaded(t *testing.T) {
 
 func TestWhatATupleCannotHoldIsRefused(t *testing.T) {
 	for want, rows := range map[string]frame.Stream{
-		"longer than 65535 bytes": text(1 << 16),
-		"of kind uuid":            keyed(frame.Field{Type: frame.Type{Kind: frame.UUID}}, (*frame.Column).AppendNull),
-		"NOT NULL":                keyed(frame.Field{Type: frame.Type{Kind: frame.Int8}, NotNull: true}, (*frame.Column).AppendNull),
+		"does not fit in a page": text(1 << 16),
+		"of kind uuid":           keyed(frame.Field{Type: frame.Type{Kind: frame.UUID}}, (*frame.Column).AppendNull),
+		"NOT NULL":               keyed(frame.Field{Type: frame.Type{Kind: frame.Int8}, NotNull: true}, (*frame.Column).AppendNull),
 	} {
 		if _, err := store.Load(rows, 1); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got error %v, want one with %q", err, want)

@@ -3,6 +3,7 @@ package store
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/millrace/millrace/frame"
@@ -28,69 +29,81 @@ type integer interface {
 
 func integers[T integer]() codec { return fixed[T](unpackIntegers[T]) }
 
-func fixed[T frame.Element](unpack func(*frame.Column, *tuples, int)) codec {
+func fixed[T frame.Element](unpack func(*frame.Column, *block, []uint16, *slot)) codec {
 	var zero T
 	return codec{binary.Size(zero), func(c *frame.Column, row int) any { return frame.Values[T](c)[row] }, unpack}
 }
 
-// padding follows the last tuple of a page, so that any value may be read with
-// one load of a fixed size, whatever its own.
-const padding = 48
+// A block is the bytes of a page. With its padding, any value may be read by one
+// load of a fixed size; and as that size is constant, no load needs a bounds check.
+type block [pageSize + padding]byte
 
-func word(data []byte, at int) uint64 { return binary.LittleEndian.Uint64(data[at : at+8 : at+8]) }
+const padding = 96
 
-func unpackIntegers[T integer](c *frame.Column, t *tuples, offset int) {
-	data, values := t.data, frame.Extend[T](c, len(t.starts))[:len(t.starts)]
-	for i, start := range t.starts {
-		values[i] = T(word(data, int(start)+offset))
+func (b *block) from(at uint16) *[padding]byte {
+	i := int(at % pageSize)
+	return (*[padding]byte)(b[i : i+padding])
+}
+
+func (b *block) word(at uint16) uint64 { return binary.LittleEndian.Uint64(b.from(at)[:]) }
+
+func unpackIntegers[T integer](c *frame.Column, b *block, starts []uint16, s *slot) {
+	values, offset := frame.Extend[T](c, len(starts))[:len(starts)], s.offset
+	for i, start := range starts {
+		values[i] = T(b.word(start + offset))
 	}
 }
 
-func unpackFloat32(c *frame.Column, t *tuples, offset int) {
-	values := frame.Extend[float32](c, len(t.starts))
-	for i, start := range t.starts {
-		values[i] = math.Float32frombits(uint32(word(t.data, int(start)+offset)))
+func unpackFloat32(c *frame.Column, b *block, starts []uint16, s *slot) {
+	values := frame.Extend[float32](c, len(starts))
+	for i, start := range starts {
+		values[i] = math.Float32frombits(uint32(b.word(start + s.offset)))
 	}
 }
 
-func unpackFloat64(c *frame.Column, t *tuples, offset int) {
-	values := frame.Extend[float64](c, len(t.starts))
-	for i, start := range t.starts {
-		values[i] = math.Float64frombits(word(t.data, int(start)+offset))
+func unpackFloat64(c *frame.Column, b *block, starts []uint16, s *slot) {
+	values := frame.Extend[float64](c, len(starts))
+	for i, start := range starts {
+		values[i] = math.Float64frombits(b.word(start + s.offset))
 	}
 }
 
-func unpackInt128(c *frame.Column, t *tuples, offset int) {
-	values := frame.Extend[frame.Int128](c, len(t.starts))
-	for i, start := range t.starts {
-		v := t.data[int(start)+offset:][:16]
-		values[i][0], values[i][1] = word(v, 0), word(v, 8)
+func unpackInt128(c *frame.Column, b *block, starts []uint16, s *slot) {
+	values := frame.Extend[frame.Int128](c, len(starts))
+	for i, start := range starts {
+		at := start + s.offset
+		values[i] = frame.Int128{b.word(at), b.word(at + 8)}
 	}
 }
 
-func unpackInt256(c *frame.Column, t *tuples, offset int) {
-	values := frame.Extend[frame.Int256](c, len(t.starts))
-	for i, start := range t.starts {
-		v := t.data[int(start)+offset:][:32]
-		values[i][0], values[i][1], values[i][2], values[i][3] = word(v, 0), word(v, 8), word(v, 16), word(v, 24)
+func unpackInt256(c *frame.Column, b *block, starts []uint16, s *slot) {
+	values := frame.Extend[frame.Int256](c, len(starts))
+	for i, start := range starts {
+		v, at := &values[i], start+s.offset
+		v[0], v[1], v[2], v[3] = b.word(at), b.word(at+8), b.word(at+16), b.word(at+24)
 	}
 }
 
-func unpackStrings(c *frame.Column, t *tuples, offset int) {
-	offsets, out := c.Buffers()
-	offsets = slices.Grow(offsets, len(t.starts))[:1+len(t.starts)]
-	out = slices.Grow(out, len(t.data))[:len(t.data)] // no column is larger than its page
-	data, ends, end := t.data, offsets[1:][:len(t.starts)], 0
-	for i, start := range t.starts {
-		slot := word(data, int(start)+offset)
-		from, size := int(start)+int(uint16(slot)), int(uint16(slot>>16))
-		if size <= padding { // copying too much is faster than branching on each length
-			dst, src := out[end:end+padding:end+padding], data[from:from+padding:from+padding]
-			*(*[16]byte)(dst) = [16]byte(src)
-			*(*[16]byte)(dst[16:]) = [16]byte(src[16:])
-			*(*[16]byte)(dst[32:]) = [16]byte(src[32:])
-		} else {
-			copy(out[end:], data[from:from+size])
+// unpackStrings copies as much for each string as the column's longest needs,
+// which is faster than a mispredicted branch on each length.
+func unpackStrings(c *frame.Column, b *block, starts []uint16, s *slot) {
+	offsets, data := c.Buffers()
+	offsets = slices.Grow(offsets, len(starts))[:1+len(starts)]
+	out := (*block)(slices.Grow(data, len(b))[:len(b)]) // no column is larger than its page
+	ends, offset, longest, end := offsets[1:][:len(starts)], s.offset, s.longest, uint16(0)
+	for i, start := range starts {
+		slot := b.word(start + offset)
+		from, size := start+uint16(slot), uint16(slot>>16)
+		switch dst, src := out.from(end), b.from(from); {
+		case longest <= 16:
+			copy16(dst[:], src[:])
+		case longest <= 48:
+			copy48(dst[:], src[:])
+		case size <= padding:
+			copy48(dst[:], src[:])
+			copy48(dst[48:], src[48:])
+		default:
+			copy(out[end:], b[from:][:size])
 		}
 		end += size
 		ends[i] = int32(end)
@@ -98,11 +111,24 @@ func unpackStrings(c *frame.Column, t *tuples, offset int) {
 	c.SetBuffers(offsets, out[:end])
 }
 
-func unpackNulls(valid []byte, t *tuples, bit uint) {
-	data, mask := t.data[bit/8:], byte(1)<<(bit%8)
-	for i, start := range t.starts {
-		if data[start]&mask != 0 {
-			valid[i/8] &^= 1 << (i % 8)
+func copy16(dst, src []byte) { *(*[16]byte)(dst) = [16]byte(src) }
+
+func copy48(dst, src []byte) {
+	copy16(dst, src)
+	copy16(dst[16:], src[16:])
+	copy16(dst[32:], src[32:])
+}
+
+// unpackNulls reads the bits of up to 64 columns. It goes by row, to spend time only on the bits that are set.
+func unpackNulls(f *frame.Frame, b *block, starts []uint16, offset uint16, columns []int) {
+	var validity [64][]byte
+	for bit, column := range columns {
+		validity[bit] = f.Column(column).Validity()
+	}
+	mask := uint64(1)<<len(columns) - 1
+	for row, start := range starts {
+		for nulls := b.word(start+offset) & mask; nulls != 0; nulls &= nulls - 1 {
+			validity[bits.TrailingZeros64(nulls)][row/8] &^= 1 << (row % 8)
 		}
 	}
 }
