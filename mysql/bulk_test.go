@@ -238,6 +238,7 @@ func TestBulkWriteNeedsATableThatCanRollBack(t *testing.T) {
 }
 
 func TestBulkWriteWhereTheServerForbidsLocalFiles(t *testing.T) {
+	t.Parallel()
 	db := single(t, mysqltest.StartMariaDB(t, "--local-infile=0", "--max-allowed-packet=64K").DSN(t))
 	exec(t, db, "CREATE TABLE t (id INT, name MEDIUMTEXT)")
 	equal(t, "rows", must(millrace.Insert(t.Context(), db, "t", pairs(20000, func(*pair) {}))), 20000)

@@ -104,6 +104,22 @@ func TestCachedStatementForgetsEarlierTypes(t *testing.T) {
 	})
 }
 
+func TestColumnsThatAreNotSentAgainStayTrue(t *testing.T) {
+	db := single(t, mysqltest.MariaDB(t).DSN(t))
+	prepared := must(db.Prepare("SELECT ?"))
+	for _, value := range []any{int64(1), int64(2), 1.5, []byte("abc"), nil, int64(-1)} {
+		var got any
+		check(t, prepared.QueryRow(value).Scan(&got))
+		equal(t, "value", fmt.Sprintf("%#v", got), fmt.Sprintf("%#v", value))
+	}
+	exec(t, db, "CREATE PROCEDURE p(n INT) IF n = 1 THEN SELECT 'a'; SELECT 1, 2; ELSE SELECT 1.5; END IF")
+	for range 2 {
+		expect(t, db, "a|1,2", "CALL p(?)", 1)
+		expect(t, db, "1.5", "CALL p(?)", 2)
+	}
+	equal(t, "statements prepared", counter(t, db, "Com_stmt_prepare"), 2)
+}
+
 func TestStatementSeesColumnsAddedElsewhere(t *testing.T) {
 	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
 		dsn := s.DSN(t)
@@ -141,6 +157,7 @@ func TestWhatCannotBePreparedGoesAsText(t *testing.T) {
 }
 
 func TestServerOutOfPreparedStatements(t *testing.T) {
+	t.Parallel()
 	dsn := mysqltest.StartMariaDB(t, "--max-prepared-stmt-count=4").DSN(t)
 	pool := mysqltest.Open(t, dsn)
 	first, second := must(pool.Conn(t.Context())), must(pool.Conn(t.Context()))

@@ -181,8 +181,13 @@ func TestPoolReplacesAConnectionThatTheServerClosed(t *testing.T) {
 	})
 }
 
-func TestServerRestart(t *testing.T) {
+func TestServerThatRefusesLargeRequestsAndRestarts(t *testing.T) {
+	t.Parallel()
 	s := mysqltest.StartMariaDB(t, "--max-allowed-packet=64K")
+	asked := single(t, s.DSN(t, "maxAllowedPacket=0"))
+	wantText(t, errorOf(asked.Exec("SELECT LENGTH(?)", strings.Repeat("x", 100<<10))), "max_allowed_packet")
+	expect(t, asked, "1", "SELECT LENGTH(?)", "x")
+
 	db := single(t, s.DSN(t))
 	exec(t, db, "CREATE TABLE t AS SELECT 1 v")
 	for _, size := range []int{100 << 10, 12 << 20} { // the second is refused while it is being sent

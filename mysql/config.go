@@ -16,7 +16,7 @@ const (
 	defaultMaxAllowedPacket = 64 << 20
 	defaultStatementCache   = 64
 	defaultMaxRowSize       = 1 << 30
-	defaultMaxColumns       = 1 << 14
+	defaultMaxColumns       = 1<<16 - 1
 	defaultMaxLoginRounds   = 16
 )
 
@@ -77,6 +77,7 @@ type Config struct {
 	beforeConnect func(context.Context, *Config) error
 	oidcToken     string
 	serverKey     *rsa.PublicKey
+	attributes    [][2]string // ours and ConnectionAttributes
 }
 
 // A cacheSize is kept as its distance from the default, so that a Config literal has the cache too.
@@ -136,6 +137,7 @@ func (cfg *Config) complete() error {
 		cfg.Logger = defaultLogger()
 	}
 	cfg.Loc = cmp.Or(cfg.Loc, time.UTC)
+	cfg.attributes = cfg.listAttributes()
 	return nil
 }
 

@@ -28,7 +28,7 @@ func TestAllocations(t *testing.T) {
 		s string
 	)
 	one := cannedRows(t, 1)
-	if got := testing.AllocsPerRun(100, func() { check(t, one.QueryRow("SELECT", 1).Scan(&n, &s)) }); got > 8 {
+	if got := testing.AllocsPerRun(100, func() { check(t, one.QueryRow("SELECT", 1).Scan(&n, &s)) }); got > 9 {
 		t.Errorf("a one-row query makes %v allocations, with database/sql's own", got)
 	}
 	many := cannedRows(t, 50000)

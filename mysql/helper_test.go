@@ -23,6 +23,7 @@ type session interface {
 // eachDB runs test on each live server, with a pool of one connection.
 func eachDB(t *testing.T, params string, test func(*testing.T, *mysqltest.Server, *sql.DB)) {
 	t.Helper()
+	t.Parallel()
 	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
 		t.Parallel()
 		test(t, s, single(t, s.DSN(t, params)))

@@ -72,7 +72,7 @@ func (c *conn) openLocal(name string) (io.Reader, error) {
 	if key, ok := strings.CutPrefix(name, readerPrefix); ok {
 		handler, _ := localReaders.get(key)
 		if handler == nil {
-			return nil, fmt.Errorf("mysql: reader %q is not registered: call RegisterReaderHandler", key)
+			return nil, fmt.Errorf("mysql: reader '%s' is not registered: call RegisterReaderHandler", key)
 		}
 		if source := handler(); source != nil {
 			return source, nil
@@ -81,7 +81,7 @@ func (c *conn) openLocal(name string) (io.Reader, error) {
 	}
 	name = strings.Trim(name, `"`)
 	if _, ok := localFiles.get(name); !ok && !c.cfg.AllowAllFiles {
-		return nil, fmt.Errorf("mysql: local file %q is not registered: call RegisterLocalFile, or set allowAllFiles=true", name)
+		return nil, fmt.Errorf("mysql: local file '%s' is not registered: call RegisterLocalFile, or set allowAllFiles=true", name)
 	}
 	return os.Open(name)
 }

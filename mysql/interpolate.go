@@ -108,13 +108,13 @@ func (w literalWriter) interpolate(dst []byte, query string, args []driver.Named
 // mayChangeDialect reports whether one of several statements could change how the
 // server reads those after it.
 func mayChangeDialect(statement string) bool {
-	if verbOf(statement) != verbOther {
+	lower := strings.ToLower(statement)
+	if word, _ := firstWord(lower); word == "create" || word == "alter" || word == "drop" || verbOf(statement) != verbOther {
 		return false
 	}
-	lower := strings.ToLower(statement)
 	return slices.ContainsFunc([]string{"sql_mode", "names", "char", "execute"}, func(word string) bool {
 		return strings.Contains(lower, word)
-	}) && !strings.HasPrefix(strings.TrimSpace(lower), "create table")
+	})
 }
 
 // tokenLength returns the length of the quoted text, comment or single byte that s

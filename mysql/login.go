@@ -47,7 +47,7 @@ func connect(ctx context.Context, cfg *Config, refusals *atomic.Uint32) (*conn, 
 	}
 	c.watcher = netio.NewWatcher(c.interrupt)
 	c.stream.Reset(&c.socket)
-	c.stream.Limit = maxControlPacket
+	c.stream.Limit, c.stream.Out = maxControlPacket, make([]byte, 0, 512) // room for the login
 	err = c.call(ctx, func() error {
 		if err := c.login(ctx); err != nil {
 			return err
@@ -86,7 +86,7 @@ func (c *conn) login(ctx context.Context) error {
 		Collation:    cmp.Or(handshakeCollations[c.cfg.Collation], defaultCollation),
 		User:         c.cfg.User,
 		Database:     c.cfg.DBName,
-		Attributes:   c.cfg.attributes(),
+		Attributes:   c.cfg.attributes,
 		ZstdLevel:    mysqlwire.ZstdLevel,
 	}
 	if c.caps.Has(mysqlwire.CapSSL) {
@@ -131,7 +131,7 @@ func (cfg *Config) negotiate(offered mysqlwire.Capabilities) (mysqlwire.Capabili
 	return caps & offered, nil
 }
 
-func (cfg *Config) attributes() [][2]string {
+func (cfg *Config) listAttributes() [][2]string {
 	attributes := [][2]string{
 		{"_client_name", "millrace"},
 		{"_os", runtime.GOOS},

@@ -86,6 +86,7 @@ func TestLoginWithAPinnedKey(t *testing.T) {
 }
 
 func TestLoginOptionsOnAServerOfOurOwn(t *testing.T) {
+	t.Parallel()
 	s := mysqltest.StartMariaDB(t, "--skip-secure-auth", "--performance-schema=1")
 	roots := x509.NewCertPool()
 	roots.AddCert(mysqltest.Certificate().Leaf)

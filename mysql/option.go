@@ -92,7 +92,7 @@ func MaxRowSize(bytes int) Option {
 	return countOption("MaxRowSize", bytes, func(cfg *Config) { cfg.maxRowSize = bytes })
 }
 
-// MaxColumns sets how many columns a result may have. 0 means the default, 16,384.
+// MaxColumns sets how many columns a result may have. 0 means the default, 65,535.
 func MaxColumns(columns int) Option {
 	return countOption("MaxColumns", columns, func(cfg *Config) { cfg.maxColumns = columns })
 }

@@ -188,14 +188,23 @@ func (c *conn) takeOK(ok mysqlwire.OK, err error) error {
 		return c.fail(err)
 	}
 	for change := range ok.Changes() {
-		// Of the variables that servers track unasked, only this one cannot bear on a statement's meaning.
-		if change.Kind == mysqlwire.ChangeDatabase || change.Kind == mysqlwire.ChangeVariable && string(change.Name) != "autocommit" {
+		if unsettles(change) {
 			c.unsettle()
 		}
 	}
 	ok.Info, ok.State = nil, nil
 	c.reply.ok, c.status = ok, ok.Status
 	return nil
+}
+
+// unsettles reports whether a change bears on what a statement's text means. Those that
+// the statement's own verb did not announce come from routines.
+func unsettles(change mysqlwire.Change) bool {
+	switch string(change.Name) {
+	case "sql_mode", "time_zone", "character_set_client", "character_set_connection", "character_set_results", "collation_connection":
+		return true
+	}
+	return change.Kind == mysqlwire.ChangeDatabase
 }
 
 // serverError takes the error packet that ends a reply.

@@ -61,8 +61,11 @@ func (c *conn) readShape(header mysqlwire.ResultHeader, known *shape) (*shape, e
 		}
 		definitions = mysqlwire.AppendCounted(definitions, payload)
 	})
-	if err != nil || same {
-		return known, err
+	switch {
+	case err != nil:
+		return nil, err
+	case same:
+		return known, nil
 	}
 	return &shape{count: count, definitions: definitions}, nil
 }

@@ -107,7 +107,12 @@ func (c *conn) execute(s *statement, args []driver.NamedValue) error {
 	if err := c.command(e.Payload); err != nil {
 		return err
 	}
-	return c.nextResult()
+	err := c.nextResult()
+	// A server that refused a part would go on refusing the statement.
+	if len(long) > 0 && err != nil && c.simple(mysqlwire.AppendStatementCommand(c.stream.Begin(), mysqlwire.ComResetStatement, s.id)) != nil {
+		c.close(ErrInvalidConn)
+	}
+	return err
 }
 
 // sendAhead sends the long arguments, and returns the command that is to follow them.

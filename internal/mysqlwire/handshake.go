@@ -139,7 +139,7 @@ func (l Login) Append(dst []byte) []byte {
 		dst = appendTerminated(dst, l.Plugin)
 	}
 	if l.Capabilities.Has(CapConnectAttrs) {
-		var pairs []byte
+		pairs := make([]byte, 0, 256)
 		for _, pair := range l.Attributes {
 			pairs = AppendCounted(AppendCounted(pairs, pair[0]), pair[1])
 		}
