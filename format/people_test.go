@@ -64,7 +64,7 @@ func TestInferenceLosesNothing(t *testing.T) {
 	}
 	var types []string
 	for _, field := range f.Fields() {
-		types = append(types, field.Type.String())
+		types = append(types, field.String())
 	}
 	if got := strings.Join(types, " "); got != "string int64 decimal(18,2) decimal(38,0) datetime string bool" {
 		t.Error(got)

@@ -23,7 +23,7 @@ import (
 const arrowSchemaKey = "ARROW:schema"
 
 func nodeOf(t frame.Type) parquet.Node {
-	var unit parquet.TimeUnit = parquet.Microsecond
+	unit := parquet.Microsecond
 	if t.Scale > 6 {
 		unit = parquet.Nanosecond
 	}

@@ -168,6 +168,7 @@ func integers[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64]
 	buf, cursors, after := k.buf, k.at, k.after
 	values := frame.Values[T](c)[from:][:len(cursors)]
 	for i := 0; i < len(values); i++ {
+		i += tinyIntegers(buf, cursors[i:], values[i:], after)
 		if i += smallIntegers(buf, cursors[i:], values[i:], after); i == len(values) {
 			break
 		}
@@ -179,6 +180,41 @@ func integers[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64]
 		}
 		buf[at], cursors[i] = after, at+1
 	}
+}
+
+// shortTexts holds each number's digits, and in the last byte their count.
+var shortTexts = func() (table [1000]uint32) {
+	for v := range table {
+		var digits [text.IntRoom]byte
+		n := text.PutUint(digits[:], uint64(v))
+		table[v] = binary.LittleEndian.Uint32(digits[:])&(1<<(8*n)-1) | uint32(n)<<24
+	}
+	return table
+}()
+
+// tinyIntegers stops at a value that is negative or has over 6 digits, which IDs and counts seldom have.
+func tinyIntegers[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64](buf []byte, cursors []int, values []T, after byte) int {
+	cursors = cursors[:len(values)]
+	tail := uint32(after) << 24
+	for i, value := range values {
+		if uint64(value) >= 1e6 {
+			return i
+		}
+		v, at := uint32(value), cursors[i]
+		dst := (*[16]byte)(buf[at : at+16])
+		high := v / 1000
+		low := v - high*1000
+		rest, more := fourDigits[low]>>8|0x303030|tail, 4
+		if high == 0 {
+			high, rest, more = low, tail>>24, 1
+		}
+		first := shortTexts[high]
+		n := first >> 24 & 3
+		binary.LittleEndian.PutUint32(dst[:], first)
+		binary.LittleEndian.PutUint32(dst[n:], rest)
+		cursors[i] = at + int(n) + more
+	}
+	return len(values)
 }
 
 // smallIntegers stops at a value that is negative or has over 16 digits. It

@@ -1,0 +1,39 @@
+package rowtext
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/text"
+)
+
+func TestKernelsAgreeWithThePlainText(t *testing.T) {
+	types := []frame.Type{{Kind: frame.Int64}, {Kind: frame.DateTime, Scale: 6}}
+	for scale := range 19 {
+		types = append(types, frame.Decimal(18, scale))
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, typ := range types {
+		f := frame.New(frame.Field{Type: typ})
+		for _, limit := range text.Pow10[:19] { // whole chunks of each size, so that each loop is reached
+			for range 2 * chunkRows {
+				frame.Append(f.Column(0), random.Int64N(int64(limit)))
+			}
+			frame.Append(f.Column(0), int64(limit)-1, int64(limit), -int64(limit))
+		}
+		var got bytes.Buffer
+		w := New(&got, nil, Style{}, f.Fields(), []Slot{{Separator: '\n'}})
+		if err := w.Write(f); err != nil || w.Flush() != nil {
+			t.Fatal(err)
+		}
+		var want []byte
+		for row := range f.Len() {
+			want = append(f.Column(0).AppendText(want, row), '\n')
+		}
+		if !bytes.Equal(got.Bytes(), want) {
+			t.Errorf("%s is written differently", typ)
+		}
+	}
+}
