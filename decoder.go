@@ -34,39 +34,75 @@ func (e *RowError) Unwrap() error { return e.Err }
 // StructsOf yields the rows of frames as [Query] does those of a query.
 func StructsOf[T any](frames frame.Stream, options ...Option) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		d := decoder[T]{lenient: slices.Contains(options, IgnoreExtraColumns), byRow: true}
-		visit := yieldEach(yield)
-		for f, err := range frames {
-			more := true
-			if err == nil {
-				more, err = d.decode(f, visit)
-			}
-			if err != nil {
-				var zero T
-				yield(zero, err)
-			}
-			if err != nil || !more {
-				return
-			}
+		if err := decodeStream(frames, slices.Contains(options, IgnoreExtraColumns), yieldEach(yield)); err != nil {
+			var zero T
+			yield(zero, err)
 		}
 	}
 }
 
-// A decoder turns the frames of one result set into rows.
+func decodeStream[T any](frames frame.Stream, lenient bool, visit func([]T) bool) error {
+	d, err := getDecoder[T](convert.Style{}, lenient, true)
+	if err != nil {
+		return err
+	}
+	defer d.release()
+	for f, err := range frames {
+		if err != nil {
+			return err
+		}
+		if more, err := d.decode(f, visit); !more {
+			return err
+		}
+	}
+	return nil
+}
+
+// A decoder turns the frames of one result set into rows. Decoders are pooled, and
+// one that meets the same columns again need not match them to fields again.
 type decoder[T any] struct {
+	layout  *layout
 	lenient bool
 	// byRow says that the caller gets copies of the rows, one at a time. Then the
 	// batch stays as it was filled, and a Scanner must run just before its row's turn.
 	byRow bool
 
+	names    []string  // of the columns that are bound
 	members  []*member // by column; nil for one that is ignored
 	scanners []int     // the columns whose fields are Scanners
 	slabs    convert.Slabs
 	boxer    convert.Boxer
 
 	frame  *frame.Frame
-	batch  []T
+	batch  []T   // zero beyond its length
 	before int64 // rows in earlier frames
+}
+
+func getDecoder[T any](style convert.Style, lenient, byRow bool) (*decoder[T], error) {
+	l, err := layoutOf[T]()
+	if err != nil {
+		return nil, err
+	}
+	d, _ := l.decoders.Get().(*decoder[T])
+	if d == nil || d.lenient != lenient {
+		d = &decoder[T]{layout: l, lenient: lenient}
+	}
+	d.byRow = byRow
+	// A Scanner gets what rows.Scan would give it, except where that loses something.
+	d.boxer = convert.Boxer{Style: convert.Style{TextAsBytes: style.TextAsBytes, WideFloats: style.WideFloats, OddDatesAsText: true}}
+	return d, nil
+}
+
+// release pools the decoder, holding on to none of its rows' values.
+func (d *decoder[T]) release() {
+	const maxPooledBatch = 64 << 10
+	if uintptr(cap(d.batch))*d.layout.typ.Size() > maxPooledBatch {
+		d.batch = nil
+	}
+	clear(d.batch)
+	d.slabs.Reset(nil)
+	d.frame, d.batch, d.before, d.boxer = nil, d.batch[:0], 0, convert.Boxer{}
+	d.layout.decoders.Put(d)
 }
 
 // load takes the next frame, and at the first matches columns to fields.
@@ -75,6 +111,7 @@ func (d *decoder[T]) load(f *frame.Frame) error {
 		if err := d.bind(f); err != nil {
 			return err
 		}
+		d.slabs.Reset(f)
 	} else if f.Width() != len(d.members) {
 		return errors.New("millrace: the frames of one stream have different columns")
 	}
@@ -82,29 +119,41 @@ func (d *decoder[T]) load(f *frame.Frame) error {
 	d.before += int64(len(d.batch))
 	if n := f.Len(); n > cap(d.batch) {
 		d.batch = make([]T, n, max(n, 2*cap(d.batch)))
+	} else if n < len(d.batch) {
+		clear(d.batch[n:])
 	}
 	d.batch = d.batch[:f.Len()]
 	return nil
 }
 
 func (d *decoder[T]) bind(f *frame.Frame) error {
-	l, err := layoutOf[T]()
+	same := len(d.names) == f.Width()
+	for i := 0; same && i < len(d.names); i++ {
+		same = d.names[i] == f.Column(i).Name
+	}
+	if same {
+		return nil
+	}
+	names := make([]string, f.Width())
+	for i := range names {
+		names[i] = f.Column(i).Name
+	}
+	members, err := d.layout.bind(names, d.lenient)
 	if err != nil {
 		return err
 	}
-	d.members, err = l.bind(make([]*member, 0, f.Width()), f.Width(), func(i int) string { return f.Column(i).Name }, d.lenient)
-	for i, m := range d.members {
+	var scanners []int
+	for i, m := range members {
 		switch {
 		case m == nil:
 		case m.scanner:
-			d.scanners = append(d.scanners, i)
+			scanners = append(scanners, i)
 		case m.holder == nil:
-			return fmt.Errorf("millrace: column %q cannot go into %s; use a supported type, or implement sql.Scanner", f.Column(i).Name, m.label)
+			return fmt.Errorf("millrace: column %q cannot go into %s; use a supported type, or implement sql.Scanner", names[i], m.label)
 		}
 	}
-	// A Scanner gets what rows.Scan would give it, except where that loses something.
-	d.boxer.Style = convert.Style{TextAsBytes: d.boxer.TextAsBytes, WideFloats: d.boxer.WideFloats, OddDatesAsText: true}
-	return err
+	d.names, d.members, d.scanners = names, members, scanners
+	return nil
 }
 
 // fill converts all columns but the Scanners', and returns the rows before the first misfit.

@@ -71,7 +71,7 @@ func newRowScanner[T any](r *Results) (*rowScanner[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	members, err := l.bind(nil, len(columns), func(i int) string { return columns[i] }, r.lenient)
+	members, err := l.bind(columns, r.lenient)
 	return &rowScanner[T]{rows: r.rows, columns: columns, members: members, dests: make([]any, len(columns)), raw: make([]any, len(columns))}, err
 }
 

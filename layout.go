@@ -22,6 +22,8 @@ type layout struct {
 	plain   bool // the type is itself the only member
 	byTag   map[string][]*member
 	byFold  map[string][]*member
+
+	decoders sync.Pool // of *decoder[T], for the layout's T
 }
 
 // A member is a field that can hold a column.
@@ -126,34 +128,35 @@ func implements(t, methods reflect.Type) bool {
 	return t.Implements(methods) && t.Kind() != reflect.Interface || reflect.PointerTo(t).Implements(methods)
 }
 
-// bind returns the member for each of n columns, or nil for one that is ignored.
-func (l *layout) bind(bound []*member, n int, name func(int) string, lenient bool) ([]*member, error) {
-	if l.plain && n > 1 && !lenient {
-		return nil, fmt.Errorf("millrace: %s holds one column, but the result has %d; use a struct", l.typ, n)
+// bind returns the member for each column, or nil for one that is ignored.
+func (l *layout) bind(columns []string, lenient bool) ([]*member, error) {
+	if l.plain && len(columns) > 1 && !lenient {
+		return nil, fmt.Errorf("millrace: %s holds one column, but the result has %d; use a struct", l.typ, len(columns))
 	}
 	var folded [64]byte
-	for i := range n {
-		found := l.byTag[name(i)]
+	bound := make([]*member, 0, len(columns))
+	for i, name := range columns {
+		found := l.byTag[name]
 		switch {
 		case l.plain && i == 0:
 			found = l.members
 		case found == nil:
-			found = l.byFold[string(names.AppendFolded(folded[:0], name(i)))]
+			found = l.byFold[string(names.AppendFolded(folded[:0], name))]
 		}
 		switch {
 		case len(found) > 1:
 			return nil, fmt.Errorf("millrace: column %q matches both %s and %s of %s; tell them apart with db tags",
-				name(i), found[0].label, found[1].label, l.typ)
+				name, found[0].label, found[1].label, l.typ)
 		case len(found) == 1 && slices.Contains(bound, found[0]):
 			return nil, fmt.Errorf("millrace: columns %q and %q both match %s of %s; rename one with AS",
-				name(slices.Index(bound, found[0])), name(i), found[0].label, l.typ)
+				columns[slices.Index(bound, found[0])], name, found[0].label, l.typ)
 		case len(found) == 1:
 			bound = append(bound, found[0])
 		case lenient:
 			bound = append(bound, nil)
 		default:
 			return nil, fmt.Errorf("millrace: column %q matches no field of %s; add one, name the column with AS, or pass millrace.IgnoreExtraColumns",
-				name(i), l.typ)
+				name, l.typ)
 		}
 	}
 	return bound, nil

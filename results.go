@@ -188,8 +188,11 @@ func eachBatch[T any](r *Results, byRow bool, visit func([]T) bool) (bool, error
 	if r.frame == nil {
 		return scanBatches(r, byRow, visit)
 	}
-	d := decoder[T]{lenient: r.lenient, byRow: byRow}
-	d.boxer.Style = r.style
+	d, err := getDecoder[T](r.style, r.lenient, byRow)
+	if err != nil {
+		return false, err
+	}
+	defer d.release()
 	for {
 		filled, err := r.nextFrame()
 		if err != nil {

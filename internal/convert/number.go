@@ -69,14 +69,34 @@ func resize[S, V Integer](src []S, dst slots.Of[V]) int {
 		dst.Copy(*same)
 		return len(src)
 	}
+	// No value that is not negative is above the union of all their bits.
+	union := store(src, dst)
+	if _, fits := Fit[V](union); fits && union >= 0 {
+		return len(src)
+	}
 	for i, s := range src {
-		v := V(s)
-		if S(v) != s || (v < 0) != (s < 0) {
+		if v := V(s); S(v) != s || (v < 0) != (s < 0) {
 			return i
 		}
-		dst.Set(i, v)
 	}
 	return len(src)
+}
+
+// store converts without checking, and returns the union of the values' bits.
+func store[S, V Integer](src []S, dst slots.Of[V]) (union S) {
+	for ; len(src) > 4; src, dst = src[4:], dst.From(4) {
+		a, b, c, d := src[0], src[1], src[2], src[3]
+		union |= a | b | c | d
+		dst.Set(0, V(a))
+		dst.Set(1, V(b))
+		dst.Set(2, V(c))
+		dst.Set(3, V(d))
+	}
+	for i, s := range src {
+		union |= s
+		dst.Set(i, V(s))
+	}
+	return union
 }
 
 func wholeFloats[S Float, V Integer](src []S, dst slots.Of[V]) int {

@@ -19,7 +19,24 @@ const slabSize = 16 << 10
 type Slabs struct {
 	strings strings.Builder
 	bytes   []byte
+	first   int          // the size of the first slabs, if more than their first column needs
 	text    frame.Column // the text of a column of another kind
+}
+
+// Reset starts on new slabs, so that no value shares memory with an earlier one.
+// The first are sized for all the text in f, which may be nil.
+func (s *Slabs) Reset(f *frame.Frame) {
+	s.strings.Reset()
+	s.bytes, s.first = nil, 0
+	for i := 0; f != nil && i < f.Width(); i++ {
+		if c := f.Column(i); isBytes(c.Kind) {
+			_, data := c.Buffers()
+			s.first += len(data)
+		}
+	}
+	if _, data := s.text.Buffers(); cap(data) > slabSize {
+		s.text = frame.Column{}
+	}
 }
 
 // Strings converts any column: to its bytes, or else to its text.
@@ -28,7 +45,7 @@ func (s *Slabs) Strings(c *frame.Column, dst slots.Of[string]) (int, error) {
 	offsets, data := s.buffers(c, false)
 	for row := 0; row < c.Len(); {
 		b := &s.strings
-		if size, full := nextSlab(offsets[row:], b.Len(), b.Cap()); full {
+		if size, full := s.nextSlab(offsets[row:], b.Len(), b.Cap()); full {
 			b.Reset()
 			b.Grow(size)
 		}
@@ -55,7 +72,7 @@ func (s *Slabs) Bytes(c *frame.Column, dst slots.Of[[]byte]) (int, error) {
 	dst.Limit(c.Len())
 	offsets, data := s.buffers(c, true)
 	for row := 0; row < c.Len(); {
-		if size, full := nextSlab(offsets[row:], len(s.bytes), cap(s.bytes)); full || s.bytes == nil {
+		if size, full := s.nextSlab(offsets[row:], len(s.bytes), cap(s.bytes)); full || s.bytes == nil {
 			s.bytes = make([]byte, 0, size)
 		}
 		run := offsets[row:][:1+fitting(offsets[row:], cap(s.bytes)-len(s.bytes))]
@@ -84,9 +101,9 @@ func cutBytes(all []byte, offsets []int32, dst slots.Of[[]byte]) {
 }
 
 // nextSlab reports whether the first value needs a new slab, and of what size.
-func nextSlab(offsets []int32, used, capacity int) (size int, full bool) {
+func (s *Slabs) nextSlab(offsets []int32, used, capacity int) (size int, full bool) {
 	first, all := int(offsets[1]-offsets[0]), int(offsets[len(offsets)-1]-offsets[0])
-	return max(first, min(slabSize, max(all, 2*min(capacity, slabSize), 32))), first > capacity-used
+	return max(first, min(slabSize, max(all, s.first, 2*min(capacity, slabSize)))), first > capacity-used
 }
 
 // fitting returns how many values fit in room.
