@@ -28,7 +28,7 @@ func CountOf(column string) Aggregate { return aggregate("count", column, startC
 // Sum is the total of a numeric column, named "sum(column)". Signed integers give
 // an Int64, unsigned ones a Uint64 and floats a Float64. A Decimal64 gives a
 // decimal of 38 digits, and wider ones of 76. A total that does not fit is an
-// error; but for floats it is exact, whatever the order of the rows.
+// error. Totals of integers and decimals are exact, whatever the order of the rows.
 func Sum(column string) Aggregate { return aggregate("sum", column, startSum) }
 
 // Min is the least value in the order of [Less], named "min(column)".

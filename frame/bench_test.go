@@ -99,7 +99,7 @@ func BenchmarkFiveCounts(b *testing.B) {
 // BenchmarkPipeline scans, filters, projects and groups lineitem, beside row
 // iterators whose table was boxed beforehand, as an in-memory engine keeps it.
 func BenchmarkPipeline(b *testing.B) {
-	table := collect(b, workload.Lineitem(200_000))
+	table := collect(b, workload.Lineitem(100_000))
 	rows, fields := box(table), frame.New(workload.LineitemFields()...)
 	for _, q := range []struct {
 		name, filter  string

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/millrace/millrace/internal/peek"
 )
 
 // A Column is the values of one field, a value for each row. The slot of a NULL
@@ -138,24 +140,38 @@ func (c *Column) appendValues(src *Column, rows []int32) {
 		c.fixed.appendRows(src.fixed, rows)
 		return
 	}
-	const short = 16 // copied in one move, without a call
 	first := len(c.offsets)
 	c.offsets = slices.Grow(c.offsets, len(rows))[:first+len(rows)]
-	ends, data := c.offsets[first:][:len(rows)], c.data
-	offsets, from := src.offsets, src.data
-	for i, row := range rows {
-		start, at := int(offsets[row]), len(data)
-		size := int(offsets[row+1]) - start
-		if size <= short && start <= len(from)-short && at <= cap(data)-short {
-			*(*[short]byte)(data[at : at+short]) = [short]byte(from[start : start+short])
-			data = data[:at+size]
-		} else {
-			data = append(data, from[start:start+size]...)
+	ends := c.offsets[first:]
+	for i := 0; ; i++ {
+		copied, size := copyShortValues(c.data, ends[i:], src, rows[i:])
+		if c.data, i = c.data[:size], i+copied; i == len(rows) {
+			break
 		}
-		ends[i] = int32(len(data))
+		c.data = append(c.data, src.Bytes(int(rows[i]))...)
+		ends[i] = int32(len(c.data))
 	}
-	c.data = data
 	c.end()
+}
+
+// copyShortValues appends values to dst, up to the first that is long or near the
+// end of either buffer. It moves a fixed number of bytes for each and makes no call.
+func copyShortValues(dst []byte, ends []int32, src *Column, rows []int32) (copied, size int) {
+	const short = 32
+	to, lastTo, at := peek.Into(dst), cap(dst)-short, len(dst)
+	from, lastFrom, offsets := peek.Into(src.data), len(src.data)-short, src.offsets
+	ends = ends[:len(rows)]
+	for i, row := range rows {
+		start := int(offsets[row])
+		n := int(offsets[int(row)+1]) - start
+		if uint(n) > short || start < 0 || start > lastFrom || at > lastTo {
+			return i, at
+		}
+		to.Copy32(at, from, start)
+		at += n
+		ends[i] = int32(at)
+	}
+	return len(rows), at
 }
 
 func (c *Column) end() int32 {

@@ -201,15 +201,15 @@ func markOutside[T integer](m marks, values []T, first, span uint64) {
 	for i := range m {
 		block := values[i*64 : min(i*64+64, len(values))]
 		var word uint64
-		n := len(block)
-		for ; n >= 4; n -= 4 {
-			v := (*[4]T)(block[n-4 : n])
-			word = push(push(push(push(word, v[3]), v[2]), v[1]), v[0])
+		n := 0
+		for ; n <= len(block)-4; n += 4 {
+			v := (*[4]T)(block[n : n+4])
+			word = push(push(push(push(word, v[0]), v[1]), v[2]), v[3])
 		}
-		for ; n > 0; n-- {
-			word = push(word, block[n-1])
+		for _, v := range block[n:] {
+			word = push(word, v)
 		}
-		m[i] = word
+		m[i] = bits.Reverse64(word) >> (64 - len(block)) // reading backwards instead would defeat prefetching
 	}
 }
 

@@ -50,7 +50,10 @@ func lookUp[T integer](d *dictionary, numbers []int32, values []T) {
 	}
 }
 
-// lookUpWindow and lookUpSlots stop at the first new value, so that their loops make no calls.
+// lookUpWindow and lookUpSlots stop at the first new value. Their loops make no
+// calls, and inlining would cost them their registers.
+//
+//go:noinline
 func lookUpWindow[T integer](window []int32, base uint64, numbers []int32, values []T) int {
 	numbers = numbers[:len(values)]
 	for i, v := range values {

@@ -11,7 +11,8 @@ import (
 type key struct {
 	at     int // in the input
 	values dictionary
-	long   interner // codes for the values that do not fit in one
+	long   interner     // codes for the values that do not fit in one
+	recent *recentCodes // once a string has needed the interner
 	pairs  dictionary
 	shift  int    // a pair's code is group<<shift | value
 	first  Column // the value of each group, as first seen
@@ -100,27 +101,6 @@ func (k *key) wordsCode(words []uint64) uint64 {
 		buf = binary.LittleEndian.AppendUint64(buf, word)
 	}
 	return k.long.number(buf)
-}
-
-// encodeBytes makes the code of a value shorter than eight bytes from those
-// bytes and a 1 above them. Longer values get negative codes.
-func (k *key) encodeBytes(c *Column, codes []uint64) {
-	data, start := c.data, 0
-	for i, end := range c.offsets[1:][:len(codes)] {
-		size := uint(int(end) - start)
-		top := uint64(1) << (8 * size & 63)
-		switch {
-		case size >= 8:
-			codes[i] = ^k.long.number(data[start:end])
-		case start <= len(data)-8:
-			codes[i] = binary.LittleEndian.Uint64(data[start:start+8])&(top-1) | top
-		default:
-			var padded [8]byte
-			copy(padded[:], data[start:end])
-			codes[i] = binary.LittleEndian.Uint64(padded[:]) | top
-		}
-		start = int(end)
-	}
 }
 
 // refine splits groups by the numbers of this key's values.

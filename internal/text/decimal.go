@@ -1,6 +1,9 @@
 package text
 
-import "math/bits"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
 // AppendDecimal appends unscaled/10^scale with exactly scale decimal places.
 func AppendDecimal(dst []byte, unscaled int64, scale int) []byte {
@@ -27,17 +30,8 @@ func AppendWideDecimal(dst []byte, words []uint64, scale int) []byte {
 		dst = append(dst, '-')
 		Negate(size)
 	}
-	var groups [5]uint64 // of 19 digits, least significant first
-	n := 0
-	for n == 0 || magnitude != [4]uint64{} {
-		groups[n] = DivideWords(size, 1e19)
-		n++
-	}
-	var buf [112]byte
-	digits := AppendUint(buf[:0], groups[n-1])
-	for i := n - 2; i >= 0; i-- {
-		digits = appendPadded(digits, groups[i], 19)
-	}
+	var buf [80]byte
+	digits := spellWords(&buf, size)
 	if scale == 0 {
 		return append(dst, digits...)
 	}
@@ -49,6 +43,30 @@ func AppendWideDecimal(dst []byte, words []uint64, scale int) []byte {
 		dst = append(dst, '0')
 	}
 	return append(dst, digits...)
+}
+
+// spellWords returns the digits of a magnitude, which it destroys. It fills buf
+// from the end, 16 digits at a time.
+func spellWords(buf *[80]byte, magnitude []uint64) []byte {
+	at := len(buf)
+	for more := true; more; at -= 16 {
+		for len(magnitude) > 1 && magnitude[len(magnitude)-1] == 0 {
+			magnitude = magnitude[:len(magnitude)-1]
+		}
+		var group uint64
+		if len(magnitude) == 1 {
+			magnitude[0], group = magnitude[0]/1e16, magnitude[0]%1e16
+			more = magnitude[0] != 0
+		} else {
+			group = DivideWords(magnitude, 1e16)
+		}
+		binary.LittleEndian.PutUint64(buf[at-16:], Digits8(uint32(group/1e8))|asciiZeros)
+		binary.LittleEndian.PutUint64(buf[at-8:], Digits8(uint32(group%1e8))|asciiZeros)
+	}
+	if binary.LittleEndian.Uint64(buf[at:]) == asciiZeros {
+		at += 8
+	}
+	return buf[at+bits.TrailingZeros64(binary.LittleEndian.Uint64(buf[at:])^asciiZeros|1<<56)/8:]
 }
 
 // parseShortDecimal reads a plain decimal of at most 18 characters.
