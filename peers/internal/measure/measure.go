@@ -4,7 +4,6 @@ package measure
 import (
 	"runtime"
 	"slices"
-	"syscall"
 	"time"
 )
 
@@ -12,15 +11,6 @@ import (
 type Cost struct {
 	CPU, Wall     time.Duration
 	Allocs, Bytes uint64
-}
-
-// CPU returns the time that this process has used so far.
-func CPU() time.Duration {
-	var usage syscall.Rusage
-	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
-		panic(err) // the arguments are valid, so it cannot fail
-	}
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // Run measures work, starting from a collected heap so that it pays for no one else's garbage.
