@@ -19,6 +19,7 @@ func TestBitIsReadAsBytesOrDigitsAndNeverGuessed(t *testing.T) {
 		{Column{Length: 8}, "49", "49"},
 		{Column{Length: 8}, "A", "65"},
 		{Column{Length: 8}, "5", ""},
+		{Column{Length: 8}, "\xc3\x88", ""},
 	}
 	for _, c := range cases {
 		c.column.Type = TypeBit

@@ -85,8 +85,8 @@ func (d *Decoder) appendBit(c *frame.Column, def *Column, b []byte) error {
 		return fmt.Errorf("the server's %q could be %d or %d; CAST the expression AS UNSIGNED", b, spelled, v)
 	case isDigits && !isBytes:
 		v = spelled
-	case len(b) > 8:
-		return fmt.Errorf("%d bytes are too many for a BIT", len(b))
+	case len(b) > 8, !isBytes && def.Table == "" && d.typed: // MySQL may have transcoded it as if it were text
+		return fmt.Errorf("the server's %q is no BIT(%d); CAST the expression AS UNSIGNED", b, c.Precision)
 	}
 	frame.Append(c, v)
 	return nil

@@ -101,7 +101,7 @@ func mysqlHitsPeers() []peer {
 	for _, form := range forms {
 		peers = append(peers, goMySQLStreaming("go-mysql streaming, "+form.name, form.prepared))
 	}
-	return peers
+	return append(peers, inC("libmariadb, prepared", "mariadb.c", "-lmariadb"))
 }
 
 func goMySQLStreaming(name string, prepared bool) peer {

@@ -26,7 +26,8 @@ func tdsShapes() []shape {
 			peers: append(tdsPeers(queryHits, scanHitsUint32),
 				scanning("go-mssqldb, any", theirMSSQL, "", false, scanHitsAny),
 				typed("millrace Batches", ourMSSQL, inBatches(sumHits)),
-				typed("millrace Frames", ourMSSQL, frameHits[int32])),
+				typed("millrace Frames", ourMSSQL, frameHits[int32]),
+				inC("FreeTDS", "freetds.c", "-lsybdb")),
 		},
 		{
 			name: "tds/hits-nullable", rows: 500_000, query: "SELECT " + hitColumns + " FROM nullable_hits",
