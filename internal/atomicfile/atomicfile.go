@@ -43,10 +43,12 @@ func Write(path string, write func(io.Writer) error) (err error) {
 	if older != nil {
 		_ = file.Chmod(permissions) // undoes the umask, on file systems that have permissions
 	}
-	if err := write(file); err != nil {
+	w := newBlockWriter(file)
+	defer w.release()
+	if err := write(w); err != nil {
 		return err
 	}
-	if err := cmp.Or(file.Sync(), file.Close()); err != nil {
+	if err := cmp.Or(w.flush(), file.Sync(), file.Close()); err != nil {
 		return err
 	}
 	return os.Rename(temporary, path)

@@ -51,7 +51,8 @@ func (x *export) toFolder(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	f.progress = x.console.startProgress("Exporting", x.source.expected-f.manifest.Rows)
+	earlier := f.manifest.Rows
+	f.progress = x.console.startProgress("Exporting", x.source.expected-earlier)
 	err = f.writeMissing(ctx)
 	if f.progress.stop(); err != nil {
 		f.giveUp()
@@ -60,7 +61,11 @@ func (x *export) toFolder(ctx context.Context) error {
 	if err := f.publish(); err != nil {
 		return fmt.Errorf("the export is complete in %s, but cannot take its name: %w", f.staging, err)
 	}
-	x.console.sayf("Exported %s to %s: %s", count(int64(len(f.manifest.Parts)), "part"), x.Out, f.progress.summary(f.progress.rows.Load()))
+	summary := f.progress.summary(f.manifest.Rows - earlier)
+	if earlier > 0 {
+		summary += ", after " + count(earlier, "row") + " before"
+	}
+	x.console.sayf("Exported %s to %s: %s", count(int64(len(f.manifest.Parts)), "part"), x.Out, summary)
 	return nil
 }
 
@@ -191,9 +196,9 @@ func (f *folderExport) sameColumns(frames frame.Stream) frame.Stream {
 }
 
 func (f *folderExport) checkColumns(fields []frame.Field) error {
-	var columns []string
+	var columns []manifestColumn
 	for _, field := range fields {
-		columns = append(columns, field.Name+" "+field.Type.String())
+		columns = append(columns, manifestColumn{field.Name, field.SQLType, field.Kind.String(), field.Precision, field.Scale})
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -21,11 +21,11 @@ const manifestName = "_manifest.json"
 
 // A manifest describes an exported folder.
 type manifest struct {
-	Job      job      `json:"job"`
-	On       string   `json:"partitionOn,omitempty"`
-	Columns  []string `json:"columns"`
-	Complete bool     `json:"complete"`
-	Rows     int64    `json:"rows"`
+	Job      job              `json:"job"`
+	On       string           `json:"partitionOn,omitempty"`
+	Columns  []manifestColumn `json:"columns"`
+	Complete bool             `json:"complete"`
+	Rows     int64            `json:"rows"`
 	// Warnings say why the parts do not all show one moment, if they do not.
 	Warnings []string       `json:"warnings,omitempty"`
 	Parts    []manifestPart `json:"parts"`
@@ -38,6 +38,14 @@ type job struct {
 	Query    string     `json:"query,omitempty"`
 	Format   string     `json:"format"`
 	Options  writeFlags `json:"options"`
+}
+
+type manifestColumn struct {
+	Name      string `json:"name"`
+	SQLType   string `json:"sqlType"`
+	Kind      string `json:"kind"`
+	Precision int    `json:"precision,omitempty"`
+	Scale     int    `json:"scale,omitempty"`
 }
 
 type manifestPart struct {

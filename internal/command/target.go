@@ -42,10 +42,8 @@ func (flags targetFlags) open(ctx context.Context, c *console, db *database, nam
 	if t.Create {
 		return t, nil
 	}
-	if err := t.describe(ctx); isMistake(err) {
+	if err := t.describe(ctx); err != nil {
 		return nil, fmt.Errorf("%w (--create makes a table that is missing)", err)
-	} else if err != nil {
-		return nil, err
 	}
 	// The driver checks this too, but knows nothing of flags.
 	if t.cannotUndo, _ = table.LacksTransactions(ctx, db); t.cannotUndo && !t.WithoutTransactions {

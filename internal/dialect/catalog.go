@@ -67,9 +67,11 @@ func (t Table) Columns(ctx context.Context, db millrace.Querier) ([]Column, erro
 			SELECT COLUMN_NAME AS name, COALESCE(GENERATION_EXPRESSION, '') <> '' AS is_generated, EXTRA LIKE '%INVISIBLE%' AS is_hidden
 			FROM information_schema.COLUMNS WHERE `+isMySQLTable+` ORDER BY ORDINAL_POSITION`, t.mysqlArgs()...)
 	}
-	const rowVersion = "189"
+	// The catalogue calls rowversion timestamp. A graph table has hidden columns that cannot be selected.
 	return millrace.All[Column](ctx, db, `
-		SELECT name, CASE WHEN is_computed = 1 OR system_type_id = `+rowVersion+` THEN 1 ELSE 0 END AS is_generated, is_hidden
+		SELECT name,
+			CASE WHEN is_computed = 1 OR generated_always_type > 0 OR TYPE_NAME(system_type_id) = 'timestamp' THEN 1 ELSE 0 END AS is_generated,
+			CASE WHEN is_hidden = 1 AND generated_always_type > 0 THEN 1 ELSE 0 END AS is_hidden
 		FROM `+t.sys()+`columns WHERE object_id = OBJECT_ID(@p1) ORDER BY column_id`, t.String())
 }
 
