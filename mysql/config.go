@@ -161,6 +161,9 @@ func (cfg *Config) completeAddress() error {
 		if _, _, err := net.SplitHostPort(cfg.Addr); err != nil {
 			cfg.Addr = net.JoinHostPort(trimBrackets(cfg.Addr), "3306")
 		}
+		if _, _, err := net.SplitHostPort(cfg.Addr); err != nil {
+			return dsnError("the address is not host, host:port or [IPv6]:port")
+		}
 	case cfg.Net == "unix":
 		cfg.Addr = cmp.Or(cfg.Addr, "/tmp/mysql.sock")
 	case cfg.Addr == "":

@@ -54,6 +54,7 @@ func TestBadDSNNamesItsCauseAndNotThePassword(t *testing.T) {
 		"u:secret@tcp(h/d":             "closing parenthesis",
 		"u:secret@tcp(h)/d?loc=A/B":    "%2F",
 		"u:secret@h:3306/d":            "needs an address",
+		"u:secret@tcp(a]b)/":           "the address is not",
 		"u:secret/d":                   "needs an address",
 		"u:secret(h)/d":                "the network is not",
 		"u:/%secret@tcp(h)":            "bad escape",

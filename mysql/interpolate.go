@@ -87,10 +87,13 @@ func (w literalWriter) interpolate(dst []byte, query string, args []driver.Named
 		case n == 0:
 			return nil, false
 		case query[i] == '?':
-			if len(args) == 0 {
+			if len(args) == 0 || !standsAlone(query, i) {
 				return nil, false
 			}
-			if dst, ok = w.appendLiteral(append(dst, query[copied:i]...), args[0].Value); !ok {
+			if dst = append(dst, query[copied:i]...); i > 0 && isWordByte(query[i-1]) {
+				dst = append(dst, ' ')
+			}
+			if dst, ok = w.appendLiteral(dst, args[0].Value); !ok {
 				return nil, false
 			}
 			args, copied = args[1:], i+1
@@ -103,6 +106,17 @@ func (w literalWriter) interpolate(dst []byte, query string, args []driver.Named
 		i += n
 	}
 	return append(dst, query[copied:]...), len(args) == 0
+}
+
+// standsAlone reports whether a literal in place of query[i] would stay apart from
+// what follows. Servers join two strings, where a placeholder would have an alias.
+func standsAlone(query string, i int) bool {
+	rest := query[i+1:]
+	if rest != "" && (isWordByte(rest[0]) || rest[0] == '.') {
+		return false
+	}
+	word, rest := firstWord(rest)
+	return word != "" || rest == "" || rest[0] != '\'' && rest[0] != '"'
 }
 
 // mayChangeDialect reports whether one of several statements could change how the
@@ -191,7 +205,7 @@ func (w literalWriter) appendLiteral(dst []byte, value driver.Value) (_ []byte, 
 	case json.RawMessage:
 		return appendQuoted(dst, []byte(v), w.dialect), true
 	case []byte:
-		return appendQuoted(append(dst, " _binary"...), v, w.dialect), true
+		return appendQuoted(append(dst, "_binary"...), v, w.dialect), true
 	}
 	return nil, false
 }

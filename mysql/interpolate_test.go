@@ -51,8 +51,11 @@ func TestInterpolationReadsQuotesAndComments(t *testing.T) {
 		} {
 			expect(t, db, want, query, 5)
 		}
+		expect(t, db, "3", "SELECT 1--?", []byte("2"))
+		expect(t, db, "1,NULL", "SELECT 'a' LIKE?, 1 AND?", []byte("a"), nil)
 		equal(t, "prepared statements", counter(t, db, "Com_stmt_prepare"), 0)
 
+		expect(t, db, "value", "SELECT ? /**/ 'alias'", "value")
 		expect(t, db, "*/", "SELECT /*!50000 ? */", "*/")
 		exec(t, db, "SET sql_mode = 'ANSI_QUOTES'")
 		expect(t, db, "x", `SELECT 'x' "a\" FROM DUAL WHERE ? -- "`, 1)

@@ -58,7 +58,7 @@ func connect(ctx context.Context, cfg *Config, refusals *atomic.Uint32) (*conn, 
 		err = c.lost
 	}
 	if err != nil {
-		c.hangUp(err)
+		c.close(err)
 		return nil, err
 	}
 	c.killable = cfg.killQueryOnCancel

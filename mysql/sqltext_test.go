@@ -27,7 +27,7 @@ func skeleton(w literalWriter, sql string) string {
 		if n == 0 {
 			return "unreadable"
 		}
-		if n == 1 {
+		if n == 1 && sql[0] != ' ' {
 			outside.WriteByte(sql[0])
 		}
 		sql = sql[n:]
