@@ -73,9 +73,8 @@ func storedConstant(t Type, value any) (*big.Rat, bool) {
 		return big.NewRat(int64(d), 1), ok
 	case Timestamp, DateTimeOffset:
 		m, ok := momentConstant(value, true)
-		if calendar.Irregular(m.date) { // MySQL's zero TIMESTAMP
-			ticks, held := calendar.Join(m.date, m.nanos, t.TicksPerSecond())
-			return big.NewRat(ticks, 1), ok && held
+		if calendar.Irregular(m.date) { // of which only MySQL's zero TIMESTAMP has a place among instants
+			return big.NewRat(calendar.Micros(m.date, 0), 1), ok && m == moment{date: calendar.Date(0, 0, 0)}
 		}
 		return m.in(t), ok
 	}

@@ -199,6 +199,13 @@ func TestGoConstantsKeepTheirMeaning(t *testing.T) {
 	expect(t, "and no later", frame.Filter(days, frame.Equal("x", tokyo)))
 }
 
+func TestTheZeroTimestampIsTheOnlyInstantOutsideTheCalendar(t *testing.T) {
+	f := frame.New(field("x", frame.Timestamp))
+	frame.Append[int64](f.Column(0), 0, math.MinInt64)
+	expect(t, "zero", frame.Filter(streamOf(f), frame.Equal("x", "0000-00-00")), "0000-00-00 00:00:00+00:00")
+	expectError(t, frame.Filter(streamOf(f), frame.Less("x", "2024-02-30")), "cannot compare")
+}
+
 func TestNaNIsOneValueBelowAllOthers(t *testing.T) {
 	f := frame.New(field("x", frame.Float64))
 	frame.Append(f.Column(0), 1, math.NaN(), math.Inf(-1), -math.NaN())
