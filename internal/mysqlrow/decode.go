@@ -30,14 +30,13 @@ type Decoder struct {
 	columns []Column
 	fields  []frame.Field
 	binary  bool
-	typed   bool
 	prefix  int // the bytes before a binary row's values
 	stride  int // the size of a packet without NULLs, if all such are alike
 }
 
 // Reset prepares for a result set. The decoder keeps columns, and does not change it.
 func (d *Decoder) Reset(columns []Column, o Options) {
-	*d = Decoder{columns: columns, fields: d.fields[:0], binary: o.Binary, typed: o.Typed}
+	*d = Decoder{columns: columns, fields: d.fields[:0], binary: o.Binary}
 	for i := range columns {
 		d.fields = append(d.fields, columns[i].Field(o))
 	}

@@ -40,7 +40,7 @@ func (c *Column) Field(o Options) frame.Field {
 
 func (c *Column) scanKind(kind frame.Kind, o Options) frame.Kind {
 	switch {
-	case kind.IsDecimal(), c.Type == TypeBit && c.Table != "" && !c.bitAsDigits():
+	case kind.IsDecimal(), c.Type == TypeBit:
 		return frame.Bytes
 	case kind == frame.Int8 && c.Length == 1 && o.TinyIntIsBool:
 		return frame.Bool

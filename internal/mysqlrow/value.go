@@ -49,7 +49,7 @@ func (d *Decoder) appendPrefixed(c *frame.Column, def *Column, b []byte) error {
 	case kind == frame.String || kind == frame.Bytes:
 		c.AppendBytes(b)
 	case def.Type == TypeBit && !def.bitAsDigits():
-		return d.appendBit(c, def, b)
+		return appendBit(c, def, b)
 	case kind.IsDecimal():
 		return appendDecimal(c, b)
 	case kind == frame.Bool:
@@ -72,7 +72,7 @@ func (d *Decoder) appendPrefixed(c *frame.Column, def *Column, b []byte) error {
 // appendBit reads a BIT that is not flagged as digits. MySQL still sends some
 // expressions so, COALESCE among them, under the same definition as others that
 // come as bytes; only the value can tell them apart.
-func (d *Decoder) appendBit(c *frame.Column, def *Column, b []byte) error {
+func appendBit(c *frame.Column, def *Column, b []byte) error {
 	var v uint64
 	for _, octet := range b {
 		v = v<<8 | uint64(octet)
@@ -81,11 +81,11 @@ func (d *Decoder) appendBit(c *frame.Column, def *Column, b []byte) error {
 	isDigits = isDigits && def.Table == "" && bits.Len64(spelled) <= c.Precision && (b[0] != '0' || len(b) == 1)
 	isBytes := len(b) == (c.Precision+7)/8 && bits.Len64(v) <= c.Precision
 	switch {
-	case isDigits && isBytes && d.typed:
+	case isDigits && isBytes:
 		return fmt.Errorf("the server's %q could be %d or %d; CAST the expression AS UNSIGNED", b, spelled, v)
-	case isDigits && !isBytes:
+	case isDigits:
 		v = spelled
-	case len(b) > 8, !isBytes && def.Table == "" && d.typed: // MySQL may have transcoded it as if it were text
+	case len(b) > 8, !isBytes && def.Table == "": // MySQL may have transcoded it as if it were text
 		return fmt.Errorf("the server's %q is no BIT(%d); CAST the expression AS UNSIGNED", b, c.Precision)
 	}
 	frame.Append(c, v)
