@@ -105,6 +105,9 @@ func (c *codec) appendVariant(dst []byte, collation Collation, src *frame.Column
 	dst = t.appendVariantType(append(dst, 0, 0, 0, 0), s)
 	value, _ := t.codec(true)
 	value.layout, value.exact = layoutFixed, c.exact
+	if s.family == familyDecimal {
+		value.size = longestDecimal // Babelfish reads all 17 bytes, whatever the precision
+	}
 	if dst, err = value.appendOne(dst, src, row); err != nil {
 		return dst, err
 	}
