@@ -105,6 +105,15 @@ func TestRefusedCopyLeavesNothingOnSQLServer(t *testing.T) {
 	})
 }
 
+func TestVariantKeepsItsTypeThroughAFile(t *testing.T) {
+	eachSQLServer(t, func(t *testing.T, far database, table string) {
+		const content = "v\n\"decimal64(3,1,0) NUMERIC:-12.5\"\n"
+		far.exec("CREATE TABLE " + table + " (\n  [v] sql_variant NULL)")
+		succeed(t, "load", far.url, writeFile(t, "in.csv", content), "--table", table)
+		equal(t, succeed(t, "export", far.url, "--table", table, "--out", "-").stdout, content)
+	})
+}
+
 func TestTypeMapToSQLServer(t *testing.T) {
 	t.Parallel()
 	far := startStandIn(t)

@@ -24,7 +24,7 @@ type exportCommand struct {
 
 	PartitionOn string `group:"Parts" placeholder:"COL" help:"The integer or time column to split on. The default is the primary key."`
 	Partitions  int    `group:"Parts" placeholder:"N" help:"How many parts to read in parallel. In one file, their rows are mingled."`
-	Connections int    `group:"Parts" default:"4" placeholder:"N" help:"How many parts are read at once (4)."`
+	Connections int    `group:"Parts" placeholder:"N" help:"How many parts are read at once (4, or 3 for Parquet)."`
 	Retries     int    `group:"Parts" default:"3" placeholder:"N" help:"How often a folder's failed part is tried again (3)."`
 	Resume      bool   `group:"Parts" help:"Go on with a folder's unfinished export, if there is one."`
 }
@@ -58,6 +58,11 @@ func (e *exportCommand) Run(ctx context.Context, c *console) (err error) {
 	if x.encoding, err = e.Output.encoding(e.Format, withoutSlash(e.Out)); err != nil {
 		return err
 	}
+	if e.Connections == 0 {
+		if e.Connections = 4; x.encoding.Name == "parquet" {
+			e.Connections = 3 // each file holds a row group in memory
+		}
+	}
 	if x.db, err = c.connect(ctx, e.URL, passwordVariable); err != nil {
 		return err
 	}
@@ -77,8 +82,8 @@ func (e *exportCommand) check(toFolder bool) error {
 		return usagef("--out is empty; name a file, or - for standard output")
 	case e.Partitions < 0 || e.Partitions > partition.MaxParts:
 		return usagef("--partitions is from 1 to %d", partition.MaxParts)
-	case e.Connections < 1 || e.Retries < 0:
-		return usagef("--connections is at least 1, and --retries at least 0")
+	case e.Connections < 0 || e.Retries < 0:
+		return usagef("--connections and --retries cannot be negative")
 	case e.Resume && !toFolder:
 		return usagef("--resume needs a folder; end --out with a slash")
 	}

@@ -2,6 +2,7 @@ package command_test
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"os"
 	"path/filepath"
@@ -92,6 +93,21 @@ func TestInterruptedExportLeavesTheOlderFile(t *testing.T) {
 		writing := func() bool { return strings.Contains(listing(filepath.Dir(file)), ".partial") }
 		interrupt(t, signal, nil, writing, "export", db.url, "--query", "SELECT seq FROM seq_1_to_10000000000", "--out", file)
 		equal(t, listing(filepath.Dir(file))+" "+readFile(t, file), "t.csv older")
+	}
+}
+
+func TestExportIntoAStalledPipeCanBeInterrupted(t *testing.T) {
+	t.Parallel()
+	r, w := io.Pipe()
+	defer r.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		_, _ = r.Read(make([]byte, 1))
+		cancel()
+	}()
+	args := []string{"export", mariaDB(t).url, "--query", "SELECT seq FROM seq_1_to_10000000000", "--out", "-"}
+	if code := command.Run(ctx, args, nil, w, io.Discard); code == 0 {
+		t.Error("the export claims to be complete")
 	}
 }
 

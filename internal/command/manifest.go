@@ -105,7 +105,9 @@ func isFolder(path string) bool {
 	return path != standardStream && (path != withoutSlash(path) || err == nil && info.IsDir())
 }
 
-func withoutSlash(path string) string { return strings.TrimRight(path, "/"+string(filepath.Separator)) }
+func withoutSlash(path string) string {
+	return strings.TrimRightFunc(path, func(r rune) bool { return r == '/' || r == filepath.Separator })
+}
 
 var exportsFile = regexp.MustCompile(`^(_manifest\.json|part-\d{5}\.[a-z.]+|\.millrace-\w+\.partial)$`)
 

@@ -6,9 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"runtime"
 	"slices"
-	"syscall"
 	"text/tabwriter"
 	"time"
 
@@ -94,15 +92,6 @@ func (c *contestant) run() error {
 		return nil
 	}
 	return c.check(stderr.String())
-}
-
-// peakMiB is never less than this program's own memory, which a child starts with.
-func peakMiB(state *os.ProcessState) float64 {
-	peak := float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024
-	if runtime.GOOS == "darwin" {
-		peak /= 1024 // it counts bytes
-	}
-	return peak
 }
 
 // report prints medians, and each as a multiple of the first contestant's.
