@@ -75,7 +75,7 @@ func newConn(connector *Connector, s *msconnect.Session) *Conn {
 	c.wire.init(s.Conn, s.Socket, config.ConnTimeout, connector.bounds)
 	c.in, c.out = tds.NewReader(&c.wire), tds.NewWriter(&c.wire, s.PacketSize)
 	limits := config.Limits.OrDefaults()
-	c.in.Limits = tds.Limits{ValueSize: limits.ValueSize, Columns: limits.Columns}
+	c.in.Limits = tds.Limits{ValueSize: limits.ValueSize, RowSize: limits.RowSize, Columns: limits.Columns}
 	c.in.Location = config.Encoding.Timezone
 	if c.logs(msdsn.LogSessionIDs) {
 		var activity UniqueIdentifier
@@ -94,26 +94,23 @@ func (c *Conn) Close() error {
 	return c.wire.conn.Close()
 }
 
-// IsValid reports whether the connection may go back to the pool.
+// IsValid reports whether the connection may go back to the pool. One in which a
+// statement has left a transaction open may not: it would hold its locks there.
 func (c *Conn) IsValid() bool {
 	if c.busy == errBulkOpen && c.copying != "" {
 		c.connector.strandedCopies.Store(c.copying, true)
 	}
-	return c.busy == nil && !c.broken
+	return c.busy == nil && !c.broken && c.transaction == 0
 }
 
 // ResetSession has the server start the next request from a fresh session:
-// without temporary tables, SET options or an open transaction, and in the
-// login's database.
+// without temporary tables or SET options, and in the login's database.
 func (c *Conn) ResetSession(ctx context.Context) error {
 	if !c.IsValid() || time.Since(epoch)-c.lastUsed > probeAfter && !c.probe.Quiet() {
 		return driver.ErrBadConn
 	}
-	err := c.rollback(ctx) // of a transaction that a statement left open
-	if c.reset, c.collation = true, c.loginCollation; err == nil {
-		err = c.initSession(ctx)
-	}
-	if err != nil || c.broken {
+	c.reset, c.collation = true, c.loginCollation
+	if err := c.initSession(ctx); err != nil || c.broken {
 		c.logf(ctx, msdsn.LogErrors, "discarding a connection that could not be reset: %v", err)
 		c.broken = true
 		return driver.ErrBadConn
@@ -167,7 +164,7 @@ func (c *Conn) ready(ctx context.Context) error {
 		return c.busy
 	case c.broken:
 		return driver.ErrBadConn
-	case c.tx != nil && c.transaction == 0:
+	case c.tx != nil && (c.transaction == 0 || c.tx.undone):
 		return errTransactionGone
 	}
 	return ctx.Err()

@@ -241,7 +241,9 @@ func (r *reply) readEnvChange() error {
 	case tds.EnvBegin, tds.EnvEnlist:
 		c.transaction = change.Transaction
 	case tds.EnvCommit, tds.EnvRollback, tds.EnvDefect, tds.EnvTransactionEnded:
-		c.transaction = 0
+		if c.transaction = 0; c.tx != nil && change.Type == tds.EnvRollback {
+			c.tx.undone = true
+		}
 	case tds.EnvReset:
 		r.resetting = false
 	case tds.EnvCollation:
@@ -317,8 +319,13 @@ func readError(err error) error {
 	if err == io.EOF { // which database/sql would take for the end of the rows
 		err = fmt.Errorf("the server closed the connection without replying: %w", io.ErrUnexpectedEOF)
 	}
+	if past, ok := errors.AsType[*tds.LimitError](err); ok && limitKeys[past.What] != "" {
+		err = fmt.Errorf("%w: raise %q in the connection string", err, limitKeys[past.What])
+	}
 	return StreamError{err}
 }
+
+var limitKeys = map[string]string{"a value": "max value size", "a row": "max row size", "a result": "max columns"}
 
 func (r *reply) end() {
 	r.ended = true

@@ -71,6 +71,8 @@ const (
 	MinPacketSize     = 512
 	DefaultPacketSize = 4096
 	MaxPacketSize     = 32767
+	// MaxSecurePacketSize is the most under TLS, where a packet must fit one record.
+	MaxSecurePacketSize = 16383
 )
 
 // A Header is what the first packet of a message says about it.
@@ -113,6 +115,17 @@ func (l *Limits) valueSize() int { return cmp.Or(l.ValueSize, DefaultValueSize) 
 func (l *Limits) rowSize() int   { return cmp.Or(l.RowSize, DefaultRowSize) }
 func (l *Limits) columns() int   { return cmp.Or(l.Columns, DefaultColumns) }
 
-func pastLimit(what string, limit int, unit string) error {
-	return fmt.Errorf("%w: %s has more than %d %s", ErrLimit, what, limit, unit)
+// A LimitError is an [ErrLimit] that says what was too large.
+type LimitError struct {
+	What  string // such as "a value", "a row" or "a result"
+	limit int
+	unit  string
 }
+
+func (e *LimitError) Error() string {
+	return fmt.Sprintf("%v: %s has more than %d %s", ErrLimit, e.What, e.limit, e.unit)
+}
+
+func (e *LimitError) Unwrap() error { return ErrLimit }
+
+func pastLimit(what string, limit int, unit string) error { return &LimitError{what, limit, unit} }

@@ -14,6 +14,7 @@ package msdsn
 
 import (
 	"crypto/tls"
+	"math"
 	"time"
 )
 
@@ -106,6 +107,9 @@ type Limits struct {
 	// ValueSize is the most bytes that one value may take on the wire. The
 	// default, 2 GiB less one byte, is the largest that SQL Server stores.
 	ValueSize int
+	// RowSize is the most bytes that a row's values may take on the wire: 4 GiB
+	// by default, or as many as an int holds.
+	RowSize int
 	// Columns is the most columns in a result: 32,768 by default.
 	Columns int
 	// Redirects is how often one login may be routed onward: 10 by default.
@@ -124,6 +128,7 @@ func (l Limits) OrDefaults() Limits {
 	}
 	return Limits{
 		ValueSize:   or(l.ValueSize, 1<<31-1),
+		RowSize:     or(l.RowSize, min(4<<30, math.MaxInt)),
 		Columns:     or(l.Columns, 32768),
 		Redirects:   or(l.Redirects, 10),
 		LoginRounds: or(l.LoginRounds, 16),
@@ -235,6 +240,7 @@ const (
 
 	keyVarCharStrings = "varchar strings"
 	keyMaxValueSize   = "max value size"
+	keyMaxRowSize     = "max row size"
 	keyMaxColumns     = "max columns"
 	keyMaxRedirects   = "max redirects"
 	keyMaxLoginRounds = "max login rounds"

@@ -77,7 +77,7 @@ const everyKey = `server=admin:h\i,5;user id=u;password=p@/#;change password=n;d
 	`hostnameincertificate=c;connection timeout=1;dial timeout=2;keepalive=3;packet size=99;app name=a;workstation id=w;` +
 	`applicationintent=ReadOnly;failoverpartner=f;failoverport=6;failoverpartnerspn=fs;serverspn=s;multisubnetfailover=Disabled;` +
 	`disableretry=yes;notraceid=1;guid conversion=true;epa enabled=true;log=3;krb5-realm=R;` +
-	`varchar strings=true;max value size=7;max columns=8;max redirects=9;max login rounds=10`
+	`varchar strings=true;max value size=7;max row size=11;max columns=8;max redirects=9;max login rounds=10`
 
 func TestEveryKey(t *testing.T) {
 	want := msdsn.Config{
@@ -87,7 +87,7 @@ func TestEveryKey(t *testing.T) {
 		FailOverPartnerSPN: "fs", ServerSPN: "s", DisableRetry: true, NoTraceID: true, EpaEnabled: true, LogFlags: 3,
 		Encoding:  msdsn.EncodeParameters{GuidConversion: true, Timezone: time.UTC},
 		Protocols: []string{"admin"}, ProtocolParameters: map[string]any{}, BrowserMessage: msdsn.BrowserDAC,
-		VarCharStrings: true, Limits: msdsn.Limits{ValueSize: 7, Columns: 8, Redirects: 9, LoginRounds: 10},
+		VarCharStrings: true, Limits: msdsn.Limits{ValueSize: 7, RowSize: 11, Columns: 8, Redirects: 9, LoginRounds: 10},
 	}
 	for _, dsn := range []string{everyKey, parse(t, everyKey).URL().String()} {
 		got := parse(t, dsn)
@@ -150,7 +150,7 @@ func TestErrorsNameTheKeyAndNoValue(t *testing.T) {
 	}
 	for key := range strings.SplitSeq("port,failoverport,log,packet size,keepalive,connection timeout,encrypt,trustservercertificate,"+
 		"tlsmin,certificate,servercertificate,timezone,protocol,pipe,disableretry,guid conversion,epa enabled,multisubnetfailover,"+
-		"columnencryption,fedauth,varchar strings,max value size,max columns,max redirects,max login rounds", ",") {
+		"columnencryption,fedauth,varchar strings,max value size,max row size,max columns,max redirects,max login rounds", ",") {
 		cases[key+"="+secret] = `"` + key + `"`
 	}
 	for dsn, want := range cases {

@@ -141,6 +141,7 @@ func (p *parser) readSession(c *Config) {
 	}
 	c.Limits = Limits{
 		ValueSize:   int(p.number(keyMaxValueSize, 10, 31)),
+		RowSize:     int(p.number(keyMaxRowSize, 10, strconv.IntSize-1)),
 		Columns:     int(p.number(keyMaxColumns, 10, 31)),
 		Redirects:   int(p.number(keyMaxRedirects, 10, 31)),
 		LoginRounds: int(p.number(keyMaxLoginRounds, 10, 31)),

@@ -84,6 +84,7 @@ var ownKeys = map[string]func(*Config) string{
 	keyMaxColumns:     func(c *Config) string { return positive(c.Limits.Columns) },
 	keyMaxLoginRounds: func(c *Config) string { return positive(c.Limits.LoginRounds) },
 	keyMaxRedirects:   func(c *Config) string { return positive(c.Limits.Redirects) },
+	keyMaxRowSize:     func(c *Config) string { return positive(c.Limits.RowSize) },
 	keyMaxValueSize:   func(c *Config) string { return positive(c.Limits.ValueSize) },
 	ConnectionTimeout: func(c *Config) string { return wholeSeconds(c.ConnTimeout) },
 	DialTimeout:       func(c *Config) string { return cmp.Or(wholeSeconds(c.DialTimeout), "0") },
