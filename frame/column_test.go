@@ -72,6 +72,13 @@ func (e *edited) check() {
 		e.Fatalf("%s has %d rows and HasNulls is %v; want %q", c.Name, c.Len(), c.HasNulls(), e.want)
 	}
 	for i, want := range e.want {
+		next := slices.Index(e.want[i:], null)
+		if next >= 0 {
+			next += i
+		}
+		if c.NextNull(i) != next {
+			e.Fatalf("%s: the next NULL from row %d is %d", c.Name, i, c.NextNull(i))
+		}
 		if got := string(c.AppendText(nil, i)); c.IsNull(i) != (want == null) || got != strings.TrimPrefix(want, null) {
 			e.Fatalf("%s: row %d is %q, want %q", c.Name, i, got, want)
 		}

@@ -45,14 +45,9 @@ func (k *key) number(c *Column, numbers []int32, codes []uint64) {
 
 func numberValues[T integer](d *dictionary, c *Column, numbers []int32, values []T) {
 	start := 0
-	if c.HasNulls() {
-		for i, valid := range c.valid {
-			for nulls := ^valid; nulls != 0; nulls &= nulls - 1 {
-				row := i*8 + bits.TrailingZeros8(nulls)
-				lookUp(d, numbers[start:row], values[start:row])
-				numbers[row], start = d.numberOfNull(), row+1
-			}
-		}
+	for row := c.NextNull(0); row >= 0; row = c.NextNull(start) {
+		lookUp(d, numbers[start:row], values[start:row])
+		numbers[row], start = d.numberOfNull(), row+1
 	}
 	lookUp(d, numbers[start:], values[start:])
 }

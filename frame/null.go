@@ -2,7 +2,7 @@ package frame
 
 import (
 	"encoding/binary"
-	"math"
+	"math/bits"
 )
 
 // IsNull reports whether row i is NULL.
@@ -12,17 +12,22 @@ func (c *Column) IsNull(i int) bool {
 }
 
 // HasNulls reports whether any row is NULL.
-func (c *Column) HasNulls() bool {
-	valid := c.valid
-	for len(valid) >= 8 && binary.LittleEndian.Uint64(valid) == math.MaxUint64 {
-		valid = valid[8:]
-	}
-	for _, b := range valid {
-		if b != 0xff {
-			return true
+func (c *Column) HasNulls() bool { return len(c.valid) > 0 && c.NextNull(0) >= 0 }
+
+// NextNull returns the first NULL from row i on, or -1 if there is none.
+func (c *Column) NextNull(i int) int {
+	at, skip := uint(i)/8, uint(i)%8
+	for ; at+8 <= uint(len(c.valid)); at, skip = at+8, 0 {
+		if nulls := ^binary.LittleEndian.Uint64(c.valid[at:]) >> skip; nulls != 0 {
+			return int(8*at+skip) + bits.TrailingZeros64(nulls)
 		}
 	}
-	return false
+	for ; at < uint(len(c.valid)); at, skip = at+1, 0 {
+		if nulls := ^c.valid[at] >> skip; nulls != 0 {
+			return int(8*at+skip) + bits.TrailingZeros8(nulls)
+		}
+	}
+	return -1
 }
 
 // AppendNull appends a NULL.

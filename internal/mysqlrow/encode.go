@@ -43,11 +43,11 @@ type columnWriter struct {
 	width  int
 	varies bool
 
-	src     *frame.Column
-	nulls   bool
-	offsets []int32       // if the column varies
-	text    *frame.Column // a Variant's values, as text
-	base    *frame.Column // one of them, under its own type
+	src      *frame.Column
+	nextNull int           // the first row not yet written that is NULL, or -1
+	offsets  []int32       // if the column varies
+	text     *frame.Column // a Variant's values, as text
+	base     *frame.Column // one of them, under its own type
 }
 
 // rowSlots is a batch of rows being written.
@@ -107,7 +107,7 @@ func (e *Encoder) Load(f *frame.Frame) {
 	for i := range e.columns {
 		w := &e.columns[i]
 		w.src = f.Column(i)
-		if w.nulls = w.src.HasNulls(); w.src.Kind == frame.Variant {
+		if w.nextNull = w.src.NextNull(0); w.src.Kind == frame.Variant {
 			w.spellVariants()
 		}
 		if w.varies {
@@ -161,13 +161,14 @@ func (e *Encoder) appendBatch(out *mysqlwire.Stream) error {
 	e.layOut(len(out.Out), n)
 	for i := range e.columns {
 		w := &e.columns[i]
-		if w.nulls {
+		nulls := uint(w.nextNull) < uint(e.next+n)
+		if nulls {
 			s.before = append(s.before[:0], s.ends...)
 		}
 		if err := w.put(s, w.src); err != nil {
 			return fmt.Errorf("column %q: %w", w.src.Name, err)
 		}
-		if w.nulls {
+		if nulls {
 			e.putNulls(i)
 		}
 	}
@@ -181,14 +182,15 @@ func (e *Encoder) appendBatch(out *mysqlwire.Stream) error {
 
 // measure returns how many rows make the next batch, and the size of their slots.
 func (e *Encoder) measure() (n, size int) {
-	for n = min(e.rows-e.next, slotRows, max(slotBytes/e.fixed, 1)); ; n = max(n*slotBytes/size, 1) {
+	budget := max(slotBytes, min(e.fixed, 1<<10)*slotRows/2) // wide rows need enough of them to pay for each column's call
+	for n = min(e.rows-e.next, slotRows, max(budget/e.fixed, 1)); ; n = max(n*budget/size, 1) {
 		size = n * e.fixed
 		for i := range e.columns {
 			if w := &e.columns[i]; w.varies {
 				size += int(w.offsets[e.next+n] - w.offsets[e.next])
 			}
 		}
-		if n == 1 || size <= 2*slotBytes {
+		if n == 1 || size <= 2*budget {
 			return n, size
 		}
 	}
@@ -241,15 +243,14 @@ func addOffsets(starts []int, offsets []int32) {
 
 // putNulls takes back what the putter of a column wrote for its NULLs.
 func (e *Encoder) putNulls(column int) {
-	s, c := &e.slots, e.columns[column].src
+	s, w := &e.slots, &e.columns[column]
 	bit := column + 2
-	for i, at := range s.before {
-		switch {
-		case !c.IsNull(s.first + i):
-		case e.binary:
+	for ; uint(w.nextNull) < uint(s.first+len(s.ends)); w.nextNull = w.src.NextNull(w.nextNull + 1) {
+		i := w.nextNull - s.first
+		if at := s.before[i]; e.binary {
 			s.buf[s.starts[i]+mysqlwire.HeaderSize+1+bit/8] |= 1 << (bit % 8)
 			s.ends[i] = at
-		default:
+		} else {
 			s.buf[at], s.ends[i] = prefixNull, at+1
 		}
 	}

@@ -136,12 +136,12 @@ func spellIntegers[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | ui
 	i := spellSmall(s.window, values, ends, 0)
 	for i += spellShortIntegers(s.window, values[i:], ends[i:]); i < len(values); i++ {
 		v, at := values[i], ends[i]
-		size, digits := uint64(v), at+1
+		var negative uint64 // not a branch, as signs may be random
 		if v < 0 {
-			s.buf[digits] = '-'
-			size, digits = -size, digits+1
+			negative = 1
 		}
-		ends[i] = spellDigits(s.window, digits, size)
+		s.buf[at+1] = '-'
+		ends[i] = spellDigits(s.window, at+1+int(negative), (uint64(v)^-negative)+negative)
 		s.buf[at] = byte(ends[i] - at - 1)
 	}
 	return nil
@@ -365,6 +365,8 @@ func putStrings(s *rowSlots, c *frame.Column) error {
 	putShort := putShortStrings[[48]byte]
 	if size := int(offsets[len(s.ends)] - offsets[0]); size <= 6*len(s.ends) {
 		putShort = putShortStrings[[16]byte]
+	} else if size > 28*len(s.ends) {
+		putShort = putMediumStrings
 	}
 	for i := 0; i < len(s.ends); i++ {
 		if i += putShort(s.window, data, offsets[i:], s.ends[i:]); i == len(s.ends) {
@@ -381,7 +383,7 @@ func putStrings(s *rowSlots, c *frame.Column) error {
 // near the end of data. It copies that many bytes, as a branch on each length would be mispredicted.
 func putShortStrings[S [16]byte | [48]byte](w peek.Window, data []byte, offsets []int32, ends []int) int {
 	var short S
-	src, last, start := peek.Into(data), len(data)-len(short), int(offsets[0])
+	src, last, start := peek.Into(data), cap(data)-len(short), int(offsets[0])
 	for i, offset := range offsets[1:][:len(ends)] {
 		n, at := int(offset)-start, ends[i]
 		if uint(n) > uint(len(short)) || start > last {
@@ -392,6 +394,26 @@ func putShortStrings[S [16]byte | [48]byte](w peek.Window, data []byte, offsets 
 			w.Copy32(at+17, src, start+16)
 		}
 		ends[i], start = at+1+n, int(offset)
+	}
+	return len(ends)
+}
+
+// putMediumStrings is putShortStrings for up to 128 bytes, copied as the first 64 and the last 64.
+func putMediumStrings(w peek.Window, data []byte, offsets []int32, ends []int) int {
+	const half = 64
+	src, last, start := peek.Into(data), cap(data)-2*half, int(offsets[0])
+	for i, offset := range offsets[1:][:len(ends)] {
+		n, at := int(offset)-start, ends[i]+1
+		if uint(n) > 2*half || start > last {
+			return i
+		}
+		peek.Store(w, at-1, uint8(n))
+		rest := (n - half) &^ ((n - half) >> 8) // or 0, without a branch
+		w.Copy32(at, src, start)
+		w.Copy32(at+32, src, start+32)
+		w.Copy32(at+rest, src, start+rest)
+		w.Copy32(at+rest+32, src, start+rest+32)
+		ends[i], start = at+n, int(offset)
 	}
 	return len(ends)
 }

@@ -6,6 +6,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 
 	"github.com/millrace/millrace/frame"
@@ -87,6 +88,7 @@ func (t *Table) Scan() frame.Stream {
 		defer t.frames.Put(f)
 		for i := range t.pages {
 			f.Truncate(0)
+			t.pages[i].data.prefetch()
 			for part := range t.layouts {
 				t.layouts[part].unpack(f, t.pages[i].data, t.pages[i].starts[part])
 			}
@@ -95,4 +97,13 @@ func (t *Table) Scan() frame.Stream {
 			}
 		}
 	}
+}
+
+// prefetch reads a block from end to end, which memory does much faster than a column's strides.
+func (b *block) prefetch() {
+	var sum byte
+	for i := 0; i < pageSize; i += 64 {
+		sum += b[i]
+	}
+	runtime.KeepAlive(sum)
 }
