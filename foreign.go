@@ -2,6 +2,7 @@ package millrace
 
 import (
 	"database/sql"
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -30,7 +31,7 @@ func scanBatches[T any](r *Results, byRow bool, visit func([]T) bool) (bool, err
 		return false, err
 	}
 	batch := make([]T, 0, min(size, 4))
-	for err == nil && r.rows.Next() {
+	for err == nil && r.nextRow() {
 		var zero T
 		batch = append(batch, zero)
 		if err = s.scan(batch[len(batch)-1:]); err != nil {
@@ -51,15 +52,27 @@ func scanBatches[T any](r *Results, byRow bool, visit func([]T) bool) (bool, err
 	return err == nil, err
 }
 
+// nextRow is rows.Next, which must not be called again after the end of a set.
+func (r *Results) nextRow() bool {
+	r.ended = r.ended || !r.rows.Next()
+	return !r.ended
+}
+
 type rowScanner[T any] struct {
 	rows    *sql.Rows
-	columns []string
-	members []*member
+	columns []scannedColumn
 	dests   []any
-	raw     []any // the values of columns that are not scanned straight into a field
 	count   int64
 	held    frame.Column
 	slabs   convert.Slabs
+}
+
+type scannedColumn struct {
+	*member // nil if the column is ignored
+	name    string
+	boxed   bool  // scanned into value, and not straight into the field
+	refusal error // of a value that comes as bytes
+	value   any
 }
 
 func newRowScanner[T any](r *Results) (*rowScanner[T], error) {
@@ -67,25 +80,60 @@ func newRowScanner[T any](r *Results) (*rowScanner[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	columns, err := r.rows.Columns()
+	types, err := r.rows.ColumnTypes()
 	if err != nil {
 		return nil, err
 	}
-	members, err := l.bind(columns, r.lenient)
-	return &rowScanner[T]{rows: r.rows, columns: columns, members: members, dests: make([]any, len(columns)), raw: make([]any, len(columns))}, err
+	names := make([]string, len(types))
+	for i := range types {
+		names[i] = types[i].Name()
+	}
+	members, err := l.bind(names, r.lenient)
+	columns := make([]scannedColumn, len(members))
+	for i, m := range members {
+		c := scannedColumn{member: m, name: names[i], boxed: m == nil}
+		if m != nil && !m.scanner && m.holder != nil {
+			c.refusal = unclearBytes(types[i].DatabaseTypeName(), m.holder.field().Kind)
+			c.boxed = c.refusal != nil || !scansWell(m.typ)
+		}
+		columns[i] = c
+	}
+	return &rowScanner[T]{rows: r.rows, columns: columns, dests: make([]any, len(columns))}, err
 }
 
-func (m *member) needsHelp() bool { return !m.scanner && m.holder != nil && m.holder.needsHelp() }
+// scansWell reports whether rows.Scan fills a field as [Query] promises. It knows
+// little of times and other named types, and only lends a sql.RawBytes.
+func scansWell(t reflect.Type) bool {
+	switch {
+	case isNullStruct(t):
+		t = t.Field(0).Type
+	case t.Kind() == reflect.Pointer:
+		t = t.Elem()
+	}
+	return t.PkgPath() == "" && t.Kind() != reflect.Array
+}
+
+// unclearBytes refuses the conversions that would have to guess what a driver's bytes mean.
+func unclearBytes(sqlType string, into frame.Kind) error {
+	switch {
+	case into == frame.Bytes, into == frame.Variant:
+	case sqlType == "BIT" && into != frame.String:
+		return errors.New("this driver's bytes may be bits or digits; CAST the column to an integer, or read it as []byte")
+	case sqlType == "UNIQUEIDENTIFIER":
+		return errors.New("the order of this driver's bytes depends on its settings; use its own UUID type, or CAST the column AS char(36)")
+	}
+	return nil
+}
 
 // scan fills a slice of one row.
 func (s *rowScanner[T]) scan(row []T) error {
 	s.count++
 	element := reflect.ValueOf(&row[0]).Elem()
-	for i, m := range s.members {
-		if m == nil || m.needsHelp() {
-			s.dests[i] = &s.raw[i]
+	for i := range s.columns {
+		if c := &s.columns[i]; c.boxed {
+			s.dests[i] = &c.value
 		} else {
-			s.dests[i] = m.path.In(element).Addr().Interface()
+			s.dests[i] = c.path.In(element).Addr().Interface()
 		}
 	}
 	if err := s.rows.Scan(s.dests...); err != nil {
@@ -94,30 +142,35 @@ func (s *rowScanner[T]) scan(row []T) error {
 		}
 		return &RowError{Row: s.count, Err: err}
 	}
-	for i, m := range s.members {
-		if m == nil || !m.needsHelp() {
+	for i := range s.columns {
+		c := &s.columns[i]
+		if !c.boxed || c.member == nil {
 			continue
 		}
-		err := s.hold(s.raw[i])
+		err := s.hold(c)
 		if err == nil {
-			_, err = m.holder.fill(slots.RowsOf(row), &s.held, &s.slabs)
+			_, err = c.holder.fill(slots.RowsOf(row), &s.held, &s.slabs)
 		}
 		if err != nil {
-			return &RowError{s.count, s.columns[i], fmt.Errorf("%T into %s: %w", s.raw[i], m.label, err)}
+			return &RowError{s.count, c.name, fmt.Errorf("%T into %s: %w", c.value, c.label, err)}
 		}
 	}
 	return nil
 }
 
-func (s *rowScanner[T]) hold(value any) error {
-	t, isTime := value.(time.Time)
-	if err := convert.Hold(&s.held, value); err != nil || !isTime {
+// hold puts a column's value in held.
+func (s *rowScanner[T]) hold(c *scannedColumn) error {
+	if b, _ := c.value.([]byte); b != nil && c.refusal != nil {
+		return c.refusal
+	}
+	t, isTime := c.value.(time.Time)
+	if err := convert.Hold(&s.held, c.value); err != nil || !isTime {
 		return err
 	}
-	if year, month, day := t.Date(); year == 1 && month == 1 && day == 1 && !t.IsZero() {
-		s.held.SetField(frame.Field{Type: frame.Type{Kind: frame.Time, Scale: 9, Location: t.Location()}})
-		frame.Append(&s.held, int64(t.Sub(time.Date(1, 1, 1, 0, 0, 0, 0, t.Location()))))
-		return nil
+	// Drivers give a time of day on the first day of year 1, or of year 0.
+	if t.Year() <= 1 && t.YearDay() == 1 && c.holder.field().Kind == frame.Duration {
+		s.held.SetField(frame.Field{Type: frame.Type{Kind: frame.Time, Scale: 9}})
+		return convert.AppendTime(&s.held, t, convert.RoundTimes)
 	}
 	// A Timestamp comes back in the time's own location, not just at its offset.
 	s.held.SetField(frame.Field{Type: frame.Type{Kind: frame.Timestamp, Scale: s.held.Scale, Location: t.Location()}})
@@ -125,7 +178,8 @@ func (s *rowScanner[T]) hold(value any) error {
 }
 
 // scanFrames yields the current result set, and reports whether the caller wants more.
-func scanFrames(rows *sql.Rows, yield func(*frame.Frame, error) bool) (bool, error) {
+func (r *Results) scanFrames(yield func(*frame.Frame, error) bool) (bool, error) {
+	rows := r.rows
 	columns, err := rows.ColumnTypes()
 	if err != nil {
 		return false, err
@@ -136,7 +190,7 @@ func scanFrames(rows *sql.Rows, yield func(*frame.Frame, error) bool) (bool, err
 		fields[i], dests[i] = frame.Field{Name: column.Name(), Type: foreignType(column), NotNull: known && !nullable}, &values[i]
 	}
 	f, count, size := frame.New(fields...), int64(0), 0
-	for err == nil && rows.Next() {
+	for err == nil && r.nextRow() {
 		count++
 		if err = rows.Scan(dests...); err == nil {
 			size += rowSize(values)
@@ -174,12 +228,24 @@ func rowSize(values []any) (size int) {
 func appendRow(f *frame.Frame, values []any, row int64) error {
 	before := f.Len()
 	for i, value := range values {
-		if err := convert.AppendValue(f.Column(i), value, convert.Exact); err != nil {
+		if err := appendScanned(f.Column(i), value); err != nil {
 			f.Truncate(before)
 			return &RowError{row, f.Column(i).Name, fmt.Errorf("%T into %s: %w", value, f.Column(i).Type, err)}
 		}
 	}
 	return nil
+}
+
+// appendScanned keeps a wall clock as the driver shows it, and gives its column the driver's location.
+func appendScanned(c *frame.Column, value any) error {
+	location := c.Location
+	if t, ok := value.(time.Time); ok && !t.IsZero() && c.Kind >= frame.Date && c.Kind <= frame.DateTime {
+		location = t.Location()
+	}
+	c.Location = nil
+	err := convert.AppendValue(c, value, convert.Exact)
+	c.Location = location
+	return err
 }
 
 // foreignType chooses a column's type from what its driver says. Where that is

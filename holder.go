@@ -20,8 +20,6 @@ type holder interface {
 	field() frame.Field
 	// gather appends the first n rows, and counts them as fill does.
 	gather(c *frame.Column, rows slots.Rows, n int) (int, error)
-	// needsHelp reports whether rows.Scan cannot fill the field from text.
-	needsHelp() bool
 }
 
 // A place says where a value lies in a row, and how NULL is expressed there.
@@ -138,10 +136,6 @@ type holderOf[V any] struct {
 
 func (h *holderOf[V]) field() frame.Field {
 	return frame.Field{Type: h.typ, NotNull: h.nulls == nullRefused}
-}
-
-func (h *holderOf[V]) needsHelp() bool {
-	return h.typ.Kind == frame.DateTimeOffset || h.typ.Kind == frame.Duration || h.typ.Kind == frame.UUID
 }
 
 var errNull = errors.New("the value is NULL; use a pointer or a sql.Null, or COALESCE in the query")

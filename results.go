@@ -1,6 +1,7 @@
 package millrace
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -38,9 +39,11 @@ type Results struct {
 	style   convert.Style
 	lenient bool
 
-	unread bool // the current result set has not been asked for
-	closed bool
-	err    error
+	unread  bool // the current result set has not been asked for
+	reading bool // a loop over it is running
+	ended   bool // another driver has reported its end
+	closed  bool
+	err     error
 }
 
 // Open runs a query whose reply has several result sets.
@@ -96,15 +99,40 @@ func (r *Results) readNextSet(read func() (more bool, err error)) error {
 		}
 		return ErrNoResultSet
 	}
-	r.unread = false
-	_, err := read()
-	return err
+	r.unread, r.reading = false, true
+	defer func() { r.reading = false }()
+	more, err := read()
+	switch {
+	case !more:
+		return err
+	case r.closed:
+		return errClosedInLoop
+	}
+	return r.err
 }
 
+var (
+	errClosedInLoop = errors.New("millrace: the results were closed while they were being read")
+	errMovedInLoop  = errors.New("millrace: the next result set was asked for inside a loop over the current one; leave that loop first")
+)
+
 // More reports whether a result set is left to read. After false, Close returns
-// the error that ended the reply, if one did.
+// the error that ended the reply, if one did. Calling it inside a loop over a
+// result set is such an error.
 func (r *Results) More() bool {
+	if r.reading {
+		r.err = cmp.Or(r.err, errMovedInLoop)
+	}
+	return r.advance()
+}
+
+// advance moves to the next result set, unless the current one is unread.
+func (r *Results) advance() bool {
 	if !r.unread && !r.closed && r.err == nil {
+		// Some drivers see no further set until they have given every row of this one.
+		for r.frame == nil && r.nextRow() {
+		}
+		r.ended = false
 		if r.unread = r.rows.NextResultSet(); !r.unread {
 			r.err = r.rows.Err()
 		}
@@ -116,7 +144,7 @@ func (r *Results) More() bool {
 // output parameters, and returns any error in the reply. To stop sooner, cancel
 // the context first.
 func (r *Results) Close() error {
-	for r.unread = false; r.More(); {
+	for r.unread = false; r.advance(); {
 		r.unread = false
 	}
 	if err := r.release(); r.err == nil {
@@ -139,10 +167,10 @@ func (r *Results) release() error {
 	}
 	r.closed = true
 	err := r.rows.Close()
-	if r.frame != nil {
+	if r.frame != nil && !r.reading { // else the loop still has it in hand
 		rowset.PutFrame(r.frame) // the driver forgot it when the rows closed
-		r.frame = nil
 	}
+	r.frame = nil
 	return err
 }
 
@@ -152,11 +180,11 @@ var errNotFilled = errors.New("millrace: a driver wrapper returned rows other th
 // false, and the frame is empty but has that set's fields.
 func (r *Results) nextFrame() (bool, error) {
 	if r.closed {
-		return false, errors.New("millrace: the results were closed while they were being read")
+		return false, errClosedInLoop
 	}
 	r.frame.Truncate(0)
 	if !r.rows.Next() {
-		r.err = r.rows.Err()
+		r.err = cmp.Or(r.err, r.rows.Err())
 		return false, r.err
 	}
 	if r.frame.Len() == 0 {
@@ -168,7 +196,7 @@ func (r *Results) nextFrame() (bool, error) {
 // yieldFrames yields the current result set, and reports whether the caller wants more.
 func (r *Results) yieldFrames(yield func(*frame.Frame, error) bool) (bool, error) {
 	if r.frame == nil {
-		return scanFrames(r.rows, yield)
+		return r.scanFrames(yield)
 	}
 	for first := true; ; first = false {
 		switch filled, err := r.nextFrame(); {
