@@ -39,9 +39,21 @@ func withTLS(t *testing.T, least server.Encryption) (change func(*server.Server)
 }
 
 func mariadb(t *testing.T, e *servertest.Engine, input string, args ...string) string {
+	return runProgram(t, nil, input, "mariadb", mariadbArgs(e, args...)...)
+}
+
+func mariadbArgs(e *servertest.Engine, args ...string) []string {
 	_, port, _ := net.SplitHostPort(e.MySQLAddr)
-	return runProgram(t, nil, input, "mariadb", append([]string{"--no-defaults", "-h127.0.0.1", "-P" + port, "-u" + servertest.User,
-		"-p" + servertest.Password, "-Dshop", "--batch", "--raw", "--skip-column-names", "--default-character-set=utf8mb4"}, args...)...)
+	return append([]string{"--no-defaults", "-h127.0.0.1", "-P" + port, "-u" + servertest.User,
+		"-p" + servertest.Password, "-Dshop", "--batch", "--raw", "--skip-column-names", "--default-character-set=utf8mb4"}, args...)
+}
+
+func TestTheMariaDBClientShowsAnErrorNumberedForSQLServer(t *testing.T) {
+	args := mariadbArgs(servertest.Start(t), "--skip-ssl", "-e", "TEST fail")
+	out, err := exec.CommandContext(t.Context(), testenv.Program(t, "mariadb"), args...).CombinedOutput()
+	if err == nil || !strings.Contains(string(out), "1105 (23000)") || !strings.Contains(string(out), "duplicate k") {
+		t.Errorf("got %q, %v", out, err)
+	}
 }
 
 func TestTheMariaDBClientReadsEveryType(t *testing.T) {

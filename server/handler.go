@@ -172,7 +172,8 @@ func (s *Session) InTransaction() bool { return s.depth > 0 }
 // An Error is a failure with the codes that clients act on. Any other error that
 // a handler returns reaches the client as its text, with the defaults below.
 type Error struct {
-	// Number defaults to 1105 for MySQL, whose numbers end at 65535, and 50000 for TDS.
+	// Number defaults to 1105 for MySQL and 50000 for TDS. MySQL also gets 1105 for a
+	// number that its servers cannot send: 2000 to 2999, 5000 to 5999, or 65535 and up.
 	Number  int
 	Message string
 	// SQLState is five characters for MySQL, by default HY000.

@@ -75,7 +75,9 @@ func (m *mysqlConn) finish(err error) error {
 
 func mysqlError(e Error) mysqlwire.Error {
 	const longestMessage = 32 << 10
-	if e.Number <= 0 || e.Number >= math.MaxUint16 { // 65535 is MariaDB's progress report
+	// MariaDB's clients take 65535 for a progress report, and a number from the
+	// ranges of their own errors for a malformed packet.
+	if thousand := e.Number / 1000; e.Number <= 0 || e.Number >= math.MaxUint16 || thousand == 2 || thousand == 5 {
 		e.Number = 1105
 	}
 	if len(e.SQLState) != 5 {

@@ -102,7 +102,7 @@ func TestGoSQLDriverSendsALongParameterAhead(t *testing.T) {
 
 func TestGoSQLDriverGetsAnErrorsCodes(t *testing.T) {
 	_, err := goSQLDriver.Open(t, servertest.Start(t), "").Exec("TEST fail")
-	if e, ok := errors.AsType[*mysql.MySQLError](err); !ok || e.Number != 2627 || string(e.SQLState[:]) != "23000" {
+	if e, ok := errors.AsType[*mysql.MySQLError](err); !ok || e.Number != 1105 || string(e.SQLState[:]) != "23000" {
 		t.Errorf("got %v", err)
 	}
 }
