@@ -78,7 +78,8 @@ func numberColumn(t *frame.Type) Column {
 	case t.Kind == frame.Uint16 && t.SQLType == "YEAR":
 		c.Type, c.Length = TypeYear, 4
 	case t.Kind == frame.Uint64 && t.SQLType == "BIT":
-		c.Type, c.Length = TypeBit, uint32(bitWidth(t))
+		// Without a table it would be an expression, whose bytes a client may take for digits.
+		c.Type, c.Length, c.Table = TypeBit, uint32(bitWidth(t)), "result"
 	}
 	return c
 }

@@ -41,7 +41,7 @@ var Samples = []Sample{
 	sample("uint64", kind(frame.Uint64), "UNSIGNED BIGINT", "DECIMAL", "0", "18446744073709551615"),
 	sample("mediumint", named(frame.Int32, "MEDIUMINT", 0), "MEDIUMINT", "INT", "8388607", "-8388608"),
 	sample("year", named(frame.Uint16, "YEAR", 0), "YEAR", "INT", "1901", "2155"),
-	sample("bit", frame.Type{Kind: frame.Uint64, SQLType: "BIT", Precision: 15}, "BIT", "DECIMAL", "16706", "31097"),
+	sample("bit", frame.Type{Kind: frame.Uint64, SQLType: "BIT", Precision: 15}, "BIT", "DECIMAL", "16706", "31097", "12594"),
 	sample("float32", kind(frame.Float32), "FLOAT", "REAL", "1.5", "-0.25", "16384"),
 	sample("float64", kind(frame.Float64), "DOUBLE", "FLOAT", "0.5", "-123456.75", "1.7976931348623157e+308"),
 	sample("decimal64", frame.Decimal(18, 2), "DECIMAL", "DECIMAL", "0.00", "0.05", "12.50", "-0.01", "9999999999999999.99"),
@@ -103,7 +103,7 @@ func (s Sample) Frame(times int) *frame.Frame {
 func (s Sample) MySQLText() []string {
 	switch s.Name {
 	case "bit":
-		return []string{"AB", "yy"}
+		return []string{"AB", "yy", "12"}
 	case "timestamp":
 		return []string{strings.TrimSuffix(s.Values[0], "+00:00")}
 	}
