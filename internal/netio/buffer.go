@@ -78,8 +78,8 @@ func (b *Buffer) makeRoom(n int) {
 		b.borrowed = streamBuffers.Get().(*[streamSize + Slack]byte)
 		b.moveTo(b.borrowed[:streamSize])
 	case b.Len() == len(b.buf):
-		// By half at least, or a caller who raises n a packet at a time would copy quadratically.
-		size := b.Len() + max(b.Len()/2, min(b.Len(), n-b.Len()+streamSize))
+		// Twofold at least, or a caller who raises n a packet at a time would copy quadratically.
+		size := b.Len() + max(b.Len(), min(3*b.Len(), n-b.Len()+streamSize))
 		b.moveTo(make([]byte, size, size+Slack))
 	case b.start > 0:
 		b.moveTo(b.buf)
