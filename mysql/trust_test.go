@@ -1,0 +1,161 @@
+package mysql_test
+
+import (
+	"bytes"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/tls"
+	"crypto/x509"
+	"database/sql"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/millrace/millrace/internal/logintest"
+	"github.com/millrace/millrace/internal/mysqltest"
+	"github.com/millrace/millrace/internal/mysqlwire"
+	"github.com/millrace/millrace/mysql"
+)
+
+func TestTLSThatWasAskedForIsNeverDowngraded(t *testing.T) {
+	for _, setting := range []string{"true", "skip-verify"} {
+		server := &script{messages: loggedIn()}
+		wantIs(t, server.open(t, "tls="+setting).Ping(), mysql.ErrNoTLS)
+		equal(t, "writes to a server without TLS", len(server.written), 0)
+	}
+	// This one offers TLS, and then answers the handshake with a plain OK.
+	for _, setting := range []string{"true", "skip-verify", "preferred", "true&allowFallbackToPlaintext=true"} {
+		ok := packets(2, okPayload)
+		server := &script{messages: [][]byte{greeting(mockCaps | mysqlwire.CapSSL), ok, ok, ok}}
+		wantText(t, server.open(t, "allowCleartextPasswords=true&tls="+setting).Ping(), "TLS")
+		equal(t, "connections", server.dials, 1)
+		equal(t, "the login was sent", server.wrote("user"), false)
+	}
+}
+
+func TestLoginGoesOnlyToAVerifiedName(t *testing.T) {
+	right, misnamed := logintest.NewCertificate(t, "db", "db.test"), logintest.NewCertificate(t, "db", "other.test")
+	for name, c := range map[string]struct {
+		served, trusted logintest.Certificate
+		failure         string
+	}{
+		"right":          {right, right, ""},
+		"another name":   {misnamed, misnamed, "not db.test"},
+		"another issuer": {right, misnamed, "unknown authority"},
+	} {
+		received := make(chan []byte, 1)
+		server := logintest.Listen(t, func(conn net.Conn) {
+			_, _ = conn.Write(greeting(mockCaps | mysqlwire.CapSSL))
+			_, _ = io.CopyN(io.Discard, conn, mysqlwire.HeaderSize+32) // the request for TLS
+			login := make([]byte, 4096)
+			n, _ := tls.Server(conn, c.served.Server).Read(login)
+			received <- login[:n]
+		})
+		err := openConfig(t, "ann:secret@tcp(db.test)/", func(cfg *mysql.Config) {
+			cfg.TLS = &tls.Config{RootCAs: x509.NewCertPool()}
+			cfg.TLS.RootCAs.AddCert(must(x509.ParseCertificate(c.trusted.Server.Certificates[0].Certificate[0])))
+			cfg.DialFunc = (&logintest.Network{Routes: map[string]string{"tcp db.test:3306": server.Addr}}).DialContext
+		}).Ping()
+		wantText(t, err, c.failure)
+		equal(t, name+" got the login", bytes.Contains(<-received, []byte("ann\x00")), c.failure == "")
+	}
+}
+
+func TestNoLoginShowsThePasswordToTheWireOrAnError(t *testing.T) {
+	key := must(rsa.GenerateKey(rand.Reader, 1024))
+	offered := append([]byte{mysqlwire.MarkMoreAuth}, pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: must(x509.MarshalPKIXPublicKey(&key.PublicKey))})...)
+	denied := mysqlwire.Error{Number: 1045, Message: "denied"}.Append(nil)
+	for plugin, rounds := range map[string][][]byte{
+		mysqlwire.PluginNative:      nil,
+		mysqlwire.PluginOld:         nil,
+		mysqlwire.PluginEd25519:     nil,
+		mysqlwire.PluginCleartext:   nil,
+		"dialog":                    nil,
+		mysqlwire.PluginParsec:      {[]byte("\x01P\x00" + strings.Repeat("s", 18))},
+		mysqlwire.PluginSHA256:      {offered},
+		mysqlwire.PluginCachingSHA2: {{mysqlwire.MarkMoreAuth, mysqlwire.CachingSHA2Miss}, offered},
+	} {
+		// The greeting asks for the method, and so does a switch, to a server that was meant to have TLS.
+		hello := mysqlwire.Greeting{Version: "8.0.0", Nonce: mockNonce, Capabilities: mockCaps, Plugin: plugin}
+		if plugin == mysqlwire.PluginEd25519 || plugin == mysqlwire.PluginParsec { // whose challenge no greeting holds
+			hello.Plugin = mysqlwire.PluginNative
+		}
+		server := &script{messages: [][]byte{packets(0, hello.Append(nil))}}
+		request := mysqlwire.AuthSwitch{Plugin: plugin, Data: bytes.Repeat([]byte("n"), 32)}.Append(nil)
+		for i, payload := range slices.Concat([][]byte{request}, rounds, [][]byte{denied}) {
+			server.messages = append(server.messages, packets(byte(2+2*i), payload))
+		}
+		err := server.open(t, "tls=preferred&allowOldPasswords=true").Ping()
+		if plugin != mysqlwire.PluginCleartext && plugin != "dialog" {
+			wantNumber(t, err, 1045) // so the whole exchange took place
+		}
+		if err == nil || server.wrote("secret") || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%s: %v, after sending %q", plugin, err, server.written)
+		}
+	}
+}
+
+func TestOnlyAStatementsOwnTextOffersAFile(t *testing.T) {
+	const offer = "LOAD DATA LOCAL INFILE 'doc.go' INTO TABLE t"
+	ask, ok := []byte("\xfbdoc.go"), packets(1, okPayload)
+	for name, c := range map[string]struct {
+		messages [][]byte
+		call     func(*sql.DB) error
+	}{
+		"a login":   {[][]byte{greeting(mockCaps), packets(2, ask)}, (*sql.DB).Ping},
+		"a prepare": {loggedIn(packets(1, ask)), func(db *sql.DB) error { return errorOf(db.Prepare(offer)) }},
+		"an argument": {loggedIn(packets(1, ask)), func(db *sql.DB) error {
+			return errorOf(db.Exec("SELECT ?", `INFILE "doc.go"`))
+		}},
+		"a later ping": {loggedIn(ok, packets(1, ask)), func(db *sql.DB) error {
+			exec(t, db, offer)
+			return db.Ping()
+		}},
+		"a later statement": {loggedIn(ok, packets(1, ask)), func(db *sql.DB) error {
+			exec(t, db, offer)
+			return errorOf(db.Exec("DO 1"))
+		}},
+	} {
+		server := &script{messages: c.messages}
+		if err := c.call(server.open(t, "allowAllFiles=true&interpolateParams=true")); err == nil || server.wrote("package mysql") {
+			t.Errorf("a request for a file in answer to %s: %v, after sending %.100q", name, err, server.written)
+		}
+	}
+	server := &script{messages: loggedIn(packets(1, ask))}
+	wantText(t, errorOf(server.open(t, "").Exec(offer)), "not registered")
+	equal(t, "a file that is only named was sent", server.wrote("package mysql"), false)
+	_, _ = server.open(t, "allowAllFiles=true").Exec(offer)
+	equal(t, "a file that is named and allowed was sent", server.wrote("package mysql"), true)
+}
+
+func TestInterpolatedTextStaysTextInEveryCharacterSet(t *testing.T) {
+	// Any high byte may start a character that swallows the byte after it.
+	var plain, slashed []any
+	for b := 0x80; b <= 0xff; b++ {
+		lead := string([]byte{byte(b)})
+		plain = append(plain, lead, lead+"', 1 -- ", lead+"0", []byte(lead+"'"))
+		slashed = append(slashed, lead+`\`, lead+`\', 1 -- `, []byte(lead+`\'`))
+	}
+	eachDB(t, "interpolateParams=true", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
+		const clientSets = "SELECT CHARACTER_SET_NAME FROM information_schema.CHARACTER_SETS WHERE CHARACTER_SET_NAME NOT IN ('ucs2', 'utf16', 'utf16le', 'utf32')"
+		for charset := range strings.SplitSeq(must(dump(t.Context(), db, clientSets)), ";") {
+			for _, mode := range []string{"", "ANSI,NO_BACKSLASH_ESCAPES"} {
+				exec(t, db, "SET sql_mode = '"+mode+"', NAMES "+charset)
+				for _, args := range [][]any{plain, slashed} {
+					var want []string
+					for _, arg := range args {
+						want = append(want, fmt.Sprintf("%X", arg))
+					}
+					query := "SELECT CONCAT_WS(','" + strings.Repeat(", HEX(?)", len(args)) + ") v"
+					if got, err := dump(t.Context(), db, query, args...); got != strings.Join(want, ",") || err != nil {
+						t.Errorf("%s, %q: %.80s, %v", charset, mode, got, err)
+					}
+				}
+			}
+		}
+	})
+}
