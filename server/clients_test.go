@@ -48,10 +48,14 @@ func mariadbArgs(e *servertest.Engine, args ...string) []string {
 		"-p" + servertest.Password, "-Dshop", "--batch", "--raw", "--skip-column-names", "--default-character-set=utf8mb4"}, args...)
 }
 
-func TestTheMariaDBClientShowsAnErrorNumberedForSQLServer(t *testing.T) {
-	args := mariadbArgs(servertest.Start(t), "--skip-ssl", "-e", "TEST fail")
-	out, err := exec.CommandContext(t.Context(), testenv.Program(t, "mariadb"), args...).CombinedOutput()
-	if err == nil || !strings.Contains(string(out), "1105 (23000)") || !strings.Contains(string(out), "duplicate k") {
+func TestTheMariaDBClientShowsAnErrorThatHasAClientsNumber(t *testing.T) {
+	e := servertest.Start(t, func(s *server.Server) {
+		s.Handler = server.HandlerFunc(func(context.Context, *server.Request, *server.Reply) error {
+			return &server.Error{Number: 2013, Message: "the upstream is gone"}
+		})
+	})
+	out, err := exec.CommandContext(t.Context(), testenv.Program(t, "mariadb"), mariadbArgs(e, "--skip-ssl", "-e", "SCAN")...).CombinedOutput()
+	if err == nil || !strings.Contains(string(out), "the upstream is gone") {
 		t.Errorf("got %q, %v", out, err)
 	}
 }

@@ -75,8 +75,8 @@ func (m *mysqlConn) finish(err error) error {
 
 func mysqlError(e Error) mysqlwire.Error {
 	const longestMessage = 32 << 10
-	// MariaDB's clients take 65535 for a progress report, and a number from the
-	// ranges of their own errors for a malformed packet.
+	// MariaDB's clients take 65535 for a progress report, and may take a number from
+	// the ranges reserved for their own errors for a malformed packet.
 	if thousand := e.Number / 1000; e.Number <= 0 || e.Number >= math.MaxUint16 || thousand == 2 || thousand == 5 {
 		e.Number = 1105
 	}
