@@ -2,6 +2,7 @@ package tds
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/millrace/millrace/frame"
 )
@@ -69,7 +70,13 @@ func newMetadata(row Token, claimed int) *Metadata {
 	}
 }
 
-func (m *Metadata) add(column Column, field frame.Field, c codec) {
+// add appends a column, the first of the left that are claimed.
+func (m *Metadata) add(column Column, field frame.Field, c codec, left int) {
+	if len(m.codecs) == cap(m.codecs) {
+		n := min(left, 7*len(m.codecs))
+		m.Columns, m.Fields = slices.Grow(m.Columns, n), slices.Grow(m.Fields, n)
+		m.codecs, m.steps = slices.Grow(m.codecs, n), slices.Grow(m.steps, n)
+	}
 	m.small = (m.small || len(m.codecs) == 0) && c.layout <= layoutByte
 	m.long = m.long || c.layout > layoutShort
 	m.Columns, m.Fields = append(m.Columns, column), append(m.Fields, field)
@@ -108,7 +115,7 @@ func (r *Reader) parseMetadata() *Metadata {
 			r.skipTableName()
 		}
 		if column.Name = r.shortText(); r.err == nil {
-			m.add(column, r.field(&column), c)
+			m.add(column, r.field(&column), c, n)
 		}
 	}
 	return m

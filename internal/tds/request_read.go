@@ -36,7 +36,7 @@ func (r *Reader) ReadHeaders() (transaction uint64, err error) {
 // ReadBatch appends the text of a SQL batch to dst as UTF-8. The limits on a
 // value and a row apply to it.
 func (r *Reader) ReadBatch(dst []byte) ([]byte, error) {
-	text := partialText{wide, dst}
+	text := partialText{charset: wide, data: dst, start: len(dst)}
 	r.scratch.carry, r.scratch.rowSize = r.scratch.carry[:0], 0
 	for !r.atEnd() {
 		if n := r.end - r.pos; r.admit(uint64(r.scratch.rowSize+n), uint64(n)) {
@@ -198,7 +198,7 @@ func (r *Reader) readTableColumns() *Metadata {
 			column.Flags |= FlagNullable
 			c, _ = (&TypeInfo{Type: TypeNull}).codec(false)
 		}
-		m.add(column, r.field(&column), c)
+		m.add(column, r.field(&column), c, n)
 	}
 	for token := r.uint8(); token != endOfColumns; token = r.uint8() {
 		switch n := int(r.uint16()); token {

@@ -20,6 +20,11 @@ const (
 const (
 	batchCells   = 2040 // not a power of two, which would put all columns in the same cache sets
 	minBatchRows = 7
+
+	// Few very wide rows lie whole in the buffer. It is cheaper to wait for the rest
+	// of one and scan it again, a few times, than to read it value by value.
+	columnsPerWait = 128
+	mostWaits      = 4
 )
 
 // A cell is where a value lies in the buffer, without its length. The zero cell
@@ -88,7 +93,7 @@ func (r *Reader) hasColumns() bool {
 // readRows passes over the rows if f is nil. It returns the bytes they took.
 func (r *Reader) readRows(m *Metadata, f *frame.Frame) (size int) {
 	most := max(min(frameRows, frameCells/len(m.codecs)), 1)
-	for rows := 0; rows < most && size < m.window() && r.err == nil; {
+	for rows, waits := 0, 0; rows < most && size < m.window() && r.err == nil; {
 		if r.end-r.pos < joinSize/4 {
 			r.join(joinSize)
 		}
@@ -98,6 +103,10 @@ func (r *Reader) readRows(m *Metadata, f *frame.Frame) (size int) {
 		case r.err != nil, next == rowFound:
 		case next == rowPartial && n > 0:
 		case next == rowPartial && r.end-r.pos < m.window() && r.join(4*(r.end-r.pos)):
+		case next == rowPartial && rows == 0 && r.end-r.pos < m.window() && waits < len(m.codecs)/columnsPerWait && waits < mostWaits:
+			if waits++; r.need(r.end - r.pos + 1) {
+				r.join(m.window())
+			}
 		case next == rowChunked, rows == 0:
 			r.readRow(m, f)
 			rows, size = rows+1, size+r.scratch.rowSize

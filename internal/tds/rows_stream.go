@@ -3,7 +3,6 @@ package tds
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/netio"
@@ -144,12 +143,14 @@ func (r *Reader) readChunks(c *codec, dst *frame.Column, claimed uint64) {
 type partialText struct {
 	charset *charset
 	data    []byte
+	start   int   // of the value in data
+	taken   int64 // bytes of it on the wire so far
 }
 
 func (r *Reader) beginText(c *codec, dst *frame.Column) partialText {
 	_, data := dst.Buffers()
 	r.scratch.carry = r.scratch.carry[:0]
-	return partialText{c.charset, data}
+	return partialText{charset: c.charset, data: data, start: len(data)}
 }
 
 // readText reads size bytes of a value that has at most expected bytes to go.
@@ -161,7 +162,7 @@ func (r *Reader) readText(t *partialText, size, expected int) {
 		}
 		piece := r.piece(most)
 		t.reserve(len(piece), expected)
-		size, expected = size-len(piece), expected-len(piece)
+		size, expected, t.taken = size-len(piece), expected-len(piece), t.taken+int64(len(piece))
 		if len(r.scratch.carry) > 0 {
 			r.scratch.carry = append(r.scratch.carry, piece...)
 			piece = r.scratch.carry
@@ -170,17 +171,34 @@ func (r *Reader) readText(t *partialText, size, expected int) {
 	}
 }
 
-// reserve grows a large value in a few large steps, where append would take many
-// small ones. Memory follows the bytes received: a claim can only lessen it.
+// reserve makes room to convert the bytes that have arrived. A large value grows
+// fourfold in steps that end at its likely size, so a third of it at most is
+// copied again. Memory follows the bytes received: a claim can only lessen it.
 func (t *partialText) reserve(arrived, expected int) {
-	growth := 1
+	room := arrived + netio.Slack
 	if t.charset != verbatim {
-		growth = 2
+		room += 2 * arrived
 	}
-	if need := growth*arrived + netio.Slack; cap(t.data)-len(t.data) < need {
-		step := min(3*int64(len(t.data)), int64(growth)*int64(expected), math.MaxInt32/2)
-		t.data = slices.Grow(t.data, need+int(step))
+	if cap(t.data)-len(t.data) >= room {
+		return
 	}
+	least := int64(len(t.data)) + int64(room)
+	size := least + t.likely(expected-arrived)
+	for size > 8*least {
+		size /= 4
+	}
+	// Many values, or a guess that keeps falling short, must not copy often either.
+	size = min(max(size, least+int64(len(t.data)/4)), max(least, math.MaxInt32))
+	t.data = append(make([]byte, 0, size), t.data...)
+}
+
+// likely returns how long n more bytes will be once converted, if they are like those so far.
+func (t *partialText) likely(n int) int64 {
+	if t.charset == verbatim || t.taken == 0 {
+		return int64(n)
+	}
+	converted := int64(n) * int64(len(t.data)-t.start) / t.taken
+	return converted + converted/32
 }
 
 func (r *Reader) convertText(t *partialText, piece []byte, last bool) {
