@@ -3,16 +3,9 @@ package tds
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/japanese"
-	"golang.org/x/text/encoding/korean"
-	"golang.org/x/text/encoding/simplifiedchinese"
-	"golang.org/x/text/encoding/traditionalchinese"
-	"golang.org/x/text/transform"
 
 	"github.com/millrace/millrace/internal/utf16le"
 )
@@ -21,11 +14,7 @@ import (
 type charset struct {
 	codePage int
 	single   *charmap.Charmap
-	// The transformers of the double-byte code pages keep no state, so they are shared.
-	decoder, encoder transform.Transformer
-	// foreign lists the ranges that the encoder uses for characters of later
-	// standards, and that Windows would read as private ones.
-	foreign [][2]uint16
+	double   *doubleByte
 }
 
 var (
@@ -47,19 +36,15 @@ var (
 		{codePage: 874, single: charmap.Windows874},
 		{codePage: 437, single: charmap.CodePage437},
 		{codePage: 850, single: charmap.CodePage850},
-		doubleByte(932, japanese.ShiftJIS),
-		doubleByte(936, simplifiedchinese.GBK, [2]uint16{0xA8BF, 0xA8BF}, [2]uint16{0xA989, 0xA995}, [2]uint16{0xFE50, 0xFEA0}),
-		doubleByte(949, korean.EUCKR),
-		doubleByte(950, traditionalchinese.Big5, [2]uint16{0x8140, 0xA0FE}, [2]uint16{0xA3C0, 0xA3E0}, [2]uint16{0xC6A1, 0xC8FE}, [2]uint16{0xFA40, 0xFEFE}),
+		{codePage: 932, double: shiftJIS},
+		{codePage: 936, double: gbk},
+		{codePage: 949, double: wansung},
+		{codePage: 950, double: big5},
 	}
 
 	errUnknownCollation = errors.New("its collation has no known code page, so only ASCII is safe; cast it to nvarchar")
 	errOddText          = malformed("UTF-16 text has an odd number of bytes")
 )
-
-func doubleByte(codePage int, e encoding.Encoding, foreign ...[2]uint16) *charset {
-	return &charset{codePage: codePage, decoder: e.NewDecoder(), encoder: e.NewEncoder(), foreign: foreign}
-}
 
 func (c Collation) charset() *charset {
 	codePage := c.CodePage()
@@ -104,13 +89,8 @@ func (cs *charset) decode(dst, src []byte, last bool) (_ []byte, used int, _ err
 		return append(dst, src...), len(src), nil
 	case cs.single != nil:
 		return cs.decodeSingle(dst, src), len(src), nil
-	case cs.decoder != nil:
-		dst = slices.Grow(dst, 3*len(src))
-		n, used, err := cs.decoder.Transform(dst[len(dst):cap(dst)], src, last)
-		if err == transform.ErrShortSrc {
-			err = nil
-		}
-		return dst[:len(dst)+n], used, err
+	case cs.double != nil:
+		return cs.double.decode(dst, src, last)
 	}
 	return dst, 0, errUnknownCollation
 }
@@ -146,33 +126,13 @@ func (cs *charset) encode(dst, src []byte) ([]byte, error) {
 		return append(dst, src...), nil
 	case cs.single != nil:
 		return cs.encodeSingle(dst, src)
-	case cs.encoder != nil:
-		dst = slices.Grow(dst, 2*len(src))
-		n, used, err := cs.encoder.Transform(dst[len(dst):cap(dst)], src, true)
-		if err != nil {
-			return dst, cs.lacks(src[used:])
+	case cs.double != nil:
+		if dst, src = cs.double.encode(dst, src); len(src) > 0 {
+			return dst, cs.lacks(src)
 		}
-		return dst[:len(dst)+n], cs.checkNative(dst[len(dst):len(dst)+n], src)
+		return dst, nil
 	}
 	return dst, errUnknownCollation
-}
-
-// checkNative refuses text that was encoded with a foreign code.
-func (cs *charset) checkNative(encoded, text []byte) error {
-	for len(cs.foreign) > 0 && len(encoded) > 1 {
-		code, size := uint16(encoded[0]), 1
-		if code > 0x80 {
-			code, size = code<<8|uint16(encoded[1]), 2
-		}
-		for _, r := range cs.foreign {
-			if r[0] <= code && code <= r[1] {
-				return cs.lacks(text)
-			}
-		}
-		_, used := utf8.DecodeRune(text)
-		encoded, text = encoded[size:], text[used:]
-	}
-	return nil
 }
 
 func (cs *charset) encodeSingle(dst, src []byte) ([]byte, error) {
@@ -203,7 +163,7 @@ func (cs *charset) widest() int {
 	switch {
 	case cs == verbatim:
 		return utf8.UTFMax
-	case cs.decoder != nil:
+	case cs.double != nil:
 		return 2
 	}
 	return 1
