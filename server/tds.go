@@ -85,6 +85,9 @@ func (t *tdsConn) acceptLogin(login *tdslogin.Login) error {
 		t.collation = tds.UTF8
 	}
 	size := max(int(min(cmp.Or(login.PacketSize, tds.DefaultPacketSize), tds.MaxPacketSize)), tds.MinPacketSize)
+	if t.session.Encrypted {
+		size = min(size, tds.MaxSecurePacketSize)
+	}
 	t.database = t.session.Database
 	b := tds.AppendEnvChange(t.out.Buf, tds.EnvChange{Type: tds.EnvDatabase, New: cmp.Or(t.database, defaultDatabase), Old: defaultDatabase})
 	b = tds.AppendEnvChange(b, tds.EnvChange{Type: tds.EnvCollation, Collation: t.collation})

@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"bytes"
+	"crypto/tls"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -239,6 +240,31 @@ func TestAnAttentionIsAlwaysAcknowledged(t *testing.T) {
 	c.send(tds.PacketBatch, 0, batch("TEST rows"))
 	c.want("n int, rows to 3, done 10")
 	e.Expect(t)
+}
+
+func TestAnAttentionWithdrawsARequestThatIsPartSent(t *testing.T) {
+	e := servertest.Start(t)
+	c := loginTDS(t, dial(t, e.TDSAddr))
+	begun := batch("never mind")
+	write(t, c.conn, string(append([]byte{1, 0, 0, byte(8 + len(begun)), 0, 0, 1, 0}, begun...)))
+	c.send(tds.PacketAttention, 0, nil)
+	c.want("done 2")
+	c.want("done 20")
+	c.send(tds.PacketBatch, 0, batch("TEST rows"))
+	c.want("n int, rows to 3, done 10")
+	e.Expect(t)
+}
+
+func TestPacketsUnderTLSFitOneRecord(t *testing.T) {
+	secure, _ := withTLS(t, server.EncryptStrict)
+	conn, err := tdslogin.StrictClientTLS(dial(t, servertest.Start(t, secure).TDSAddr), &tls.Config{InsecureSkipVerify: true})
+	check(t, err)
+	startTDS(t, conn, tdslogin.Login{TDSVersion: tdslogin.Version80, User: servertest.User, Password: servertest.Password, PacketSize: 32767})
+	reply, err := tdslogin.ReadMessage(conn, tdslogin.TypeReply)
+	check(t, err)
+	if !bytes.Contains(reply, tds.AppendEnvChange(nil, tds.EnvChange{Type: tds.EnvPacketSize, PacketSize: 16383})) {
+		t.Errorf("the reply % x does not lower the packet size", reply)
+	}
 }
 
 func TestLongTextIsWholeAndNoChunkCrossesAPacket(t *testing.T) {

@@ -107,7 +107,15 @@ func Reply(client *tdslogin.Accepted, tokens ...[]byte) {
 }
 
 // Welcome accepts a login.
-func Welcome(client *tdslogin.Accepted) { Reply(client, Acceptance()) }
+func Welcome(client *tdslogin.Accepted) { Reply(client, TokenAck(client), Acceptance()) }
+
+// TokenAck returns what acknowledges a client's access token, if it sent one.
+func TokenAck(client *tdslogin.Accepted) []byte {
+	if client.Login.FedAuth == nil {
+		return nil
+	}
+	return tds.AppendFeatureExtAck(nil, []tds.Feature{{ID: tdslogin.FeatureFedAuth}})
+}
 
 // Acceptance returns the tokens that end a successful login.
 func Acceptance() []byte {

@@ -44,6 +44,10 @@ func TestAccessTokenFailures(t *testing.T) {
 	mustFail(t, "encrypt=disable", withToken(replying(t), "", nil), "token is empty")
 }
 
+func TestAnAccessTokenMustBeAcknowledged(t *testing.T) {
+	mustFail(t, "encrypt=disable", withToken(replying(t, logintest.Acceptance()), "token", nil), "without acknowledging its access token")
+}
+
 func TestFederatedTokenFollowsTheServersHint(t *testing.T) {
 	policy := tdslogin.Policy{TLS: logintest.NewCertificate(t, "db").Server, FedAuth: true}
 	server := logintest.Serve(t, policy, func(c *tdslogin.Accepted) {

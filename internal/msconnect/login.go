@@ -72,6 +72,10 @@ func (a *attempt) extendDeadline() {
 func (a *attempt) newLogin() *tdslogin.Login {
 	cfg := a.cfg
 	a.PacketSize = min(max(cmp.Or(int(cfg.PacketSize), tds.DefaultPacketSize), tds.MinPacketSize), tds.MaxPacketSize)
+	if a.Encryption >= tdslogin.Everything {
+		// SQL Server may agree to more, and then hang up at the first packet that long.
+		a.PacketSize = min(a.PacketSize, tds.MaxSecurePacketSize)
+	}
 	login := &tdslogin.Login{
 		TDSVersion:     tdslogin.Version74,
 		PacketSize:     uint32(a.PacketSize),

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/millrace/millrace/internal/tds"
 	"github.com/millrace/millrace/internal/tdslogin"
@@ -18,6 +19,7 @@ type reply struct {
 	errors       []tds.Message
 	failed       bool // a DONE had an error bit
 	complete     bool // the last DONE was final
+	tokenChecked bool // the server says that it went by the access token
 	challenge    []byte
 	tokenSource  *tds.FedAuthInfo
 }
@@ -41,6 +43,8 @@ func (a *attempt) readReply(ctx context.Context) (*reply, error) {
 		return nil, errors.New("the server refused the login and gave no reason")
 	case rep.acknowledged && !rep.complete:
 		return nil, errors.New("the reply to the login ends too soon")
+	case rep.acknowledged && a.route == nil && a.usesToken() && !rep.tokenChecked:
+		return nil, errors.New("the server accepted the login without acknowledging its access token, so the session may be another user's")
 	}
 	return &rep, nil
 }
@@ -91,6 +95,10 @@ func (a *attempt) decodeToken(ctx context.Context, r *tds.Reader, token tds.Toke
 		done, err := r.ReadDone()
 		rep.failed = rep.failed || done.Status&(tds.DoneError|tds.DoneServerError) != 0
 		rep.complete = done.Status&tds.DoneMore == 0
+		return err
+	case tds.TokenFeatureExtAck:
+		features, err := r.ReadFeatureExtAck()
+		rep.tokenChecked = slices.ContainsFunc(features, func(f tds.Feature) bool { return f.ID == tdslogin.FeatureFedAuth })
 		return err
 	case tds.TokenSSPI:
 		challenge, err := r.ReadSSPI()

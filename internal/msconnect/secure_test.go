@@ -63,6 +63,17 @@ func TestEncryptionCoversWhatWasAgreed(t *testing.T) {
 	}
 }
 
+func TestPacketsUnderTLSFitOneRecord(t *testing.T) {
+	cert := logintest.NewCertificate(t, "db", "db.test")
+	for mode, want := range map[string]uint32{"false": 32767, "true": 16383, "strict": 16383} {
+		server := logintest.Serve(t, tdslogin.Policy{TLS: cert.Server}, logintest.Welcome)
+		mustConnect(t, "packet size=32767;encrypt="+mode+";certificate="+cert.PEMFile, reaching(server))
+		if got := server.Clients()[0].Login.PacketSize; got != want {
+			t.Errorf("encrypt=%s asks for packets of %d bytes; want %d", mode, got, want)
+		}
+	}
+}
+
 func withMaxVersion(config *tls.Config, version uint16) *tls.Config {
 	config = config.Clone()
 	config.MinVersion, config.MaxVersion = tls.VersionTLS10, version

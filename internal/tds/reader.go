@@ -197,6 +197,10 @@ func (r *Reader) takeHeader() {
 	case size < HeaderSize, size == HeaderSize && status&StatusEnd == 0:
 		r.failf("a packet claims to be %d bytes long", size)
 		return
+	case PacketType(h[0]) == PacketAttention && r.open && r.header.Type != PacketReply && r.header.Type != PacketAttention:
+		// Some clients give up a request this way. The attention is the next message.
+		r.err, r.open = ErrIgnored, false
+		return
 	case PacketType(h[0]) != r.header.Type:
 		r.failf("a packet of type %d interrupts a message of type %d", h[0], r.header.Type)
 		return

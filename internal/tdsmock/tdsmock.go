@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/millrace/millrace/internal/logintest"
 	"github.com/millrace/millrace/internal/tds"
 	"github.com/millrace/millrace/internal/tdslogin"
 )
@@ -112,6 +113,7 @@ func login(conn net.Conn, config *tls.Config) (*Session, error) {
 		Env(tds.EnvChange{Type: tds.EnvCollation, Collation: tds.Latin1}),
 		tds.AppendLoginAck(nil, tds.LoginAck{Interface: 1, TDSVersion: 0x74000004, Program: "tdsmock", Version: [4]byte{16}}),
 		Env(tds.EnvChange{Type: tds.EnvPacketSize, PacketSize: size}),
+		logintest.TokenAck(client),
 		Done(0, 0),
 	)
 	s.out.SetPacketSize(size)
