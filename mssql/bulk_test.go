@@ -2,6 +2,7 @@ package mssql_test
 
 import (
 	"bytes"
+	"database/sql"
 	"database/sql/driver"
 	"errors"
 	"strings"
@@ -108,6 +109,36 @@ func TestBulkTextIsInTheColumnsCodePage(t *testing.T) {
 	if !bytes.Contains(db.lastLoad().Payload, []byte{0xD1, 4, 0, 0xD6, 0xD0, 0xCE, 0xC4, 0xFD}) {
 		t.Errorf("sent % X", db.lastLoad().Payload)
 	}
+}
+
+func TestBulkTextIsNotSentUnderACollationThatHasNoName(t *testing.T) {
+	table := tdsmock.Columns("named int", "document varchar(max)", "chinese varchar(4)")
+	table[1].Collation, table[2].Collation = tds.UTF8, tds.Collation{0x04, 0x08, 0xD0, 0x00, 0x00}
+	db := withTable(t, table)
+	_, err := copyIn(t, db.DB, "t", []string{"document"}, []any{`"中文"`})
+	check(t, err)
+	equal(t, textOf(db.messages()[3]), "INSERT BULK [t] ([document] nvarchar(max)) WITH (KEEP_NULLS)")
+	equal(t, strings.Join(loadedRows(db.lastLoad()), "|"), `"中文"`)
+
+	_, err = copyIn(t, db.DB, "t", []string{"chinese"}, []any{"中文"})
+	wantError(t, err, `does not name the collation of column "chinese"`)
+}
+
+func TestBulkLoadWhoseCommitEndsNothingIsAnError(t *testing.T) {
+	db, err := sql.Open("millrace-mssql", tdsmock.Start(t, func(s *session, m message) {
+		switch textOf(m) {
+		case "begin":
+			s.Reply(tdsmock.Env(tds.EnvChange{Type: tds.EnvBegin, Transaction: 1}), done)
+		case "SELECT TOP 0 * FROM [t]":
+			s.Reply(numbers.Metadata(), done)
+		default:
+			s.Reply(done)
+		}
+	}))
+	check(t, err)
+	defer db.Close()
+	_, err = copyIn(t, db, "t", []string{"n"}, []any{1})
+	wantError(t, err, "nothing was committed")
 }
 
 func TestBulkEmptyStringIsNotNull(t *testing.T) {

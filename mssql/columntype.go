@@ -65,5 +65,5 @@ func (r *results) ColumnTypePrecisionScale(i int) (precision, scale int64, ok bo
 }
 
 func (r *results) ColumnTypeNullable(i int) (nullable, ok bool) {
-	return r.meta.Columns[i].Flags&tds.FlagNullable != 0, true
+	return !r.meta.Fields[i].NotNull, r.meta.Columns[i].Flags&tds.FlagNullableUnknown == 0
 }

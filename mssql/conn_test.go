@@ -49,11 +49,43 @@ func TestIsolationLevelDoesNotOutliveItsBorrower(t *testing.T) {
 	equal(t, db.history(), "set tran isolation level snapshot / "+restore)
 }
 
-func TestTransactionLeftOpenIsRolledBackBeforeReuse(t *testing.T) {
+func TestTransactionLeftOpenDoesNotWaitInThePool(t *testing.T) {
 	db := replying(t, tdsmock.Env(tds.EnvChange{Type: tds.EnvBegin, Transaction: 1}), done)
 	_, err := db.Exec("BEGIN TRAN")
-	check(t, errors.Join(err, db.Ping()))
-	equal(t, db.history(), "BEGIN TRAN / rollback / reset+select 1;")
+	check(t, err)
+	equal(t, db.Stats().OpenConnections, 0)
+	db.wantConnections(t, 2)
+
+	conn, err := db.Conn(t.Context())
+	check(t, err)
+	defer conn.Close()
+	_, err = conn.ExecContext(t.Context(), "BEGIN TRAN")
+	check(t, errors.Join(err, conn.PingContext(t.Context())))
+	equal(t, db.dials.Load(), 2)
+}
+
+func TestAnotherTransactionDoesNotHideARollback(t *testing.T) {
+	db := replying(t, tdsmock.Env(tds.EnvChange{Type: tds.EnvRollback, Transaction: 0xABCD}),
+		tdsmock.Env(tds.EnvChange{Type: tds.EnvBegin, Transaction: 2}), done)
+	tx := begin(t, db.DB, nil)
+	_, err := tx.Exec("ROLLBACK; BEGIN TRAN")
+	check(t, err)
+	wantError(t, tx.Commit(), "does not have an active transaction")
+	equal(t, db.history(), "begin / ROLLBACK; BEGIN TRAN / rollback")
+	check(t, begin(t, db.DB, nil).Commit())
+}
+
+func TestUnknownNullabilityIsNotReportedAsKnown(t *testing.T) {
+	table := tdsmock.Columns("a int", "b int", "c int")
+	table[0].Flags, table[1].Flags, table[2].Flags = 0, tds.FlagNullable, tds.FlagNullableUnknown
+	rows, err := replying(t, table.Metadata(), done).Query("a b")
+	check(t, err)
+	defer rows.Close()
+	types, err := rows.ColumnTypes()
+	check(t, errors.Join(err, rows.Err()))
+	for i, want := range []string{"false true", "true true", "true false"} {
+		equal(t, fmt.Sprint(types[i].Nullable()), want)
+	}
 }
 
 func TestRequestsCarryTheTransaction(t *testing.T) {

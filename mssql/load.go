@@ -64,7 +64,13 @@ func (c *Conn) newLoad(ctx context.Context, table, wanted []string, options Bulk
 			return nil, fmt.Errorf("mssql: asking for the collations of %s: %w", l.table, err)
 		}
 	}
-	l.statement = l.insertBulk(collations) + options.clause()
+	declarations := make([]string, len(l.columns))
+	for i := range l.columns {
+		if declarations[i], err = c.declareColumn(&l.columns[i], collations); err != nil {
+			return nil, fmt.Errorf("mssql: table %s: %w", l.table, err)
+		}
+	}
+	l.statement = "INSERT BULK " + l.table + " (" + strings.Join(declarations, ", ") + ")" + options.clause()
 	l.encoder = tds.NewEncoder(l.columns, tds.Bulk)
 	return l, nil
 }
@@ -117,16 +123,20 @@ func (c *Conn) collationNames(ctx context.Context, table []string) (map[string]s
 	return collations, nil
 }
 
-func (l *load) insertBulk(collations map[string]string) string {
-	declarations := make([]string, len(l.columns))
-	for i, column := range l.columns {
-		declarations[i] = tsql.Quote(column.Name) + " " + column.String()
-		// A collation's name cannot be quoted.
-		if name := collations[column.Name]; name != "" && l.conn.hasOwnCodePage(column) && !strings.ContainsFunc(name, tsql.EndsName) {
-			declarations[i] += " COLLATE " + name
-		}
+// declareColumn returns a column as INSERT BULK names it, and may change the type it is sent as.
+func (c *Conn) declareColumn(column *tds.Column, collations map[string]string) (string, error) {
+	var collate string
+	switch name := collations[column.Name]; {
+	case !c.hasOwnCodePage(*column):
+	case name != "" && !strings.ContainsFunc(name, tsql.EndsName): // a collation's name cannot be quoted
+		collate = " COLLATE " + name
+	case column.Size == tds.SizeMax && column.Collation.IsUTF8(): // as a json column is described
+		column.Type, column.Collation = tds.TypeNVarChar, c.collation
+	default:
+		return "", fmt.Errorf("the server does not name the collation of column %q, so it would misread its text: "+
+			"name the table itself rather than a synonym, or use INSERT", column.Name)
 	}
-	return "INSERT BULK " + l.table + " (" + strings.Join(declarations, ", ") + ")"
+	return tsql.Quote(column.Name) + " " + column.String() + collate, nil
 }
 
 // fields returns the types that values are converted to before they are written.
@@ -209,7 +219,7 @@ func (l *load) finish(ctx context.Context) (int64, error) {
 		err = fmt.Errorf("mssql: the server kept %d of %d rows: %s may have an index with IGNORE_DUP_KEY", stored, l.rows, l.table)
 	}
 	if err == nil && l.ownTransaction {
-		err = l.conn.manage(ctx, tds.AppendCommit)
+		err = l.conn.commit(ctx, false)
 	}
 	if err == nil {
 		return stored, nil

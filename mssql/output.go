@@ -103,6 +103,9 @@ func (r *reply) readOutput() error {
 	}
 	out.filled = true
 	if err := c.assign(out.dest, c.returned.Column(0)); err != nil && len(r.raised) == 0 {
+		if errors.Is(err, driver.ErrBadConn) { // a Scanner's, for which database/sql would run the statement again
+			err = errors.New(err.Error())
+		}
 		r.fail(fmt.Errorf("mssql: the statement ran, but its output %s does not fit a %T: %w",
 			label(out.name, out.position), out.dest, err))
 	}

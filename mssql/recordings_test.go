@@ -106,6 +106,10 @@ func TestRecordingsGiveTheirStatedValues(t *testing.T) {
 				t.Errorf("the output %s is %v", p.Name, outputs[i].V)
 			}
 		}
-		db.wantConnections(t, 1)
+		if strings.HasSuffix(t.Name(), "/transactions.1") || strings.HasSuffix(t.Name(), "/transactions.4") {
+			db.wantConnections(t, 2) // these leave a transaction open
+		} else {
+			db.wantConnections(t, 1)
+		}
 	})
 }

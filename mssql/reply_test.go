@@ -203,6 +203,18 @@ func TestOutputThatDoesNotFit(t *testing.T) {
 	}
 }
 
+// A lookup is an output whose Scan asks another database, and loses that connection.
+type lookup int32
+
+func (*lookup) Scan(any) error { return fmt.Errorf("looking it up: %w", driver.ErrBadConn) }
+
+func TestAnOutputsErrorNeverRunsTheStatementAgain(t *testing.T) {
+	db := replying(t, tdsmock.Output(0, "@o int", 1), tdsmock.DoneProc(0))
+	_, err := db.Exec("p", sql.Named("o", sql.Out{Dest: new(lookup)}))
+	wantError(t, err, "looking it up")
+	equal(t, db.history(), "call")
+}
+
 func TestTimeZoneAndGUIDConversion(t *testing.T) {
 	reply := tdsmock.Columns("at datetime2(0)", "id uniqueidentifier").Result("2024-06-01 12:00:00", [16]byte(sampleID))
 	db := openMock(t, "&timezone=Asia/Tokyo&guid+conversion=true", func(s *session, _ message) { s.Reply(reply, done) })

@@ -23,6 +23,7 @@ type transaction struct {
 	conn   *Conn
 	ctx    context.Context
 	nested bool // within one that a BEGIN TRANSACTION statement opened
+	undone bool // the server has rolled it back, even if a trigger or procedure then began another
 }
 
 // Begin starts a transaction at the session's isolation level.
@@ -68,15 +69,21 @@ func (tx *transaction) Commit() error {
 	c := tx.conn
 	err := c.ready(context.Background())
 	if err == nil {
-		err = c.manage(tx.ctx, tds.AppendCommit)
-	}
-	if err == nil && c.transaction != 0 && !tx.nested {
-		err = errors.New("mssql: nothing was committed, because a BEGIN TRANSACTION inside the transaction has no COMMIT")
+		err = c.commit(tx.ctx, tx.nested)
 	}
 	if err != nil {
 		_ = tx.Rollback() // database/sql will not; a failure discards the connection
 	}
 	c.tx = nil
+	return err
+}
+
+// commit fails unless it ends the server's transaction, which a nested one leaves open.
+func (c *Conn) commit(ctx context.Context, nested bool) error {
+	err := c.manage(ctx, tds.AppendCommit)
+	if err == nil && c.transaction != 0 && !nested {
+		return errors.New("mssql: nothing was committed, because a BEGIN TRANSACTION inside the transaction has no COMMIT")
+	}
 	return err
 }
 

@@ -16,6 +16,9 @@ var (
 
 const codePageUTF8 = 65001
 
+// IsUTF8 reports whether text under c is UTF-8.
+func (c Collation) IsUTF8() bool { return c.CodePage() == codePageUTF8 }
+
 // CodePage returns the Windows code page of text under c, 65001 for UTF-8, or 0
 // if it is not known.
 func (c Collation) CodePage() int {
