@@ -1,6 +1,7 @@
 package mysqlrow
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/millrace/millrace/frame"
@@ -26,8 +27,10 @@ func TestBitIsReadAsBytesOrDigitsAndNeverGuessed(t *testing.T) {
 		var d Decoder
 		d.Reset([]Column{c.column}, Options{Typed: true})
 		f, got := frame.New(d.Fields()...), ""
-		if d.DecodeRow(f, append([]byte{byte(len(c.sent))}, c.sent...)) == nil {
+		if err := d.DecodeRow(f, append([]byte{byte(len(c.sent))}, c.sent...)); err == nil {
 			got = string(f.Column(0).AppendText(nil, 0))
+		} else if !errors.Is(err, ErrUnclear) {
+			got = err.Error()
 		}
 		if got != c.want {
 			t.Errorf("%+v, sent as %q: got %q, want %q", c.column, c.sent, got, c.want)

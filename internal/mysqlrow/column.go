@@ -64,6 +64,10 @@ const CharsetBinary = 63
 // ErrMalformed is wrapped by every error about bytes that break the protocol.
 var ErrMalformed = errors.New("malformed packet")
 
+// ErrUnclear is wrapped instead by the error for a value that has no one meaning,
+// in a row that keeps to the protocol.
+var ErrUnclear = errors.New("CAST the expression AS UNSIGNED")
+
 // A Column is a column definition.
 type Column struct {
 	Table    string // its alias in the statement

@@ -137,6 +137,9 @@ func (d *Decoder) decodeRow(f *frame.Frame, payload []byte) error {
 			rest = rest[width:]
 		}
 		if err != nil {
+			if errors.Is(err, ErrUnclear) {
+				return fmt.Errorf("column %q (%s): %w", def.Name, c.Type, err)
+			}
 			return fmt.Errorf("%w: column %q (%s): %w", ErrMalformed, def.Name, c.Type, err)
 		}
 	}

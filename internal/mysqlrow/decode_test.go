@@ -217,7 +217,7 @@ func checkAgreement(t *testing.T, p reply) {
 	if consumed != wantConsumed || (err == nil) != (wantErr == nil) || !sameRows(got, want) {
 		t.Fatalf("fast path: %d rows, %d bytes, %v\nplain path: %d rows, %d bytes, %v", len(got), consumed, err, len(want), wantConsumed, wantErr)
 	}
-	if err != nil && !errors.Is(err, ErrMalformed) {
+	if err != nil && !errors.Is(err, ErrMalformed) && !errors.Is(err, ErrUnclear) {
 		t.Fatalf("%v does not wrap ErrMalformed", err)
 	}
 }

@@ -82,11 +82,11 @@ func appendBit(c *frame.Column, def *Column, b []byte) error {
 	isBytes := len(b) == (c.Precision+7)/8 && bits.Len64(v) <= c.Precision
 	switch {
 	case isDigits && isBytes:
-		return fmt.Errorf("the server's %q could be %d or %d; CAST the expression AS UNSIGNED", b, spelled, v)
+		return fmt.Errorf("the server's %q could be %d or %d; %w", b, spelled, v, ErrUnclear)
 	case isDigits:
 		v = spelled
 	case len(b) > 8, !isBytes && def.Table == "": // MySQL may have transcoded it as if it were text
-		return fmt.Errorf("the server's %q is no BIT(%d); CAST the expression AS UNSIGNED", b, c.Precision)
+		return fmt.Errorf("the server's %q is no BIT(%d); %w", b, c.Precision, ErrUnclear)
 	}
 	frame.Append(c, v)
 	return nil
