@@ -3,7 +3,6 @@ package mysql
 import (
 	"cmp"
 	"database/sql/driver"
-	"errors"
 	"fmt"
 
 	"github.com/millrace/millrace/frame"
@@ -65,11 +64,8 @@ func (c *conn) bulkWrite(bulk *link.Bulk) (_ driver.Result, err error) {
 		return nil, err
 	}
 	err = c.atomically(func() error { return w.writeAll(source) })
-	if errors.Is(err, driver.ErrBadConn) { // a retry would find the rows gone
-		err = fmt.Errorf("mysql: %w: a connection was lost, or found to be read-only, during the bulk write", ErrInvalidConn)
-	}
 	if err != nil {
-		return nil, err
+		return nil, noRetry(err, "during a bulk write")
 	}
 	return &result{outcome: outcome{affected: w.filling.before}}, nil
 }

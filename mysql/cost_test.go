@@ -67,8 +67,9 @@ func TestIdleConnectionIsSmall(t *testing.T) {
 			check(t, conn.Close())
 		}
 		equal(t, "idle connections", db.Stats().Idle, count)
-		if each := (liveHeap() - heap) / count; each > 32<<10 {
-			t.Errorf("%s: an idle connection holds %d bytes", params, each)
+		each := (liveHeap() - heap) / count
+		if t.Logf("%q: an idle connection holds %d bytes", params, each); each > 32<<10 {
+			t.Fail()
 		}
 		eventually(t, "no goroutine is left", func() bool { return runtime.NumGoroutine() <= goroutines })
 	}

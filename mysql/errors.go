@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -49,6 +50,15 @@ func publicError(err error) error {
 		return ErrOldProtocol
 	}
 	return fmt.Errorf("mysql: %w", err)
+}
+
+// noRetry hides a driver.ErrBadConn in err from database/sql, which would try the
+// call again. It may be the caller's own, from a source that reads another database.
+func noRetry(err error, during string) error {
+	if errors.Is(err, driver.ErrBadConn) {
+		return fmt.Errorf("mysql: %w %s: %s", ErrInvalidConn, during, err.Error())
+	}
+	return err
 }
 
 // MySQLError is an error that the server reported.

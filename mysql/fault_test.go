@@ -77,6 +77,28 @@ func TestStalledServerIsGivenUpOn(t *testing.T) {
 	}
 }
 
+func TestEndOfATransactionIsBoundedByItsContext(t *testing.T) {
+	for _, commit := range []bool{true, false} {
+		db := (&script{messages: loggedIn(packets(1, okPayload)), stall: true}).open(t, "")
+		conn := must(db.Conn(t.Context()))
+		check(t, conn.Raw(func(raw any) error {
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			tx := must(raw.(driver.ConnBeginTx).BeginTx(ctx, driver.TxOptions{}))
+			if commit {
+				time.AfterFunc(10*time.Millisecond, cancel)
+				wantIs(t, tx.Commit(), context.Canceled)
+			} else {
+				cancel()
+				wantIs(t, tx.Rollback(), context.DeadlineExceeded)
+			}
+			equal(t, "the connection is reusable", raw.(driver.Validator).IsValid(), false)
+			return nil
+		}))
+		check(t, conn.Close())
+	}
+}
+
 func TestMalformedReplyEndsTheConnection(t *testing.T) {
 	row := textRow("1", "a")
 	for name, reply := range map[string][]byte{

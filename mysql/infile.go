@@ -19,7 +19,7 @@ const (
 // any failure it hangs up, as an orderly end would commit the part that was sent.
 func (c *conn) upload(name string) error {
 	if err := c.uploadNamed(name); err != nil {
-		return c.hangUp(err)
+		return c.hangUp(noRetry(err, "during LOAD DATA LOCAL"))
 	}
 	return c.send(c.stream.Begin())
 }

@@ -2,6 +2,7 @@ package mysql_test
 
 import (
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"io"
 	"os"
@@ -49,6 +50,11 @@ func TestLoadDataSendsOnlyWhatIsAllowed(t *testing.T) {
 		broken := errors.New("the disk broke")
 		mysql.RegisterReaderHandler(s.Name, func() io.Reader { return io.MultiReader(strings.NewReader(lines), iotest.ErrReader(broken)) })
 		wantIs(t, errorOf(db.Exec(loadReader)), broken)
+		half := io.MultiReader(strings.NewReader(lines), iotest.ErrReader(driver.ErrBadConn))
+		calls := 0
+		mysql.RegisterReaderHandler(s.Name, func() io.Reader { calls++; return half })
+		wantIs(t, errorOf(db.Exec(loadReader)), mysql.ErrInvalidConn)
+		equal(t, "attempts", calls, 1)
 		expect(t, db, "20002", "SELECT COUNT(*) FROM t FOR UPDATE")
 	})
 }

@@ -59,7 +59,7 @@ func connect(ctx context.Context, cfg *Config, refusals *atomic.Uint32) (*conn, 
 	}
 	if err != nil {
 		c.close(err)
-		return nil, err
+		return nil, noRetry(err, "during login")
 	}
 	c.killable = cfg.killQueryOnCancel
 	return c, nil

@@ -15,6 +15,7 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/internal/mysqltest"
+	"github.com/millrace/millrace/internal/testenv"
 	"github.com/millrace/millrace/mysql"
 	_ "github.com/millrace/millrace/mysql/zstd"
 )
@@ -155,6 +156,9 @@ func TestSeveralResultSets(t *testing.T) {
 func TestValuesOverSixteenMiB(t *testing.T) {
 	const packet = 1<<24 - 1
 	eachDB(t, "", func(t *testing.T, s *mysqltest.Server, db *sql.DB) {
+		if testenv.Race && !s.MariaDB {
+			t.Skip("one server is enough under the race detector, which makes this slow")
+		}
 		read := func(db *sql.DB, size int, binary bool) {
 			query := "SELECT CONCAT(REPEAT('aaaaaaaa', " + strconv.Itoa(size/8) + "), REPEAT('z', " + strconv.Itoa(size%8) + "))"
 			var got string
@@ -207,7 +211,7 @@ func TestCompression(t *testing.T) {
 		query := "SELECT n, SHA2(n, 256) FROM " + series(4) + " ORDER BY n"
 		want := must(dump(t.Context(), s.Open(t), query))
 		expect(t, db, want, query)
-		expect(t, db, want, query+" LIMIT ?", 10000)
+		expect(t, openTapped(t, s.DSN(t, "compress=true"), &tap{classic: true}), want, query+" LIMIT ?", 10000) // zlib
 	})
 }
 
@@ -329,6 +333,8 @@ func TestRejectReadOnlyRetriesOnlyWhatHasNotRun(t *testing.T) {
 		_, err := db.ExecContext(context.Background(), "INSERT INTO t VALUES (2); SET SESSION TRANSACTION READ ONLY; INSERT INTO t VALUES (3)")
 		wantNumber(t, err, 1792)
 		exec(t, db, "INSERT INTO t VALUES (4)")
-		expect(t, db, "1;2;4", "SELECT v FROM t ORDER BY v")
+		exec(t, db, "CREATE PROCEDURE p() BEGIN INSERT INTO t VALUES (5); START TRANSACTION READ ONLY; INSERT INTO t VALUES (6); END")
+		wantNumber(t, errorOf(db.Exec("CALL p()")), 1792)
+		expect(t, db, "1;2;4;5", "SELECT v FROM t ORDER BY v")
 	})
 }

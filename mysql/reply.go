@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"database/sql/driver"
 	"fmt"
+	"strings"
 
 	"github.com/millrace/millrace/internal/mysqlwire"
 )
@@ -218,8 +219,7 @@ func (c *conn) serverError(payload []byte) error {
 	switch {
 	case c.cfg.RejectReadOnly && e.saysReadOnly():
 		c.close(ErrInvalidConn)
-		// A retry must not repeat earlier statements, nor rows that the caller has seen.
-		if c.reply.results <= 1 && c.reply.shape == nil {
+		if !c.reply.mayHaveDoneWork() {
 			c.cfg.Logger.Print("mysql: dropping a read-only connection: ", e)
 			return driver.ErrBadConn
 		}
@@ -227,6 +227,14 @@ func (c *conn) serverError(payload []byte) error {
 		c.close(ErrInvalidConn)
 	}
 	return e
+}
+
+// mayHaveDoneWork reports whether, ahead of the statement that failed, others may
+// have been committed or rows delivered.
+func (r *reply) mayHaveDoneWork() bool {
+	word, _ := firstWord(r.query)
+	holdsOthers := r.verb == verbCall || r.verb == verbOther && (strings.EqualFold(word, "BEGIN") || strings.EqualFold(word, "EXECUTE"))
+	return r.results > 1 || r.shape != nil || holdsOthers
 }
 
 func (e *MySQLError) saysReadOnly() bool {

@@ -6,6 +6,7 @@ import (
 	"database/sql/driver"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/millrace/millrace/internal/mysqlwire"
 )
@@ -28,7 +29,7 @@ func (c *conn) BeginTx(ctx context.Context, opts driver.TxOptions) (driver.Tx, e
 		return nil, err
 	}
 	c.inTransaction = true
-	return tx{c}, nil
+	return tx{c, ctx}, nil
 }
 
 // setIsolation sets the level of the next transaction only.
@@ -48,12 +49,35 @@ func (c *conn) holdsTransaction() bool {
 	return c.inTransaction || c.status&bits != mysqlwire.StatusAutocommit
 }
 
-type tx struct{ c *conn }
+// rollbackTimeout bounds a rollback whose context has already ended. After it we
+// hang up, and the server rolls back by itself.
+const rollbackTimeout = time.Second
 
-func (t tx) Commit() error   { return t.end("COMMIT") }
-func (t tx) Rollback() error { return t.end("ROLLBACK") }
+type tx struct {
+	c   *conn
+	ctx context.Context // BeginTx's, which also bounds the transaction's end
+}
 
-func (t tx) end(statement string) error {
+func (t tx) Commit() error {
+	wasOpen := t.c.lost == nil && t.ctx.Err() == nil
+	err := t.end(t.ctx, "COMMIT")
+	if wasOpen && err != nil && err == t.ctx.Err() {
+		return fmt.Errorf("mysql: the transaction may or may not have been committed: %w", err)
+	}
+	return err
+}
+
+func (t tx) Rollback() error {
+	ctx := t.ctx
+	if ctx.Err() != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.Background(), rollbackTimeout)
+		defer cancel()
+	}
+	return t.end(ctx, "ROLLBACK")
+}
+
+func (t tx) end(ctx context.Context, statement string) error {
 	c := t.c
 	c.inTransaction = false
 	switch c.lost {
@@ -63,9 +87,10 @@ func (t tx) end(statement string) error {
 	default:
 		return ErrInvalidConn
 	}
-	err := c.call(context.Background(), func() error { return c.exec(statement) })
-	if err == ErrBusyBuffer { // the transaction must not stay open for the connection's next user
-		c.close(ErrInvalidConn)
+	if err := c.start(ctx); err != nil {
+		c.close(ErrInvalidConn) // the transaction must not stay open for the connection's next user
+		return err
 	}
-	return err
+	defer c.finish()
+	return c.exec(statement)
 }

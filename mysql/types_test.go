@@ -278,12 +278,10 @@ func TestBitFromAnExpressionHasItsValue(t *testing.T) {
 		exec(t, db, "INSERT INTO t VALUES (0, 200, 49)")
 		for column, want := range map[string]uint64{"zero": 0, "high": 200, "digit": 49} {
 			for _, form := range []string{"%s", "(SELECT %s FROM t LIMIT 1)", "MAX(%s)", "COALESCE(%s)", "IF(1, %s, NULL)"} {
-				if column == "high" && strings.HasPrefix(form, "IF") { // MySQL transcodes this byte as if it were text
-					continue
-				}
 				query := "SELECT " + fmt.Sprintf(form, column) + " FROM t"
 				got, err := millrace.One[uint64](t.Context(), db, query)
-				if column == "digit" && err != nil { // its byte is also the text of 1
+				// One's byte is also the text of 1, and MySQL transcodes the other's as if it were text.
+				if err != nil && (column == "digit" || column == "high" && strings.HasPrefix(form, "IF")) {
 					wantText(t, err, "AS UNSIGNED")
 				} else if got != want || err != nil {
 					t.Errorf("%s = %d, %v; want %d", query, got, err, want)

@@ -46,7 +46,7 @@ const protocolVersion = 10
 type Greeting struct {
 	Version      string
 	ConnectionID uint32
-	Nonce        []byte // 20 bytes, none of them zero; not a part of the payload
+	Nonce        []byte // 20 bytes or more, none of them zero; not a part of the payload
 	Capabilities Capabilities
 	Collation    byte
 	Status       Status
@@ -91,9 +91,9 @@ func ParseGreeting(payload []byte) (g Greeting, err error) {
 	if extended := c.Uint(4); !g.Capabilities.Has(CapMySQL) {
 		g.Capabilities |= Capabilities(extended) << 32
 	}
-	g.Nonce = append(g.Nonce, c.Take(12)...)
+	g.Nonce = append(g.Nonce, c.Take(nonceSize-9)...)
 	// Some servers leave out the nonce's terminator, or the plugin's.
-	c.Take(min(nonceSize-20, uint64(len(c.Rest))))
+	c.Take(min(1, uint64(len(c.Rest))))
 	plugin, _, _ := bytes.Cut(c.Rest, []byte{0})
 	g.Plugin = string(plugin)
 	return g, c.check("the server's greeting")

@@ -148,16 +148,19 @@ func (ch Change) Append(state []byte) []byte {
 func (ok OK) Changes() iter.Seq[Change] {
 	return func(yield func(Change) bool) {
 		for c := (Cursor{Rest: ok.State}); len(c.Rest) > 0; {
-			change := Change{Kind: byte(c.Uint(1)), Value: c.Counted()}
-			entry := Cursor{Rest: change.Value}
-			switch change.Kind {
-			case ChangeVariable:
-				change.Name, change.Value = entry.Counted(), entry.Counted()
-			case ChangeDatabase:
-				change.Value = entry.Counted()
-			}
-			if c.Bad || entry.Bad || !yield(change) {
-				return
+			kind, entry := byte(c.Uint(1)), Cursor{Rest: c.Counted()}
+			// MariaDB may put several variables in one entry.
+			for more := true; more; more = kind == ChangeVariable && len(entry.Rest) > 0 {
+				change := Change{Kind: kind, Value: entry.Rest}
+				switch kind {
+				case ChangeVariable:
+					change.Name, change.Value = entry.Counted(), entry.Counted()
+				case ChangeDatabase:
+					change.Value = entry.Counted()
+				}
+				if c.Bad || entry.Bad || !yield(change) {
+					return
+				}
 			}
 		}
 	}

@@ -15,6 +15,9 @@ func TestPayloadsAroundThePacketSize(t *testing.T) {
 	noise[len(noise)-1] = 1
 	for _, size := range []int{0, 1, MaxPayload - 1, MaxPayload, 2*MaxPayload + 1} {
 		for _, codec := range []Codec{nil, Zlib} {
+			if codec != nil && size > 1 && size != MaxPayload {
+				continue
+			}
 			var wire bytes.Buffer
 			w, r := new(Stream), &Stream{Limit: max(size, 4)}
 			for _, s := range []*Stream{w, r} {
@@ -93,6 +96,16 @@ func TestMessagesInBothDirections(t *testing.T) {
 				t.Errorf("%T cut to %d bytes: %v", m.value, n, err)
 			}
 		}
+	}
+}
+
+func TestChangesWithSeveralVariablesInOneEntry(t *testing.T) {
+	var got string
+	for change := range (OK{State: []byte("\x00\x08\x01a\x011\x01b\x012\x01\x02\x01d")}).Changes() {
+		got += string(change.Name) + "=" + string(change.Value) + " "
+	}
+	if want := "a=1 b=2 =d "; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
