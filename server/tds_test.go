@@ -2,8 +2,8 @@ package server_test
 
 import (
 	"bytes"
-	"crypto/tls"
 	"context"
+	"crypto/tls"
 	"encoding/binary"
 	"fmt"
 	"io"

@@ -31,9 +31,13 @@ func TestVeryWideRowsAreTheSameHoweverTheyArrive(t *testing.T) {
 	want := randomFrame(seeded(1), columns, 12, 5)
 	wire := encodeResult(t, columns, want, DefaultPacketSize)
 	for _, size := range []int{100, 9000, 50_000} {
-		got, err := readReply(NewReader(&arrivals{pieces: slices.Collect(slices.Chunk(wire, size))}), (*Reader).ReadRows)
-		if err != nil || !slices.EqualFunc(texts(got.frames[0]), texts(want), slices.Equal) {
-			t.Errorf("in pieces of %d bytes: other rows, or %v", size, err)
+		for _, limit := range []int{0, 120} {
+			r := NewReader(&arrivals{pieces: slices.Collect(slices.Chunk(wire, size))})
+			r.Limits.ValueSize = limit
+			got, err := readReply(r, (*Reader).ReadRows)
+			if err != nil || !slices.EqualFunc(texts(got.frames[0]), texts(want), slices.Equal) {
+				t.Errorf("in pieces of %d bytes, with a limit of %d: other rows, or %v", size, limit, err)
+			}
 		}
 	}
 }

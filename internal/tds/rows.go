@@ -103,7 +103,7 @@ func (r *Reader) readRows(m *Metadata, f *frame.Frame) (size int) {
 		case r.err != nil, next == rowFound:
 		case next == rowPartial && n > 0:
 		case next == rowPartial && r.end-r.pos < m.window() && r.join(4*(r.end-r.pos)):
-		case next == rowPartial && rows == 0 && r.end-r.pos < m.window() && waits < len(m.codecs)/columnsPerWait && waits < mostWaits:
+		case next == rowPartial && rows == 0 && r.end-r.pos < r.scanLimit(m) && waits < min(len(m.codecs)/columnsPerWait, mostWaits):
 			if waits++; r.need(r.end - r.pos + 1) {
 				r.join(m.window())
 			}
@@ -121,11 +121,16 @@ func (r *Reader) readRows(m *Metadata, f *frame.Frame) (size int) {
 // that a frame still has several.
 func (m *Metadata) window() int { return max(frameBytes, 64*len(m.codecs)) }
 
+// scanLimit returns how far a scan may look. A row that might pass the Limits is
+// left for readRow, which checks.
+func (r *Reader) scanLimit(m *Metadata) int {
+	return min(m.window(), r.Limits.valueSize(), r.Limits.rowSize())
+}
+
 // readBatch decodes up to most of the rows that lie whole in the buffer, and says
 // what comes after them.
 func (r *Reader) readBatch(m *Metadata, f *frame.Frame, most int) (rows, size int, next rowState) {
-	// A row that might pass a limit is left for readRow, which checks.
-	window := min(r.end-r.pos, m.window(), r.Limits.valueSize(), r.Limits.rowSize())
+	window := min(r.end-r.pos, r.scanLimit(m))
 	payload := r.buf[r.pos : r.pos+window]
 	if m.small {
 		if rows, stride := m.findRun(payload, most); rows > 0 {
