@@ -42,7 +42,7 @@ func TestBothSendTheSameLogin(t *testing.T) {
 		"default":    {},
 		"disable":    {keys: "encrypt=disable"},
 		"false":      {keys: "encrypt=false;notraceid=true"},
-		"true":       {keys: "encrypt=true;packet size=32767;change password=n"},
+		"true":       {keys: "encrypt=true;packet size=16383;change password=n"},
 		"strict":     {keys: "encrypt=strict"},
 		"read-only":  {keys: `server=db.test\sales,1433;database=shop;applicationintent=ReadOnly;app name=Жук;wsid=w`},
 		"token":      {"encrypt=true", strings.Repeat("token", 2000)},
