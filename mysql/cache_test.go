@@ -176,3 +176,17 @@ func TestServerOutOfPreparedStatements(t *testing.T) {
 	}
 	equal(t, "executions", counter(t, second, "Com_stmt_execute"), 20)
 }
+
+func TestAnEarlierArgumentDoesNotRoundALaterResult(t *testing.T) {
+	const odd = "9007199254740993" // no float64 holds it
+	eachDB(t, "", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
+		db.SetMaxOpenConns(1)
+		const query = "SELECT COALESCE(?, " + odd + ")"
+		for _, earlier := range []any{1.5, "1e100", []byte(" -1E+99"), strings.Repeat("9", 90)} {
+			for _, later := range []any{nil, odd} {
+				exec(t, db, query, earlier)
+				expect(t, db, odd, query, later)
+			}
+		}
+	})
+}

@@ -16,6 +16,7 @@ type statement struct {
 	shape  *shape                // the columns that the server last described
 	resets int                   // the connection's count when it was prepared
 
+	retyped  bool // an argument's text may have made a parameter a DOUBLE
 	lastUsed uint64
 }
 
@@ -23,17 +24,39 @@ func (s *statement) size() int { return len(s.query) + 2*len(s.types) + s.shape.
 
 // noteTypes records the types of args, and reports whether they agree with earlier ones.
 func (s *statement) noteTypes(args []driver.NamedValue) bool {
+	if s.retyped {
+		return false
+	}
 	for i := range min(len(args), len(s.types)) {
 		t := paramType(args[i].Value)
-		if t == mysqlwire.ParamNull {
+		// A NULL takes the earlier type. As a DOUBLE it would round n in COALESCE(?, n).
+		if t == mysqlwire.ParamNull && s.types[i] != mysqlwire.ParamDouble {
 			continue
 		}
 		if s.types[i] != 0 && s.types[i] != t {
 			return false
 		}
 		s.types[i] = t
+		text, data := textOf(args[i].Value)
+		s.retyped = s.retyped || mayExceedDecimal(text) || mayExceedDecimal(data)
 	}
 	return true
+}
+
+// mayExceedDecimal reports whether text may be a number that no DECIMAL holds. Where
+// MySQL expects a number, it then reads that parameter as a DOUBLE from then on.
+func mayExceedDecimal[S string | []byte](text S) bool {
+	const maxDigits = 65
+	exponent := false
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c|0x20 == 'e' && i > 0:
+			exponent = true
+		case c > ' ' && c != '+' && c != '-' && c != '.' && (c < '0' || c > '9'):
+			return false
+		}
+	}
+	return exponent || len(text) > maxDigits
 }
 
 // prepare prepares query. If the server has no room, it makes some and tries again.
