@@ -2,12 +2,15 @@ package main
 
 import (
 	"context"
+	"database/sql"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
+	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mysqltest"
 	"github.com/millrace/millrace/internal/servertest"
 	"github.com/millrace/millrace/internal/workload"
@@ -33,7 +36,7 @@ const cost = ` +(\d+ ns of CPU a row .* \d+\.\dx|too quick)`
 
 func TestOnMySQL(t *testing.T) {
 	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
-		dsn := s.DSN(t, "parseTime=true", "multiStatements=true")
+		dsn := s.DSN(t, "parseTime=true", "multiStatements=true", "sql_mode=%27%27")
 		db := mysqltest.Open(t, dsn)
 		_, err := db.Exec(`CREATE TABLE t (id BIGINT UNSIGNED, name TEXT, at DATETIME, price FLOAT, flag BIT(1));
 			INSERT INTO t VALUES (1, 'é', '2024-01-02', 0.1, 1), (18446744073709551615, NULL, NULL, NULL, NULL);
@@ -45,7 +48,7 @@ func TestOnMySQL(t *testing.T) {
 		}
 		check("-- all of it\nSELECT * FROM t ORDER BY id", exitSame, `as text: the same \(rows: 2, values: 10\)`, `prepared: the same`,
 			"go-sql-driver, Scan"+cost, "millrace, Scan"+cost, "millrace, Frames"+cost)
-		check("SELECT COALESCE(flag) AS f FROM t ORDER BY id", exitDifferent, `differences: 1`, `row 1, column "f"\s+go-sql-driver +\[\]uint8 "1"\s+millrace +\[\]uint8 "\\x01"`)
+		check("SELECT CAST('2024-00-00' AS DATE)", exitDifferent, `as text: DIFFERENT`, `prepared: DIFFERENT`, `row 1\s+go-sql-driver +a row\s+millrace `, "2024-00-00")
 		check("SELECT UUID()", exitTrouble, "differ from each other")
 		check("SELECT nothing", exitTrouble, "Error 1054")
 
@@ -58,6 +61,33 @@ func TestOnMySQL(t *testing.T) {
 			t.Errorf("%d rows are left: %v", rows, err)
 		}
 	})
+}
+
+// The drivers log in to different databases, whose names the server returns.
+func TestADifferentValueIsShown(t *testing.T) {
+	e := servertest.Start(t, func(s *server.Server) {
+		s.Handler = server.HandlerFunc(func(_ context.Context, req *server.Request, w *server.Reply) error {
+			if req.Kind != server.Statement {
+				return nil
+			}
+			f := frame.New(frame.Field{Name: "who", Type: frame.Type{Kind: frame.String}})
+			f.Column(0).AppendString("the same")
+			f.Column(0).AppendString(req.Session.Database)
+			return w.Frame(f)
+		})
+	})
+	target, err := openSQLServer(e.TDSDSN(""))
+	servertest.Check(t, err)
+	defer target.close()
+	target.ours.Close()
+	target.ours, err = sql.Open("millrace-mssql", strings.Replace(e.TDSDSN(""), "shop", "other", 1))
+	servertest.Check(t, err)
+	var out strings.Builder
+	same, err := (&checker{target: target, timeout: time.Minute, out: &out}).check(t.Context(), "SELECT who")
+	want := regexp.MustCompile(`differences: 1\)\s+result 1, row 2, column "who"\s+go-mssqldb +string "shop"\s+millrace +string "other"`)
+	if same || err != nil || !want.MatchString(out.String()) {
+		t.Errorf("got %v, %v:\n%s", same, err, &out)
+	}
 }
 
 func TestOnSQLServer(t *testing.T) {

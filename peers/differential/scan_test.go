@@ -1,0 +1,34 @@
+//go:build go1.27
+
+package differential
+
+import (
+	"context"
+	"database/sql"
+	"strings"
+	"testing"
+
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/server"
+)
+
+// Before Go 1.27 it is database/sql that fills the RawBytes, so both drivers give nil.
+func TestEmptyTextIsNotNilRawBytes(t *testing.T) {
+	if !strings.Contains(readPage(t, "migrating-mssql.md"), "Empty text into `sql.RawBytes`") {
+		t.Error("the page does not list the difference")
+	}
+	f := frame.New(frame.Field{Type: frame.Type{Kind: frame.String}})
+	f.Column(0).AppendString("")
+	p := mssqlPair(t, "", func(_ context.Context, _ *server.Request, w *server.Reply) error { return w.Frame(f) })
+	for db, wantNil := range map[*sql.DB]bool{p.theirs: true, p.ours: false} {
+		rows, err := db.Query("SELECT it")
+		check(t, err)
+		var got sql.RawBytes
+		rows.Next()
+		check(t, rows.Scan(&got))
+		if (got == nil) != wantNil {
+			t.Errorf("got %#v, want nil: %v", got, wantNil)
+		}
+		check(t, rows.Close())
+	}
+}
