@@ -174,7 +174,8 @@ func (s *Session) InTransaction() bool { return s.depth > 0 }
 type Error struct {
 	// Number defaults to 1105 for MySQL and 50000 for TDS. MySQL also gets 1105 for a
 	// number that its servers cannot send: 2000 to 2999, 5000 to 5999, or 65535 and up.
-	Number  int
+	Number int
+	// Message is cut to 511 bytes for MySQL.
 	Message string
 	// SQLState is five characters for MySQL, by default HY000.
 	SQLState string

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"strings"
 	"sync"
 
 	"github.com/millrace/millrace/frame"
@@ -74,7 +75,7 @@ func (m *mysqlConn) finish(err error) error {
 }
 
 func mysqlError(e Error) mysqlwire.Error {
-	const longestMessage = 32 << 10
+	const longestMessage = 511
 	// MariaDB's clients take 65535 for a progress report, and may take a number from
 	// the ranges reserved for their own errors for a malformed packet.
 	if thousand := e.Number / 1000; e.Number <= 0 || e.Number >= math.MaxUint16 || thousand == 2 || thousand == 5 {
@@ -83,7 +84,10 @@ func mysqlError(e Error) mysqlwire.Error {
 	if len(e.SQLState) != 5 {
 		e.SQLState = "HY000"
 	}
-	return mysqlwire.Error{Number: uint16(e.Number), SQLState: [5]byte([]byte(e.SQLState)), Message: e.Message[:min(len(e.Message), longestMessage)]}
+	if len(e.Message) > longestMessage {
+		e.Message = strings.ToValidUTF8(e.Message[:longestMessage], "")
+	}
+	return mysqlwire.Error{Number: uint16(e.Number), SQLState: [5]byte([]byte(e.SQLState)), Message: e.Message}
 }
 
 func (m *mysqlConn) status() mysqlwire.Status {

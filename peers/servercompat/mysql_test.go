@@ -100,6 +100,18 @@ func TestGoSQLDriverSendsALongParameterAhead(t *testing.T) {
 	check(t, err)
 }
 
+func TestALongErrorIsCutBetweenCharacters(t *testing.T) {
+	e := servertest.Start(t, func(s *server.Server) {
+		s.Handler = server.HandlerFunc(func(context.Context, *server.Request, *server.Reply) error {
+			return errors.New(strings.Repeat("é", 1000))
+		})
+	})
+	_, err := goSQLDriver.Open(t, e, "").Exec("SCAN")
+	if e, ok := errors.AsType[*mysql.MySQLError](err); !ok || e.Message != strings.Repeat("é", 255) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestGoSQLDriverGetsAnErrorsCodes(t *testing.T) {
 	_, err := goSQLDriver.Open(t, servertest.Start(t), "").Exec("TEST fail")
 	if e, ok := errors.AsType[*mysql.MySQLError](err); !ok || e.Number != 1105 || string(e.SQLState[:]) != "23000" {
