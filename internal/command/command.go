@@ -44,9 +44,6 @@ type commandLine struct {
 // Main runs the process's command line, and returns its exit code. A signal
 // stops the work and lets it clean up; a second one ends the process at once.
 func Main() int {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(30) // the heap is large buffers without pointers, so collecting is cheap
-	}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	signals := make(chan os.Signal, 1)

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/millrace/millrace/internal/testenv"
 )
 
 // eachSQLServer runs a test on a stand-in, and on a live server if there is one.
@@ -143,7 +145,11 @@ func TestSeventhPlaceOfASecondIsKeptOrRefused(t *testing.T) {
 func TestOneHugeValueAmongShortOnesArrivesWhole(t *testing.T) {
 	t.Parallel()
 	far, short := startStandIn(t), strings.Repeat("short\n", 5000)
-	content := "text\n" + short + strings.Repeat("0123456789", 5_000_000) + "x\n" + short
+	tens := 5_000_000
+	if testenv.Race {
+		tens /= 20
+	}
+	content := "text\n" + short + strings.Repeat("0123456789", tens) + "x\n" + short
 	succeed(t, "query", far.url, "CREATE TABLE [t] (\n  [text] varchar(max) NULL)")
 	succeed(t, "load", far.url, writeFile(t, "in.csv", content), "--table", "t")
 	equal(t, succeed(t, "export", far.url, "--table", "t", "--out", "-").stdout, content)
