@@ -223,7 +223,9 @@ func TestMySQLServerRefusesUnderAMemoryCap(t *testing.T) {
 func TestTDSServerRefusesUnderAMemoryCap(t *testing.T) {
 	passUnderCap(t, func(t *testing.T) {
 		const size, refusal = 1 << 16, "has more than 67108864 bytes"
-		call := func(value []byte) []byte { return append([]byte("\x01\x00p\x00\x00\x00"+"\x00\x00\xa5\xff\xff"), value...) }
+		call := func(value []byte) []byte {
+			return append([]byte("\x01\x00p\x00\x00\x00"+"\x00\x00\xa5\xff\xff"), value...)
+		}
 		for kind, excesses := range map[tds.PacketType][]excess{
 			tds.PacketBatch: {{name: "endless batch", more: bytes.Repeat([]byte("x\x00"), size), refusal: refusal}},
 			tds.PacketRPC: {
