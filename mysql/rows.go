@@ -157,10 +157,10 @@ func (c *conn) fill(f *frame.Frame) error {
 		packets = packets[:c.stream.Limit] // so that a longer row meets the limit in Read
 	}
 	size, count, err := c.decoder.Decode(f, packets, seq)
+	c.stream.Consume(size, count)
 	if err != nil {
 		return c.failDecoding(err)
 	}
-	c.stream.Consume(size, count)
 	if count > 0 && !mysqlwire.IsEnd(c.stream.Arrived()) {
 		return nil
 	}

@@ -3,6 +3,7 @@ package mysql
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -131,8 +132,12 @@ func (c *conn) parse(s *shape) error {
 	return nil
 }
 
-// failDecoding is fail for an error from package mysqlrow.
+// failDecoding is fail for an error from package mysqlrow. After a value that is only
+// unclear the reply can still be drained, so the caller keeps a transaction.
 func (c *conn) failDecoding(err error) error {
+	if errors.Is(err, mysqlrow.ErrUnclear) {
+		return publicError(err)
+	}
 	return c.hangUp(malformed(strings.TrimPrefix(err.Error(), mysqlrow.ErrMalformed.Error()+": ")))
 }
 
