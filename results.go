@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"iter"
+	"reflect"
 	"slices"
 
 	"github.com/millrace/millrace/frame"
@@ -234,12 +235,30 @@ func eachBatch[T any](r *Results, byRow bool, visit func([]T) bool) (bool, error
 
 // yieldEach returns a visitor that yields each row of a batch.
 func yieldEach[T any](yield func(T, error) bool) func([]T) bool {
+	const passedInRegisters = 32
+	if reflect.TypeFor[T]().Size() <= passedInRegisters {
+		return func(rows []T) bool {
+			for i := range rows {
+				if !yield(rows[i], nil) {
+					return false
+				}
+			}
+			return true
+		}
+	}
+	// A larger argument is copied twice, and reading a copy back at once stalls the
+	// processor. So the first copy of each row is made a turn early.
 	return func(rows []T) bool {
-		for i := range rows {
-			if !yield(rows[i], nil) {
+		even, last := rows[0], len(rows)-1
+		for i := 1; i <= last; i += 2 {
+			odd := rows[i]
+			if !yield(even, nil) {
+				return false
+			}
+			if even = rows[min(i+1, last)]; !yield(odd, nil) {
 				return false
 			}
 		}
-		return true
+		return last%2 == 1 || yield(even, nil)
 	}
 }

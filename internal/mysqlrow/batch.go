@@ -138,6 +138,8 @@ func (d *Decoder) decodeBatch(f *frame.Frame, b *batch) bool {
 
 func (d *Decoder) binaryColumn(c *frame.Column, def *Column, b *batch) bool {
 	switch {
+	case def.Type.binaryWidth() == 0 && b.nullBit == 0 && b.locateShort():
+		return d.prefixedColumn(c, def, b)
 	case def.Type.binaryWidth() == 0:
 		return b.locateBinary() && d.prefixedColumn(c, def, b)
 	case c.Kind == frame.Bool:
@@ -176,6 +178,30 @@ func (b *batch) markNulls(c *frame.Column, first int) {
 		carry >>= 8
 	}
 	valid[len(valid)-1] &^= byte(carry)
+}
+
+// locateShort is locateBinary for the usual column, which has no NULL and no value
+// of over 250 bytes. Otherwise it reports false, and leaves the cursors as they were.
+func (b *batch) locateShort() bool {
+	w, skip, limit := b.w, b.skip, b.limit
+	values := b.values[:b.n]
+	cursors := b.cursors[:len(values)]
+	for i := range values {
+		at := int(cursors[i]) + skip + 1
+		if at <= limit {
+			length := int(w.U8(at - 1))
+			if end := at + length; end <= limit && length < prefixNull {
+				values[i], cursors[i] = span{int32(at), int32(length)}, int32(end)
+				continue
+			}
+		}
+		for undo, v := range values[:i] {
+			cursors[undo] = v.start - 1 - int32(skip)
+		}
+		return false
+	}
+	b.skip = 0
+	return true
 }
 
 // locateBinary finds the current column's values and moves the cursors past them.
