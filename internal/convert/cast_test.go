@@ -62,6 +62,10 @@ func TestCast(t *testing.T) {
 		{kind(frame.DateTime), "2024-03-31 02:30:00", inBerlin(frame.Timestamp), Exact, "!never occurs"},
 		{kind(frame.Duration), "24:00:00", kind(frame.Time), Exact, "!not a time of day"},
 		{scaled(frame.Duration, 1), "-00:00:01.5", kind(frame.Duration), RoundTimes, "-00:00:02"},
+		{scaled(frame.DateTime, 1), "2024-01-02 23:59:59.9", kind(frame.Time), RoundTimes, "23:59:59"},
+		{scaled(frame.DateTime, 1), "2024-01-02 23:59:59.9", kind(frame.Duration), RoundTimes, "23:59:59"},
+		{scaled(frame.Time, 1), "23:59:59.9", kind(frame.Time), RoundTimes, "23:59:59"},
+		{scaled(frame.Duration, 1), "23:59:59.9", kind(frame.Duration), RoundTimes, "24:00:00"},
 		{kind(frame.Time), "12:00:00", kind(frame.DateTime), Exact, "!no date"},
 	}
 	for _, c := range cases {

@@ -82,14 +82,15 @@ func (m moment) placedIn(location *time.Location) (moment, bool) {
 }
 
 // rounded keeps scale decimal places, and reports whether that changed nothing.
-func (m moment) rounded(scale int) (moment, bool) {
+// With withinDay it stops short of midnight, which without a date would read as the day's start.
+func (m moment) rounded(scale int, withinDay bool) (moment, bool) {
 	unit := int64(text.Pow10[9-min(scale, 9)])
 	rest := m.nanos % unit
 	m.nanos -= rest
 	switch {
 	case 2*rest <= -unit:
 		m.nanos -= unit
-	case 2*rest < unit:
+	case 2*rest < unit, withinDay && m.nanos+unit == nanosPerDay:
 	case !m.dated || m.nanos+unit < nanosPerDay:
 		m.nanos += unit
 	case !calendar.Irregular(m.date) && m.date < calendar.MaxDays: // else no next day exists
@@ -110,11 +111,12 @@ func appendMoment(c *frame.Column, m moment, mode Mode) string {
 		frame.Append(c, m.date)
 		return ""
 	}
-	m, exact := m.rounded(c.Scale)
+	timeAlone := c.Kind == frame.Time || c.Kind == frame.Duration
+	m, exact := m.rounded(c.Scale, c.Kind == frame.Time || timeAlone && m.dated)
 	switch {
 	case !exact && mode == Exact:
 		return fmt.Sprintf("has more than %d decimal places of a second", c.Scale)
-	case c.Kind != frame.Time && c.Kind != frame.Duration:
+	case !timeAlone:
 		return appendDated(c, m)
 	case m.dated && mode == Exact && m.date != calendar.YearOneDays:
 		return "has a date, where only a time is kept"

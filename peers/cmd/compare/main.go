@@ -31,7 +31,7 @@ var (
 	scale        = flag.Float64("scale", 1, "multiply each shape's rows by this")
 	profileDir   = flag.String("profile", "", "write a CPU profile of each peer to this `folder`")
 	liveDSN      = flag.String("live", "", "read from the MariaDB database at this `DSN` instead; missing tables are created")
-	resultsFile  = flag.String("csv", "", "also write the figures to this `file`")
+	chartFile    = flag.String("chart", "", "also draw the main figures in this SVG `file`")
 )
 
 func allShapes() []shape { return slices.Concat(mysqlShapes(), tdsShapes()) }
@@ -58,7 +58,7 @@ func run(ctx context.Context) error {
 		return err
 	}
 	fmt.Printf("%s %s/%s, %d rounds; medians per row, with half the interquartile range\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, *rounds)
-	var all []figures
+	var all [][]figures
 	for _, s := range allShapes() {
 		s.peers = slices.DeleteFunc(s.peers, func(p peer) bool { return !peerFilter.MatchString(p.name) })
 		if !shapeFilter.MatchString(s.name) || len(s.peers) == 0 || *liveDSN != "" && s.create == "" {
@@ -69,10 +69,10 @@ func run(ctx context.Context) error {
 			return fmt.Errorf("%s: %w", s.name, err)
 		}
 		printTable(s, results)
-		all = append(all, results...)
+		all = append(all, results)
 	}
 	if len(all) == 0 {
 		return fmt.Errorf("no shape matches %q with a peer that matches %q", *shapePattern, *peerPattern)
 	}
-	return writeCSV(all)
+	return writeChart(all)
 }
