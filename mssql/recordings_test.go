@@ -4,6 +4,8 @@ import (
 	"database/sql"
 	"encoding/hex"
 	"fmt"
+	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -106,7 +108,7 @@ func TestRecordingsGiveTheirStatedValues(t *testing.T) {
 				t.Errorf("the output %s is %v", p.Name, outputs[i].V)
 			}
 		}
-		if strings.HasSuffix(t.Name(), "/transactions.1") || strings.HasSuffix(t.Name(), "/transactions.4") {
+		if slices.Contains([]string{"transactions.1", "transactions.4", "pytds-begin-transaction"}, path.Base(t.Name())) {
 			db.wantConnections(t, 2) // these leave a transaction open
 		} else {
 			db.wantConnections(t, 1)
