@@ -4,6 +4,8 @@ import (
 	"context"
 	"net"
 	"time"
+
+	"github.com/millrace/millrace/internal/netio"
 )
 
 // A socket is a network connection with the configured timeouts.
@@ -51,7 +53,8 @@ func dial(ctx context.Context, cfg *Config) (net.Conn, error) {
 		// The name is not shown: in a DSN that lacks its @, it holds the password.
 		return nil, dsnError("the network is not tcp, unix or one given to RegisterDialContext, as in user:password@tcp(host:3306)/database")
 	}
-	return new(net.Dialer).DialContext(ctx, cfg.Net, cfg.Addr)
+	conn, err := new(net.Dialer).DialContext(ctx, cfg.Net, cfg.Addr)
+	return netio.Pace(conn), err
 }
 
 func isNetwork(name string) bool {

@@ -63,7 +63,7 @@ func mysqlAddress(url string) (*address, error) {
 		return nil, errors.New("take time_zone and loc out of the URL: the session runs in UTC, so that a TIMESTAMP is an instant")
 	}
 	cfg.Timeout = cmp.Or(cfg.Timeout, 15*time.Second)
-	cfg.Logger, cfg.DialFunc = &mysql.NopLogger{}, dialGathering
+	cfg.Logger = &mysql.NopLogger{}
 	// The server hangs up if a slow output keeps it waiting for net_write_timeout: a minute, unless raised.
 	err = cfg.Apply(mysql.AddParam("time_zone", utc), mysql.AddParam("net_write_timeout", cmp.Or(cfg.Params["net_write_timeout"], "86400")))
 	return &address{dialect.MySQL, cfg.Addr + "/" + cfg.DBName, cfg.User, cfg.Passwd, func(password string) (driver.Connector, error) {

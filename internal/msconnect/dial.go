@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/millrace/millrace/internal/netio"
 	"github.com/millrace/millrace/mssql/msdsn"
 )
 
@@ -61,6 +62,9 @@ func (c *connector) dial(ctx context.Context, at *endpoint) (socket net.Conn, er
 	c.logf(ctx, msdsn.LogDebug, "dialing %s", at.address())
 	if socket, err = c.dialHost(ctx, *at); err != nil {
 		return nil, fmt.Errorf("unable to open tcp connection with host '%s': %w", at.address(), err)
+	}
+	if c.Dialer == nil {
+		socket = netio.Pace(socket)
 	}
 	return socket, nil
 }

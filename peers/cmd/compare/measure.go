@@ -20,6 +20,7 @@ import (
 type figures struct {
 	shape, peer       string
 	cpu, wall, allocs []float64
+	wakeUps, reads    []float64
 }
 
 func (s shape) measure(ctx context.Context) ([]figures, error) {
@@ -107,11 +108,13 @@ func (f *figures) takeTurn(check *checker, r reader, length time.Duration) error
 		return nil
 	})
 	if elsewhere > 0 {
-		cost.CPU, cost.Allocs = elsewhere, 0
+		cost = measure.Cost{CPU: elsewhere, Wall: cost.Wall}
 	}
 	f.cpu = append(f.cpu, float64(cost.CPU)/rows)
 	f.wall = append(f.wall, float64(cost.Wall)/rows)
 	f.allocs = append(f.allocs, float64(cost.Allocs)/rows)
+	f.wakeUps = append(f.wakeUps, float64(cost.WakeUps)/rows)
+	f.reads = append(f.reads, float64(cost.Reads)/rows)
 	return err
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"database/sql"
+	"slices"
 	"strings"
 
 	"github.com/go-mysql-org/go-mysql/client"
@@ -42,10 +43,10 @@ func mysqlShapes() []shape {
 		{
 			name: "mysql/lineitem", rows: 200_000, query: "SELECT * FROM lineitem", frames: workload.Lineitem,
 			table: "lineitem", create: workload.CreateLineitem,
-			peers: append([]peer{
+			peers: slices.Concat([]peer{
 				typed("millrace Query", ourMySQL, queryLineitem),
 				typed("millrace Batches", ourMySQL, inBatches(sumLineitems)),
-			}, mysqlScanPeers(scanLineitem)...),
+			}, unpaced(queryLineitem), mysqlScanPeers(scanLineitem)),
 		},
 		{
 			name: "mysql/lineitem-nullable", rows: 200_000, query: "SELECT * FROM nullable_lineitem", frames: withNulls(workload.Lineitem),
@@ -57,10 +58,10 @@ func mysqlShapes() []shape {
 		},
 		{
 			name: "mysql/wide", rows: 60_000, query: "SELECT * FROM wide", frames: wideRows, table: "wide", create: createWide,
-			peers: append([]peer{
+			peers: slices.Concat([]peer{
 				typed("millrace Query", ourMySQL, queryWide),
 				typed("millrace Batches", ourMySQL, inBatches(sumWide)),
-			}, mysqlScanPeers(scanWide)...),
+			}, unpaced(queryWide), mysqlScanPeers(scanWide)),
 		},
 	}
 }
@@ -82,6 +83,7 @@ func mysqlHitsPeers() []peer {
 		typed("millrace Frames", ourMySQL, frameHits[uint32]),
 		{"bare loop", openBareLoop},
 	}
+	peers = append(peers, unpaced(queryHits)...)
 	forms := []struct {
 		name     string
 		prepared bool

@@ -132,8 +132,10 @@ func withParams(dsn, params string) string {
 	return dsn + "?" + params
 }
 
+type typedRead = func(ctx context.Context, db millrace.Querier, query string) (tally, error)
+
 // typed is a peer that reads with the root package.
-func typed(name, driver string, read func(ctx context.Context, db millrace.Querier, query string) (tally, error)) peer {
+func typed(name, driver string, read typedRead) peer {
 	return onConn(name, driver, "", func(ctx context.Context, c *sql.Conn, query string) (func() (tally, error), error) {
 		return func() (tally, error) { return read(ctx, c, query) }, nil
 	})

@@ -9,20 +9,24 @@ import (
 
 // A Cost is what some work used. CPU is user plus system time, of all threads.
 type Cost struct {
-	CPU, Wall     time.Duration
-	Allocs, Bytes uint64
+	CPU, Wall      time.Duration
+	Allocs, Bytes  uint64
+	WakeUps, Reads uint64 // counted on Linux only
 }
 
 // Run measures work, starting from a collected heap so that it pays for no one else's garbage.
 func Run(work func() error) (Cost, error) {
 	var before, after runtime.MemStats
 	runtime.GC()
+	wakeUps, reads := kernelCounts()
 	runtime.ReadMemStats(&before)
 	cpu, start := CPU(), time.Now()
 	err := work()
 	cost := Cost{CPU: CPU() - cpu, Wall: time.Since(start)}
 	runtime.ReadMemStats(&after)
 	cost.Allocs, cost.Bytes = after.Mallocs-before.Mallocs, after.TotalAlloc-before.TotalAlloc
+	cost.WakeUps, cost.Reads = kernelCounts()
+	cost.WakeUps, cost.Reads = cost.WakeUps-wakeUps, cost.Reads-reads
 	return cost, err
 }
 
