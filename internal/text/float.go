@@ -27,7 +27,7 @@ func AppendFloat(dst []byte, v float64, size int) []byte {
 func ParseFloat(s []byte, size int) (float64, bool) {
 	if size == 64 && len(s) <= 15 {
 		// Both operands are exact, so the division rounds once.
-		if unscaled, scale, ok := parseShortDecimal(s); ok && unscaled != 0 {
+		if unscaled, scale, ok := parseShortDecimal(s); ok && (unscaled != 0 || s[0] != '-') {
 			return float64(unscaled) / exactPow10[scale], true
 		}
 	}
