@@ -25,9 +25,9 @@ func (c *columnEncoder) encodeQuickly(from, n int) bool {
 		return intWords[int32](c, from, n, calendar.YearOneDays, calendar.MaxDays, calendar.YearOneDays) && c.putWords(from)
 	case f == familyFloat && src.Kind == frame.Float64 && c.size == 8:
 		return c.floatWords(from, n) && c.putWords(from)
-	case f == familyDecimal && src.Kind == frame.Decimal64 && src.Scale == int(c.scale):
+	case f == familyDecimal && (src.Kind == frame.Decimal64 && src.Scale == int(c.scale) || src.Kind.IsInteger() && c.scale == 0):
 		most := int64(min(text.Pow10[min(c.precision, 19)]-1, math.MaxInt64))
-		return intWords[int64](c, from, n, -most, most, 0) && c.putDecimals(from)
+		return c.intWords(from, n, -most, most) && c.putDecimals(from)
 	case c.layout == layoutShort && c.charset != wide && (src.Kind == frame.String || src.Kind == frame.Bytes):
 		return c.putShortText(from, n)
 	}

@@ -270,3 +270,18 @@ func TestARepeatedProcedureCallDoesNotAllocate(t *testing.T) {
 }
 
 func seeded(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 0)) }
+
+// SQL Server has no unsigned bigint, so MySQL's goes as a decimal.
+func TestUnsignedIntegersBecomeDecimals(t *testing.T) {
+	for _, to := range []string{"decimal(20,0)", "decimal(19,0)", "decimal(5,0)"} {
+		for _, v := range []uint64{0, 99999, 100000, 1<<63 - 1, 1 << 63, 1<<64 - 1} {
+			f := frame.New(frame.Field{Type: frame.Type{Kind: frame.Uint64}})
+			frame.Append(f.Column(0), v)
+			got, err := NewEncoder(columnsOf(to), TVP).AppendRows(nil, f)
+			want, wantErr := NewEncoder(columnsOf(to), TVP).AppendRows(nil, stringFrame(texts(f)[0][0]))
+			if (err == nil) != (wantErr == nil) || !bytes.Equal(got, want) {
+				t.Errorf("%d as %s: % X, %v; want % X, %v", v, to, got, err, want, wantErr)
+			}
+		}
+	}
+}
