@@ -23,15 +23,18 @@ func (c *Column) AppendVariant(src *Column, i int) {
 		return
 	}
 	name := src.SQLType[:min(len(src.SQLType), 255)]
-	c.data = append(c.data, byte(src.Kind), byte(src.Precision), byte(src.Scale))
-	c.data = binary.LittleEndian.AppendUint32(c.data, uint32(src.Length))
-	c.data = append(append(c.data, byte(len(name))), name...)
+	data := append(binary.LittleEndian.AppendUint64(c.data, variantHeaderOf(&src.Type)), name...)
 	if src.fixed != nil {
-		c.data = src.fixed.appendEncoded(c.data, i)
+		c.data = src.fixed.appendEncoded(data, i)
 	} else {
-		c.data = append(c.data, src.Bytes(i)...)
+		c.data = append(data, src.Bytes(i)...)
 	}
 	c.offsets = append(c.offsets, c.end())
+}
+
+func variantHeaderOf(t *Type) uint64 {
+	return uint64(t.Kind) | uint64(byte(t.Precision))<<8 | uint64(byte(t.Scale))<<16 |
+		uint64(uint32(t.Length))<<24 | uint64(min(len(t.SQLType), 255))<<56
 }
 
 // Variant makes dst a column of one row that holds row i of a Variant column,
@@ -47,18 +50,17 @@ func (c *Column) Variant(dst *Column, i int) {
 	}
 	stored := c.Bytes(i)
 	name, value := stored[variantHeader:][:stored[7]], stored[variantHeader+int(stored[7]):]
-	t := Type{
-		Kind:      Kind(stored[0]),
-		Precision: int(stored[1]),
-		Scale:     int(stored[2]),
-		Length:    int(binary.LittleEndian.Uint32(stored[3:])),
-		SQLType:   dst.SQLType,
-		Location:  c.Location,
+	kind := Kind(stored[0])
+	if dst.Kind != kind || dst.Len() == 0 { // neighbours mostly have one kind
+		dst.SetField(Field{Type: Type{Kind: kind}})
+	} else {
+		dst.Truncate(0)
 	}
-	if t.SQLType != string(name) {
-		t.SQLType = unique.Make(string(name)).Value()
+	dst.Name, dst.NotNull, dst.Location = c.Name, false, c.Location
+	dst.Precision, dst.Scale, dst.Length = int(stored[1]), int(stored[2]), int(binary.LittleEndian.Uint32(stored[3:]))
+	if dst.SQLType != string(name) {
+		dst.SQLType = unique.Make(string(name)).Value()
 	}
-	dst.SetField(Field{Name: c.Name, Type: t})
 	if dst.fixed != nil {
 		dst.fixed.appendDecoded(value)
 	} else {
