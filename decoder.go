@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/link"
 	"github.com/millrace/millrace/internal/slots"
 )
 
@@ -21,12 +22,7 @@ type RowError struct {
 	Err    error  // the cause
 }
 
-func (e *RowError) Error() string {
-	if e.Column == "" {
-		return fmt.Sprintf("millrace: row %d: %v", e.Row, e.Err)
-	}
-	return fmt.Sprintf("millrace: row %d, column %q: %v", e.Row, e.Column, e.Err)
-}
+func (e *RowError) Error() string { return "millrace: " + (*link.RowError)(e).Error() }
 
 // Unwrap returns the cause.
 func (e *RowError) Unwrap() error { return e.Err }

@@ -51,7 +51,7 @@ func insert(ctx context.Context, db Execer, table string, frames frame.Stream, m
 	}
 	result, err := db.ExecContext(bulk, link.BulkStatement)
 	if refused, ok := errors.AsType[*link.RowError](err); ok {
-		return 0, &RowError{refused.Row, refused.Column, refused.Err}
+		return 0, (*RowError)(refused)
 	}
 	switch {
 	case bulk.Seen() && err == nil:
