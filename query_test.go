@@ -250,7 +250,7 @@ func allocsPerRow[T any](t *testing.T, fields []frame.Field, values ...string) f
 	f := table(t, fields, slices.Repeat([][]string{values}, 500)...)
 	allocs := func(frames int) float64 {
 		db := serving(t, slices.Repeat([]*frame.Frame{f}, frames)...)
-		return testing.AllocsPerRun(5, func() {
+		return testenv.Allocs(5, func() {
 			for _, err := range millrace.Query[T](context.Background(), db, "") {
 				if err != nil {
 					t.Fatal(err)

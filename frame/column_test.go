@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/testenv"
 )
 
 // An edited is a column that is changed in step with a slice of texts.
@@ -119,7 +120,7 @@ func TestACloneSharesNothing(t *testing.T) {
 func TestAFrameKeepsItsMemoryAcrossFields(t *testing.T) {
 	f := new(frame.Frame)
 	numbers, words := []frame.Field{field("a", frame.Int64), field("b", frame.Date)}, []frame.Field{field("c", frame.String)}
-	n := testing.AllocsPerRun(5, func() {
+	n := testenv.Allocs(5, func() {
 		f.SetFields(numbers)
 		frame.Extend[int64](f.Column(0), 1000)
 		frame.Extend[int32](f.Column(1), 1000)

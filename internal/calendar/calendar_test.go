@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"testing"
 	"time"
+
+	"github.com/millrace/millrace/internal/testenv"
 )
 
 func civilOf(days int32) (year, month, day int) {
@@ -107,7 +109,7 @@ func TestZonesHaveTheirOffsetAndAreMadeOnce(t *testing.T) {
 			t.Errorf("the zone of %d minutes is at %d seconds", minutes, seconds)
 		}
 	}
-	if n := testing.AllocsPerRun(10, func() { Zone(330) }); n != 0 {
+	if n := testenv.Allocs(10, func() { Zone(330) }); n != 0 {
 		t.Errorf("%v allocations for a known zone", n)
 	}
 }

@@ -268,7 +268,7 @@ func TestDecodingAllocatesNothing(t *testing.T) {
 		var d Decoder
 		d.Reset(p.columns, Options{Binary: p.binary, Typed: true})
 		f := frame.New(d.Fields()...)
-		allocs := testing.AllocsPerRun(5, func() {
+		allocs := testenv.Allocs(5, func() {
 			f.Truncate(0)
 			if _, rows, err := d.Decode(f, p.packets, firstSeq); rows == 0 || err != nil {
 				t.Fatalf("seed %d: %d rows, %v", seed, rows, err)

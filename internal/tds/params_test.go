@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/testenv"
 )
 
 func TestParameterValues(t *testing.T) {
@@ -46,7 +47,7 @@ func TestParametersAreEncodedWithoutAllocating(t *testing.T) {
 	buf, now := make([]byte, 0, 1024), time.Now()
 	integer, wide, narrow := typeOf("bigint", Latin1), typeOf("nvarchar(4000)", Latin1), typeOf("varchar(9)", Latin1)
 	decimal, moment := typeOf("decimal(9,2)", Latin1), typeOf("datetimeoffset", Latin1)
-	if n := testing.AllocsPerRun(10, func() {
+	if n := testenv.Allocs(10, func() {
 		_, _ = integer.AppendInt(integer.Append(buf), 1)
 		_, _ = wide.AppendString(wide.AppendSQL(buf), "Ж")
 		_, _ = narrow.AppendString(buf, "é")

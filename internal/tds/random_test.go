@@ -231,11 +231,11 @@ func TestRowsAreCodedWithoutAllocating(t *testing.T) {
 		for range 5 {
 			drain(t, r, got, nil)
 		}
-		if n := testing.AllocsPerRun(10, func() { drain(t, r, got, nil) }); n > 0 {
+		if n := testenv.Allocs(10, func() { drain(t, r, got, nil) }); n > 0 {
 			t.Errorf("decoding %s allocates %v times", declaration, n)
 		}
 		e, w := NewEncoder(columns, Result), NewWriter(io.Discard, DefaultPacketSize)
-		if n := testing.AllocsPerRun(10, func() {
+		if n := testenv.Allocs(10, func() {
 			w.Begin(PacketReply, 0)
 			if err := e.WriteRows(w, f); err != nil || w.End() != nil {
 				t.Fatal(err)
@@ -253,7 +253,7 @@ func TestARepeatedProcedureCallDoesNotAllocate(t *testing.T) {
 	all := babelfish(t)
 	rec := all[slices.IndexFunc(all, func(rec recording) bool { return rec.name == "rpc_procedure" })]
 	client, f, out := NewReader(&repeating{all: rec.wire}), frame.New(), frame.New()
-	if n := testing.AllocsPerRun(20, func() { drain(t, client, f, out) }); n > 0 {
+	if n := testenv.Allocs(20, func() { drain(t, client, f, out) }); n > 0 {
 		t.Errorf("the reply allocates %v times", n)
 	}
 	server, call := NewReader(&repeating{all: rec.request}), new(Call)
@@ -264,7 +264,7 @@ func TestARepeatedProcedureCallDoesNotAllocate(t *testing.T) {
 		}
 	}
 	read()
-	if n := testing.AllocsPerRun(20, read); n > 0 {
+	if n := testenv.Allocs(20, read); n > 0 {
 		t.Errorf("the request allocates %v times", n)
 	}
 }

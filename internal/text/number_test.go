@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/millrace/millrace/internal/testenv"
 )
 
 func TestIntegersAreWrittenAsStrconvDoes(t *testing.T) {
@@ -166,7 +168,7 @@ func FuzzNumber(f *testing.F) {
 
 func TestNothingAllocates(t *testing.T) {
 	buf := make([]byte, 0, 200)
-	n := testing.AllocsPerRun(10, func() {
+	n := testenv.Allocs(10, func() {
 		words := [4]uint64{1, 2, 3, 4}
 		ParseWideDecimal(words[:], AppendWideDecimal(buf, words[:], 30), 30)
 		ParseDecimal(AppendDecimal(buf, -12345, 20), 20)

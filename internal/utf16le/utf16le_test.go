@@ -8,6 +8,8 @@ import (
 	"testing"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/millrace/millrace/internal/testenv"
 )
 
 func unitBytes(units ...uint16) []byte {
@@ -248,7 +250,7 @@ func TestNothingIsAllocatedWhenThereIsRoom(t *testing.T) {
 	s := strings.Repeat("a я 語 😀", 100)
 	narrow, wide := []byte(s+"\xFF"), wantUTF16([]byte(s))
 	dst, offsets, spans := make([]byte, 0, 4096), make([]int32, 0, 2), []Span{{0, 8}, {8, uint32(len(wide) - 8)}}
-	allocs := testing.AllocsPerRun(10, func() {
+	allocs := testenv.Allocs(10, func() {
 		AppendUTF8(dst, wide)
 		AppendColumn(dst, offsets, wide, spans)
 		AppendUTF16(dst, narrow)
