@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 	"net"
+	"strings"
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
@@ -16,12 +17,15 @@ import (
 type Hit struct{ SiteID, ZoneID uint32 }
 
 // openExample stands in for a database. It answers "CALL report()" with two
-// result sets, and any other statement with three hits.
+// result sets, a count with 3, and any other statement with three hits.
 func openExample() (db *sql.DB, closeAll func()) {
 	hits := millrace.FramesOf(millrace.Slice([]Hit{{1, 10}, {1, 11}, {2, 20}}))
 	srv := &server.Server{
 		Password: func(string) (string, bool) { return "", true },
 		Handler: server.HandlerFunc(func(_ context.Context, req *server.Request, w *server.Reply) error {
+			if strings.Contains(req.Text, "COUNT") {
+				return w.Frames(millrace.FramesOf(millrace.Slice([]int{3})))
+			}
 			if err := w.Frames(hits); err != nil || req.Kind != server.Call {
 				return err
 			}
@@ -56,6 +60,41 @@ func ExampleQuery() {
 	// 1 10
 	// 1 11
 	// 2 20
+}
+
+func ExampleAll() {
+	db, closeAll := openExample()
+	defer closeAll()
+
+	hits, err := millrace.All[Hit](context.Background(), db, "SELECT siteID, zoneID FROM hits")
+	fmt.Println(hits, err)
+	// Output: [{1 10} {1 11} {2 20}] <nil>
+}
+
+func ExampleOne() {
+	db, closeAll := openExample()
+	defer closeAll()
+
+	count, err := millrace.One[int](context.Background(), db, "SELECT COUNT(*) FROM hits")
+	fmt.Println(count, err)
+	// Output: 3 <nil>
+}
+
+func ExampleBatches() {
+	db, closeAll := openExample()
+	defer closeAll()
+
+	var zones uint32
+	for batch, err := range millrace.Batches[Hit](context.Background(), db, "SELECT siteID, zoneID FROM hits") {
+		if err != nil {
+			log.Fatal(err)
+		}
+		for i := range batch {
+			zones += batch[i].ZoneID
+		}
+	}
+	fmt.Println(zones)
+	// Output: 41
 }
 
 func ExampleFrames() {
