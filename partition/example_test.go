@@ -7,6 +7,7 @@ import (
 	"log"
 
 	"github.com/millrace/millrace"
+	_ "github.com/millrace/millrace/mysql"
 	"github.com/millrace/millrace/partition"
 )
 

@@ -42,8 +42,7 @@ import (
 	"github.com/millrace/millrace/internal/dialect"
 )
 
-// MaxParts is the most parts that a plan has.
-const MaxParts = 10_000
+const maxParts = 10_000
 
 // A Source is the rows to read: a Table, or a Query.
 type Source struct {
@@ -80,8 +79,8 @@ type Part struct {
 
 // Split plans to read a source in at most n parts, which cover equal stretches
 // of the column between its least and its greatest value. It costs a few queries,
-// however far apart those are. The arguments are for placeholders in the source's
-// Where or Query.
+// however far apart those are, and n is at most 10,000. The arguments are for
+// placeholders in the source's Where or Query.
 //
 // The plan has a warning if the column has no index, as each part then scans the table.
 func Split(ctx context.Context, db millrace.Querier, source Source, n int, args ...any) (*Plan, error) {
@@ -133,8 +132,8 @@ func (s *splitter) split(ctx context.Context, n int) (err error) {
 
 func (source Source) check(n int) error {
 	switch {
-	case n < 1 || n > MaxParts:
-		return fmt.Errorf("cannot make %d parts; ask for 1 to %d", n, MaxParts)
+	case n < 1 || n > maxParts:
+		return fmt.Errorf("cannot make %d parts; ask for 1 to %d", n, maxParts)
 	case (source.Table == "") == (source.Query == ""):
 		return errors.New("give either a table or a query")
 	case source.Query != "" && (source.Where != "" || len(source.Columns) > 0):

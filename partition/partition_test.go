@@ -178,6 +178,8 @@ func TestRefusals(t *testing.T) {
 	}{
 		{query("SELECT * FROM t ORDER BY x LIMIT 100"), "LIMIT could choose other rows"},
 		{query("SELECT * FROM (SELECT * FROM t limit 1) u"), "LIMIT"},
+		{query("SELECT * FROM t WHERE x > 1. LIMIT 1"), "LIMIT"},
+		{query("SELECT * FROM (SELECT * FROM t ORDER BY y OFFSET 1 ROWS) u"), "OFFSET"},
 		{query("SELECT * FROM t ORDER BY x"), "ORDER BY would not hold"},
 		{query("SELECT * FROM t WHERE rand () < 0.5"), "RAND"},
 		{query("SELECT * FROM t WHERE x < UNIX_TIMESTAMP()"), "write the time itself"},
@@ -199,7 +201,7 @@ func TestRefusals(t *testing.T) {
 			t.Errorf("%+v: %v; want %q", c.source, err, c.want)
 		}
 	}
-	if _, err := partition.Split(t.Context(), db, query("SELECT * FROM t"), partition.MaxParts+1); err == nil {
+	if _, err := partition.Split(t.Context(), db, query("SELECT * FROM t"), 10_001); err == nil {
 		t.Error("too many parts were made")
 	}
 }

@@ -15,11 +15,12 @@ import (
 // Options say how [Plan.Read] works. The zero value is ready for use.
 type Options struct {
 	// Connections is how many parts are read at once. The default is one for each
-	// CPU, and at least four. Read stays within the pool's own limit.
+	// CPU, and at least four. Read stays within the pool's own limit, and waits until
+	// it has them all: a limited pool needs room for every Read that runs at once.
 	Connections int
 	// Retry is asked whether to try a part again after its attempt, counted from 1,
 	// has failed. The reading function must then undo what it did with that attempt's
-	// rows. With nil, no part is tried twice.
+	// rows. With nil, no part is tried twice. Several goroutines may ask at once.
 	Retry func(part Part, attempt int, err error) bool
 	// Warn hears why the parts will not all see the same moment. With nil, nobody does.
 	Warn func(message string)

@@ -16,7 +16,7 @@ import (
 // hazards are the tokens that make the parts of a query add up to something other
 // than the query, which every part runs anew. A function has its opening bracket.
 var hazards = []struct{ tokens, why string }{
-	{"LIMIT TOP FETCH TABLESAMPLE ROWNUM(", "could choose other rows for each part"},
+	{"LIMIT TOP OFFSET FETCH TABLESAMPLE ROWNUM(", "could choose other rows for each part"},
 	{"OVER", "could number or order tied rows differently for each part"},
 	{"RAND( RANDOM_BYTES( UUID( UUID_SHORT( UUID_V4( UUID_V7( SYS_GUID( NEWID( CRYPT_GEN_RANDOM( NEXTVAL( :=",
 		"would give other values for each part"},
@@ -65,8 +65,7 @@ func checkTokens(tokens []string, d dialect.Dialect) error {
 		case "ORDER":
 			ordered = ordered || depth == 0
 		}
-		// Each is an ordinary name in the other dialect, as is anything after a dot.
-		if token == "TOP" && d == dialect.MySQL || token == "LIMIT" && d == dialect.SQLServer || i > 0 && tokens[i-1] == "." {
+		if isName(tokens, i, d) {
 			continue
 		}
 		if why := hazard(tokens[i:]); why != "" {
@@ -77,6 +76,22 @@ func checkTokens(tokens []string, d dialect.Dialect) error {
 		return errors.New("its ORDER BY would not hold across parts")
 	}
 	return nil
+}
+
+// isName reports whether a token is an ordinary name, though it is spelled like a hazard.
+func isName(tokens []string, i int, d dialect.Dialect) bool {
+	if i > 1 && tokens[i-1] == "." && strings.Trim(tokens[i-2], "0123456789") != "" { // a number may end in a dot
+		return true
+	}
+	switch tokens[i] {
+	case "TOP":
+		return d == dialect.MySQL
+	case "LIMIT":
+		return d == dialect.SQLServer
+	case "OFFSET":
+		return !slices.Contains(tokens[i:], "ROWS") && !slices.Contains(tokens[i:], "ROW")
+	}
+	return false
 }
 
 // hazard says what is wrong with the first of some tokens, if anything is.

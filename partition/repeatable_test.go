@@ -15,6 +15,8 @@ func TestHazardsAreFoundOutsideStringsAndComments(t *testing.T) {
 	}{
 		{mysql, "SELECT `limit`, t.limit, now, uuid, UNIX_TIMESTAMP(at) FROM t -- LIMIT 1", false},
 		{mysql, "SELECT GROUP_CONCAT(a ORDER BY b) /* LIMIT */ FROM t", false},
+		{mysql, "SELECT offset, t1.over FROM t1", false},
+		{sqlServer, "SELECT * FROM (SELECT * FROM t ORDER BY a OFFSET (1) ROW) u", true},
 		{mysql, "SELECT 1--1 LIMIT 1", true},
 		{mysql, `SELECT '\' LIMIT 1 -- '`, false},
 		{plain, `SELECT '\' LIMIT 1 -- '`, true},

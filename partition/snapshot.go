@@ -25,9 +25,7 @@ func (r *readers) open(ctx context.Context, plan *Plan, n int) error {
 	if err != nil {
 		return err
 	}
-	if d == dialect.MySQL {
-		r.begin = []string{"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"}
-	} else if len(plan.Parts) > 1 {
+	if d != dialect.MySQL && len(plan.Parts) > 1 {
 		r.warn("SQL Server's connections cannot share a snapshot: " + ownMoments)
 	}
 	conns := make([]*sql.Conn, n)
@@ -41,7 +39,10 @@ func (r *readers) open(ctx context.Context, plan *Plan, n int) error {
 	if d != dialect.MySQL {
 		return nil
 	}
-	r.begin = append(r.begin, allowSlowReader)
+	if r.begin = []string{allowSlowReader}; len(plan.Parts) == 1 { // one statement sees one moment
+		return execute(ctx, conns[0], r.begin...)
+	}
+	r.begin = append(r.begin, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
 	unlock, err := r.holdWriters(ctx, plan, conns)
 	if err != nil {
 		return err
@@ -68,7 +69,7 @@ func (r *readers) holdWriters(ctx context.Context, plan *Plan, conns []*sql.Conn
 		if err != nil {
 			return nil, err
 		}
-		if lacks && len(plan.Parts) > 1 {
+		if lacks {
 			r.warn(fmt.Sprintf("the engine of %s keeps no snapshots: %s", table, ownMoments))
 			return func() {}, nil
 		}
