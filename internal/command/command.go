@@ -10,9 +10,11 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"reflect"
 	"runtime"
 	"runtime/debug"
 	"runtime/pprof"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -77,9 +79,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 func run(ctx context.Context, c *console, args []string) error {
 	var line commandLine
 	answered := false // by --help or --version
-	parser := kong.Must(&line, kong.Name("millrace"), kong.Description(description), kong.Vars{"version": version()},
-		kong.Writers(c.stdout, c.stderr), kong.Exit(func(int) { answered = true }),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}),
+	parser := newParser(&line, kong.Writers(c.stdout, c.stderr), kong.Exit(func(int) { answered = true }),
 		kong.BindTo(ctx, (*context.Context)(nil)))
 	if len(args) == 0 {
 		args = []string{"--help"}
@@ -87,6 +87,9 @@ func run(ctx context.Context, c *console, args []string) error {
 	chosen, err := parser.Parse(args)
 	if answered {
 		return nil
+	}
+	if err == nil {
+		err = checkValues(chosen)
 	}
 	if err != nil {
 		return usagef("%w; see --help", err)
@@ -96,6 +99,33 @@ func run(ctx context.Context, c *console, args []string) error {
 		return chosen.Run(c)
 	}
 	return profile(line.CPUProfile, func() error { return chosen.Run(c) })
+}
+
+func newParser(line *commandLine, options ...kong.Option) *kong.Kong {
+	return kong.Must(line, append(options, kong.Name("millrace"), kong.Description(description), kong.Vars{"version": version()},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}))...)
+}
+
+// checkValues refuses an empty value, as of a shell variable that is not set, which
+// would pass for a flag left out. It also refuses a URL in the wrong place, before
+// its password becomes the name of a file or a table.
+func checkValues(chosen *kong.Context) error {
+	for _, step := range chosen.Path {
+		value := step.Positional
+		if step.Flag != nil {
+			value = step.Flag.Value
+		}
+		if value == nil || value.Target.Kind() != reflect.String {
+			continue
+		}
+		switch text := value.Target.String(); {
+		case text == "" && value.Name != "null":
+			return fmt.Errorf("%s is empty", value.ShortSummary())
+		case looksLikeURL(text) && !strings.HasSuffix(value.Name, "url"):
+			return fmt.Errorf("a database's URL stands in the place of %s", value.ShortSummary())
+		}
+	}
+	return nil
 }
 
 func profile(path string, work func() error) error {

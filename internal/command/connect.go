@@ -12,6 +12,8 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/millrace/millrace/internal/dialect"
@@ -28,6 +30,9 @@ type database struct {
 	*sql.DB
 	dialect dialect.Dialect
 	name    string // host and database, with no secret
+
+	warn     func(message string)
+	warnings atomic.Int64 // how many the server has had
 }
 
 // An address is what a URL says.
@@ -42,6 +47,11 @@ var (
 	mysqlURL     = regexp.MustCompile(`(?i)^(mysql|mariadb)://|^(.*@)?(tcp6?|unix)\(.*\)/`)
 	sqlServerURL = regexp.MustCompile(`(?i)^(sqlserver://|odbc:)|(^|;)\s*(server|data source)\s*=`)
 )
+
+// looksLikeURL passes over text with spaces, such as SQL that quotes a URL.
+func looksLikeURL(text string) bool {
+	return !strings.Contains(text, " ") && (mysqlURL.MatchString(text) || sqlServerURL.MatchString(text))
+}
 
 func parseAddress(url string) (*address, error) {
 	switch {
@@ -64,12 +74,33 @@ func mysqlAddress(url string) (*address, error) {
 	}
 	cfg.Timeout = cmp.Or(cfg.Timeout, 15*time.Second)
 	cfg.Logger = &mysql.NopLogger{}
-	// The server hangs up if a slow output keeps it waiting for net_write_timeout: a minute, unless raised.
-	err = cfg.Apply(mysql.AddParam("time_zone", utc), mysql.AddParam("net_write_timeout", cmp.Or(cfg.Params["net_write_timeout"], "86400")))
+	unlessSet := func(name, value string) mysql.Option { return mysql.AddParam(name, cmp.Or(cfg.Params[name], value)) }
+	// A server's own settings could cut off a slow output, or leave a statement's changes to be rolled back.
+	err = cfg.Apply(mysql.AddParam("time_zone", utc), unlessSet("net_write_timeout", "86400"), unlessSet("autocommit", "1"))
 	return &address{dialect.MySQL, cfg.Addr + "/" + cfg.DBName, cfg.User, cfg.Passwd, func(password string) (driver.Connector, error) {
 		cfg.Passwd = password
-		return mysql.NewConnector(cfg)
+		connector, err := mysql.NewConnector(cfg)
+		if cfg.Params["sql_select_limit"] == "" {
+			connector = unlimited{connector}
+		}
+		return connector, err
 	}}, err
+}
+
+// unlimited lifts a server's sql_select_limit, which shortens results without a word.
+type unlimited struct{ driver.Connector }
+
+func (u unlimited) Connect(ctx context.Context) (driver.Conn, error) {
+	conn, err := u.Connector.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	_, err = conn.(driver.ExecerContext).ExecContext(ctx, "SET sql_select_limit = 18446744073709551615", nil)
+	// A server that refuses, such as the demo, has no such limit.
+	if _, refused := errors.AsType[*mysql.MySQLError](err); err != nil && !refused {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return conn, nil
 }
 
 func sqlServerAddress(url string) (*address, error) {
@@ -115,6 +146,7 @@ func (c *console) connect(ctx context.Context, url, variable string) (*database,
 	if err != nil {
 		return nil, &exitError{exitConnect, fmt.Errorf("connecting to %s: %w", a.name, err)}
 	}
+	db.warn = c.warn
 	return db, nil
 }
 
@@ -128,7 +160,7 @@ func (a *address) open(ctx context.Context, password string) (*database, error) 
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return &database{db, a.dialect, a.name}, conn.Close()
+	return &database{DB: db, dialect: a.dialect, name: a.name}, conn.Close()
 }
 
 func isDenied(err error) bool {

@@ -28,6 +28,9 @@ Examples:
 }
 
 func (cp *copyCommand) Run(ctx context.Context, c *console) error {
+	if cp.From == cp.To && cp.Query == "" && cmp.Or(cp.ToTable, cp.Table) == cp.Table {
+		return usagef("that would copy the table into itself; name another database, or another table with --to-table")
+	}
 	from, err := c.connect(ctx, cp.From, "MILLRACE_FROM_PASSWORD")
 	if err != nil {
 		return err
@@ -52,7 +55,7 @@ func (cp *copyCommand) Run(ctx context.Context, c *console) error {
 	}
 	p := c.startProgress("Copying", source.expected)
 	var rows int64
-	err = withFields(p.watch(readRows(ctx, from, source.query)), func(fields []frame.Field, frames frame.Stream) (err error) {
+	err = withFields(p.watch(from.readRows(ctx, nil, source.query)), func(fields []frame.Field, frames frame.Stream) (err error) {
 		shape.Fields = fields
 		rows, err = target.write(ctx, shape, frames)
 		return err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"sync"
 
 	"github.com/millrace/millrace/format"
@@ -16,21 +17,21 @@ import (
 
 type exportCommand struct {
 	URL    string     `arg:"" help:"The database."`
-	Table  string     `short:"t" xor:"source" required:"" placeholder:"T" help:"The table to export."`
-	Query  string     `xor:"source" required:"" placeholder:"SQL" help:"The query to export."`
+	Table  string     `short:"t" xor:"source" placeholder:"T" help:"The table to export."`
+	Query  string     `xor:"source" placeholder:"SQL" help:"The query to export, in place of a table."`
 	Out    string     `short:"o" required:"" placeholder:"FILE" help:"A file, - for standard output, or a folder/ to get a file for each part."`
 	Format string     `short:"f" placeholder:"NAME" help:"csv, tsv or jsonl, each also with .gz or .zst; arrow, arrows or parquet. The default is the extension of --out."`
 	Output writeFlags `embed:""`
 
 	PartitionOn string `group:"Parts" placeholder:"COL" help:"The integer or time column to split on. The default is the primary key."`
-	Partitions  int    `group:"Parts" placeholder:"N" help:"How many parts to read in parallel. In one file, their rows are mingled."`
+	Partitions  int    `group:"Parts" placeholder:"N" help:"How many parts to split the rows into. In one file, their rows are mingled."`
 	Connections int    `group:"Parts" placeholder:"N" help:"How many parts are read at once (4, or 3 for Parquet)."`
 	Retries     int    `group:"Parts" default:"3" placeholder:"N" help:"How often a folder's failed part is tried again (3)."`
 	Resume      bool   `group:"Parts" help:"Go on with a folder's unfinished export, if there is one."`
 }
 
 func (*exportCommand) Help() string {
-	return `The output appears when it is complete. Until then, an older one stays as it was.
+	return `Give --table or --query. The output appears when it is complete. Until then, an older one stays as it was.
 
 Examples:
 
@@ -78,12 +79,12 @@ func (e *exportCommand) Run(ctx context.Context, c *console) (err error) {
 
 func (e *exportCommand) check(toFolder bool) error {
 	switch {
-	case e.Out == "":
-		return usagef("--out is empty; name a file, or - for standard output")
-	case e.Partitions < 0 || e.Partitions > partition.MaxParts:
-		return usagef("--partitions is from 1 to %d", partition.MaxParts)
-	case e.Connections < 0 || e.Retries < 0:
-		return usagef("--connections and --retries cannot be negative")
+	case e.Table == "" && e.Query == "":
+		return usagef("say what to export, with --table or --query")
+	case e.Partitions < 0 || e.Connections < 0 || e.Retries < 0:
+		return usagef("--partitions, --connections and --retries cannot be negative")
+	case e.Connections > 1 && e.Partitions == 0 && e.PartitionOn == "" && !toFolder:
+		return usagef("--connections needs parts to read; add --partitions or --partition-on")
 	case e.Resume && !toFolder:
 		return usagef("--resume needs a folder; end --out with a slash")
 	}
@@ -97,6 +98,9 @@ func (x *export) plan(ctx context.Context, parts int) (*partition.Plan, error) {
 	}
 	source := partition.Source{Table: x.Table, Columns: x.source.columns, Query: x.Query, On: x.PartitionOn}
 	plan, err := partition.Split(ctx, x.db, source, parts)
+	if isMistake(err) {
+		return nil, err
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%w (--partition-on names a column, and --partitions 1 reads whole)", err)
 	}
@@ -135,6 +139,8 @@ func (x *export) toFile(ctx context.Context) error {
 	return err
 }
 
+var descriptorPath = regexp.MustCompile(`^/(dev/(stdout|stderr|fd/\d+)|proc/self/fd/\d+)$`)
+
 // output calls write with --out. A file is replaced in one step; a pipe or a device cannot be.
 func (x *export) output(ctx context.Context, write func(io.Writer) error) error {
 	if x.Out == standardStream {
@@ -143,11 +149,15 @@ func (x *export) output(ctx context.Context, write func(io.Writer) error) error 
 		}
 		return abandonable(ctx, func() error { return write(x.console.stdout) })
 	}
+	mode := os.O_WRONLY
 	if info, err := os.Stat(x.Out); err != nil || info.Mode().IsRegular() {
-		return atomicfile.Write(x.Out, write)
+		if !descriptorPath.MatchString(x.Out) {
+			return atomicfile.Write(x.Out, write)
+		}
+		mode |= os.O_APPEND // the shell has opened the file, perhaps with >>
 	}
 	return abandonable(ctx, func() error {
-		device, err := os.OpenFile(x.Out, os.O_WRONLY, 0)
+		device, err := os.OpenFile(x.Out, mode, 0)
 		if err != nil {
 			return err
 		}
@@ -158,13 +168,13 @@ func (x *export) output(ctx context.Context, write func(io.Writer) error) error 
 // writeParts writes all parts to one file, in turns of a frame.
 func (x *export) writeParts(ctx context.Context, w format.Writer, plan *partition.Plan, p *progress) error {
 	if len(plan.Parts) == 1 {
-		_, err := format.WriteAll(w, p.watch(readRows(ctx, x.db, plan.Parts[0].Query)))
+		_, err := format.WriteAll(w, p.watch(x.db.readRows(ctx, nil, plan.Parts[0].Query)))
 		return err
 	}
 	var turn sync.Mutex
 	options := partition.Options{Connections: x.Connections, Warn: x.console.warn}
 	err := plan.Read(ctx, x.db.DB, options, func(ctx context.Context, conn *sql.Conn, part partition.Part) error {
-		for f, err := range p.watch(readRows(ctx, conn, part.Query)) {
+		for f, err := range p.watch(x.db.readRows(ctx, conn, part.Query)) {
 			if err == nil {
 				turn.Lock()
 				err = w.Write(f)

@@ -3,12 +3,14 @@ package command_test
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -111,32 +113,78 @@ func TestExportIntoAStalledPipeCanBeInterrupted(t *testing.T) {
 	}
 }
 
-// A stallingWriter pauses before its first write, and counts lines.
-type stallingWriter struct{ lines int }
+// A stallingWriter calls stall before its first write, and counts lines.
+type stallingWriter struct {
+	stall func()
+	once  sync.Once
+	lines int
+}
 
 func (w *stallingWriter) Write(p []byte) (int, error) {
-	if w.lines == 0 {
-		time.Sleep(2500 * time.Millisecond)
-	}
+	w.once.Do(w.stall)
 	w.lines += bytes.Count(p, []byte("\n"))
 	return len(p), nil
 }
 
-func TestSlowOutputOutlastsTheServersWriteTimeout(t *testing.T) {
+func TestServersOwnSettingsLoseNoRows(t *testing.T) {
 	t.Parallel()
-	url := mysqltest.StartMariaDB(t, "--net-write-timeout=1").DSN(t)
-	// With the server's own timeout, the same export fails: it is not taken for complete.
-	for url, want := range map[string]int{url: 0, mysqltest.WithParams(url, "net_write_timeout=1"): 1} {
-		t.Run("", func(t *testing.T) {
-			t.Parallel()
-			var out stallingWriter
-			var stderr bytes.Buffer
-			args := []string{"export", url, "--query", "SELECT REPEAT('x', 1000) AS x FROM seq_1_to_60000", "--out", "-"}
-			if code := command.Run(t.Context(), args, nil, &out, &stderr); code != want || code == 0 && out.lines != 60001 {
-				t.Errorf("exit code %d after %d lines: %s", code, out.lines, &stderr)
+	db := newDatabase(t, mysqltest.StartMariaDB(t, "--net-write-timeout=1"), numbers(3))
+	db.exec("SET GLOBAL sql_select_limit = 1, GLOBAL autocommit = 0")
+	succeed(t, "query", db.url, "INSERT INTO t VALUES (4)")
+	equal(t, succeed(t, "export", db.url, "--table", "t", "--out", "-").stdout, "id\n1\n2\n3\n4\n")
+
+	// The lock is the connection's, so it shows when the server hangs up.
+	export := func(url, lock string, stall func()) (code, lines int) {
+		query := "SELECT REPEAT('x', 1000) AS x FROM seq_1_to_60000 WHERE seq > 1 OR GET_LOCK('" + lock + "', 0)"
+		out := &stallingWriter{stall: stall}
+		return command.Run(t.Context(), []string{"export", url, "--query", query, "--out", "-"}, nil, out, io.Discard), out.lines
+	}
+	code, lines := export(db.url, "patient", func() {
+		// With the server's own timeout, a shorter stall fails: it is not taken for complete.
+		code, lines := export(mysqltest.WithParams(db.url, "net_write_timeout=1"), "hasty", func() {
+			for db.QueryRow("SELECT 1 FROM DUAL WHERE IS_USED_LOCK('hasty')").Scan(new(int)) == nil {
+				time.Sleep(20 * time.Millisecond)
 			}
 		})
+		if code != 1 {
+			t.Errorf("cut off: exit code %d after %d lines", code, lines)
+		}
+	})
+	if code != 0 || lines != 60001 {
+		t.Errorf("slow output: exit code %d after %d lines", code, lines)
 	}
+}
+
+func TestServersWarningsAreShown(t *testing.T) {
+	t.Parallel()
+	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
+		db := newDatabase(t, s, "CREATE TABLE t (s TEXT)", "INSERT INTO t VALUES ('abcdefgh'), ('abcdefgh')")
+		url, query := mysqltest.WithParams(db.url, "group_concat_max_len=4"), "SELECT GROUP_CONCAT(s) AS s FROM t"
+		for _, args := range [][]string{
+			{"query", url, query},
+			{"export", url, "--query", query, "--out", "-"},
+			{"copy", url, url, "--query", query, "--table", "t"},
+		} {
+			if o := succeed(t, args...); !mentions(o.stderr, "warning...cut by...(1260)") {
+				t.Errorf("%s: %+v", args[0], o)
+			}
+		}
+	})
+}
+
+func TestExportToADescriptorKeepsWhatItsFileHolds(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no /dev/stdout")
+	}
+	t.Parallel()
+	path := writeFile(t, "all.csv", "older\n")
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	succeed(t, "export", serveDemo(t, "7")[0], "--query", "SELECT COUNT(*) FROM hits", "--format", "csv", "--out", fmt.Sprint("/dev/fd/", file.Fd()))
+	equal(t, readFile(t, path), "older\ncount\n7\n")
 }
 
 func TestPartitionedExportHasEachRowOnce(t *testing.T) {

@@ -46,16 +46,20 @@ func exitCode(err error) int {
 
 // describe returns an error's message, with the remedies for a file spelled as flags.
 func describe(err error) string {
-	if inFile, ok := errors.AsType[*format.Error](err); ok {
-		return strings.Replace(err.Error(), inFile.Error(), inFile.Describe("--"), 1)
+	message := err.Error()
+	if inFile, ok := errors.AsType[*format.Error](err); ok && len(inFile.Remedies) > 0 {
+		original := inFile.Error()
+		if at := strings.LastIndex(original, "; use option "); at >= 0 {
+			return strings.Replace(message, original, original[:at]+strings.ReplaceAll(original[at:], " option ", " --"), 1)
+		}
 	}
-	return err.Error()
+	return message
 }
 
 var holdsPassword = regexp.MustCompile(`(?is):.*@|(password|pwd)\s*=`)
 
-// withoutSecrets hides the arguments that may hold a password. A message repeats
-// one if it stood in the wrong place, and was taken for a file or a flag's value.
+// withoutSecrets hides the arguments that may hold a password. The parser's
+// messages repeat one that stood in the wrong place.
 func withoutSecrets(message string, args []string) string {
 	for _, arg := range args {
 		if strings.HasPrefix(arg, "--") {

@@ -86,6 +86,10 @@ func (f *folderExport) start(ctx context.Context) error {
 	if err := os.Mkdir(f.staging, 0o777); err != nil {
 		return err
 	}
+	if older, err := os.Stat(f.final); err == nil {
+		// A private folder stays private, on file systems that have permissions.
+		_ = os.Chmod(f.staging, older.Mode()|0o700)
+	}
 	return f.manifest.save(f.staging)
 }
 
@@ -163,7 +167,7 @@ func (f *folderExport) writePart(ctx context.Context, conn *sql.Conn, part parti
 	done := manifestPart{Part: part, File: partName(part.Index, f.encoding.String()), Done: true}
 	path := filepath.Join(f.staging, done.File)
 	err := atomicfile.Write(path, func(out io.Writer) (err error) {
-		done.Rows, err = f.encoding.write(out, f.progress.watch(f.sameColumns(readRows(ctx, conn, part.Query))))
+		done.Rows, err = f.encoding.write(out, f.progress.watch(f.sameColumns(f.db.readRows(ctx, conn, part.Query))))
 		return err
 	})
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -47,6 +48,23 @@ func TestFolderIsExportedReplacedAndLoaded(t *testing.T) {
 	db.expect("SELECT COUNT(*) FROM small", "0")
 }
 
+func TestPrivateFolderStaysPrivate(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no permission bits")
+	}
+	t.Parallel()
+	folder := filepath.Join(t.TempDir(), "private")
+	if err := os.Mkdir(folder, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	for _, url := range serveDemo(t, "1") {
+		succeed(t, "export", url, "--table", "hits", "--out", folder, "--format", "csv", "--partitions", "1")
+	}
+	if info, err := os.Stat(folder); err != nil || info.Mode().Perm() != 0o700 {
+		t.Errorf("the folder is %v, %v", info, err)
+	}
+}
+
 func TestFolderOfOtherFilesIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	db := mariaDB(t, numbers(1))
@@ -68,7 +86,11 @@ func exportGated(db database, folder string, flags ...string) []string {
 	return append([]string{"export", db.url, "--table", "v", "--partition-on", "id", "--partitions", "4", "--connections", "1", "--out", folder + "/"}, flags...)
 }
 
-const sleeping = "SELECT ID FROM information_schema.PROCESSLIST WHERE DB = DATABASE() AND STATE = 'User sleep'"
+// A connection that runs stall waits to be killed, and stalled selects its ID meanwhile.
+const (
+	stall   = "DO GET_LOCK(DATABASE(), 0), SLEEP(120)"
+	stalled = "SELECT COALESCE(IS_USED_LOCK(DATABASE()), '')"
+)
 
 func TestFailedFolderExportIsResumed(t *testing.T) {
 	t.Parallel()
@@ -96,9 +118,9 @@ func TestFailedFolderExportIsResumed(t *testing.T) {
 func TestInterruptedFolderExportIsResumed(t *testing.T) {
 	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
-		db, folder := gated(t, "DO SLEEP(60)"), filepath.Join(t.TempDir(), "v.csv")
+		db, folder := gated(t, stall), filepath.Join(t.TempDir(), "v.csv")
 		var id string
-		interrupt(t, signal, nil, func() bool { id = db.text(sleeping); return id != "" }, exportGated(db, folder)...)
+		interrupt(t, signal, nil, func() bool { id = db.text(stalled); return id != "" }, exportGated(db, folder)...)
 		equal(t, listing(filepath.Dir(folder)), "v.csv.partial")
 		_, _ = db.Exec("KILL " + id) // unless the server has noticed already
 		db.exec("UPDATE gate SET closed = 0")
@@ -111,11 +133,11 @@ func TestInterruptedFolderExportIsResumed(t *testing.T) {
 
 func TestPartIsRetriedAfterALostConnection(t *testing.T) {
 	t.Parallel()
-	db, folder := gated(t, "DO SLEEP(60)"), filepath.Join(t.TempDir(), "v.csv")
+	db, folder := gated(t, stall), filepath.Join(t.TempDir(), "v.csv")
 	done := make(chan outcome, 1)
 	go func() { done <- runWithInput(t, "", exportGated(db, folder)...) }()
-	await(t, "the last part", func() bool { return db.text(sleeping) != "" })
-	db.exec("UPDATE gate SET closed = 0", "KILL "+db.text(sleeping))
+	await(t, "the last part", func() bool { return db.text(stalled) != "" })
+	db.exec("UPDATE gate SET closed = 0", "KILL "+db.text(stalled))
 	if o := <-done; o.code != 0 || !mentions(o.stderr, "part 3...trying again...every connection was lost...8 rows") {
 		t.Fatalf("%+v", o)
 	}

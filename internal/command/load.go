@@ -67,7 +67,7 @@ func (l *loadCommand) input(c *console) (in *input, err error) {
 	if in.format, err = chooseFormat(l.Format, l.File); err != nil {
 		return nil, err
 	}
-	in.options, err = l.Input.options()
+	in.options, err = l.Input.options(in.format, l.Target.Create)
 	return in, err
 }
 

@@ -93,6 +93,8 @@ func TestTableWithoutTransactionsNeedsAFlag(t *testing.T) {
 	fail(t, 1, "--without-transactions", "load", db.url, file, "--table", "t")
 	succeed(t, "load", db.url, file, "--table", "t", "--without-transactions")
 	fail(t, 1, "may keep some of the rows", "load", db.url, file, "--table", "t", "--without-transactions")
+	db.exec("CREATE VIEW v AS SELECT * FROM t")
+	fail(t, 1, "is a view...--without-transactions", "load", db.url, file, "--table", "v")
 	db.expect("SELECT * FROM t", "1")
 }
 

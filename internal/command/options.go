@@ -113,10 +113,18 @@ type readFlags struct {
 	AllText      bool   `group:"Input" help:"With --create, make every column text."`
 }
 
-func (r readFlags) options() (format.ReadOptions, error) {
+// options checks the flags against the format, so that none is silently ignored.
+func (r readFlags) options(f files.Format, create bool) (format.ReadOptions, error) {
 	delimiter, err := delimiterByte(r.Delimiter)
-	if r.HeaderLine < 0 || r.InferRows < 0 {
+	switch {
+	case r.HeaderLine < 0 || r.InferRows < 0:
 		err = usagef("--header-line and --infer-rows count from 1")
+	case !isText(f) && r != (readFlags{}):
+		err = usagef("the input flags are for CSV, TSV and JSON Lines, not %s", f.Name)
+	case !isDelimited(f) && (r.Delimiter+r.Null+r.BlankRows != "" || r.HeaderLine > 0):
+		err = usagef("--delimiter, --null, --header-line and --blank-rows are for CSV and TSV, not %s", f.Name)
+	case !create && (r.AllText || r.InferRows > 0):
+		err = usagef("--all-text and --infer-rows go with --create; a table that exists has its types")
 	}
 	return format.ReadOptions{
 		Encoding: r.Encoding, DateOrder: r.DateOrder, DecimalComma: r.DecimalComma, DecimalPoint: r.DecimalPoint,

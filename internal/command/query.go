@@ -42,7 +42,7 @@ func (q *queryCommand) Run(ctx context.Context, c *console) error {
 			}
 		}
 		sets := 0
-		err := eachResult(ctx, db, q.SQL, func(frames frame.Stream) error {
+		err := db.run(ctx, nil, q.SQL, func(frames frame.Stream) error {
 			sets++
 			return write(frames, sets == 1)
 		})

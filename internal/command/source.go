@@ -2,7 +2,9 @@ package command
 
 import (
 	"context"
+	"database/sql"
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 
@@ -56,11 +58,12 @@ func selectList(d dialect.Dialect, columns []string) string {
 	return d.Join(columns, ", ")
 }
 
-// readRows yields the rows of a query that has exactly one result set.
-func readRows(ctx context.Context, db millrace.Querier, query string) frame.Stream {
+// readRows yields the rows of a query that has exactly one result set. With a nil
+// conn it takes one from the pool.
+func (db *database) readRows(ctx context.Context, conn *sql.Conn, query string) frame.Stream {
 	return func(yield func(*frame.Frame, error) bool) {
 		stopped, sets := false, 0
-		err := eachResult(ctx, db, query, func(frames frame.Stream) error {
+		err := db.run(ctx, conn, query, func(frames frame.Stream) error {
 			if sets++; sets > 1 {
 				return errors.New("the query has more than one result set; give one SELECT")
 			}
@@ -79,6 +82,41 @@ func readRows(ctx context.Context, db millrace.Querier, query string) frame.Stre
 		}
 		if err != nil && !stopped {
 			yield(nil, err)
+		}
+	}
+}
+
+// run is eachResult, on conn or else on one from the pool, followed by the server's warnings.
+func (db *database) run(ctx context.Context, conn *sql.Conn, query string, use func(frame.Stream) error) (err error) {
+	if conn == nil {
+		if conn, err = db.Conn(ctx); err != nil {
+			return err
+		}
+		defer conn.Close()
+	}
+	if err = eachResult(ctx, conn, query, use); err == nil && db.dialect == dialect.MySQL {
+		db.showWarnings(ctx, conn)
+	}
+	return err
+}
+
+// showWarnings passes on the first few of MySQL's warnings. They are its only sign
+// of a value that it cut or made NULL, as in a long GROUP_CONCAT.
+func (db *database) showWarnings(ctx context.Context, conn *sql.Conn) {
+	const mostShown = 5
+	type warning struct {
+		Level, Message string
+		Code           int
+	}
+	warnings, _ := millrace.All[warning](ctx, conn, "SHOW WARNINGS") // not every server has the statement
+	for _, w := range warnings {
+		if w.Level == "Note" {
+			continue
+		}
+		if n := db.warnings.Add(1); n <= mostShown {
+			db.warn(fmt.Sprintf("the server says: %s (%d)", w.Message, w.Code))
+		} else if n == mostShown+1 {
+			db.warn("the server has more warnings")
 		}
 	}
 }
@@ -133,65 +171,4 @@ func withFields(frames frame.Stream, use func([]frame.Field, frame.Stream) error
 			f, err, more = next()
 		}
 	})
-}
-
-// asInstants returns fields in which a MySQL TIMESTAMP is an instant, and whether
-// there is one. The server sends it as the session's wall clock, which is UTC's.
-func asInstants(fields []frame.Field) (_ []frame.Field, found bool) {
-	for i := range fields {
-		if fields[i].Kind == frame.DateTime && fields[i].SQLType == "TIMESTAMP" {
-			fields[i].Kind, found = frame.Timestamp, true
-		}
-	}
-	return fields, found
-}
-
-func withInstants(frames frame.Stream) frame.Stream {
-	return retyped(frames, asInstants, func(dst, src *frame.Column) (int, error) {
-		frame.Append(dst, frame.Values[int64](src)...)
-		for i := 0; src.HasNulls() && i < src.Len(); i++ {
-			if src.IsNull(i) {
-				dst.SetNull(i)
-			}
-		}
-		return src.Len(), nil
-	})
-}
-
-// retyped gives a stream the fields that choose makes of its own, if that reports
-// a change. The columns whose types differ go through cast, as for convert.Cast.
-func retyped(frames frame.Stream, choose func([]frame.Field) ([]frame.Field, bool), cast func(dst, src *frame.Column) (int, error)) frame.Stream {
-	return func(yield func(*frame.Frame, error) bool) {
-		var out *frame.Frame
-		var before int64
-		chosen := false
-		for f, err := range frames {
-			if err == nil && !chosen {
-				if fields, changed := choose(f.Fields()); changed {
-					out = frame.New(fields...)
-				}
-				chosen = true
-			}
-			if err == nil && out != nil {
-				f, err = out, castFrame(out, f, before, cast)
-				before += int64(out.Len())
-			}
-			if !yield(f, err) || err != nil {
-				return
-			}
-		}
-	}
-}
-
-func castFrame(out, f *frame.Frame, before int64, cast func(dst, src *frame.Column) (int, error)) error {
-	out.Truncate(0)
-	for i := range f.Width() {
-		dst, src := out.Column(i), f.Column(i)
-		if dst.Type == src.Type {
-			dst.AppendRange(src, 0, src.Len())
-		} else if row, err := cast(dst, src); err != nil {
-			return &millrace.RowError{Row: before + int64(row) + 1, Column: src.Name, Err: err}
-		}
-	}
-	return nil
 }

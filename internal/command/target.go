@@ -91,6 +91,9 @@ func (t *target) write(ctx context.Context, shape dialect.Shape, frames frame.St
 	if err != nil && t.cannotUndo {
 		t.console.warn(fmt.Sprintf("%s cannot roll back, and may keep some of the rows", t.table))
 	}
+	if err != nil && !t.WithoutTransactions && strings.HasSuffix(err.Error(), "without transactions") { // as for a view
+		err = fmt.Errorf("%w, with --without-transactions", err)
+	}
 	return rows, err
 }
 
