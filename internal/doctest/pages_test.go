@@ -49,7 +49,9 @@ func readPage(t *testing.T, name string) page {
 		language, isFence := strings.CutPrefix(strings.TrimSpace(line), "```")
 		switch {
 		case isFence:
-			fenced = !fenced
+			if fenced = !fenced; fenced && strings.HasPrefix(strings.ToLower(language), "go") && language != "go" {
+				t.Errorf("%s:%d: mark a block of Go as go, or it is not compiled", name, i+1)
+			}
 			if isGo = fenced && language == "go"; isGo {
 				p.snippets = append(p.snippets, snippet{line: i + 2})
 			}
