@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"net"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/internal/tds"
 	"github.com/millrace/millrace/internal/tdsmock"
+	"github.com/millrace/millrace/mssql"
 )
 
 var confirmed = tdsmock.Done(tds.DoneAttention, 0)
@@ -62,8 +64,14 @@ func TestCancelSendsAttentionAndKeepsTheConnection(t *testing.T) {
 func TestCancelWhileClosingRowsIsReported(t *testing.T) {
 	db := openMock(t, "", stalling)
 	db.connector.SetBounds(time.Minute, time.Hour, 1<<30)
-	db.wantConnections(t, 1)
-	wantCancelled(t, db.QueryRowContext(db.cancelledSoon(t), "a b").Scan(new(int)))
+	conn, err := db.connector.Connect(t.Context()) // database/sql would race us to close the rows
+	check(t, err)
+	defer conn.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	rows, err := conn.(*mssql.Conn).QueryContext(ctx, "a b", nil)
+	check(t, err)
+	time.AfterFunc(20*time.Millisecond, cancel)
+	wantCancelled(t, rows.Close())
 }
 
 func TestResetThatACancelOvertookIsAskedForAgain(t *testing.T) {
@@ -119,13 +127,36 @@ func TestCancelWhileTheServerDoesNotRead(t *testing.T) {
 	wantCancelled(t, err)
 }
 
+// hurried is a connection whose read deadlines, once it is armed, are all imminent.
+type hurried struct {
+	net.Conn
+	armed *atomic.Bool
+}
+
+func (c hurried) SetReadDeadline(t time.Time) error {
+	if !t.IsZero() && c.armed.Load() {
+		t = time.Now().Add(10 * time.Millisecond)
+	}
+	return c.Conn.SetReadDeadline(t)
+}
+
 func TestConnectionTimeoutBoundsEachRead(t *testing.T) {
-	db := openMock(t, "&connection+timeout=1", silent)
+	var armed atomic.Bool
+	hungUp := make(chan struct{}, 3)
+	db := openMock(t, "&connection+timeout=3600", func(s *session, m message) {
+		silent(s, m)
+		hungUp <- struct{}{}
+	})
+	db.wrap = func(c net.Conn) net.Conn { return hurried{c, &armed} }
+	db.wantConnections(t, 1)
+	armed.Store(true)
 	_, err := db.Exec("a b")
 	if e, ok := errors.AsType[net.Error](err); !ok || !e.Timeout() {
-		t.Errorf("got %v; want a timeout", err)
+		t.Fatalf("got %v; want a timeout", err)
 	}
-	equal(t, db.history(), "a b")
+	armed.Store(false)
+	<-hungUp
+	equal(t, db.history(), "select 1; / reset+a b")
 	db.wantConnections(t, 2)
 }
 

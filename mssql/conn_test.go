@@ -296,7 +296,7 @@ func TestACallAllocatesOnlyItsRows(t *testing.T) {
 	conn, total, row := loopedConns(t, 1, callReply)[0], new(int64), make([]driver.Value, 1)
 	args := callArgs(total)
 	for _, query := range []string{"dbo.p", "SELECT @id, @name, @price, @at, @key; SET @total = 70000"} {
-		equal(t, testing.AllocsPerRun(100, func() { call(t, conn, query, args, row) }), 1)
+		equal(t, testenv.Allocs(100, func() { call(t, conn, query, args, row) }), 1)
 	}
 	equal(t, *total, 70000)
 }

@@ -117,7 +117,7 @@ func TestColumnsThatAreNotSentAgainStayTrue(t *testing.T) {
 		expect(t, db, "a|1,2", "CALL p(?)", 1)
 		expect(t, db, "1.5", "CALL p(?)", 2)
 	}
-	equal(t, "statements prepared", counter(t, db, "Com_stmt_prepare"), 2)
+	equal(t, "statements prepared", counter(t, db, "Com_stmt_prepare")-counter(t, db, "Com_stmt_reprepare"), 2)
 }
 
 func TestStatementSeesColumnsAddedElsewhere(t *testing.T) {

@@ -8,15 +8,16 @@ import (
 	"time"
 )
 
-const (
+// These two are variables for tests' sake.
+var (
 	// killTimeout bounds the second connection that KillQueryOnCancel makes.
 	killTimeout = 2 * time.Second
-
-	// A reply that its reader has left is drained for this long or this far, and
+	// A reply that its reader has left is drained for abandonTime or abandonBytes, and
 	// then its connection is dropped.
-	abandonTime  = 250 * time.Millisecond
-	abandonBytes = 16 << 20
+	abandonTime = 250 * time.Millisecond
 )
+
+const abandonBytes = 16 << 20
 
 // interrupt ends the call in progress, from another goroutine. The connection is never
 // used again, so a KILL that comes late cannot hit a later statement.

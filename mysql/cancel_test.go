@@ -6,11 +6,12 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/millrace/millrace"
@@ -26,13 +27,38 @@ type numbered struct {
 	Text []byte
 }
 
-func isRunning(t *testing.T, db session, id int) bool {
-	return get[int](t, db, "SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE ID = ? AND COMMAND <> 'Sleep'", id) > 0
+// process returns what a connection is doing, or "" once it has gone. MySQL fails a
+// read of information_schema.PROCESSLIST while anybody's statement is not UTF-8.
+func process(t *testing.T, db *sql.DB, id int) (command, statement string) {
+	rows := must(db.Query("SHOW PROCESSLIST"))
+	defer rows.Close()
+	row := slices.Repeat([]any{new(any)}, len(must(rows.Columns())))
+	for rows.Next() {
+		var listed int
+		var doing, info sql.NullString
+		row[0], row[4], row[7] = &listed, &doing, &info
+		if check(t, rows.Scan(row...)); listed == id {
+			return doing.String, info.String
+		}
+	}
+	check(t, rows.Err())
+	return "", ""
+}
+
+func isRunning(t *testing.T, db *sql.DB, id int, statement string) bool {
+	command, running := process(t, db, id)
+	return command != "Sleep" && strings.HasPrefix(running, statement)
+}
+
+func hasGone(t *testing.T, db *sql.DB, id int) bool {
+	command, _ := process(t, db, id)
+	return command == ""
 }
 
 func TestCancellingEndsTheCall(t *testing.T) {
 	eachDB(t, "", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
 		for _, args := range [][]any{nil, {true}} {
+			check(t, db.Ping()) // a dial that times out has an error of its own
 			ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 			_, err := db.ExecContext(ctx, "SELECT SLEEP(60) FROM DUAL"+strings.Repeat(" WHERE ?", len(args)), args...)
 			equal(t, "error", err, context.DeadlineExceeded)
@@ -53,10 +79,10 @@ func TestKillQueryOnCancelStopsTheServer(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		failed := make(chan error)
 		go func() { failed <- errorOf(db.ExecContext(ctx, "DO BENCHMARK(2e8, SHA2('a', 512))")) }()
-		eventually(t, "the query runs", func() bool { return isRunning(t, watcher, id) })
+		eventually(t, "the query runs", func() bool { return isRunning(t, watcher, id, "DO BENCHMARK") })
 		cancel()
 		equal(t, "error", <-failed, context.Canceled)
-		eventually(t, "the query stops", func() bool { return !isRunning(t, watcher, id) })
+		eventually(t, "the query stops", func() bool { return hasGone(t, watcher, id) })
 	})
 }
 
@@ -80,7 +106,7 @@ func TestEachCallerGetsItsOwnReply(t *testing.T) {
 	for caller := range 12 {
 		callers.Go(func() {
 			for i := range 60 {
-				ctx, cancel := context.WithTimeout(t.Context(), rand.N(8*time.Millisecond))
+				ctx, cancel := context.WithTimeout(t.Context(), time.Duration((7*i+3*caller)%40)*200*time.Microsecond)
 				want := caller*1000 + i
 				got, err := millrace.One[int](ctx, db, "SELECT ?", want)
 				if err == nil && got != want || err != nil && ctx.Err() == nil && !isTimeout(err) {
@@ -141,12 +167,23 @@ func TestBreakDrainsALittleAndAbandonsALot(t *testing.T) {
 	})
 }
 
+func TestBreakAbandonsAReplyThatStalls(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db := (&script{messages: loggedIn(prepared(), resultOf(binaryRow(1, "a"))), stall: true}).open(t, "")
+		for _, err := range millrace.Frames(t.Context(), db, "SELECT", 1) {
+			check(t, err)
+			break
+		}
+		equal(t, "open connections", db.Stats().OpenConnections, 0)
+	})
+}
+
 func TestSlowReaderGetsEveryRowOrAnError(t *testing.T) {
 	eachDB(t, "net_write_timeout=1", func(t *testing.T, s *mysqltest.Server, db *sql.DB) {
 		watcher, id := s.Open(t), connectionID(t, db)
 		rows := must(db.Query(endless))
 		defer rows.Close()
-		eventually(t, "the server gives up", func() bool { return !isRunning(t, watcher, id) })
+		eventually(t, "the server gives up", func() bool { return hasGone(t, watcher, id) })
 		for rows.Next() {
 		}
 		wantIs(t, rows.Err(), mysql.ErrInvalidConn)
@@ -172,11 +209,10 @@ func TestPoolReplacesAConnectionThatTheServerClosed(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("this platform cannot look at an idle connection")
 	}
-	eachDB(t, "wait_timeout=1", func(t *testing.T, s *mysqltest.Server, db *sql.DB) {
+	eachDB(t, "", func(t *testing.T, s *mysqltest.Server, db *sql.DB) {
 		watcher, id := s.Open(t), connectionID(t, db)
-		eventually(t, "the server closes the connection", func() bool {
-			return get[int](t, watcher, "SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE ID = ?", id) == 0
-		})
+		exec(t, db, "SET wait_timeout = 1")
+		eventually(t, "the server closes the connection", func() bool { return hasGone(t, watcher, id) })
 		equal(t, "the connection is new", connectionID(t, db) != id, true)
 	})
 }

@@ -28,11 +28,11 @@ func TestAllocations(t *testing.T) {
 		s string
 	)
 	one := cannedRows(t, 1)
-	if got := testing.AllocsPerRun(100, func() { check(t, one.QueryRow("SELECT", 1).Scan(&n, &s)) }); got > 9 {
+	if got := testenv.Allocs(100, func() { check(t, one.QueryRow("SELECT", 1).Scan(&n, &s)) }); got > 9 {
 		t.Errorf("a one-row query makes %v allocations, with database/sql's own", got)
 	}
 	many := cannedRows(t, 50000)
-	got := testing.AllocsPerRun(5, func() {
+	got := testenv.Allocs(5, func() {
 		for _, err := range millrace.Frames(t.Context(), many, "SELECT", 1) {
 			check(t, err)
 		}

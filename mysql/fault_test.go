@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/millrace/millrace"
@@ -78,6 +79,10 @@ func TestStalledServerIsGivenUpOn(t *testing.T) {
 }
 
 func TestEndOfATransactionIsBoundedByItsContext(t *testing.T) {
+	synctest.Test(t, endTransactionsOnAStalledServer)
+}
+
+func endTransactionsOnAStalledServer(t *testing.T) {
 	for _, commit := range []bool{true, false} {
 		db := (&script{messages: loggedIn(packets(1, okPayload)), stall: true}).open(t, "")
 		conn := must(db.Conn(t.Context()))

@@ -16,6 +16,7 @@ import (
 	"github.com/millrace/millrace/internal/mysqlwire"
 	"github.com/millrace/millrace/internal/servertest"
 	"github.com/millrace/millrace/internal/tds"
+	"github.com/millrace/millrace/internal/testenv"
 	"github.com/millrace/millrace/internal/workload"
 	"github.com/millrace/millrace/server"
 )
@@ -123,7 +124,7 @@ func TestEncodingAllocatesNothing(t *testing.T) {
 			}
 			encode := rowsFunc(t, format, s.Frame(50))
 			buf := encode(encode(nil)[:0])
-			if n := testing.AllocsPerRun(3, func() { buf = encode(buf[:0]) }); n > 0 {
+			if n := testenv.Allocs(3, func() { buf = encode(buf[:0]) }); n > 0 {
 				t.Errorf("%s in %s: %v allocations for a frame", s.Name, format, n)
 			}
 		}

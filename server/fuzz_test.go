@@ -60,6 +60,13 @@ func overPipe(t *testing.T, protocol server.Protocol, loggedIn bool, client func
 			return nil
 		}),
 	}
+	if servePipe(t, s, protocol, client); panics.Len() > 0 {
+		t.Fatal(panics.String())
+	}
+}
+
+// servePipe runs s for as long as client uses its one connection.
+func servePipe(t *testing.T, s *server.Server, protocol server.Protocol, client func(net.Conn)) {
 	near, far := net.Pipe()
 	conns := make(chan net.Conn, 1)
 	conns <- far
@@ -69,9 +76,7 @@ func overPipe(t *testing.T, protocol server.Protocol, loggedIn bool, client func
 	client(near)
 	_ = near.Close()
 	_ = s.Shutdown(t.Context())
-	if serving.Wait(); panics.Len() > 0 {
-		t.Fatal(panics.String())
-	}
+	serving.Wait()
 }
 
 func ignoreReplies(conn net.Conn) { go func() { _, _ = io.Copy(io.Discard, conn) }() }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/millrace/millrace"
@@ -89,18 +90,34 @@ func TestAClientThatStallsIsDropped(t *testing.T) {
 }
 
 func TestTimeLimitsSpareASlowHandler(t *testing.T) {
-	const limit = 500 * time.Millisecond
-	eachClient(t, func(t *testing.T, c servertest.Client) {
-		t.Parallel()
-		e := servertest.Start(t, limited(server.Limits{ReadTimeout: limit, WriteTimeout: limit}),
-			handling(func(ctx context.Context, _ *server.Request, _ *server.Reply) error {
-				time.Sleep(limit + limit/4)
-				return ctx.Err()
-			}))
-		conn := connect(t, c, e)
-		run(t, conn, strings.Repeat("several reads ", 3000))
-		check(t, conn.PingContext(t.Context()))
-	})
+	request := strings.Repeat("several reads ", 3000)
+	for protocol, client := range map[server.Protocol]func(*testing.T, net.Conn){
+		server.MySQL: func(t *testing.T, conn net.Conn) {
+			m := loginMySQL(t, conn)
+			for range 2 {
+				m.command("\x03" + request)
+				m.wantOK()
+			}
+		},
+		server.TDS: func(t *testing.T, conn net.Conn) {
+			c := loginTDS(t, conn)
+			for range 2 {
+				c.send(tds.PacketBatch, 0, batch(request))
+				c.want("done 0")
+			}
+		},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			s := &server.Server{
+				Password: func(string) (string, bool) { return servertest.Password, true },
+				Handler: server.HandlerFunc(func(ctx context.Context, _ *server.Request, _ *server.Reply) error {
+					time.Sleep(24 * time.Hour)
+					return ctx.Err()
+				}),
+			}
+			servePipe(t, s, protocol, func(conn net.Conn) { client(t, conn) })
+		})
+	}
 }
 
 func TestBadRequestsEndOnlyTheirConnection(t *testing.T) {
@@ -221,7 +238,7 @@ func TestASmallCallAllocatesNothing(t *testing.T) {
 	}
 	for name, call := range smallCalls(t) {
 		call()
-		if n := testing.AllocsPerRun(100, call); n > 0 {
+		if n := testenv.Allocs(100, call); n > 0 {
 			t.Errorf("%s: %v allocations", name, n)
 		}
 	}

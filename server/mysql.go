@@ -35,12 +35,13 @@ func newMySQLConn(c *conn) *mysqlConn {
 	return m
 }
 
-// turnAway sends an error in place of the greeting. It fits any socket's buffer.
+// turnAway sends an error in place of the greeting, and hangs up.
 func turnAway(socket net.Conn, e *Error) {
+	defer socket.Close()
 	var s mysqlwire.Stream
 	s.Reset(socket)
 	s.End(mysqlwire.Error{Number: uint16(e.Number), Message: e.Message}.Append(s.Begin()))
-	_ = socket.SetWriteDeadline(time.Now().Add(10 * time.Millisecond))
+	_ = socket.SetDeadline(time.Now().Add(time.Second)) // under TLS, a write reads too
 	_ = s.Flush()
 }
 

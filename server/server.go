@@ -33,8 +33,8 @@ type Server struct {
 
 	// Describe returns the columns that a request would give, or none, without running
 	// it. It is asked when a MySQL statement is prepared, where a few clients, such as
-	// sysbench, need the answer, and under SET FMTONLY ON. TDS clients start a bulk load by asking for a
-	// table's columns, which comes here as "SELECT * FROM " and the table's name.
+	// sysbench, need the answer, and under SET FMTONLY ON. TDS clients start a bulk load
+	// by asking for a table's columns, which comes here as "SELECT * FROM " and its name.
 	Describe func(ctx context.Context, req *Request) ([]frame.Field, error)
 
 	// Verbatim suits an engine that parses SQL. The server no longer answers the
@@ -180,7 +180,8 @@ func (s *Server) admit(socket net.Conn, protocol Protocol) {
 	if full {
 		s.warn("a client was refused", socket.RemoteAddr(), errTooManyConnections)
 		if protocol == MySQL { // in TDS the client speaks first
-			turnAway(socket, errTooManyConnections)
+			go turnAway(socket, errTooManyConnections)
+			return
 		}
 	}
 	_ = socket.Close()

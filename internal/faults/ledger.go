@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/testenv"
 	"github.com/millrace/millrace/server"
 )
 
@@ -19,8 +20,9 @@ const maxToken = 1 << 26
 
 // A ledger is a site's tables, behind our own TDS server.
 type ledger struct {
-	mu     sync.Mutex
-	writes tally
+	mu      sync.Mutex
+	writes  tally
+	highest int64 // of the tokens in writes
 
 	address string
 	server  *server.Server
@@ -28,7 +30,10 @@ type ledger struct {
 
 // NewTDSSite starts our TDS server on loopback. Its writes outlive a restart.
 func NewTDSSite() (site *Site, stop func() error, err error) {
-	l := &ledger{writes: make(tally, maxToken), address: "127.0.0.1:0"}
+	l := &ledger{writes: make(tally, maxToken)}
+	if l.address, err = testenv.FreeAddr(); err != nil {
+		return nil, nil, err
+	}
 	if err := l.start(); err != nil {
 		return nil, nil, err
 	}
@@ -48,7 +53,6 @@ func (l *ledger) start() error {
 	if err != nil {
 		return err
 	}
-	l.address = listener.Addr().String()
 	l.server = &server.Server{
 		Handler:  l,
 		Password: func(user string) (string, bool) { return "secret", user == "app" },
@@ -124,13 +128,14 @@ func (l *ledger) store(tokens ...int64) {
 	defer l.mu.Unlock()
 	for _, token := range tokens {
 		l.writes[token]++
+		l.highest = max(l.highest, token)
 	}
 }
 
 func (l *ledger) all(yield func(written, error) bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for token, times := range l.writes {
+	for token, times := range l.writes[:l.highest+1] {
 		for range times {
 			if !yield(written{int64(token)}, nil) {
 				return

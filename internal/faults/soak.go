@@ -171,7 +171,7 @@ func (s *soak) audit(ctx context.Context) (count int64, _ error) {
 		}
 		s.tokens[token] = stored
 	}
-	if lost := slices.Index(s.tokens, acknowledged); lost >= 0 {
+	if lost := slices.Index(s.tokens[:min(s.lastToken.Load()+1, maxToken)], acknowledged); lost >= 0 {
 		return 0, wrong("token %d was acknowledged, and is not stored", lost)
 	}
 	return count, nil

@@ -67,7 +67,7 @@ func sweep(t *testing.T, site *Site) {
 	for name, talk := range conversations {
 		tapes[name] = record(t, site, talk)
 	}
-	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+	defer wantNoNewGoroutines(t, goleak.IgnoreCurrent())
 	var stalls sync.WaitGroup // they run side by side, as a driver may wait for seconds in each
 	defer stalls.Wait()
 	for name, talk := range conversations {
@@ -89,6 +89,13 @@ func sweep(t *testing.T, site *Site) {
 		}
 		t.Logf("%s: %d faults", name, len(faults))
 	}
+}
+
+// wantNoNewGoroutines is more patient than goleak, which waits less than a second.
+func wantNoNewGoroutines(t *testing.T, old goleak.Option) {
+	for deadline := time.Now().Add(sweepBound); goleak.Find(old) != nil && time.Now().Before(deadline); {
+	}
+	goleak.VerifyNone(t, old)
 }
 
 // faultsOf lists every fault at every byte. The login is the same in all

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -29,7 +30,7 @@ func wantDialed(t *testing.T, network *logintest.Network, want ...string) {
 func TestDefaultDialer(t *testing.T) {
 	server := replying(t, logintest.Acceptance())
 	session := mustConnect(t, fmt.Sprintf("server=127.0.0.1,%d", server.Port), Options{})
-	if _, ok := session.Socket.(*net.TCPConn); !ok {
+	if _, ok := session.Socket.(syscall.Conn); !ok { // which the check of an idle connection needs
 		t.Errorf("the socket is a %T", session.Socket)
 	}
 }
@@ -105,12 +106,14 @@ func TestNamedInstances(t *testing.T) {
 }
 
 func TestSilentBrowserIsBounded(t *testing.T) {
-	cfg := parse(t, `server=db.test\sales`)
-	cfg.DialTimeout = 20 * time.Millisecond
-	_, err := Connect(t.Context(), cfg, Options{Dialer: &logintest.Network{Routes: map[string]string{"udp db.test:1434": browser(t, 100, nil)}}})
-	if !errors.Is(err, context.DeadlineExceeded) || !strings.Contains(err.Error(), "state the instance's port") {
-		t.Errorf("got %v", err)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		cfg := parse(t, `server=db.test\sales`)
+		cfg.DialTimeout = 5 * browserWait / 2
+		_, err := Connect(t.Context(), cfg, Options{Dialer: listening{}})
+		if !errors.Is(err, context.DeadlineExceeded) || !strings.Contains(err.Error(), "state the instance's port") {
+			t.Errorf("got %v", err)
+		}
+	})
 }
 
 func FuzzBrowserReply(f *testing.F) {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/millrace/millrace/internal/logintest"
@@ -151,18 +152,30 @@ func TestOverlongCredentialsAreRefused(t *testing.T) {
 	mustFail(t, "password="+strings.Repeat(password, 10), reaching(replying(t)), "password is longer than the 128")
 }
 
+// listening is a dialer whose server reads and never answers.
+type listening struct{}
+
+func (listening) HostName() string { return "" }
+
+func (listening) DialContext(context.Context, string, string) (net.Conn, error) {
+	client, server := net.Pipe()
+	go func() { _, _ = io.Copy(io.Discard, server) }()
+	return client, nil
+}
+
 func TestSilentServerIsBounded(t *testing.T) {
-	server := logintest.Listen(t, func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) })
-	cfg := parse(t, baseDSN)
-	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
-	defer cancel()
-	if _, err := Connect(ctx, cfg, reaching(server)); !errors.Is(err, context.DeadlineExceeded) {
-		t.Errorf("under a context: %v", err)
-	}
-	cfg.ConnTimeout = 20 * time.Millisecond
-	if _, err := Connect(t.Context(), cfg, reaching(server)); !errors.Is(err, os.ErrDeadlineExceeded) {
-		t.Errorf("under a connection timeout: %v", err)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		cfg := parse(t, baseDSN)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		if _, err := Connect(ctx, cfg, Options{Dialer: listening{}}); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("under a context: %v", err)
+		}
+		cfg.ConnTimeout = time.Minute
+		if _, err := Connect(t.Context(), cfg, Options{Dialer: listening{}}); !errors.Is(err, os.ErrDeadlineExceeded) {
+			t.Errorf("under a connection timeout: %v", err)
+		}
+	})
 }
 
 // scripted is a dialer whose one connection plays back bytes.

@@ -110,6 +110,7 @@ func (k Kind) runFlags(dir, port string) []string {
 		"--local-infile=1",
 		"--max-allowed-packet=256M",
 		"--max-connections=500",
+		"--connect-timeout=60",
 	)
 	if k.MariaDB {
 		return append(flags, "--loose-plugin-load-add=auth_ed25519")

@@ -104,12 +104,9 @@ func (s *Server) launch(flags []string) error {
 	}
 	var err error
 	for range 3 { // another program may take the port before the server does
-		var free net.Listener
-		if free, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
+		if s.Addr, err = testenv.FreeAddr(); err != nil {
 			return err
 		}
-		free.Close()
-		s.Addr = free.Addr().String()
 		s.RootDSN = "root@tcp(" + s.Addr + ")/"
 		_, port, _ := net.SplitHostPort(s.Addr)
 		p.command = append(append([]string{s.program}, s.runFlags(p.dir, port)...), flags...)

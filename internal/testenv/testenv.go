@@ -1,6 +1,7 @@
 // Package testenv finds what tests need from the machine. A test that lacks
 // something is skipped, saying why, unless MILLRACE_REQUIRE_ALL is set, as it
-// is in CI: then it fails.
+// is in CI: then it fails. [Allocs] and [FreeAddr] keep the rest of the machine
+// from disturbing a test.
 package testenv
 
 import (

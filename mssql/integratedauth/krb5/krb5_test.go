@@ -67,11 +67,10 @@ func run(t *testing.T, input, program string, args ...string) {
 // startRealm runs MIT's KDC with the user ann and a SQL Server at db.test. The
 // folder it returns has ann.keytab, ann.cache and server.keytab.
 func startRealm(t *testing.T) string {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
+	addr, err := testenv.FreeAddr()
 	if err != nil {
 		t.Fatal(err)
 	}
-	addr := free.Addr().String()
 	dir := configure(t, addr)
 	run(t, "", "kdb5_util", "create", "-s", "-P", "master")
 	run(t, fmt.Sprintf(`addprinc +requires_preauth -pw %q ann
@@ -80,7 +79,6 @@ ktadd -norandkey -k %[2]s/ann.keytab ann
 ktadd -k %[2]s/server.keytab MSSQLSvc/db.test:1433
 `, password, dir), "kadmin.local")
 
-	free.Close()
 	kdc := exec.CommandContext(t.Context(), testenv.Program(t, "krb5kdc"), "-n")
 	if err := kdc.Start(); err != nil {
 		t.Fatal(err)
