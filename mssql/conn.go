@@ -35,7 +35,8 @@ type Conn struct {
 	out   *tds.Writer
 	reply reply
 
-	// busy is the error that a statement would meet now, if rows or a bulk copy are open.
+	// busy is the error that a statement would meet now, if rows or a bulk copy are
+	// open, or a request has not reached its end.
 	busy     error
 	copying  string // the latest CopyIn statement
 	broken   bool
@@ -74,8 +75,7 @@ func newConn(connector *Connector, s *msconnect.Session) *Conn {
 	}
 	c.wire.init(s.Conn, s.Socket, config.ConnTimeout, connector.bounds)
 	c.in, c.out = tds.NewReader(&c.wire), tds.NewWriter(&c.wire, s.PacketSize)
-	limits := config.Limits.OrDefaults()
-	c.in.Limits = tds.Limits{ValueSize: limits.ValueSize, RowSize: limits.RowSize, Columns: limits.Columns}
+	c.in.Limits = tds.Limits{ValueSize: s.Limits.ValueSize, RowSize: s.Limits.RowSize, Columns: s.Limits.Columns}
 	c.in.Location = config.Encoding.Timezone
 	if c.logs(msdsn.LogSessionIDs) {
 		var activity UniqueIdentifier
@@ -174,6 +174,7 @@ func (c *Conn) ready(ctx context.Context) error {
 // can be dropped without effect.
 func (c *Conn) beginRequest(ctx context.Context, t tds.PacketType, subscription *tds.Subscription) {
 	c.reply.conn, c.reply.ctx, c.reply.ended = c, ctx, false // release has cleared the rest
+	c.busy = errPanicked
 	var status tds.Status
 	if c.reset {
 		status = tds.StatusReset

@@ -181,6 +181,9 @@ func (c *Connector) Connect(ctx context.Context) (driver.Conn, error) {
 	conn := newConn(c, session)
 	if err := conn.initSession(ctx); err != nil {
 		conn.Close()
+		if unsent, ok := errors.AsType[RetryableError](err); ok { // Connect must not return driver.ErrBadConn
+			err = unsent.cause
+		}
 		return nil, err
 	}
 	return conn, nil

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/millrace/millrace/internal/convert"
 )
 
 const copyInPrefix = "INSERTBULK "
@@ -48,6 +50,11 @@ func (c *Conn) prepareCopyIn(query string) (driver.Stmt, error) {
 func (copyIn) NumInput() int { return -1 }
 
 func (s copyIn) ExecContext(ctx context.Context, args []driver.NamedValue) (driver.Result, error) {
+	for _, arg := range args {
+		if arg.Name != "" {
+			return nil, fmt.Errorf("mssql: argument %q has a name, but a CopyIn statement takes its values in the order of its columns", arg.Name)
+		}
+	}
 	c := s.bulk.conn
 	if c.copying = s.text; s.bulk.load == nil {
 		if _, stranded := c.connector.strandedCopies.LoadAndDelete(s.text); stranded {
@@ -62,16 +69,19 @@ func (s copyIn) ExecContext(ctx context.Context, args []driver.NamedValue) (driv
 }
 
 func (s copyIn) Exec(args []driver.Value) (driver.Result, error) {
-	return s.ExecContext(context.Background(), byPosition(args))
+	return s.ExecContext(context.Background(), convert.Numbered(args))
 }
 
 func (copyIn) Query([]driver.Value) (driver.Rows, error) {
 	return nil, errors.New("mssql: a CopyIn statement gives no rows: call Exec")
 }
 
+// Close withdraws an unfinished copy, and gives up on a server that does not answer.
 func (s copyIn) Close() error {
 	if b := s.bulk; b.load != nil && b.begin(b.ctx) == nil {
-		b.load.abort(b.ctx)
+		ctx, cancel := context.WithTimeout(b.ctx, b.conn.wire.bounds.attention)
+		defer cancel()
+		b.load.abort(ctx)
 		b.err = errBulkDone
 	}
 	return nil

@@ -127,6 +127,7 @@ func (e RetryableError) Is(target error) bool { return target == driver.ErrBadCo
 var (
 	errRowsOpen = errors.New("mssql: the connection is still reading an earlier statement's rows: close them first, or use another connection")
 	errBulkOpen = errors.New("mssql: the connection is in the middle of a bulk copy: finish it first, or use another connection")
+	errPanicked = errors.New("mssql: a Valuer, Scanner or logger panicked in the middle of an earlier statement: use another connection")
 
 	errTransactionGone = Error{Message: "server does not have an active transaction: it ended on the server, " +
 		"as it does after a deadlock or an error under XACT_ABORT; call Rollback and start again"}

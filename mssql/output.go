@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"database/sql"
 	"database/sql/driver"
+	"encoding"
 	"errors"
 	"fmt"
 	"reflect"
@@ -164,7 +165,14 @@ func (c *Conn) assign(dest any, column *frame.Column) error {
 	if scanner, ok := dest.(sql.Scanner); ok {
 		return scanner.Scan(src)
 	}
-	return assignByKind(reflect.ValueOf(dest).Elem(), src)
+	target := reflect.ValueOf(dest).Elem()
+	if target.Kind() != reflect.Array || src == nil {
+		return assignByKind(target, src)
+	}
+	if id, ok := dest.(encoding.TextUnmarshaler); ok { // as uuid.UUID is, which was sent as text
+		return id.UnmarshalText(column.AppendText(nil, 0))
+	}
+	return errors.New("an array must be a sql.Scanner")
 }
 
 // assignByKind reaches database/sql's own conversions through sql.Null.

@@ -7,6 +7,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/millrace/millrace/internal/convert"
 	"github.com/millrace/millrace/internal/link"
 	"github.com/millrace/millrace/internal/tds"
 	"github.com/millrace/millrace/internal/tsql"
@@ -127,18 +128,10 @@ func (s *Stmt) ExecContext(ctx context.Context, args []driver.NamedValue) (drive
 
 // Query is QueryContext without a context.
 func (s *Stmt) Query(args []driver.Value) (driver.Rows, error) {
-	return s.QueryContext(context.Background(), byPosition(args))
+	return s.QueryContext(context.Background(), convert.Numbered(args))
 }
 
 // Exec is ExecContext without a context.
 func (s *Stmt) Exec(args []driver.Value) (driver.Result, error) {
-	return s.ExecContext(context.Background(), byPosition(args))
-}
-
-func byPosition(values []driver.Value) []driver.NamedValue {
-	args := make([]driver.NamedValue, len(values))
-	for i, v := range values {
-		args[i] = driver.NamedValue{Ordinal: i + 1, Value: v}
-	}
-	return args
+	return s.ExecContext(context.Background(), convert.Numbered(args))
 }

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/millrace/millrace/internal/convert"
 	"github.com/millrace/millrace/internal/mysqlwire"
 )
 
@@ -28,23 +29,8 @@ func convertArgument(value any) (driver.Value, error) {
 	case driver.Valuer:
 		return callValuer(v)
 	}
-	switch v := reflect.ValueOf(value); {
-	case v.CanInt():
-		return v.Int(), nil
-	case v.CanUint() && v.Kind() != reflect.Uintptr:
-		return v.Uint(), nil
-	case v.CanFloat():
-		return v.Float(), nil
-	case v.Kind() == reflect.Bool:
-		return v.Bool(), nil
-	case v.Kind() == reflect.String:
-		return v.String(), nil
-	case v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8:
-		return v.Bytes(), nil
-	case v.Kind() == reflect.Pointer && v.IsNil():
-		return nil, nil
-	case v.Kind() == reflect.Pointer:
-		return convertArgument(v.Elem().Interface())
+	if plain, ok := convert.Underlying(value); ok {
+		return convertArgument(plain)
 	}
 	return nil, fmt.Errorf("unsupported type %T: pass a number, bool, string, []byte or time.Time, or implement driver.Valuer", value)
 }
@@ -146,13 +132,4 @@ func (cfg *Config) appendTime(dst []byte, t time.Time) ([]byte, error) {
 		return t.AppendFormat(dst, time.DateOnly), nil
 	}
 	return t.AppendFormat(dst, time.DateTime+".999999999"), nil
-}
-
-// numbered turns the arguments of the methods without a context into the usual form.
-func numbered(values []driver.Value) []driver.NamedValue {
-	args := make([]driver.NamedValue, len(values))
-	for i, value := range values {
-		args[i] = driver.NamedValue{Ordinal: i + 1, Value: value}
-	}
-	return args
 }

@@ -1,9 +1,13 @@
 package mysql_test
 
 import (
+	"context"
 	"database/sql/driver"
 	"errors"
+	"io"
+	"net"
 	"testing"
+	"testing/synctest"
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/internal/mysqlrow"
@@ -34,4 +38,48 @@ func TestUnclearValueCostsNoConnection(t *testing.T) {
 	wantText(t, err, `column "b"`, "AS UNSIGNED")
 	exec(t, db, "COMMIT")
 	equal(t, "connections made", s.dials, 1)
+}
+
+type panickingReader struct{}
+
+func (panickingReader) Read([]byte) (int, error) { panic("on purpose") }
+
+func TestPanicInAnUploadDiscardsTheConnection(t *testing.T) {
+	mysql.RegisterReaderHandler("panics", func() io.Reader { return panickingReader{} })
+	defer mysql.DeregisterReaderHandler("panics")
+	db := (&script{messages: loggedIn(packets(1, []byte("\xfbReader::panics")))}).open(t, "")
+	defer func() {
+		equal[any](t, "panic", recover(), "on purpose")
+		equal(t, "open connections", db.Stats().OpenConnections, 0)
+	}()
+	_, _ = db.Exec("LOAD DATA LOCAL INFILE 'Reader::panics' INTO TABLE t")
+}
+
+// A deafConn is one whose server has stopped reading, if it is told so.
+type deafConn struct {
+	*scriptedConn
+	deaf *bool
+}
+
+func (c deafConn) Write(p []byte) (int, error) {
+	if *c.deaf {
+		return c.Conn.Write(p)
+	}
+	return c.scriptedConn.Write(p)
+}
+
+func TestClosingAStatementDoesNotWaitForEver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server, deaf := &script{messages: loggedIn(prepared()), stall: true}, false
+		cfg := mysql.NewConfig()
+		cfg.DialFunc = func(ctx context.Context, network, addr string) (net.Conn, error) {
+			return deafConn{must(server.dial(ctx, network, addr)).(*scriptedConn), &deaf}, nil
+		}
+		conn := must(must(mysql.NewConnector(cfg)).Connect(t.Context()))
+		defer conn.Close()
+		stmt := must(conn.Prepare("DO ?"))
+		deaf = true
+		check(t, stmt.Close())
+		equal(t, "the connection is reusable", conn.(driver.Validator).IsValid(), false)
+	})
 }

@@ -18,9 +18,16 @@ const (
 // upload answers the server's request for a file, all but the server's verdict. On
 // any failure it hangs up, as an orderly end would commit the part that was sent.
 func (c *conn) upload(name string) error {
+	sent := false
+	defer func() {
+		if !sent { // the reader may have panicked, and the server would take the next statement for data
+			c.close(ErrInvalidConn)
+		}
+	}()
 	if err := c.uploadNamed(name); err != nil {
 		return c.hangUp(noRetry(err, "during LOAD DATA LOCAL"))
 	}
+	sent = true
 	return c.send(c.stream.Begin())
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/millrace/millrace/internal/convert"
 	"github.com/millrace/millrace/internal/link"
 )
 
@@ -44,12 +45,12 @@ func (c *conn) ExecContext(ctx context.Context, query string, args []driver.Name
 
 // Query is QueryContext for the users of [sql.Conn.Raw] that have no context.
 func (c *conn) Query(query string, args []driver.Value) (driver.Rows, error) {
-	return c.QueryContext(context.Background(), query, numbered(args))
+	return c.QueryContext(context.Background(), query, convert.Numbered(args))
 }
 
 // Exec is ExecContext for the users of [sql.Conn.Raw] that have no context.
 func (c *conn) Exec(query string, args []driver.Value) (driver.Result, error) {
-	return c.ExecContext(context.Background(), query, numbered(args))
+	return c.ExecContext(context.Background(), query, convert.Numbered(args))
 }
 
 // run sends a statement in the protocol that suits it, and reads the start of its

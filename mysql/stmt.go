@@ -3,7 +3,13 @@ package mysql
 import (
 	"context"
 	"database/sql/driver"
+	"time"
+
+	"github.com/millrace/millrace/internal/convert"
 )
+
+// closeTimeout bounds the one write of a statement's Close, which has no context.
+const closeTimeout = 10 * time.Second
 
 // A stmt is a statement that the program prepared. It stays out of the cache.
 type stmt struct {
@@ -48,6 +54,7 @@ func (s *stmt) Close() error {
 	}
 	s.closed = true
 	if c.ctx == nil { // otherwise rows are open, and the end of their call does it
+		defer time.AfterFunc(closeTimeout, func() { c.socket.raw.Close() }).Stop()
 		c.closeStatements()
 	}
 	return nil
@@ -69,11 +76,11 @@ func (s *stmt) ExecContext(ctx context.Context, args []driver.NamedValue) (drive
 }
 
 func (s *stmt) Query(args []driver.Value) (driver.Rows, error) {
-	return s.QueryContext(context.Background(), numbered(args))
+	return s.QueryContext(context.Background(), convert.Numbered(args))
 }
 
 func (s *stmt) Exec(args []driver.Value) (driver.Result, error) {
-	return s.ExecContext(context.Background(), numbered(args))
+	return s.ExecContext(context.Background(), convert.Numbered(args))
 }
 
 func (s *stmt) run(args []driver.NamedValue) error {

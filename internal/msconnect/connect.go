@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"slices"
 	"strings"
@@ -56,6 +57,7 @@ type Session struct {
 	Socket     net.Conn
 	Encryption tdslogin.Scope
 
+	Limits        msdsn.Limits // with the defaults filled in
 	PacketSize    int
 	Collation     tds.Collation
 	Database      string
@@ -80,12 +82,29 @@ func (e *LoginError) Error() string {
 // Connect dials the server that cfg describes and logs in. ctx bounds that
 // work and has no hold on the Session. cfg is not modified.
 func Connect(ctx context.Context, cfg *msdsn.Config, opt Options) (*Session, error) {
-	c := &connector{cfg: cfg, Options: opt, limits: cfg.Limits.OrDefaults(), lookup: net.DefaultResolver.LookupHost}
+	c := &connector{cfg: cfg, Options: opt, limits: withDefaults(cfg.Limits), lookup: net.DefaultResolver.LookupHost}
 	session, err := c.connect(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("mssql: %w", err)
 	}
 	return session, nil
+}
+
+// withDefaults returns l with the default in place of each field that is not positive.
+func withDefaults(l msdsn.Limits) msdsn.Limits {
+	or := func(n, fallback int) int {
+		if n > 0 {
+			return n
+		}
+		return fallback
+	}
+	return msdsn.Limits{
+		ValueSize:   or(l.ValueSize, 1<<31-1),
+		RowSize:     or(l.RowSize, min(4<<30, math.MaxInt)),
+		Columns:     or(l.Columns, 32768),
+		Redirects:   or(l.Redirects, 10),
+		LoginRounds: or(l.LoginRounds, 16),
+	}
 }
 
 type connector struct {
@@ -181,7 +200,7 @@ func (c *connector) visit(ctx context.Context, at endpoint) (*Session, *tds.Rout
 	if err != nil {
 		return nil, nil, err
 	}
-	a := &attempt{connector: c, at: at, Session: Session{Conn: socket, Socket: socket}}
+	a := &attempt{connector: c, at: at, Session: Session{Conn: socket, Socket: socket, Limits: c.limits}}
 	stop := context.AfterFunc(ctx, func() { socket.Close() })
 	err = a.run(ctx)
 	if !stop() {

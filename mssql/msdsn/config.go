@@ -14,7 +14,6 @@ package msdsn
 
 import (
 	"crypto/tls"
-	"math"
 	"time"
 )
 
@@ -116,23 +115,6 @@ type Limits struct {
 	Redirects int
 	// LoginRounds is how many replies one login may take: 16 by default.
 	LoginRounds int
-}
-
-// OrDefaults returns l with the default in place of each field that is not positive.
-func (l Limits) OrDefaults() Limits {
-	or := func(n, fallback int) int {
-		if n > 0 {
-			return n
-		}
-		return fallback
-	}
-	return Limits{
-		ValueSize:   or(l.ValueSize, 1<<31-1),
-		RowSize:     or(l.RowSize, min(4<<30, math.MaxInt)),
-		Columns:     or(l.Columns, 32768),
-		Redirects:   or(l.Redirects, 10),
-		LoginRounds: or(l.LoginRounds, 16),
-	}
 }
 
 // EncodeParameters are the settings that change how values are represented.
