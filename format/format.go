@@ -22,6 +22,7 @@ type Reader interface {
 	// Fields returns the file's columns, in the file's order.
 	Fields() []frame.Field
 	// Frames returns the rows. It can be ranged over once.
+	// A frame is valid until the next.
 	Frames() frame.Stream
 	// Line returns the line on which a row that has been read starts, both
 	// counted from 1. It returns 0 if the format has no lines or the line is not
@@ -81,7 +82,7 @@ type ReadOptions struct {
 	DecimalComma, DecimalPoint bool
 
 	// Delimiter separates a CSV's fields. By default it is whichever of comma,
-	// semicolon, tab and bar the header has.
+	// semicolon, tab and bar the header has; package files sets a tab for TSV.
 	Delimiter byte
 	// Null is an unquoted CSV field that means NULL. By default an empty one does.
 	Null string

@@ -35,19 +35,19 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 func TestAmbiguityNamesItsOption(t *testing.T) {
 	for _, c := range []struct {
 		file    string
-		option  format.Option
+		option  string
 		settled format.ReadOptions
 		want    string
 	}{
-		{"id,day\n1,03/04/2025\n", format.DateOrder, format.ReadOptions{DateOrder: "dmy"}, "1|2025-04-03"},
-		{"id;unit_price\n1;1.234\n", format.DecimalComma, format.ReadOptions{DecimalComma: true}, "1|1234.000"},
-		{"note,id\ncaf\xe9,1\n", format.Encoding, format.ReadOptions{Encoding: "windows-1252"}, "café|1"},
-		{"\uFEFFnote,id\n\xe9,1\n", format.Encoding, format.ReadOptions{}, ""},
-		{"id,day\n1,NULL\n", format.Null, format.ReadOptions{Null: "NULL"}, "1|" + null},
-		{"note,day\n,\n", format.BlankRows, format.ReadOptions{BlankRows: "keep"}, null + "|" + null},
+		{"id,day\n1,03/04/2025\n", "date-order", format.ReadOptions{DateOrder: "dmy"}, "1|2025-04-03"},
+		{"id;unit_price\n1;1.234\n", "decimal-comma", format.ReadOptions{DecimalComma: true}, "1|1234.000"},
+		{"note,id\ncaf\xe9,1\n", "encoding", format.ReadOptions{Encoding: "windows-1252"}, "café|1"},
+		{"\uFEFFnote,id\n\xe9,1\n", "encoding", format.ReadOptions{}, ""},
+		{"id,day\n1,NULL\n", "null", format.ReadOptions{Null: "NULL"}, "1|" + null},
+		{"note,day\n,\n", "blank-rows", format.ReadOptions{BlankRows: "keep"}, null + "|" + null},
 	} {
 		_, err := read("csv", strings.NewReader(c.file), format.ReadOptions{Fields: orders})
-		if e, ok := errors.AsType[*format.Error](err); !ok || e.Line != 2 || !strings.Contains(e.Describe("--"), "--"+string(c.option)) {
+		if e, ok := errors.AsType[*format.Error](err); !ok || e.Line != 2 || !strings.Contains(e.Error(), "option "+c.option) {
 			t.Errorf("%q: %v", c.file, err)
 		}
 		c.settled.Fields = orders
@@ -91,5 +91,35 @@ func TestSpreadsheetOptionDisarmsFormulas(t *testing.T) {
 	f := build(t, 3, sample{"=h", of(frame.String, 0), []string{"=1+1", " @x"}}, sample{"n", of(frame.Int8, 0), []string{"-1", "2"}})
 	if got := string(write(t, "csv", f, format.WriteOptions{Spreadsheet: true})); got != "\uFEFF\"'=h\",n\n,\"\"\n\"'=1+1\",-1\n\"' @x\",2\n" {
 		t.Errorf("%q", got)
+	}
+}
+
+func TestUTF16NeedsItsMarkOrItsName(t *testing.T) {
+	const file = "a\x00\n\x00\xe9\x00"
+	if _, err := read("csv", strings.NewReader(file), format.ReadOptions{}); !strings.Contains(fmt.Sprint(err), "option encoding") {
+		t.Error(err)
+	}
+	for file, encoding := range map[string]string{file: "utf-16le", "\xff\xfe" + file: ""} {
+		if f, err := read("csv", strings.NewReader(file), format.ReadOptions{Encoding: encoding}); err != nil || show(f) != "é" {
+			t.Errorf("%q: %v", file, err)
+		}
+	}
+}
+
+func TestCommasInTSVAreText(t *testing.T) {
+	f, err := read("tsv", strings.NewReader("name\nSmith, Jo\nLee, Al\n"), format.ReadOptions{})
+	if err != nil || show(f) != "Smith, Jo;Lee, Al" {
+		t.Error(f, err)
+	}
+}
+
+func TestJSONKeysMatchWhateverTheirSpelling(t *testing.T) {
+	f, err := read("jsonl", strings.NewReader(`{"Unit Price":1.5,"ID":1}`+"\n"+`{"id":2}`), format.ReadOptions{Fields: orders})
+	if err != nil || show(f) != "1.500|1;"+null+"|2" {
+		t.Error(f, err)
+	}
+	_, err = read("jsonl", strings.NewReader(`{"cost":1}`), format.ReadOptions{Fields: orders})
+	if !strings.Contains(fmt.Sprint(err), "the columns are id, unit_price, day, note") {
+		t.Error(err)
 	}
 }

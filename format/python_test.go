@@ -14,6 +14,9 @@ import (
 
 // The script checks our files, and has pyarrow and DuckDB write the same rows again.
 func TestPyarrowAndDuckDBExchangeFiles(t *testing.T) {
+	if testenv.Race {
+		t.Skip("it is slow, and has one goroutine")
+	}
 	python, dir := testenv.Variable(t, "MILLRACE_PYTHON"), t.TempDir()
 	tables := map[string]*frame.Frame{"kinds": build(t, 5000, extremes...), "hits": workload("hits", 150_000), "lineitem": workload("lineitem", 100_000)}
 	save := func(name string, file []byte) {

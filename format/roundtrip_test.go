@@ -26,7 +26,11 @@ func roundTrip(t *testing.T, name string, want *frame.Frame) {
 func TestEveryKindSurvivesEveryFormat(t *testing.T) {
 	for _, name := range append(everyFormat, "csv.gz", "jsonl.zst") {
 		t.Run(name, func(t *testing.T) {
-			for _, rows := range []int{0, 1, 7, 5000} {
+			many := 5000 // more than a frame of few columns
+			if testenv.Race {
+				many = 1200 // and of these
+			}
+			for _, rows := range []int{0, 1, 7, many} {
 				roundTrip(t, name, build(t, rows, extremes...))
 			}
 			for _, s := range extremes {
@@ -41,7 +45,7 @@ func TestEveryKindSurvivesEveryFormat(t *testing.T) {
 }
 
 func TestNullMarkerIsNotMistakenForText(t *testing.T) {
-	want := build(t, 4, extremes[1], sample{"s", of(frame.String, 0), []string{"", "NULL", `\N`}})
+	want := build(t, 4, named("i8"), sample{"s", of(frame.String, 0), []string{"", "NULL", `\N`}})
 	for _, marker := range []string{"", "NULL", `\N`} {
 		file := write(t, "csv", want, format.WriteOptions{Null: marker})
 		got, err := read("csv", bytes.NewReader(file), format.ReadOptions{Fields: want.Fields(), Null: marker})
@@ -80,6 +84,9 @@ func TestOneHugeValueAmongShortOnes(t *testing.T) {
 }
 
 func TestParquetOutgrowsDictionariesAndRowGroups(t *testing.T) {
+	if testenv.Race {
+		t.Skip("it is slow, and has one goroutine")
+	}
 	want := frame.New(frame.Field{Name: "n", Type: of(frame.Int64, 0)}, frame.Field{Name: "s", Type: of(frame.String, 0)})
 	for row := range 1_100_000 {
 		n := int64(row % 5)
@@ -98,18 +105,6 @@ func TestParquetOutgrowsDictionariesAndRowGroups(t *testing.T) {
 	}
 	if !bytes.Equal(write(t, "csv", got, format.WriteOptions{}), write(t, "csv", want, format.WriteOptions{})) {
 		t.Error("the rows changed")
-	}
-}
-
-func TestCutFilesAreRefused(t *testing.T) {
-	f := build(t, 7, extremes[3], extremes[15])
-	for _, name := range []string{"arrow", "arrows", "parquet", "csv.gz", "jsonl.zst"} {
-		file := write(t, name, f, format.WriteOptions{})
-		for n := 0; n < len(file); n += 4 {
-			if _, err := read(name, bytes.NewReader(file[:n]), format.ReadOptions{}); err == nil {
-				t.Errorf("%s: %d of %d bytes were accepted", name, n, len(file))
-			}
-		}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -56,6 +57,10 @@ var extremes = []sample{
 	{"zoned", of(frame.DateTimeOffset, 7), []string{"9999-12-31 23:59:59.9999999 +14:00", "0001-01-01 00:00:00.0000001 -05:30"}},
 	{"id", of(frame.UUID, 0), []string{"00112233-4455-6677-8899-AABBCCDDEEFF"}},
 	{"any", of(frame.Variant, 0), []string{"int32 INT:42", "decimal64(9,2,0) NUMERIC:12.50", "string(0,0,5) NVARCHAR:a,:b", "bytes:0xff", "string:"}},
+}
+
+func named(name string) sample {
+	return extremes[slices.IndexFunc(extremes, func(s sample) bool { return s.name == name })]
 }
 
 // build repeats each sample's values, and a NULL, down the rows.

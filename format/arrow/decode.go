@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/format/internal/exact"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/calendar"
@@ -65,15 +66,17 @@ type decoder struct {
 
 // decode appends rows from up to to, to an empty column.
 func (d *decoder) decode(c *frame.Column, a arrow.Array, from, to int) error {
+	if a.NullN() == a.Len() { // as is any of the null type
+		for range to - from {
+			c.AppendNull()
+		}
+		return nil
+	}
 	switch a := a.(type) {
 	case array.ExtensionArray:
 		return d.decode(c, a.Storage(), from, to)
 	case *array.Dictionary:
 		return d.lookUp(c, a, from, to)
-	case *array.Null:
-		for range to - from {
-			c.AppendNull()
-		}
 	case interface{ Value(int) string }:
 		each(c, a.(arrow.Array), from, to, func(i int) { c.AppendString(a.Value(i)) })
 	case interface{ Value(int) []byte }:
@@ -186,12 +189,16 @@ func widen[S, T exact.Number](c *frame.Column, a arrow.Array, from, to int) {
 
 func (d *decoder) lookUp(c *frame.Column, a *array.Dictionary, from, to int) error {
 	entries := a.Dictionary()
+	if entries.NullN() == entries.Len() { // entries of the null type take no bytes, so there may be any number
+		return d.decode(c, entries, from, to)
+	}
 	if d.dictionary != entries.Data() {
+		if fit(entries, 0, entries.Len(), exact.MaxBlock) < entries.Len() {
+			return exact.Refuse(c, 0, errors.New("its dictionary comes to more than 1 GiB; write the column without one"))
+		}
 		d.entries.SetField(c.Field)
-		if entries.Len() > 0 {
-			if err := new(decoder).decode(&d.entries, entries, 0, entries.Len()); err != nil {
-				return err
-			}
+		if err := new(decoder).decode(&d.entries, entries, 0, entries.Len()); err != nil {
+			return &format.Error{Column: c.Name, Err: errors.Unwrap(err)} // its row is an entry's
 		}
 		d.entries.AppendNull()
 		d.dictionary = entries.Data()
@@ -201,7 +208,7 @@ func (d *decoder) lookUp(c *frame.Column, a *array.Dictionary, from, to int) err
 		row := entries.Len()
 		if a.IsValid(i) {
 			if row = a.GetValueIndex(i); row < 0 || row >= entries.Len() {
-				return exact.Refuse(c, i-from, errors.New("the file is damaged: the value is not in its dictionary"))
+				return exact.Refuse(c, i-from, exact.Damaged("the value is not in its dictionary"))
 			}
 		}
 		d.rows = append(d.rows, int32(row))

@@ -56,7 +56,7 @@ func arrowField(field frame.Field) arrow.Field {
 		}
 		f.Type = t
 	case frame.UUID:
-		f.Type = &arrow.FixedSizeBinaryType{ByteWidth: 16}
+		f.Type = uuidStorage
 		f.Metadata = arrow.NewMetadata([]string{extensionKey, "ARROW:extension:metadata"}, []string{uuidExtension, ""})
 	}
 	return f

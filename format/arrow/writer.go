@@ -49,7 +49,7 @@ func newWriter(w io.Writer, options format.WriteOptions, stream bool) (format.Wr
 	default:
 		return nil, &format.Error{
 			Err:      fmt.Errorf("an Arrow file has no codec %q", options.Codec),
-			Remedies: []format.Remedy{{Option: format.Codec, Value: "with zstd, lz4 or none"}},
+			Remedies: []string{"codec with zstd, lz4 or none"},
 		}
 	}
 	return exact.NewWriter(s), nil

@@ -75,7 +75,7 @@ func findLayout(in *cells.Input, options format.ReadOptions) (layout, error) {
 	return best, &format.Error{Err: errors.New("the file is empty; it needs at least a header that names the columns")}
 }
 
-var headerRemedy = []format.Remedy{{Option: format.HeaderLine, Value: "with the header's line"}}
+var headerRemedy = []string{"header-line with the header's line"}
 
 // sample returns the first records that are not blank, from a line on.
 func sample(in *cells.Input, delimiter byte, firstLine int64) (records []record, err error) {

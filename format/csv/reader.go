@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/format/internal/cells"
@@ -33,7 +34,7 @@ func NewReader(r io.Reader, options format.ReadOptions) (format.Reader, error) {
 	return cells.NewReader(s, cells.Dialect{Delimiter: s.delimiter}, options)
 }
 
-var blankRemedies = []format.Remedy{{Option: format.BlankRows, Value: "skip"}, {Option: format.BlankRows, Value: "keep"}}
+var blankRemedies = []string{"blank-rows skip", "blank-rows keep"}
 
 type source struct {
 	scanner
@@ -48,9 +49,6 @@ type source struct {
 func (s *source) Columns() ([]frame.Field, error) { return slices.Clone(s.fields), nil }
 
 func (s *source) readHeader(options format.ReadOptions) error {
-	if first, _, _ := bytes.Cut(s.in.Data, []byte{'\n'}); bytes.IndexByte(first[:min(len(first), 4)], 0) >= 0 {
-		return s.in.NotText(1, "") // UTF-16 can pass for UTF-8 with NULs
-	}
 	l, err := findLayout(s.in, options)
 	if err != nil {
 		return err
@@ -64,6 +62,9 @@ func (s *source) readHeader(options format.ReadOptions) error {
 
 	var names []string
 	for i, name := range l.header.cells {
+		if strings.Contains(name, "\x00") {
+			return &format.Error{Line: l.header.line, Err: fmt.Errorf("%s is no column's name, as it holds a NUL", exact.Show([]byte(name))), Remedies: cells.EncodingRemedy}
+		}
 		if name != "" {
 			names, s.positions = append(names, name), append(s.positions, i)
 		}

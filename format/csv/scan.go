@@ -38,7 +38,7 @@ func (s *scanner) scan(data []byte, at int, eof bool) (next int, err error) {
 	delimiter := s.delimiter
 	pattern := uint64(delimiter) * lowBits
 	s.record, s.escaped, s.lines = s.record[:0], false, 1
-	for ; len(s.record) <= cells.MaxColumns; at++ {
+	for ; len(s.record) < cells.MaxColumns; at++ {
 		for s.spaced && padded[at] == ' ' {
 			at++
 		}

@@ -52,7 +52,7 @@ func checkDelimiter(d byte) error {
 	}
 	return &format.Error{
 		Err:      fmt.Errorf("%q cannot separate fields, as values are written with it", d),
-		Remedies: []format.Remedy{{Option: format.Delimiter, Value: "';'"}},
+		Remedies: []string{"delimiter ';'"},
 	}
 }
 
@@ -66,7 +66,7 @@ func checkNull(null string, delimiter byte) error {
 	}
 	return &format.Error{
 		Err:      fmt.Errorf("%q cannot stand for NULL, as it could not be told from a value", null),
-		Remedies: []format.Remedy{{Option: format.Null, Value: "NULL"}},
+		Remedies: []string{"null NULL"},
 	}
 }
 

@@ -1,4 +1,9 @@
 // Package files chooses a format, and gzip or zstd, by name or by a file's extension.
+//
+// [ForPath] and [Parse] return a [Format], which makes readers and writers of
+// any of the formats. It does no more than that: the caller opens and closes
+// the file. A program that needs one format can import that format's package
+// alone, and for CSV and JSON Lines builds without Arrow.
 package files
 
 import (
@@ -129,6 +134,9 @@ func (f Format) NewReader(r io.Reader, options format.ReadOptions) (format.Reade
 	if err != nil {
 		return nil, err
 	}
+	if f.Name == "tsv" {
+		options.Delimiter = cmp.Or(options.Delimiter, '\t')
+	}
 	switch f.Compression {
 	case "gzip":
 		r, err = gzip.NewReader(r)
@@ -139,7 +147,7 @@ func (f Format) NewReader(r io.Reader, options format.ReadOptions) (format.Reade
 		err = io.ErrUnexpectedEOF
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the file is not compressed with %s: %w", f.Compression, err)
+		return nil, &format.Error{Err: fmt.Errorf("the file cannot be read as %s: %w", f.Compression, err)}
 	}
 	return k.newReader(r, options)
 }

@@ -19,16 +19,15 @@ func NewReader(r io.Reader, options format.ReadOptions) (format.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	if bytes.IndexByte(in.Data[:min(len(in.Data), 2)], 0) >= 0 {
-		return nil, in.NotText(1, "") // UTF-16 can pass for UTF-8 with NULs
-	}
 	options.Null = ""
-	return cells.NewReader(&source{in: in, given: options.Fields, byKey: map[string]int{}}, cells.Dialect{JSON: true}, options)
+	s := &source{in: in, given: options.Fields, byFold: cells.ByFold(options.Fields), byKey: map[string]int{}}
+	return cells.NewReader(s, cells.Dialect{JSON: true}, options)
 }
 
 type source struct {
 	in     *cells.Input
 	given  []frame.Field
+	byFold map[string][]frame.Field // the given fields
 	fields []frame.Field
 	keys   []string // each field's, as the file first spelled it
 	byKey  map[string]int
@@ -121,7 +120,11 @@ func (s *source) find(b *cells.Batch, key []byte) (int, *format.Error) {
 		return column, nil
 	}
 	name := string(key)
-	matched, err := cells.Match([]string{name}, s.given)
+	candidates := s.byFold[cells.Fold(name)] // matching each key against all would be quadratic
+	if candidates == nil {
+		candidates = s.given
+	}
+	matched, err := cells.Match([]string{name}, candidates)
 	if err != nil {
 		return 0, &format.Error{Err: err}
 	}
@@ -133,7 +136,7 @@ func (s *source) find(b *cells.Batch, key []byte) (int, *format.Error) {
 	case s.closed:
 		return 0, &format.Error{
 			Column: name, Err: errors.New("the key is not in the first rows, which the columns were taken from"),
-			Remedies: []format.Remedy{{Option: format.InferRows, Value: "with more rows"}},
+			Remedies: []string{"infer-rows with more rows"},
 		}
 	default:
 		column = len(s.fields)

@@ -6,9 +6,11 @@ import (
 	"iter"
 	"math"
 
+	"github.com/apache/arrow-go/v18/arrow/float16"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding"
+	meta "github.com/parquet-go/parquet-go/format"
 
 	"github.com/millrace/millrace/format/internal/exact"
 	"github.com/millrace/millrace/frame"
@@ -16,37 +18,75 @@ import (
 )
 
 // decode makes dst the count values of a page, and then a NULL.
-func (c *columnReader) decode(dst *frame.Column, field frame.Field, page parquet.Page, count int) (err error) {
+func (c *columnReader) decode(dst *frame.Column, field frame.Field, p page, count int) error {
 	dst.SetField(field)
-	if count > 0 {
-		switch data := page.Data(); data.Kind() {
-		case encoding.Boolean:
-			bits := data.Boolean()[:(count+7)/8]
-			for i := range count {
-				frame.Append(dst, bits[i/8]>>(i%8)&1 != 0)
-			}
-		case encoding.Int32:
-			err = integers(dst, data.Int32())
-		case encoding.Int64:
-			err = integers(dst, data.Int64())
-		case encoding.Int96:
-			err = oldTimestamps(dst, data.Int96())
-		case encoding.Float:
-			frame.Append(dst, data.Float()...)
-		case encoding.Double:
-			frame.Append(dst, data.Double()...)
-		default:
-			err = byteStrings(dst, cut(data))
+	if count > 0 && c.stored.Kind() >= 0 { // the null type has no kind, and no values
+		values, err := c.decodeValues(p, count)
+		if err != nil {
+			return err
+		}
+		if err := appendValues(dst, values, count); err != nil {
+			return err
 		}
 	}
-	if err == nil && dst.Len() < count {
-		err = errShort
+	if dst.Len() < count {
+		return errShort
 	}
 	if dst.Truncate(count); dst.Kind >= frame.Time && dst.Kind <= frame.Timestamp {
 		exact.Rescale(dst, c.places)
 	}
 	dst.AppendNull()
-	return err
+	return nil
+}
+
+// decodeValues returns a page's values as they are stored. They are valid until the next call.
+func (c *columnReader) decodeValues(p page, count int) (values encoding.Values, err error) {
+	data, err := checkValues(p.values, c.stored, p.encoding, count)
+	if err != nil {
+		return values, err
+	}
+	t := c.stored
+	widened := t.Kind() == parquet.Int32 && p.encoding == meta.DeltaBinaryPacked
+	if widened { // DuckDB's deltas of 32-bit integers have up to 33 bits
+		t = parquet.Int64Type
+	}
+	if values, err = t.Decode(t.NewValues(c.decoded[:0], c.offsets[:0]), data, parquet.LookupEncoding(p.encoding)); err != nil {
+		return values, exact.Damaged("%w", err)
+	}
+	if c.decoded, _ = values.Data(); values.Kind() == encoding.ByteArray {
+		_, c.offsets = values.Data()
+	}
+	if widened {
+		c.int32s = c.int32s[:0]
+		for _, v := range values.Int64() {
+			c.int32s = append(c.int32s, int32(v))
+		}
+		values = encoding.Int32Values(c.int32s)
+	}
+	return values, nil
+}
+
+func appendValues(dst *frame.Column, values encoding.Values, count int) error {
+	switch values.Kind() {
+	case encoding.Boolean:
+		bits := values.Boolean()
+		for i := 0; i < count && i/8 < len(bits); i++ {
+			frame.Append(dst, bits[i/8]>>(i%8)&1 != 0)
+		}
+	case encoding.Int32:
+		return integers(dst, values.Int32())
+	case encoding.Int64:
+		return integers(dst, values.Int64())
+	case encoding.Int96:
+		return oldTimestamps(dst, values.Int96())
+	case encoding.Float:
+		frame.Append(dst, values.Float()...)
+	case encoding.Double:
+		frame.Append(dst, values.Double()...)
+	default:
+		return byteStrings(dst, cut(values), count)
+	}
+	return nil
 }
 
 func integers[S int32 | int64](dst *frame.Column, values []S) error {
@@ -117,9 +157,13 @@ func cut(values encoding.Values) iter.Seq[[]byte] {
 	}
 }
 
-func byteStrings(dst *frame.Column, values iter.Seq[[]byte]) error {
+func byteStrings(dst *frame.Column, values iter.Seq[[]byte], count int) error {
 	for value := range values {
 		switch {
+		case dst.Len() == count: // some writers pad a page
+			return nil
+		case dst.Kind == frame.Float32:
+			frame.Append(dst, float16.FromLEBytes(value).Float32())
 		case dst.Kind == frame.UUID:
 			frame.Append(dst, [16]byte(value))
 		case !dst.Kind.IsDecimal():

@@ -3,11 +3,11 @@ package parquet
 import (
 	"bytes"
 	"encoding/base64"
+	"fmt"
 	"slices"
 	"time"
 
 	arrowgo "github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/format/arrow"
+	"github.com/millrace/millrace/format/internal/arrowipc"
 	"github.com/millrace/millrace/format/internal/exact"
 	"github.com/millrace/millrace/frame"
 )
@@ -99,7 +100,11 @@ func keyValues(layout *exact.Layout) ([]meta.KeyValue, error) {
 func durations(file *parquet.File) map[string]int {
 	encoded, _ := file.Lookup(arrowSchemaKey)
 	decoded, _ := base64.StdEncoding.DecodeString(encoded)
-	stream, err := ipc.NewReader(bytes.NewReader(decoded), ipc.WithMetadataSizeLimit(int64(len(decoded))+1), ipc.WithBodySizeLimit(1))
+	var stream *arrowipc.Reader
+	err := exact.Guard(func() (err error) {
+		stream, err = arrowipc.Open(bytes.NewReader(decoded))
+		return err
+	})
 	if err != nil {
 		return nil // the file is whole without it
 	}
@@ -110,6 +115,27 @@ func durations(file *parquet.File) map[string]int {
 		}
 	}
 	return places
+}
+
+// columnType returns the type of a column's frames.
+func columnType(column *parquet.Column, element *meta.SchemaElement) (frame.Type, error) {
+	stored := column.Type()
+	if !column.Leaf() {
+		return frame.Type{}, exact.Nested(column.Name())
+	}
+	t := frameType(stored)
+	if _, half := element.LogicalType.Value.(*meta.Float16Type); half && stored.Length() == 2 {
+		t = frame.Type{Kind: frame.Float32} // parquet-go takes it for two bytes
+	}
+	if !exact.Valid(t) {
+		return t, exact.Unsupported(column.Name(), stored)
+	}
+	// parquet-go goes by the logical type, whatever the values are stored as.
+	if kind := stored.Kind(); kind >= 0 && (kind != parquet.Kind(element.Type.V) ||
+		kind == parquet.FixedLenByteArray && stored.Length() != int(element.TypeLength.V)) {
+		return t, exact.Unsupported(column.Name(), fmt.Sprintf("%v stored as %v", stored, element.Type.V))
+	}
+	return t, nil
 }
 
 // frameType returns the zero type for one that frames do not have. A time's

@@ -5,8 +5,9 @@
 // Types are mapped as in package arrow: a wall clock is a timestamp that is not
 // adjusted to UTC, and an instant is one that is.
 //
-// Encodings, metadata and page reading are parquet-go's. Pages are put together
-// here, as its writer takes each value boxed.
+// The reader takes other programs' files too: both versions of page, the plain,
+// dictionary, delta and split encodings, and Snappy, zstd, gzip, Brotli and raw
+// LZ4. It checks each size that a file claims before it allocates for it.
 package parquet
 
 import (
@@ -57,7 +58,7 @@ func NewWriter(w io.Writer, options format.WriteOptions) (format.Writer, error) 
 	default:
 		return nil, &format.Error{
 			Err:      fmt.Errorf("a Parquet file has no codec %q", options.Codec),
-			Remedies: []format.Remedy{{Option: format.Codec, Value: "with snappy, zstd, gzip or none"}},
+			Remedies: []string{"codec with snappy, zstd, gzip or none"},
 		}
 	}
 	return exact.NewWriter(s), nil
@@ -143,6 +144,7 @@ func (s *sink) Finish() error {
 }
 
 // A pager compresses pages, with scratch space that all columns share.
+// parquet-go's own writer takes each value boxed.
 type pager struct {
 	codec     meta.CompressionCodec
 	compress  func(dst, src []byte) ([]byte, error) // nil for none

@@ -209,6 +209,6 @@ func newStyle(dialect Dialect, options format.ReadOptions) (style, error) {
 }
 
 var (
-	orderRemedies = []format.Remedy{{Option: format.DateOrder, Value: "dmy"}, {Option: format.DateOrder, Value: "mdy"}}
-	markRemedies  = []format.Remedy{{Option: format.DecimalComma}, {Option: format.DecimalPoint}}
+	orderRemedies = []string{"date-order dmy", "date-order mdy"}
+	markRemedies  = []string{"decimal-comma", "decimal-point"}
 )

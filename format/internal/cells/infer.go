@@ -25,7 +25,7 @@ func (p *parser) infer(sample []*Batch) frame.Type {
 	}
 	for first := range values {
 		t := p.inferBool(values)
-		if t.Kind == 0 && IsNumber(first) {
+		if t.Kind == 0 && isNumber(first) {
 			for _, b := range sample {
 				p.settle(frame.Float64, b)
 			}
@@ -45,8 +45,8 @@ func (p *parser) infer(sample []*Batch) frame.Type {
 	return frame.Type{Kind: frame.String}
 }
 
-// IsNumber reports whether s spells a number, with either decimal mark.
-func IsNumber(s []byte) bool {
+// isNumber reports whether s spells a number, with either decimal mark.
+func isNumber(s []byte) bool {
 	_, point := cutNumber(s, '.')
 	_, comma := cutNumber(s, ',')
 	return point || comma
@@ -55,7 +55,7 @@ func IsNumber(s []byte) bool {
 // IsValue reports whether s spells a number, date or time, as few names do.
 func IsValue(s []byte) bool {
 	_, isMoment := cutMoment(s)
-	return isMoment || IsNumber(s)
+	return isMoment || isNumber(s)
 }
 
 func (p *parser) inferBool(values iter.Seq2[[]byte, Form]) frame.Type {

@@ -3,6 +3,7 @@ package cells
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -17,8 +18,8 @@ import (
 
 const (
 	bufferSize = 256 << 10
-	// MaxRow bounds the text of one row, and so what an unclosed quote can cost.
-	MaxRow = 256 << 20
+	// maxRow bounds the text of one row, and so what an unclosed quote can cost.
+	maxRow = 256 << 20
 	// Padding is the number of line feeds that follow an Input's text.
 	Padding = 8
 )
@@ -44,7 +45,7 @@ func NewInput(r io.Reader, encoding string) (*Input, error) {
 	if encoding != "" {
 		e, err := htmlindex.Get(encoding)
 		if err != nil {
-			return nil, &format.Error{Err: fmt.Errorf("there is no encoding named %q", encoding), Remedies: encodingRemedy}
+			return nil, &format.Error{Err: fmt.Errorf("there is no encoding named %q", encoding), Remedies: EncodingRemedy}
 		}
 		if e != unicode.UTF8 {
 			in.encoding, decoder = encoding, e.NewDecoder()
@@ -54,14 +55,15 @@ func NewInput(r io.Reader, encoding string) (*Input, error) {
 	return in, in.More()
 }
 
-var encodingRemedy = []format.Remedy{{Option: format.Encoding, Value: "with the file's encoding, such as windows-1252 or utf-16le"}}
+// EncodingRemedy is for text that seems to be in another encoding.
+var EncodingRemedy = []string{"encoding with the file's encoding, such as windows-1252 or utf-16le"}
 
 // More drops the text before At, and reads on.
 func (in *Input) More() error {
 	rest, size := in.Data[in.At:], cap(in.Data)-Padding
 	buf := in.Data[:cap(in.Data)]
 	switch {
-	case len(rest) >= MaxRow:
+	case len(rest) >= maxRow:
 		return &format.Error{Line: in.Line, Err: errors.New("the row is longer than 256 MiB; look for a quote that is never closed")}
 	case len(rest) == size:
 		size *= 2
@@ -76,7 +78,7 @@ func (in *Input) More() error {
 		if n += got; err == io.EOF {
 			in.EOF = true
 		} else if err != nil {
-			return &format.Error{Err: fmt.Errorf("reading after line %d: %w", in.Line-1, err)}
+			return &format.Error{Err: fmt.Errorf("the file cannot be read to its end: %w", err)}
 		}
 	}
 	copy(buf[n:], "\n\n\n\n\n\n\n\n")
@@ -92,9 +94,6 @@ func (in *Input) IsText(s []byte) bool {
 
 // NotText returns the error for text that IsText refuses.
 func (in *Input) NotText(line int64, column string) error {
-	encoding := in.encoding
-	if encoding == "" {
-		encoding = "UTF-8"
-	}
-	return &format.Error{Line: line, Column: column, Err: fmt.Errorf("the text is not in the encoding %s", encoding), Remedies: encodingRemedy}
+	encoding := cmp.Or(in.encoding, "UTF-8")
+	return &format.Error{Line: line, Column: column, Err: fmt.Errorf("the text is not in the encoding %s", encoding), Remedies: EncodingRemedy}
 }

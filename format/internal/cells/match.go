@@ -19,6 +19,16 @@ func Fold(name string) string {
 	}, name))
 }
 
+// ByFold groups fields by the Fold of their names.
+func ByFold(fields []frame.Field) map[string][]frame.Field {
+	groups := make(map[string][]frame.Field, len(fields))
+	for _, field := range fields {
+		key := Fold(field.Name)
+		groups[key] = append(groups[key], field)
+	}
+	return groups
+}
+
 // Match returns the field that each of a file's names means. Without fields,
 // it returns fields of those names that have no type.
 func Match(given []string, fields []frame.Field) ([]frame.Field, error) {
@@ -33,15 +43,14 @@ func Match(given []string, fields []frame.Field) ([]frame.Field, error) {
 		}
 		return matched, nil
 	}
-	columns, byFold := make([]string, len(fields)), make(map[string][]string, len(fields))
+	columns, byFold := make([]string, len(fields)), ByFold(fields)
 	for i, field := range fields {
 		columns[i] = field.Name
-		byFold[Fold(field.Name)] = append(byFold[Fold(field.Name)], field.Name)
 	}
 	wanted := make([]string, len(given))
 	for i, name := range given {
 		if wanted[i] = name; len(byFold[Fold(name)]) == 1 {
-			wanted[i] = byFold[Fold(name)][0]
+			wanted[i] = byFold[Fold(name)][0].Name
 		}
 	}
 	positions, err := names.Match(wanted, columns)

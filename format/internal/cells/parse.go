@@ -233,12 +233,12 @@ func (p *parser) explain(cause error, s []byte) *format.Error {
 	switch word := strings.ToUpper(string(s[:min(len(s), 8)])); word {
 	case "NULL", `\N`, "NA", "N/A", "#N/A", "NONE", "NIL", "NAN", "-":
 		if !p.JSON {
-			e.Remedies = []format.Remedy{{Option: format.Null, Value: "'" + string(s) + "'"}}
+			e.Remedies = []string{"null '" + string(s) + "'"}
 		}
 	}
 	if p.inferred {
 		e.Err = fmt.Errorf("%w, and the column's type was inferred from earlier rows", cause)
-		e.Remedies = append(e.Remedies, format.Remedy{Option: format.InferRows, Value: "with more rows"}, format.Remedy{Option: format.AllText})
+		e.Remedies = append(e.Remedies, "infer-rows with more rows", "all-text")
 	}
 	return e
 }

@@ -2,7 +2,6 @@ package exact
 
 import (
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/millrace/millrace/format"
@@ -35,22 +34,18 @@ func Frames(fields []frame.Field, fill func(f *frame.Frame) error) frame.Stream 
 	}
 }
 
+// ColumnBytes is how much text a frame's column takes from values that a file stores once for many rows.
+const ColumnBytes = 4 << 20
+
+// FrameRows returns the most rows that a reader should put in a frame.
+func FrameRows(f *frame.Frame) int { return max(16, min(4096, 32<<10/f.Width())) }
+
 // After makes an error's row count from the start of the file, rather than of its frame.
 func After(rows int64, err error) error {
 	if e, ok := errors.AsType[*format.Error](err); ok && e.Row > 0 {
 		e.Row += rows
 	}
 	return err
-}
-
-// Guard turns a panic into an error, as the Arrow and Parquet libraries panic on some damaged files.
-func Guard(read func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the file is damaged: %v", cause)
-		}
-	}()
-	return read()
 }
 
 // Section returns the rest of r for reading at random, or nil if r is a pipe or the like.
@@ -71,32 +66,4 @@ func Section(r io.Reader) *io.SectionReader {
 		return nil
 	}
 	return io.NewSectionReader(file, start, end-start)
-}
-
-// Number is the set of types that columns of numbers hold.
-type Number interface {
-	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 | float32 | float64
-}
-
-// ErrDigits is the cause when AppendDecimal reports false.
-var ErrDigits = errors.New("the decimal has more digits than its column declares")
-
-// Widen extends an integer's sign.
-func Widen(v int64) frame.Int256 {
-	sign := uint64(v >> 63)
-	return frame.Int256{uint64(v), sign, sign, sign}
-}
-
-// AppendDecimal appends to a column of any decimal kind, and reports whether the value was kept whole.
-func AppendDecimal(c *frame.Column, v frame.Int256) bool {
-	switch c.Kind {
-	case frame.Decimal64:
-		frame.Append(c, int64(v[0]))
-		return v == Widen(int64(v[0]))
-	case frame.Decimal128:
-		frame.Append(c, frame.Int128{v[0], v[1]})
-		return v[2] == uint64(int64(v[1])>>63) && v[3] == v[2]
-	}
-	frame.Append(c, v)
-	return true
 }

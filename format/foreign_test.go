@@ -1,0 +1,105 @@
+package format_test
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	arrowgo "github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/millrace/millrace/format"
+	"github.com/millrace/millrace/format/arrow"
+	"github.com/millrace/millrace/format/internal/exact"
+)
+
+func TestOtherProgramsLayoutsAreRead(t *testing.T) {
+	want := map[string]string{
+		"n": "7;-;-3;7;900", "s": "apple;apply;-;;apple", "b": "1;-;0;1;1",
+		"wide": "-2147483648;2147483646;-2147483646;2147483644",
+		"h":    "1.5;-;-2", "none": "-;-;-", "span": "-;-838:59:59.000000;838:59:58.999999",
+	}
+	for name, file := range smallFiles(t) {
+		f, err := read(filepath.Ext(name)[1:], bytes.NewReader(file), format.ReadOptions{})
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		for i, field := range f.Fields() {
+			var values []string
+			for row := range f.Len() {
+				values = append(values, strings.Replace(cell(f.Column(i), row), null, "-", 1))
+			}
+			if got := strings.Join(values, ";"); got != want[field.Name] {
+				t.Errorf("%s, column %s: got %s, want %s", name, field.Name, got, want[field.Name])
+			}
+		}
+	}
+}
+
+func fromJSON(t *testing.T, itsType arrowgo.DataType, values string) arrowgo.Array {
+	t.Helper()
+	a, _, err := array.FromJSON(memory.DefaultAllocator, itsType, strings.NewReader(values))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return a
+}
+
+// foreignStream has arrow-go write a column c that is declared NOT NULL.
+func foreignStream(t *testing.T, a arrowgo.Array, ourMetadata string) *bytes.Buffer {
+	t.Helper()
+	metadata := arrowgo.NewMetadata([]string{exact.MetadataKey}, []string{ourMetadata})
+	schema := arrowgo.NewSchema([]arrowgo.Field{{Name: "c", Type: a.DataType()}}, &metadata)
+	var file bytes.Buffer
+	w := ipc.NewWriter(&file, ipc.WithSchema(schema))
+	if err := w.Write(array.NewRecordBatch(schema, []arrowgo.Array{a}, int64(a.Len()))); err != nil || w.Close() != nil {
+		t.Fatal(err)
+	}
+	return &file
+}
+
+func TestValuesThatTheirFieldsCannotHoldAreRefused(t *testing.T) {
+	for _, c := range []struct {
+		values         arrowgo.Array
+		metadata, want string
+	}{
+		{fromJSON(t, arrowgo.PrimitiveTypes.Int64, "[1,null]"), "", `row 2, column "c": it is NULL`},
+		{
+			fromJSON(t, &arrowgo.TimestampType{Unit: arrowgo.Microsecond}, "[1000000,1500000]"),
+			`[{"name":"c","kind":"datetime"}]`, `row 2, column "c": the time has more than the 0 decimal places`,
+		},
+		{fromJSON(t, arrowgo.ListOf(arrowgo.PrimitiveTypes.Int64), "[[1]]"), "", `column "c": its type, a list`},
+	} {
+		if _, err := read("arrows", foreignStream(t, c.values, c.metadata), format.ReadOptions{}); !strings.HasPrefix(fmt.Sprint(err), c.want) {
+			t.Errorf("got %v, want %s", err, c.want)
+		}
+	}
+}
+
+func TestOneLongEntryDoesNotMakeHugeFrames(t *testing.T) {
+	const rows, size = 200, 100_000
+	indexes := fromJSON(t, arrowgo.PrimitiveTypes.Int8, "[0"+strings.Repeat(",0", rows-1)+"]")
+	entries := fromJSON(t, arrowgo.BinaryTypes.String, `["`+strings.Repeat("x", size)+`"]`)
+	column := array.NewDictionaryArray(&arrowgo.DictionaryType{IndexType: indexes.DataType(), ValueType: entries.DataType()}, indexes, entries)
+	r, err := arrow.NewReader(foreignStream(t, column, ""), format.ReadOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	total := 0
+	for f, err := range r.Frames() {
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, data := f.Column(0).Buffers()
+		if total += len(data); len(data) > exact.ColumnBytes {
+			t.Errorf("a frame has %d bytes", len(data))
+		}
+	}
+	if total != rows*size {
+		t.Errorf("%d bytes were read", total)
+	}
+}
