@@ -138,10 +138,10 @@ func TestPipelinesAllocateNothingForARowOrAFrame(t *testing.T) {
 			aggregates = append(aggregates, frame.Sum(d.Name))
 		}
 		where := frame.Or(frame.IsNull(d.Name), compared(d, 0, 3, d.cells[0]).Predicate)
-		g, frames := frame.NewGrouping([]string{d.Name, d.Name}, aggregates...), 0
+		g, sent, frames := frame.NewGrouping([]string{d.Name, d.Name}, aggregates...), 1, 0
 		endless := func(yield func(*frame.Frame, error) bool) {
 			yield(f, nil)
-			if n := testing.AllocsPerRun(10, func() { yield(f, nil) }); n != 0 {
+			if n := testenv.Allocs(10, func() { sent++; yield(f, nil) }); n != 0 {
 				t.Errorf("%s: %v allocations for a frame", d.Name, n)
 			}
 		}
@@ -150,7 +150,7 @@ func TestPipelinesAllocateNothingForARowOrAFrame(t *testing.T) {
 				t.Fatal(d.Name, err, g.Add(out))
 			}
 		}
-		if frames != 12 {
+		if frames != sent {
 			t.Errorf("%s: %d frames came through", d.Name, frames)
 		}
 	}
@@ -161,7 +161,7 @@ func TestNewGroupsDoNotAllocateOneByOne(t *testing.T) {
 	for i := range 50_000 {
 		f.Column(0).AppendBytes([]byte{'l', 'o', 'n', 'g', ' ', 'k', 'e', 'y', byte(i), byte(i >> 8)})
 	}
-	n := testing.AllocsPerRun(1, func() {
+	n := testenv.Allocs(1, func() {
 		if err := frame.NewGrouping([]string{"x"}, frame.Max("x")).Add(f); err != nil {
 			t.Fatal(err)
 		}

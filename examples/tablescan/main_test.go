@@ -125,7 +125,7 @@ func TestAScanAllocatesNothingForARowOrAPage(t *testing.T) {
 	}
 	p := mustLoad(t, testRows)
 	for _, table := range []string{"lineitem", "alltypes"} {
-		if n := testing.AllocsPerRun(5, encoding(t, p, table)); n > 4 {
+		if n := testenv.Allocs(5, encoding(t, p, table)); n > 4 {
 			t.Errorf("%s: %v allocations for a scan", table, n)
 		}
 	}

@@ -22,7 +22,7 @@ func readPage(t *testing.T, name string) string {
 
 var (
 	shellBlock = regexp.MustCompile("(?s)```sh\n.*?```")
-	example    = regexp.MustCompile(`(?m)(?:^ *|\| |/)millrace ([^|<#\n]+)`)
+	example    = regexp.MustCompile(`(?m)(?:^ *|\| |run \./cmd/)millrace ([^|<#\n]+)`)
 	shellWord  = regexp.MustCompile(`'[^']*'|"[^"]*"|\S+`)
 	flagName   = regexp.MustCompile(`--[a-z][a-z-]+`)
 )
