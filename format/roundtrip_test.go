@@ -137,8 +137,9 @@ func TestTextWritersDoNotAllocate(t *testing.T) {
 	f := workload("lineitem", 2000)
 	for _, name := range []string{"csv", "jsonl"} {
 		w, _ := files.Format{Name: name}.NewWriter(io.Discard, format.WriteOptions{})
-		if n := testing.AllocsPerRun(20, func() { _ = w.Write(f) }); n > 0 {
-			t.Errorf("%s: %v allocations a frame", name, n)
+		var err error // which lasts
+		if n := testenv.Allocs(20, func() { err = w.Write(f) }); n > 0 || err != nil {
+			t.Errorf("%s: %v allocations a frame, and error %v", name, n, err)
 		}
 	}
 }

@@ -96,7 +96,7 @@ func (c *columnReader) loadRows(field frame.Field, p page) error {
 			return errEncoding
 		}
 	}
-	if count > 0 && (p.encoding == meta.RLEDictionary || p.encoding == meta.PlainDictionary) {
+	if count > 0 && (p.encoding == meta.RLEDictionary || p.encoding == meta.PlainDictionary) { //nolint:staticcheck // deprecated, but still written
 		return c.loadIndex(p.values, count)
 	}
 	return c.decode(&c.values, field, p, count)
