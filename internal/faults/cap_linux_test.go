@@ -31,7 +31,8 @@ import (
 const (
 	cappedVariable = "MILLRACE_TEST_CAPPED"
 	// headroom is the address space that a capped process may add to what it started with.
-	headroom = 512 << 20
+	// An endless request and its garbage take up to 470 MiB of it, as the collector pleases.
+	headroom = 768 << 20
 	// A MySQL packet can claim only 16 MiB, so this many claim a GiB between them.
 	claimants = 64
 	// claimTime is how long a claim stands before its maker hangs up.
@@ -86,6 +87,7 @@ type excess struct {
 // try runs attempt once for a flood, and for a bare claim many times at once.
 func (x excess) try(t *testing.T, attempt func(t *testing.T)) {
 	t.Run(x.name, func(t *testing.T) {
+		runtime.GC() // the last one's garbage is not this one's fault
 		var attempts sync.WaitGroup
 		defer attempts.Wait()
 		for i := 0; i == 0 || i < claimants && x.more == nil; i++ {
