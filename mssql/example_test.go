@@ -12,6 +12,21 @@ import (
 
 const exampleDSN = "sqlserver://app:password@localhost?database=shop&encrypt=true"
 
+func Example() {
+	db, err := sql.Open("millrace-mssql", exampleDSN)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer db.Close()
+
+	var name string
+	err = db.QueryRow("SELECT name FROM customers WHERE code = @p1", mssql.VarChar("AB-12")).Scan(&name)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(name)
+}
+
 func Example_procedure() {
 	db, err := sql.Open("millrace-mssql", exampleDSN)
 	if err != nil {

@@ -5,9 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"time"
 
 	"github.com/millrace/millrace/mysql"
 )
+
+func Example() {
+	db, err := sql.Open("millrace-mysql", "app:password@tcp(localhost:3306)/shop?parseTime=true")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer db.Close()
+
+	var placed time.Time
+	if err := db.QueryRow("SELECT placed FROM orders WHERE id = ?", 42).Scan(&placed); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(placed)
+}
 
 func ExampleParseDSN() {
 	cfg, err := mysql.ParseDSN("mysql://app:p%40ss@db.example/shop?parseTime=true")

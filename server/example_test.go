@@ -7,6 +7,7 @@ import (
 	"log"
 	"net"
 
+	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/server"
 )
@@ -52,6 +53,35 @@ func Example() {
 	_, err = db.Exec("dbo.Squares", sql.Named("n", 4), sql.Named("sum", sql.Out{Dest: &sum}))
 	fmt.Println(sum, err)
 	// Output: 14 <nil>
+}
+
+// A MySQL server that has one query, whose rows come from Go structs.
+func ExampleServer_ServeMySQL() {
+	type city struct{ Name string }
+	cities := []city{{"Oslo"}, {"Lima"}}
+	srv := &server.Server{
+		Password: func(user string) (string, bool) { return "secret", user == "app" },
+		Handler: server.HandlerFunc(func(_ context.Context, req *server.Request, w *server.Reply) error {
+			if req.Text != "SELECT name FROM cities" {
+				return &server.Error{Number: 1146, Message: "only cities are served"}
+			}
+			return w.Frames(millrace.FramesOf(millrace.Slice(cities)))
+		}),
+	}
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		log.Fatal(err)
+	}
+	go func() { _ = srv.ServeMySQL(l) }()
+	defer srv.Close()
+
+	db, err := sql.Open("millrace-mysql", "app:secret@tcp("+l.Addr().String()+")/")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer db.Close()
+	fmt.Println(millrace.All[string](context.Background(), db, "SELECT name FROM cities"))
+	// Output: [Oslo Lima] <nil>
 }
 
 func ExampleMySQLEncoder() {
