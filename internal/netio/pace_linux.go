@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	// Once a reply has passed paceBytes, its reader is woken only for as much again,
+	// Once a reply has passed longReply bytes, its reader is woken only for paceBytes,
 	// or when it has waited a paceShare of the reply's age, and at most longestWait.
-	paceBytes   = streamSize
+	longReply   = 256 << 10
+	paceBytes   = 1 << 20
 	paceShare   = 32
 	longestWait = 25 * time.Millisecond
 	// Timers are no finer than this.
@@ -42,7 +43,7 @@ type pacedConn struct {
 	raw   syscall.RawConn
 	wrote atomic.Bool // so the next read starts a reply
 
-	received int       // of this reply, up to paceBytes
+	received int       // of this reply, up to longReply
 	long     time.Time // when it reached that
 	holding  bool      // the kernel holds back less than paceBytes
 	unfit    bool      // it has no room for that much
@@ -62,7 +63,7 @@ func (c *pacedConn) Read(p []byte) (int, error) {
 		c.received = 0
 		c.stopHolding()
 	}
-	if c.received == paceBytes {
+	if c.received == longReply {
 		c.hold()
 	}
 	n, err := c.TCPConn.Read(p)
@@ -70,8 +71,8 @@ func (c *pacedConn) Read(p []byte) (int, error) {
 		c.stopHolding()
 		n, err = c.TCPConn.Read(p) // fails at once if the deadline was the caller's
 	}
-	if c.received < paceBytes {
-		if c.received = min(c.received+n, paceBytes); c.received == paceBytes {
+	if c.received < longReply {
+		if c.received = min(c.received+n, longReply); c.received == longReply {
 			c.long = time.Now()
 		}
 	}

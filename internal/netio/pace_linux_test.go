@@ -27,8 +27,8 @@ func inLongReply(t *testing.T) (client *pacedConn, server net.Conn) {
 	client = Pace(must[net.Conn](t)(net.Dial("tcp", l.Addr().String()))).(*pacedConn)
 	server = must[net.Conn](t)(l.Accept())
 	t.Cleanup(func() { client.Close(); server.Close() })
-	go func() { _, _ = server.Write(make([]byte, paceBytes)) }()
-	must[int](t)(io.ReadFull(client, make([]byte, paceBytes)))
+	go func() { _, _ = server.Write(make([]byte, longReply)) }()
+	must[int](t)(io.ReadFull(client, make([]byte, longReply)))
 	if client.holding {
 		t.Fatal("the start of a reply was held back")
 	}
