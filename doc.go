@@ -47,4 +47,12 @@
 // discarded; [Open] reads them. After break, the driver drains a little of the
 // reply and then abandons it, and later errors go unseen. That never costs the
 // caller a transaction.
+//
+// # Writing
+//
+// [Insert] writes structs to a table, and [InsertFrames] frames, with the server's
+// bulk protocol: all the rows or none. Both stream their source, so one call can
+// copy the result of a query on another database:
+//
+//	n, err := millrace.InsertFrames(ctx, to, "hits", millrace.Frames(ctx, from, "SELECT * FROM hits"))
 package millrace

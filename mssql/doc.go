@@ -29,6 +29,6 @@
 //
 // # Bulk copy
 //
-// The root package writes structs and frames in bulk. [CopyIn] and
+// millrace.Insert writes structs in bulk, and InsertFrames frames. [CopyIn] and
 // [Conn.CreateBulk] do the same a row at a time.
 package mssql

@@ -13,7 +13,8 @@
 // A statement with arguments is prepared once on each connection and kept in a
 // bounded cache, so that it takes one round trip. A cancelled context closes the
 // connection; [KillQueryOnCancel] also stops the statement on the server. A
-// statement is tried again only if none of it had been sent.
+// statement is tried again only if none of it had been sent, or if the server
+// refused it as read-only and the DSN says rejectReadOnly.
 //
 // The server's errors are *[MySQLError]. docs/mysql.md lists the DSN's parameters.
 package mysql

@@ -87,7 +87,7 @@ type Limits struct {
 	Connections int
 	// RequestSize is the most bytes in a request, or in one row of a bulk load: 64 MiB.
 	// It also bounds the sum of a connection's prepared statements and the parameters
-	// sent ahead for them.
+	// sent ahead for them. More than 1 GiB counts as 1 GiB.
 	RequestSize int
 	// Statements is the most prepared statements on a connection: 16,384.
 	Statements int

@@ -1,5 +1,6 @@
 // Package batch splits a script into the batches that its GO lines separate.
 // GO is a word of sqlcmd and Management Studio; the server does not know it.
+// Send each batch that [Split] returns as a statement of its own.
 package batch
 
 import (

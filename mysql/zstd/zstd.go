@@ -3,7 +3,7 @@
 //	import _ "github.com/millrace/millrace/mysql/zstd"
 //
 // The import also registers the driver. A connection is compressed only if its DSN
-// says compress=true. It is a package of its own for its size.
+// says compress=true. Programs that do not import it are spared the codec's size.
 package zstd
 
 import (
