@@ -53,7 +53,11 @@ func fromJSON(t *testing.T, itsType arrowgo.DataType, values string) arrowgo.Arr
 func foreignStream(t *testing.T, a arrowgo.Array, ourMetadata string) *bytes.Buffer {
 	t.Helper()
 	metadata := arrowgo.NewMetadata([]string{exact.MetadataKey}, []string{ourMetadata})
-	schema := arrowgo.NewSchema([]arrowgo.Field{{Name: "c", Type: a.DataType()}}, &metadata)
+	return streamOf(t, arrowgo.NewSchema([]arrowgo.Field{{Name: "c", Type: a.DataType()}}, &metadata), a)
+}
+
+func streamOf(t *testing.T, schema *arrowgo.Schema, a arrowgo.Array) *bytes.Buffer {
+	t.Helper()
 	var file bytes.Buffer
 	w := ipc.NewWriter(&file, ipc.WithSchema(schema))
 	if err := w.Write(array.NewRecordBatch(schema, []arrowgo.Array{a}, int64(a.Len()))); err != nil || w.Close() != nil {
@@ -101,5 +105,18 @@ func TestOneLongEntryDoesNotMakeHugeFrames(t *testing.T) {
 	}
 	if total != rows*size {
 		t.Errorf("%d bytes were read", total)
+	}
+}
+
+// pyarrow gives this type to a column that has nothing but None.
+func TestColumnsOfTheNullTypeAreRead(t *testing.T) {
+	indexes := fromJSON(t, arrowgo.PrimitiveTypes.Int8, "[null,null]")
+	categories := &arrowgo.DictionaryType{IndexType: indexes.DataType(), ValueType: arrowgo.Null}
+	for _, column := range []arrowgo.Array{array.NewNull(2), array.NewDictionaryArray(categories, indexes, array.NewNull(0))} {
+		schema := arrowgo.NewSchema([]arrowgo.Field{{Name: "c", Type: column.DataType(), Nullable: true}}, nil)
+		f, err := read("arrows", streamOf(t, schema, column), format.ReadOptions{})
+		if err != nil || f.Len() != 2 || !f.Column(0).IsNull(0) || !f.Column(0).IsNull(1) {
+			t.Errorf("%v was not read as two NULLs: %v", column.DataType(), err)
+		}
 	}
 }

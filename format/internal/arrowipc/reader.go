@@ -83,12 +83,28 @@ func (r *Reader) Read() (arrow.RecordBatch, error) {
 	case record.NumRows() > math.MaxInt32: // a column of the null type takes no bytes
 		return nil, errTooLarge
 	}
-	for _, column := range record.Columns() {
+	for i, column := range record.Columns() {
 		if int64(column.Len()) != record.NumRows() { // arrow-go accepts a longer one
 			return nil, exact.Damaged("a batch of %d rows has a column of %d", record.NumRows(), column.Len())
 		}
+		if isNullType(column.DataType()) { // arrow-go refuses every such column, and no value of one is read
+			continue
+		}
+		if err := array.ValidateFull(column); err != nil {
+			return nil, explain(fmt.Errorf("column %q: %w", record.ColumnName(i), err))
+		}
 	}
-	return record, explain(array.ValidateRecordFull(record))
+	return record, nil
+}
+
+func isNullType(t arrow.DataType) bool {
+	switch t := t.(type) {
+	case arrow.ExtensionType:
+		return isNullType(t.StorageType())
+	case *arrow.DictionaryType:
+		return isNullType(t.ValueType)
+	}
+	return t.ID() == arrow.NULL
 }
 
 // A refusal is an error of ours, or of the source, on its way through arrow-go.
