@@ -128,6 +128,17 @@ func TestBulkWriteFailsOnWhatTheServerWouldCutOrSkip(t *testing.T) {
 	})
 }
 
+// The limit also shortens SHOW COLUMNS.
+func TestBulkWriteSeesEveryColumnUnderASelectLimit(t *testing.T) {
+	eachDB(t, "sql_select_limit=1", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
+		exec(t, db, "CREATE TABLE t (id INT, name VARCHAR(3) NOT NULL)")
+		_, err := millrace.Insert(t.Context(), db, "t", millrace.Slice([]struct{ ID int }{{1}}))
+		wantText(t, err, "doesn't have a default value")
+		check(t, errorOf(millrace.Insert(t.Context(), db, "t", pairs(2, func(*pair) {}))))
+		expect(t, db, "2,1", "SELECT COUNT(*), @@sql_select_limit FROM t")
+	})
+}
+
 func TestBulkWriteRefusesValuesThatWouldChangeInSilence(t *testing.T) {
 	eachBulkWay(t, "sql_mode=''", func(t *testing.T, s *mysqltest.Server, db *sql.DB) {
 		source := s.Open(t)

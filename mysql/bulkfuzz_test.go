@@ -45,7 +45,7 @@ func FuzzBulkWrite(f *testing.F) {
 	f.Add("", "4096", "datetime(3)", "", innoDB, "", "2024-00-01 01:02:03.5")
 	f.Fuzz(func(t *testing.T, mode, packet, sqlType, collation, definition, warning, value string) {
 		answers := map[string][]byte{
-			"SELECT @@":     oneTextRow("utf8mb4", "0", packet, mode, "1", "64"),
+			"SELECT @@":     oneTextRow("utf8mb4", "0", packet, mode, "1", "64", "5"),
 			"SELECT 1":      oneTextRow("1"),
 			"SHOW FULL":     oneTextRow("v", sqlType, collation, "NO", "", "", ""),
 			"SHOW CREATE":   oneTextRow("t", definition),

@@ -25,7 +25,10 @@ type bulkSession struct {
 
 // diagnostics are the settings that decide whether a value is stored as it was
 // sent, and whether we hear if it is not.
-type diagnostics struct{ sqlMode, notes, maxErrors string }
+type diagnostics struct{ sqlMode, notes, maxErrors, selectLimit string }
+
+// noSelectLimit is the default. Any other limit can hide columns from SHOW COLUMNS.
+const noSelectLimit = "18446744073709551615"
 
 var (
 	plainWord  = regexp.MustCompile(`^\w+$`)
@@ -33,11 +36,12 @@ var (
 )
 
 func (c *conn) askBulkSession() (s bulkSession, err error) {
-	v, err := c.askRow("SELECT @@character_set_client, @@local_infile + 0, @@max_allowed_packet, @@sql_mode, @@sql_notes + 0, @@max_error_count LIMIT 1")
+	v, err := c.askRow("SELECT @@character_set_client, @@local_infile + 0, @@max_allowed_packet, @@sql_mode, " +
+		"@@sql_notes + 0, @@max_error_count, @@sql_select_limit LIMIT 1")
 	if err != nil {
 		return s, err
 	}
-	if len(v) != 6 || !plainWord.MatchString(v[0]+v[4]+v[5]) || !plainModes.MatchString(v[3]) {
+	if len(v) != 7 || !plainWord.MatchString(v[0]+v[4]+v[5]+v[6]) || !plainModes.MatchString(v[3]) {
 		return s, malformed("the server's variables make no sense")
 	}
 	if hidesBackslash(v[0]) {
@@ -45,7 +49,7 @@ func (c *conn) askBulkSession() (s bulkSession, err error) {
 	}
 	serverMax, _ := strconv.Atoi(v[2])
 	s = bulkSession{charset: v[0], localFiles: v[1] == "1" && c.caps.Has(mysqlwire.CapLocalFiles), maxPacket: min(serverMax-1, c.maxPacket)}
-	s.original = diagnostics{v[3], v[4], v[5]}
+	s.original = diagnostics{v[3], v[4], v[5], v[6]}
 	s.current = s.original
 	return s, nil
 }
@@ -64,7 +68,7 @@ func (s *bulkSession) adapt(c *conn, keepZero bool) error {
 	if keepZero && !slices.Contains(modes, "NO_AUTO_VALUE_ON_ZERO") {
 		modes = append(modes, "NO_AUTO_VALUE_ON_ZERO")
 	}
-	wanted := diagnostics{strings.Join(modes, ","), "1", s.original.maxErrors}
+	wanted := diagnostics{strings.Join(modes, ","), "1", s.original.maxErrors, noSelectLimit}
 	if wanted.maxErrors == "0" {
 		wanted.maxErrors = "1"
 	}
@@ -80,7 +84,7 @@ func (s *bulkSession) set(c *conn, d diagnostics) error {
 	if d.sqlMode == "" { // under EMPTY_STRING_IS_NULL, '' would not do
 		mode = "0"
 	}
-	return c.exec("SET sql_mode = " + mode + ", sql_notes = " + d.notes + ", max_error_count = " + d.maxErrors)
+	return c.exec("SET sql_mode = " + mode + ", sql_notes = " + d.notes + ", max_error_count = " + d.maxErrors + ", sql_select_limit = " + d.selectLimit)
 }
 
 func (s *bulkSession) restore(c *conn) {
