@@ -126,6 +126,13 @@ func (w *stallingWriter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+func TestSelectLimitInTheURLLosesNoColumn(t *testing.T) {
+	t.Parallel()
+	db := newDatabase(t, mysqltest.MariaDB(t), "CREATE TABLE t (a INT, b INT INVISIBLE, c INT)", "INSERT INTO t (a, b, c) VALUES (1, 2, 3)")
+	url := mysqltest.WithParams(db.url, "sql_select_limit=2")
+	equal(t, succeed(t, "export", url, "--table", "t", "--out", "-").stdout, "a,b,c\n1,2,3\n")
+}
+
 func TestServersOwnSettingsLoseNoRows(t *testing.T) {
 	t.Parallel()
 	db := newDatabase(t, mysqltest.StartMariaDB(t, "--net-write-timeout=1"), numbers(3))

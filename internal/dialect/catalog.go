@@ -19,7 +19,7 @@ func (t Table) Indexes(ctx context.Context, db millrace.Querier) ([]IndexColumn,
 		return millrace.All[IndexColumn](ctx, db, `
 			SELECT COLUMN_NAME AS name, SEQ_IN_INDEX AS position, INDEX_NAME = 'PRIMARY' AS is_primary
 			FROM information_schema.STATISTICS WHERE COLUMN_NAME IS NOT NULL AND `+isMySQLTable+`
-			ORDER BY SEQ_IN_INDEX`, t.mysqlArgs()...)
+			ORDER BY SEQ_IN_INDEX`+allRows, t.mysqlArgs()...)
 	}
 	sys := t.sys()
 	return millrace.All[IndexColumn](ctx, db, `
@@ -65,7 +65,7 @@ func (t Table) Columns(ctx context.Context, db millrace.Querier) ([]Column, erro
 	if t.Dialect == MySQL {
 		return millrace.All[Column](ctx, db, `
 			SELECT COLUMN_NAME AS name, COALESCE(GENERATION_EXPRESSION, '') <> '' AS is_generated, EXTRA LIKE '%INVISIBLE%' AS is_hidden
-			FROM information_schema.COLUMNS WHERE `+isMySQLTable+` ORDER BY ORDINAL_POSITION`, t.mysqlArgs()...)
+			FROM information_schema.COLUMNS WHERE `+isMySQLTable+` ORDER BY ORDINAL_POSITION`+allRows, t.mysqlArgs()...)
 	}
 	// The catalogue calls rowversion timestamp. A graph table has hidden columns that cannot be selected.
 	return millrace.All[Column](ctx, db, `
@@ -84,6 +84,9 @@ func (t Table) EstimateRows(ctx context.Context, db millrace.Querier) int64 {
 	rows, _ := millrace.One[int64](ctx, db, query, args...)
 	return rows
 }
+
+// allRows overrides the session's sql_select_limit.
+const allRows = " LIMIT 65535"
 
 const isMySQLTable = "TABLE_SCHEMA = COALESCE(NULLIF(?, ''), DATABASE()) AND TABLE_NAME = ?"
 
