@@ -61,8 +61,9 @@ type readers struct {
 	options Options
 	// idle holds the connections that are not in use. Nil stands for one to be opened.
 	idle chan *sql.Conn
-	// begin readies a new connection.
-	begin []string
+	// optional and then begin ready a new connection. A server that only speaks
+	// MySQL's protocol may refuse the former.
+	optional, begin []string
 
 	mu   sync.Mutex
 	live int // the connections that are left of the first ones

@@ -122,3 +122,34 @@ func TestFailureEndsTheReadAndFreesThePool(t *testing.T) {
 		exec(t, db, "UPDATE t SET id = id + 1") // no read-only transaction or lock is left
 	}
 }
+
+func TestSessionsSelectLimitShortensNoPart(t *testing.T) {
+	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
+		db := s.Open(t, "sql_select_limit=1")
+		want := eightRows(t, db)
+		exec(t, db, "CREATE INDEX a ON t (id)")
+		for _, source := range []partition.Source{{Table: "t"}, {Table: "t", On: "id"}} {
+			for _, parts := range []int{1, 2} {
+				plan := split(t, db, source, parts)
+				if got := readIDs(t, db, plan, partition.Options{}); !slices.Equal(got, want) || len(plan.Warnings) > 0 {
+					t.Errorf("%d parts have %v, and the warnings %q", parts, got, plan.Warnings)
+				}
+			}
+		}
+	})
+}
+
+// Without autocommit, Split's queries leave a snapshot open on a connection of the pool.
+func TestReadDoesNotUseAnOlderSnapshot(t *testing.T) {
+	dsn := mysqltest.MariaDB(t).DSN(t)
+	writer, db := mysqltest.Open(t, dsn), mysqltest.Open(t, mysqltest.WithParams(dsn, "autocommit=0"))
+	want := eightRows(t, writer)
+	for _, parts := range []int{1, 2} {
+		plan := split(t, db, partition.Source{Table: "t"}, parts)
+		want = append(want, 8+parts)
+		exec(t, writer, fmt.Sprintf("INSERT INTO t VALUES (%d, %[1]d)", 8+parts))
+		if got := readIDs(t, db, plan, partition.Options{}); !slices.Equal(got, want) {
+			t.Errorf("%d parts have %v, want %v", parts, got, want)
+		}
+	}
+}

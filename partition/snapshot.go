@@ -15,9 +15,13 @@ const (
 	// The server hangs up on a client that reads nothing for this long: a minute by
 	// default, and here a day.
 	allowSlowReader = "SET SESSION net_write_timeout = 86400"
+	// Under a limit, each part would end early without a word.
+	liftSelectLimit = "SET SESSION sql_select_limit = 18446744073709551615"
 
 	ownMoments = "a row whose key changes meanwhile may be read twice or missed"
 )
+
+var startSnapshot = []string{"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"}
 
 // open makes n connections, on one snapshot if it can.
 func (r *readers) open(ctx context.Context, plan *Plan, n int) error {
@@ -25,7 +29,12 @@ func (r *readers) open(ctx context.Context, plan *Plan, n int) error {
 	if err != nil {
 		return err
 	}
-	if d != dialect.MySQL && len(plan.Parts) > 1 {
+	if d == dialect.MySQL {
+		r.optional = []string{liftSelectLimit}
+		if len(plan.Parts) == 1 { // it needs no snapshot, but without autocommit its connection may hold an old one
+			r.optional = append(r.optional, startSnapshot...)
+		}
+	} else if len(plan.Parts) > 1 {
 		r.warn("SQL Server's connections cannot share a snapshot: " + ownMoments)
 	}
 	conns := make([]*sql.Conn, n)
@@ -39,10 +48,10 @@ func (r *readers) open(ctx context.Context, plan *Plan, n int) error {
 	if d != dialect.MySQL {
 		return nil
 	}
-	if r.begin = []string{allowSlowReader}; len(plan.Parts) == 1 { // one statement sees one moment
+	if r.begin = []string{allowSlowReader}; len(plan.Parts) == 1 {
 		return execute(ctx, conns[0], r.begin...)
 	}
-	r.begin = append(r.begin, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
+	r.begin = append(r.begin, startSnapshot...)
 	unlock, err := r.holdWriters(ctx, plan, conns)
 	if err != nil {
 		return err
@@ -95,6 +104,9 @@ func (r *readers) connect(ctx context.Context, statements ...string) (*sql.Conn,
 	conn, err := r.db.Conn(ctx)
 	if err != nil {
 		return nil, err
+	}
+	for _, statement := range r.optional {
+		_ = execute(ctx, conn, statement) // a lost connection fails in its next statement
 	}
 	if err := execute(ctx, conn, statements...); err != nil {
 		discard(conn)
