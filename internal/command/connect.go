@@ -169,6 +169,14 @@ func isDenied(err error) bool {
 	return errors.Is(err, &mysql.MySQLError{Number: accessDenied}) || sqlServer.Number == loginFailed
 }
 
+// isUnnumbered reports whether a refusal has the number that servers and proxies give
+// to errors of their own making.
+func isUnnumbered(err error) bool {
+	const unknownError, userMessage = 1105, 50000
+	sqlServer, _ := errors.AsType[mssql.Error](err)
+	return errors.Is(err, &mysql.MySQLError{Number: unknownError}) || sqlServer.Number == userMessage
+}
+
 // isMistake reports whether a server refused a statement for its syntax, names or
 // privileges, as it would again.
 func isMistake(err error) bool {

@@ -30,16 +30,23 @@ func (db *database) source(ctx context.Context, table, query string) (*source, e
 	if err != nil {
 		return nil, usagef("--table: %w", err)
 	}
-	s := &source{table: &t, columns: namesIfHidden(db.catalog(ctx, t)), expected: t.EstimateRows(ctx, db)}
+	columns, err := db.catalog(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	s := &source{table: &t, columns: namesIfHidden(columns), expected: t.EstimateRows(ctx, db)}
 	s.query = "SELECT " + selectList(db.dialect, s.columns) + " FROM " + t.String()
 	return s, nil
 }
 
 // catalog returns a table's columns, or none from a server that has no catalogue,
-// such as the demo. Any other trouble shows when the table is used.
-func (db *database) catalog(ctx context.Context, table dialect.Table) []dialect.Column {
-	columns, _ := table.Columns(ctx, db)
-	return columns
+// such as the demo. Going on after any other failure would leave out hidden columns.
+func (db *database) catalog(ctx context.Context, table dialect.Table) ([]dialect.Column, error) {
+	columns, err := table.Columns(ctx, db)
+	if err != nil && !isMistake(err) && !isUnnumbered(err) {
+		return nil, fmt.Errorf("listing the columns of %s: %w", table, err)
+	}
+	return columns, nil
 }
 
 func namesIfHidden(columns []dialect.Column) (names []string) {

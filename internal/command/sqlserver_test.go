@@ -22,6 +22,7 @@ type standIn struct {
 	created   string // the statement
 	rows      *frame.Frame
 	committed int
+	onCatalog error // the answer to a question about columns
 }
 
 func startStandIn(t *testing.T) *standIn {
@@ -52,6 +53,8 @@ func (s *standIn) Serve(_ context.Context, req *server.Request, w *server.Reply)
 	defer s.mu.Unlock()
 	switch {
 	case req.Kind == server.Begin:
+	case s.onCatalog != nil && strings.Contains(req.Text, "sys.columns"):
+		return s.onCatalog
 	case strings.HasPrefix(req.Text, "CREATE TABLE"):
 		return s.create(req.Text)
 	case s.rows == nil:
@@ -96,4 +99,14 @@ func (s *standIn) statement() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.created
+}
+
+func TestExportFailsIfHiddenColumnsCannotBeListed(t *testing.T) {
+	t.Parallel()
+	s := startStandIn(t)
+	s.mu.Lock()
+	s.rows = frame.New(frame.Field{Name: "id", Type: frame.Type{Kind: frame.Int32}})
+	s.onCatalog = &server.Error{Number: 1222, Message: "Lock request time out period exceeded."}
+	s.mu.Unlock()
+	fail(t, 1, "listing the columns of [t]...Lock request", "export", s.url, "--table", "t", "--out", "-")
 }

@@ -53,7 +53,10 @@ func (flags targetFlags) open(ctx context.Context, c *console, db *database, nam
 }
 
 func (t *target) describe(ctx context.Context) error {
-	columns := t.db.catalog(ctx, t.table)
+	columns, err := t.db.catalog(ctx, t.table)
+	if err != nil {
+		return err
+	}
 	for _, column := range columns {
 		if column.IsGenerated {
 			t.generated = append(t.generated, column.Name)
