@@ -44,7 +44,8 @@ func checkFile(file *io.SectionReader) error {
 	if err != nil {
 		return err
 	}
-	blocks, err := checkFooter(footer)
+	var v views
+	blocks, err := checkFooter(footer, &v)
 	if err != nil {
 		return err
 	}
@@ -61,7 +62,7 @@ func checkFile(file *io.SectionReader) error {
 		if metadata, err = readMetadata(metadata, file, b.offset, b.metadata); err != nil {
 			return err
 		}
-		if _, err := checkMessage(bytes.TrimPrefix(metadata, []byte(continuation))[4:]); err != nil {
+		if _, err := checkMessage(bytes.TrimPrefix(metadata, []byte(continuation))[4:], &v); err != nil {
 			return err
 		}
 		room, end = room-b.body, max(end, b.offset+b.metadata+b.body)

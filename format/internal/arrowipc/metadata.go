@@ -19,6 +19,8 @@ const (
 	batchBuffers, batchVariadicCounts                          = 2, 4
 	dictionaryBatch                                            = 1
 	pairKey, pairValue                                         = 0, 1
+	fieldDictionary, dictionaryID                              = 4, 0
+	binaryViewKind, textViewKind                               = 23, 24
 	timestampKind, timestampZone                               = 10, 1
 
 	maxColumns = 65535
@@ -62,6 +64,13 @@ func (t table) find(field int) flatbuffers.UOffsetT {
 func (t table) kind(field int) byte {
 	if at := t.find(field); at != 0 {
 		return t.GetByte(at)
+	}
+	return 0
+}
+
+func (t table) number(field int) int64 {
+	if at := t.find(field); at != 0 {
+		return t.GetInt64(at)
 	}
 	return 0
 }
@@ -114,7 +123,28 @@ func (t table) checkPairs(field int) {
 	}
 }
 
-func (t table) checkSchema() {
+// views counts a schema's columns of the view types. For each, arrow-go takes a count
+// of buffers from a batch's list of them, without looking where that list ends.
+type views struct {
+	inBatch      int
+	inDictionary map[int64]int // by its id
+}
+
+func (v *views) add(field table) {
+	if kind := field.kind(fieldKind); kind != binaryViewKind && kind != textViewKind {
+		return
+	}
+	if field.find(fieldDictionary) == 0 {
+		v.inBatch++
+		return
+	}
+	if v.inDictionary == nil {
+		v.inDictionary = map[int64]int{}
+	}
+	v.inDictionary[field.child(fieldDictionary).number(dictionaryID)] = 1
+}
+
+func (t table) checkSchema(v *views) {
 	t.checkPairs(schemaPairs)
 	fields := t.vector(schemaFields, 4)
 	if len(fields) > maxColumns {
@@ -125,15 +155,20 @@ func (t table) checkSchema() {
 		if name := field.text(fieldName); field.vector(fieldChildren, 4) != nil {
 			t.fail(exact.Nested(string(name)))
 		}
+		v.add(field)
 		if field.checkPairs(fieldPairs); field.kind(fieldKind) == timestampKind {
 			field.child(fieldType).text(timestampZone)
 		}
 	}
 }
 
-func (t table) checkBatch() {
+func (t table) checkBatch(viewColumns int) {
 	_, buffers := t.span(batchBuffers, 16)
-	for _, at := range t.vector(batchVariadicCounts, 8) {
+	counts := t.vector(batchVariadicCounts, 8)
+	if len(counts) < viewColumns && t.find(batchVariadicCounts) != 0 {
+		t.fail(errClaim)
+	}
+	for _, at := range counts {
 		if t.GetUint64(at) > uint64(len(buffers)/16) {
 			t.fail(errClaim)
 		}
@@ -141,16 +176,16 @@ func (t table) checkBatch() {
 }
 
 // checkMessage checks a message's metadata, and returns the size of its body.
-func checkMessage(metadata []byte) (int, error) {
+func checkMessage(metadata []byte, v *views) (int, error) {
 	t := root(metadata)
 	t.checkPairs(messagePairs)
 	switch header := t.child(messageHeader); ipc.MessageType(t.kind(messageKind)) {
 	case ipc.MessageSchema:
-		header.checkSchema()
+		header.checkSchema(v)
 	case ipc.MessageRecordBatch:
-		header.checkBatch()
+		header.checkBatch(v.inBatch)
 	case ipc.MessageDictionaryBatch:
-		header.child(dictionaryBatch).checkBatch()
+		header.child(dictionaryBatch).checkBatch(v.inDictionary[header.number(dictionaryID)])
 	default:
 		t.fail(exact.Damaged("a message is neither a schema nor a batch"))
 	}
@@ -168,9 +203,9 @@ func checkMessage(metadata []byte) (int, error) {
 type block struct{ offset, metadata, body int64 }
 
 // checkFooter checks a file's footer, and returns its blocks.
-func checkFooter(footer []byte) (blocks []block, err error) {
+func checkFooter(footer []byte, v *views) (blocks []block, err error) {
 	t := root(footer)
-	t.child(footerSchema).checkSchema()
+	t.child(footerSchema).checkSchema(v)
 	for _, at := range append(t.vector(footerDictionaries, 24), t.vector(footerBatches, 24)...) {
 		blocks = append(blocks, block{t.GetInt64(at), int64(t.GetUint32(at + 8)), t.GetInt64(at + 16)})
 	}

@@ -21,6 +21,7 @@ type stream struct {
 	in     io.Reader
 	inFile bool // a footer follows
 	memory *allocator
+	views  views
 }
 
 // Retain and Release have nothing to do, as a message is the collector's.
@@ -53,7 +54,7 @@ func (s *stream) next() (*ipc.Message, error) {
 	if err != nil {
 		return nil, err
 	}
-	bodySize, err := checkMessage(metadata)
+	bodySize, err := checkMessage(metadata, &s.views)
 	if err != nil {
 		return nil, err
 	}
