@@ -85,6 +85,42 @@ func (r *Rows) assign(dest any, c *frame.Column, i int) bool {
 			*d = convert.NotNil(c.Bytes(i))
 			return true
 		}
+	default:
+		return r.assignNullable(dest, c, i)
+	}
+	return false
+}
+
+func (r *Rows) assignNullable(dest any, c *frame.Column, i int) bool {
+	switch d := dest.(type) {
+	case *sql.Null[int]:
+		return assignNullInteger(d, c, i)
+	case *sql.Null[int8]:
+		return assignNullInteger(d, c, i)
+	case *sql.Null[int16]:
+		return assignNullInteger(d, c, i)
+	case *sql.Null[int32]:
+		return assignNullInteger(d, c, i)
+	case *sql.Null[int64]:
+		return assignNullInteger(d, c, i)
+	case *sql.Null[uint]:
+		return assignNullInteger(d, c, i)
+	case *sql.Null[uint8]:
+		return assignNullInteger(d, c, i)
+	case *sql.Null[uint16]:
+		return assignNullInteger(d, c, i)
+	case *sql.Null[uint32]:
+		return assignNullInteger(d, c, i)
+	case *sql.Null[uint64]:
+		return assignNullInteger(d, c, i)
+	case *sql.Null[float64]:
+		return d != nil && valid(&d.Valid, assignFloat(&d.V, c, i))
+	case *sql.Null[bool]:
+		return d != nil && valid(&d.Valid, assignBool(&d.V, c, i))
+	case *sql.Null[string]:
+		return d != nil && valid(&d.Valid, assignString(&d.V, c, i))
+	case *sql.Null[time.Time]:
+		return d != nil && valid(&d.Valid, r.assignTime(&d.V, c, i))
 	case *sql.NullInt64:
 		return d != nil && valid(&d.Valid, assignInteger(&d.Int64, c, i))
 	case *sql.NullInt32:
@@ -116,6 +152,10 @@ func assignInteger[V convert.Integer](d *V, c *frame.Column, i int) bool {
 	}
 	*d = v
 	return true
+}
+
+func assignNullInteger[V convert.Integer](d *sql.Null[V], c *frame.Column, i int) bool {
+	return d != nil && valid(&d.Valid, assignInteger(&d.V, c, i))
 }
 
 func assignFloat(d *float64, c *frame.Column, i int) bool {

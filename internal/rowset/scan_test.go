@@ -22,6 +22,8 @@ func TestAssignAgreesWithConvertAssign(t *testing.T) {
 	dests := []any{
 		int(0), int8(0), int16(0), int32(0), int64(0), uint(0), uint8(0), uint16(0), uint32(0), uint64(0), 0.0, false, "", []byte{}, time.Time{},
 		sql.RawBytes{}, sql.NullInt64{}, sql.NullInt32{}, sql.NullFloat64{}, sql.NullBool{}, sql.NullString{}, sql.NullTime{},
+		sql.Null[int]{}, sql.Null[int8]{}, sql.Null[int16]{}, sql.Null[int32]{}, sql.Null[int64]{}, sql.Null[uint]{}, sql.Null[uint8]{},
+		sql.Null[uint16]{}, sql.Null[uint32]{}, sql.Null[uint64]{}, sql.Null[float64]{}, sql.Null[bool]{}, sql.Null[string]{}, sql.Null[time.Time]{},
 	}
 	fast := 0
 	for _, style := range []convert.Style{{TextAsBytes: true, DatesAsText: true}, {TextAsBytes: true, ZeroDateIsOK: true}, {WideFloats: true}} {
