@@ -10,7 +10,7 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
-	"github.com/millrace/millrace/internal/link"
+	"github.com/millrace/millrace/internal/driverkit"
 	"github.com/millrace/millrace/internal/slots"
 )
 
@@ -22,7 +22,7 @@ type RowError struct {
 	Err    error  // the cause
 }
 
-func (e *RowError) Error() string { return "millrace: " + (*link.RowError)(e).Error() }
+func (e *RowError) Error() string { return "millrace: " + (*driverkit.RowError)(e).Error() }
 
 // Unwrap returns the cause.
 func (e *RowError) Unwrap() error { return e.Err }
@@ -30,14 +30,18 @@ func (e *RowError) Unwrap() error { return e.Err }
 // StructsOf yields the rows of frames as [Query] does those of a query.
 func StructsOf[T any](frames frame.Stream, options ...Option) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		if err := decodeStream(frames, slices.Contains(options, IgnoreExtraColumns), yieldEach(yield)); err != nil {
+		s, err := settle(structReads, options)
+		if err == nil {
+			err = decodeStream(frames, s.leniency, yieldEach(yield))
+		}
+		if err != nil {
 			var zero T
 			yield(zero, err)
 		}
 	}
 }
 
-func decodeStream[T any](frames frame.Stream, lenient bool, visit func([]T) bool) error {
+func decodeStream[T any](frames frame.Stream, lenient leniency, visit func([]T) bool) error {
 	d, err := getDecoder[T](convert.Style{}, lenient, true)
 	if err != nil {
 		return err
@@ -58,7 +62,7 @@ func decodeStream[T any](frames frame.Stream, lenient bool, visit func([]T) bool
 // one that meets the same columns again need not match them to fields again.
 type decoder[T any] struct {
 	layout  *layout
-	lenient bool
+	lenient leniency
 	// byRow says that the caller gets copies of the rows, one at a time. Then the
 	// batch stays as it was filled, and a Scanner must run just before its row's turn.
 	byRow bool
@@ -74,7 +78,7 @@ type decoder[T any] struct {
 	before int64 // rows in earlier frames
 }
 
-func getDecoder[T any](style convert.Style, lenient, byRow bool) (*decoder[T], error) {
+func getDecoder[T any](style convert.Style, lenient leniency, byRow bool) (*decoder[T], error) {
 	l, err := layoutOf[T]()
 	if err != nil {
 		return nil, err

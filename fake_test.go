@@ -10,7 +10,7 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
-	"github.com/millrace/millrace/internal/rowset"
+	"github.com/millrace/millrace/internal/driverkit"
 )
 
 // A fake is a driver that answers every query with the same result sets.
@@ -64,7 +64,7 @@ func (d *fake) QueryContext(ctx context.Context, _ string, args []driver.NamedVa
 }
 
 type fakeRows struct {
-	rowset.Rows
+	driverkit.Rows
 	driver    *fake
 	set, next int
 }

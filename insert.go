@@ -6,12 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
-	"github.com/millrace/millrace/internal/link"
-	"github.com/millrace/millrace/internal/names"
+	"github.com/millrace/millrace/internal/driverkit"
+	"github.com/millrace/millrace/internal/sqltext"
 )
 
 // An Execer is a [*sql.DB], [*sql.Conn], [*sql.Tx] or something that wraps one.
@@ -41,16 +40,20 @@ func InsertFrames(ctx context.Context, db Execer, table string, frames frame.Str
 }
 
 func insert(ctx context.Context, db Execer, table string, frames frame.Stream, mode convert.Mode, options []Option) (int64, error) {
-	parts, err := names.SplitTable(table)
+	parts, err := sqltext.SplitTable(table)
 	if err != nil {
 		return 0, fmt.Errorf("millrace: %w", err)
 	}
-	bulk := &link.Bulk{
-		Context: ctx, Table: parts, Mode: mode, Frames: frames,
-		WithoutTransactions: slices.Contains(options, WithoutTransactions),
+	s, err := settle(bulkWrites, options)
+	if err != nil {
+		return 0, err
 	}
-	result, err := db.ExecContext(bulk, link.BulkStatement)
-	if refused, ok := errors.AsType[*link.RowError](err); ok {
+	bulk := &driverkit.Bulk{
+		Context: ctx, Table: parts, Mode: mode, Frames: frames,
+		WithoutTransactions: s.withoutTransactions,
+	}
+	result, err := db.ExecContext(bulk, driverkit.BulkStatement)
+	if refused, ok := errors.AsType[*driverkit.RowError](err); ok {
 		return 0, (*RowError)(refused)
 	}
 	switch {

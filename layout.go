@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/millrace/millrace/internal/names"
 	"github.com/millrace/millrace/internal/slots"
+	"github.com/millrace/millrace/internal/sqltext"
 )
 
 // A layout is what reflection finds out about a row type, once.
@@ -95,7 +95,7 @@ func (l *layout) addFields(t reflect.Type, prefix []int) error {
 		case field.IsExported() && !l.shadowed(field.Name, index):
 			m := newMember(l.typ, field.Type, index, cmp.Or(tag, field.Name), fmt.Sprintf("field %s (%s)", field.Name, field.Type))
 			l.members = append(l.members, m)
-			l.byFold[names.Fold(m.column)] = append(l.byFold[names.Fold(m.column)], m)
+			l.byFold[sqltext.Fold(m.column)] = append(l.byFold[sqltext.Fold(m.column)], m)
 			if tag != "" {
 				l.byTag[tag] = append(l.byTag[tag], m)
 			}
@@ -129,8 +129,8 @@ func implements(t, methods reflect.Type) bool {
 }
 
 // bind returns the member for each column, or nil for one that is ignored.
-func (l *layout) bind(columns []string, lenient bool) ([]*member, error) {
-	if l.plain && len(columns) > 1 && !lenient {
+func (l *layout) bind(columns []string, lenient leniency) ([]*member, error) {
+	if l.plain && len(columns) > 1 && !lenient.extraColumns {
 		return nil, fmt.Errorf("millrace: %s holds one column, but the result has %d; use a struct", l.typ, len(columns))
 	}
 	var folded [64]byte
@@ -141,7 +141,7 @@ func (l *layout) bind(columns []string, lenient bool) ([]*member, error) {
 		case l.plain && i == 0:
 			found = l.members
 		case found == nil:
-			found = l.byFold[string(names.AppendFolded(folded[:0], name))]
+			found = l.byFold[string(sqltext.AppendFolded(folded[:0], name))]
 		}
 		switch {
 		case len(found) > 1:
@@ -152,11 +152,19 @@ func (l *layout) bind(columns []string, lenient bool) ([]*member, error) {
 				columns[slices.Index(bound, found[0])], name, found[0].label, l.typ)
 		case len(found) == 1:
 			bound = append(bound, found[0])
-		case lenient:
+		case lenient.extraColumns:
 			bound = append(bound, nil)
 		default:
 			return nil, fmt.Errorf("millrace: column %q matches no field of %s; add one, name the column with AS, or pass millrace.IgnoreExtraColumns",
 				name, l.typ)
+		}
+	}
+	if !lenient.missingColumns && len(columns) > 0 { // a reply without a result set has no rows to be wrong
+		for _, m := range l.members {
+			if !slices.Contains(bound, m) {
+				return nil, fmt.Errorf("millrace: %s of %s matches no column; select one for it, hide it with `db:\"-\"`, or pass millrace.IgnoreMissingColumns",
+					m.label, l.typ)
+			}
 		}
 	}
 	return bound, nil

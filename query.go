@@ -21,7 +21,7 @@ var ErrTooManyRows = errors.New("millrace: the result has more than one row; nar
 // is the last element.
 func Query[T any](ctx context.Context, db Querier, query string, args ...any) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		err := readFirstSet(ctx, db, query, args, func(r *Results) (bool, error) { return eachBatch(r, true, yieldEach(yield)) })
+		err := readFirstSet(ctx, db, structReads, query, args, func(r *Results) (bool, error) { return eachBatch(r, true, yieldEach(yield)) })
 		if err != nil {
 			var zero T
 			yield(zero, err)
@@ -34,7 +34,7 @@ func Query[T any](ctx context.Context, db Querier, query string, args ...any) it
 // the values in it are the caller's.
 func Batches[T any](ctx context.Context, db Querier, query string, args ...any) iter.Seq2[[]T, error] {
 	return func(yield func([]T, error) bool) {
-		err := readFirstSet(ctx, db, query, args, func(r *Results) (bool, error) {
+		err := readFirstSet(ctx, db, structReads, query, args, func(r *Results) (bool, error) {
 			return eachBatch(r, false, func(batch []T) bool { return yield(batch, nil) })
 		})
 		if err != nil {
@@ -47,7 +47,7 @@ func Batches[T any](ctx context.Context, db Querier, query string, args ...any) 
 // next. A result without rows gives one empty frame, for its fields.
 func Frames(ctx context.Context, db Querier, query string, args ...any) frame.Stream {
 	return func(yield func(*frame.Frame, error) bool) {
-		err := readFirstSet(ctx, db, query, args, func(r *Results) (bool, error) { return r.yieldFrames(yield) })
+		err := readFirstSet(ctx, db, frameReads, query, args, func(r *Results) (bool, error) { return r.yieldFrames(yield) })
 		if err != nil {
 			yield(nil, err)
 		}
@@ -57,7 +57,7 @@ func Frames(ctx context.Context, db Querier, query string, args ...any) frame.St
 // All returns every row of a query, or an error and none.
 func All[T any](ctx context.Context, db Querier, query string, args ...any) ([]T, error) {
 	var all []T
-	err := readFirstSet(ctx, db, query, args, func(r *Results) (bool, error) {
+	err := readFirstSet(ctx, db, structReads, query, args, func(r *Results) (bool, error) {
 		return eachBatch(r, false, func(batch []T) bool {
 			all = append(all, batch...)
 			return true
@@ -74,7 +74,7 @@ func All[T any](ctx context.Context, db Querier, query string, args ...any) ([]T
 func One[T any](ctx context.Context, db Querier, query string, args ...any) (T, error) {
 	var row, zero T
 	count := 0
-	err := readFirstSet(ctx, db, query, args, func(r *Results) (bool, error) {
+	err := readFirstSet(ctx, db, structReads, query, args, func(r *Results) (bool, error) {
 		_, err := eachBatch(r, false, func(batch []T) bool {
 			row, count = batch[0], count+len(batch)
 			return count == 1
@@ -94,8 +94,8 @@ func One[T any](ctx context.Context, db Querier, query string, args ...any) (T, 
 
 // readFirstSet runs a query and has read consume its first result set. The rest
 // of the reply is read too, unless read fails or reports that the caller stopped.
-func readFirstSet(ctx context.Context, db Querier, query string, args []any, read func(*Results) (more bool, err error)) error {
-	r, err := Open(ctx, db, query, args...)
+func readFirstSet(ctx context.Context, db Querier, call calls, query string, args []any, read func(*Results) (more bool, err error)) error {
+	r, err := open(ctx, db, call, query, args)
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/testenv"
+	"github.com/millrace/millrace/internal/testkit/testenv"
 )
 
 func collect[T any](rows iter.Seq2[T, error]) (all []T, _ error) {

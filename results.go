@@ -7,24 +7,10 @@ import (
 	"errors"
 	"iter"
 	"reflect"
-	"slices"
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
-	"github.com/millrace/millrace/internal/link"
-	"github.com/millrace/millrace/internal/rowset"
-)
-
-// An Option changes how a call works. Among a query's arguments it is not sent
-// to the server.
-type Option uint8
-
-const (
-	// IgnoreExtraColumns skips the columns that match no field.
-	IgnoreExtraColumns Option = iota + 1
-	// WithoutTransactions lets a bulk write go to a table that cannot roll back,
-	// such as MyISAM. A failure then leaves the rows before it in the table.
-	WithoutTransactions
+	"github.com/millrace/millrace/internal/driverkit"
 )
 
 // ErrNoResultSet is the error for reading past the last result set.
@@ -33,12 +19,13 @@ var ErrNoResultSet = errors.New("millrace: the reply has no more result sets")
 // Results is a reply with several result sets, which [NextSet] and
 // [Results.NextFrames] read in order. It is for one goroutine, and must be closed.
 type Results struct {
-	slot link.Slot
+	slot driverkit.Slot
 	rows *sql.Rows
 
 	frame   *frame.Frame // nil with another driver
 	style   convert.Style
-	lenient bool
+	lenient leniency
+	pooled  bool // nobody holds the session, so that it may be dropped
 
 	unread  bool // the current result set has not been asked for
 	reading bool // a loop over it is running
@@ -49,28 +36,28 @@ type Results struct {
 
 // Open runs a query whose reply has several result sets.
 func Open(ctx context.Context, db Querier, query string, args ...any) (*Results, error) {
-	r := &Results{unread: true}
-	if slices.ContainsFunc(args, isOption) {
-		r.lenient = slices.Contains(args, any(IgnoreExtraColumns))
-		args = slices.DeleteFunc(slices.Clone(args), isOption)
+	return open(ctx, db, structReads, query, args)
+}
+
+func open(ctx context.Context, db Querier, call calls, query string, args []any) (*Results, error) {
+	options, args := takeOptions(args)
+	s, err := settle(call, options)
+	if err != nil {
+		return nil, err
 	}
+	r := &Results{unread: true, lenient: s.leniency}
+	_, r.pooled = db.(*sql.DB)
 	r.slot.Context = ctx
-	var err error
 	if r.rows, err = db.QueryContext(&r.slot, query, args...); err != nil {
 		return nil, err
 	}
-	f := rowset.GetFrame()
+	f := driverkit.GetFrame()
 	if style, ok := r.slot.Attach(f); ok {
 		r.frame, r.style = f, style
 	} else {
-		rowset.PutFrame(f)
+		driverkit.PutFrame(f)
 	}
 	return r, nil
-}
-
-func isOption(arg any) bool {
-	_, ok := arg.(Option)
-	return ok
 }
 
 // NextSet yields the rows of the next result set, the first at first. Leaving
@@ -154,12 +141,12 @@ func (r *Results) Close() error {
 	return r.err
 }
 
-// abandon closes the reply without waiting for its end.
+// abandon closes a reply that nobody listens to. The driver may cut it short if that loses nothing.
 func (r *Results) abandon() {
-	if !r.closed {
+	if r.pooled && !r.closed {
 		r.slot.Abandon()
-		_ = r.release() // the caller has stopped listening
 	}
+	_ = r.release()
 }
 
 func (r *Results) release() error {
@@ -169,7 +156,7 @@ func (r *Results) release() error {
 	r.closed = true
 	err := r.rows.Close()
 	if r.frame != nil && !r.reading { // else the loop still has it in hand
-		rowset.PutFrame(r.frame) // the driver forgot it when the rows closed
+		driverkit.PutFrame(r.frame) // the driver forgot it when the rows closed
 	}
 	r.frame = nil
 	return err

@@ -20,7 +20,7 @@ import (
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/format/arrow"
 	"github.com/millrace/millrace/format/parquet"
-	"github.com/millrace/millrace/internal/testenv"
+	"github.com/millrace/millrace/internal/testkit/testenv"
 )
 
 // smallFiles returns, by name, those that testdata/small.py wrote and some of ours.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/testenv"
+	"github.com/millrace/millrace/internal/testkit/testenv"
 )
 
 // The script checks our files, and has pyarrow and DuckDB write the same rows again.

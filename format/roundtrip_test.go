@@ -14,7 +14,7 @@ import (
 	"github.com/millrace/millrace/format/arrow"
 	"github.com/millrace/millrace/format/files"
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/testenv"
+	"github.com/millrace/millrace/internal/testkit/testenv"
 )
 
 func roundTrip(t *testing.T, name string, want *frame.Frame) {

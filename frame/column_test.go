@@ -9,7 +9,7 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
-	"github.com/millrace/millrace/internal/testenv"
+	"github.com/millrace/millrace/internal/testkit/testenv"
 )
 
 // An edited is a column that is changed in step with a slice of texts.

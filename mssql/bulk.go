@@ -13,7 +13,7 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
-	"github.com/millrace/millrace/internal/tsql"
+	"github.com/millrace/millrace/internal/mssql/tsql"
 	"github.com/millrace/millrace/mssql/msdsn"
 )
 

@@ -9,14 +9,14 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
-	"github.com/millrace/millrace/internal/link"
+	"github.com/millrace/millrace/internal/driverkit"
 )
 
 // insertOptions make a bulk load do what INSERT would.
 var insertOptions = BulkOptions{CheckConstraints: true, FireTriggers: true, KeepNulls: true}
 
 // writeFrames is the driver's side of the root package's bulk writes.
-func (c *Conn) writeFrames(ctx context.Context, bulk *link.Bulk) (driver.Result, error) {
+func (c *Conn) writeFrames(ctx context.Context, bulk *driverkit.Bulk) (driver.Result, error) {
 	if err := c.ready(ctx); err != nil {
 		return nil, err
 	}
@@ -31,7 +31,7 @@ func (c *Conn) writeFrames(ctx context.Context, bulk *link.Bulk) (driver.Result,
 	return &Result{rows}, nil
 }
 
-func (c *Conn) loadFrames(ctx context.Context, bulk *link.Bulk) (int64, error) {
+func (c *Conn) loadFrames(ctx context.Context, bulk *driverkit.Bulk) (int64, error) {
 	source, err := bulk.Take()
 	if err != nil {
 		return 0, err
@@ -65,7 +65,7 @@ type frameLoad struct {
 	staged *frame.Frame // of the table's types
 }
 
-func (c *Conn) newFrameLoad(ctx context.Context, bulk *link.Bulk, first *frame.Frame) (*frameLoad, error) {
+func (c *Conn) newFrameLoad(ctx context.Context, bulk *driverkit.Bulk, first *frame.Frame) (*frameLoad, error) {
 	columns := make([]string, first.Width())
 	for i := range columns {
 		columns[i] = first.Column(i).Name

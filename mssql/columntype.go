@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/tds"
+	"github.com/millrace/millrace/internal/mssql/tds"
 )
 
 // ColumnTypeDatabaseTypeName gives numeric as DECIMAL, and a UDT by its own name.

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/msconnect"
+	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/netio"
-	"github.com/millrace/millrace/internal/tds"
+	"github.com/millrace/millrace/mssql/internal/msconnect"
 	"github.com/millrace/millrace/mssql/msdsn"
 )
 

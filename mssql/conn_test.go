@@ -17,11 +17,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/millrace/millrace/internal/logintest"
-	"github.com/millrace/millrace/internal/tds"
-	"github.com/millrace/millrace/internal/tdslogin"
-	"github.com/millrace/millrace/internal/tdsmock"
-	"github.com/millrace/millrace/internal/testenv"
+	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tdslogin"
+	"github.com/millrace/millrace/internal/testkit/logintest"
+	"github.com/millrace/millrace/internal/testkit/tdsmock"
+	"github.com/millrace/millrace/internal/testkit/testenv"
 	"github.com/millrace/millrace/mssql"
 )
 

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/millrace/millrace/internal/msconnect"
+	"github.com/millrace/millrace/mssql/internal/msconnect"
 	"github.com/millrace/millrace/mssql/msdsn"
 )
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/millrace/millrace/internal/tdsmock"
+	"github.com/millrace/millrace/internal/testkit/tdsmock"
 )
 
 func TestALimitAdmitsItsSizeAndNamesItsKeyBeyond(t *testing.T) {

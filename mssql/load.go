@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/link"
-	"github.com/millrace/millrace/internal/names"
-	"github.com/millrace/millrace/internal/tds"
-	"github.com/millrace/millrace/internal/tsql"
+	"github.com/millrace/millrace/internal/driverkit"
+	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tsql"
+	"github.com/millrace/millrace/internal/sqltext"
 )
 
 // A load is one bulk load: an INSERT BULK statement, and then a single message
@@ -35,7 +35,7 @@ type load struct {
 // newLoad asks the server about a table, whose name is in parts, and prepares to
 // fill the wanted columns.
 func (c *Conn) newLoad(ctx context.Context, table, wanted []string, options BulkOptions) (*load, error) {
-	l := &load{conn: c, table: tsql.JoinName(table)}
+	l := &load{conn: c, table: sqltext.SQLServer.Join(table, ".")}
 	if len(wanted) == 0 {
 		return nil, fmt.Errorf("mssql: the bulk load into %s names no column", l.table)
 	}
@@ -47,7 +47,7 @@ func (c *Conn) newLoad(ctx context.Context, table, wanted []string, options Bulk
 	for i := range described {
 		have[i] = described[i].Name
 	}
-	positions, err := names.Match(wanted, have)
+	positions, err := sqltext.Match(wanted, have)
 	if err != nil {
 		return nil, fmt.Errorf("mssql: table %s: %w", l.table, err)
 	}
@@ -105,7 +105,7 @@ func (c *Conn) collationNames(ctx context.Context, table []string) (map[string]s
 		procedure = slices.Insert(procedure, 0, "tempdb")
 	}
 	rows, err := c.query(ctx, &request{
-		text: "EXEC " + tsql.JoinName(procedure) + " N" + TSQLQuoter{}.Value(tsql.JoinName(table[own:])),
+		text: "EXEC " + sqltext.SQLServer.Join(procedure, ".") + " N" + TSQLQuoter{}.Value(sqltext.SQLServer.Join(table[own:], ".")),
 	})
 	if err != nil {
 		return nil, err
@@ -136,7 +136,7 @@ func (c *Conn) declareColumn(column *tds.Column, collations map[string]string) (
 		return "", fmt.Errorf("the server does not name the collation of column %q, so it would misread its text: "+
 			"name the table itself rather than a synonym, or use INSERT", column.Name)
 	}
-	return tsql.Quote(column.Name) + " " + column.String() + collate, nil
+	return sqltext.SQLServer.Quote(column.Name) + " " + column.String() + collate, nil
 }
 
 // fields returns the types that values are converted to before they are written.
@@ -204,7 +204,7 @@ func (l *load) write(ctx context.Context, f *frame.Frame) error {
 
 // rowError is about a row of the frame that comes after those written.
 func (l *load) rowError(row int, column string, err error) error {
-	return &link.RowError{Row: l.rows + int64(row) + 1, Column: column, Err: err}
+	return &driverkit.RowError{Row: l.rows + int64(row) + 1, Column: column, Err: err}
 }
 
 // finish ends the load, and returns how many rows the server says it stored.

@@ -9,8 +9,8 @@ import (
 	"github.com/golang-sql/sqlexp"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/rowset"
-	"github.com/millrace/millrace/internal/tds"
+	"github.com/millrace/millrace/internal/driverkit"
+	"github.com/millrace/millrace/internal/mssql/tds"
 )
 
 // A messageLoop feeds the *sqlexp.ReturnMessage among a call's arguments.
@@ -101,7 +101,7 @@ func (r *loopRows) pump(m *messageLoop, reply *reply) {
 		case at == atRows && m.ctx.Err() != nil:
 			reply.skipRows()
 		case at == atRows:
-			f := rowset.GetFrame()
+			f := driverkit.GetFrame()
 			f.SetFields(reply.meta.Fields)
 			reply.readRows(f)
 			r.send(m, event{at: atRows, rows: f})
@@ -163,13 +163,13 @@ func (r *loopRows) Columns() []string {
 	return r.results.Columns()
 }
 
-// Fields implements [rowset.Source].
+// Fields implements [driverkit.Source].
 func (r *loopRows) Fields(typed bool) []frame.Field {
 	r.await()
 	return r.results.Fields(typed)
 }
 
-// Fill implements [rowset.Source].
+// Fill implements [driverkit.Source].
 func (r *loopRows) Fill(f *frame.Frame) error {
 	e := event{at: atDone}
 	if r.inResult || r.meta == noColumns {
@@ -178,7 +178,7 @@ func (r *loopRows) Fill(f *frame.Frame) error {
 	switch {
 	case e.at == atRows:
 		f.AppendRange(e.rows, 0, e.rows.Len())
-		rowset.PutFrame(e.rows)
+		driverkit.PutFrame(e.rows)
 		return nil
 	case e.at == atEnd && r.err != nil:
 		return r.err

@@ -8,8 +8,8 @@ import (
 
 	"github.com/golang-sql/sqlexp"
 
-	"github.com/millrace/millrace/internal/tds"
-	"github.com/millrace/millrace/internal/tdsmock"
+	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/testkit/tdsmock"
 )
 
 func loopOver(t *testing.T, db *mock) (string, error) {

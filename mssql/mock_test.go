@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/millrace/millrace/internal/tds"
-	"github.com/millrace/millrace/internal/tdsmock"
-	"github.com/millrace/millrace/internal/utf16le"
+	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/utf16le"
+	"github.com/millrace/millrace/internal/testkit/tdsmock"
 	"github.com/millrace/millrace/mssql"
 )
 

@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/millrace/millrace/internal/tsql"
+	"github.com/millrace/millrace/internal/sqltext"
 )
 
 // TSQLQuoter quotes text for the places in a statement that take no parameter.
 type TSQLQuoter struct{}
 
 // ID returns name as one bracketed identifier.
-func (TSQLQuoter) ID(name string) string { return tsql.Quote(name) }
+func (TSQLQuoter) ID(name string) string { return sqltext.SQLServer.Quote(name) }
 
 // Value returns v as a string literal, without the N prefix. It panics unless v
 // is a string or one of this package's string types.

@@ -13,11 +13,11 @@ import (
 
 	"github.com/golang-sql/sqlexp"
 
-	"github.com/millrace/millrace/internal/tdsmock"
+	"github.com/millrace/millrace/internal/testkit/tdsmock"
 	"github.com/millrace/millrace/mssql"
 )
 
-const recordings = "../internal/tds/testdata/babelfish.zip"
+const recordings = "../internal/mssql/tds/testdata/babelfish.zip"
 
 // isStated reports whether a scanned value is the one that a recording spells.
 func isStated(value any, stated *string) bool {

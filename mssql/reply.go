@@ -10,7 +10,7 @@ import (
 	"github.com/golang-sql/sqlexp"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/tds"
+	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/mssql/msdsn"
 )
 

@@ -12,9 +12,9 @@ import (
 
 	"github.com/golang-sql/sqlexp"
 
-	"github.com/millrace/millrace/internal/tds"
-	"github.com/millrace/millrace/internal/tsql"
-	"github.com/millrace/millrace/internal/utf16le"
+	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tsql"
+	"github.com/millrace/millrace/internal/mssql/utf16le"
 	"github.com/millrace/millrace/mssql/msdsn"
 )
 

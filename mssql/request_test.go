@@ -12,8 +12,8 @@ import (
 
 	"github.com/golang-sql/civil"
 
-	"github.com/millrace/millrace/internal/tds"
-	"github.com/millrace/millrace/internal/tdsmock"
+	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/testkit/tdsmock"
 	"github.com/millrace/millrace/mssql"
 	_ "github.com/millrace/millrace/mssql/dropin"
 )

@@ -7,13 +7,13 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
-	"github.com/millrace/millrace/internal/rowset"
-	"github.com/millrace/millrace/internal/tds"
+	"github.com/millrace/millrace/internal/driverkit"
+	"github.com/millrace/millrace/internal/mssql/tds"
 )
 
 // results is what both kinds of rows are made of.
 type results struct {
-	rowset.Rows
+	driverkit.Rows
 	conn *Conn // nil once closed
 	meta *tds.Metadata
 }
@@ -28,7 +28,7 @@ func (c *Conn) style() convert.Style {
 	return convert.Style{WideFloats: true, UUID: convert.UUIDWireBytes}
 }
 
-// Fields implements [rowset.Source].
+// Fields implements [driverkit.Source].
 func (r *results) Fields(bool) []frame.Field { return r.meta.Fields }
 
 // Columns returns a new slice, as programs change it.
@@ -82,7 +82,7 @@ func (r *reply) seek() stop {
 	}
 }
 
-// Fill implements [rowset.Source].
+// Fill implements [driverkit.Source].
 func (r *rows) Fill(f *frame.Frame) error {
 	reply := &r.conn.reply
 	for !r.following {

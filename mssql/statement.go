@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/internal/convert"
-	"github.com/millrace/millrace/internal/link"
-	"github.com/millrace/millrace/internal/tds"
-	"github.com/millrace/millrace/internal/tsql"
+	"github.com/millrace/millrace/internal/driverkit"
+	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tsql"
 )
 
 // CheckNamedValue accepts every argument: they are converted as the request is written.
@@ -25,7 +25,7 @@ func (c *Conn) QueryContext(ctx context.Context, query string, args []driver.Nam
 
 // ExecContext runs a statement or calls a procedure, and reads the whole reply.
 func (c *Conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
-	if bulk := link.BulkOf(ctx, query); bulk != nil {
+	if bulk := driverkit.BulkOf(ctx, query); bulk != nil {
 		return c.writeFrames(ctx, bulk)
 	}
 	if isCopyIn(query) {
@@ -118,7 +118,7 @@ func (s *Stmt) QueryContext(ctx context.Context, args []driver.NamedValue) (driv
 
 // ExecContext is [Conn.ExecContext] for the statement.
 func (s *Stmt) ExecContext(ctx context.Context, args []driver.NamedValue) (driver.Result, error) {
-	if bulk := link.BulkOf(ctx, s.request.text); bulk != nil {
+	if bulk := driverkit.BulkOf(ctx, s.request.text); bulk != nil {
 		return s.conn.writeFrames(ctx, bulk)
 	}
 	req := s.request

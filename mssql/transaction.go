@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/millrace/millrace/internal/tds"
+	"github.com/millrace/millrace/internal/mssql/tds"
 )
 
 var isolationLevels = map[sql.IsolationLevel]tds.IsolationLevel{

@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/millrace/millrace/internal/tds"
-	"github.com/millrace/millrace/internal/tsql"
+	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tsql"
+	"github.com/millrace/millrace/internal/sqltext"
 )
 
 // TVP is a table-valued parameter.
@@ -64,9 +65,9 @@ func (c *Conn) writeTable(table TVP, declare bool) error {
 	}
 	if declare {
 		if schema != "" {
-			c.declarations = append(append(c.declarations, tsql.Quote(schema)...), '.')
+			c.declarations = append(append(c.declarations, sqltext.SQLServer.Quote(schema)...), '.')
 		}
-		c.declarations = append(append(c.declarations, tsql.Quote(name)...), " READONLY"...)
+		c.declarations = append(append(c.declarations, sqltext.SQLServer.Quote(name)...), " READONLY"...)
 	}
 	if c.out.Buf, err = tds.AppendTableType(c.out.Buf, schema, name, columns); err != nil {
 		return err

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"uuid"
 
-	"github.com/millrace/millrace/internal/tdsmock"
+	"github.com/millrace/millrace/internal/testkit/tdsmock"
 )
 
 func TestStandardUUIDKeepsItsOrder(t *testing.T) {

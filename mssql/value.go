@@ -14,8 +14,8 @@ import (
 
 	"github.com/golang-sql/civil"
 
-	"github.com/millrace/millrace/internal/tds"
-	"github.com/millrace/millrace/internal/utf16le"
+	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/utf16le"
 )
 
 // A value is a Go value made ready to send: the SQL type that suits it, and its

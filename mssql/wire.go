@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/netio"
-	"github.com/millrace/millrace/internal/tds"
 )
 
 // bounds limit the waits that no context does.

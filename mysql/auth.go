@@ -10,7 +10,7 @@ import (
 	"math/big"
 	"strings"
 
-	"github.com/millrace/millrace/internal/mysqlwire"
+	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 )
 
 // An AuthPlugin is the client's half of one login by one of the server's

@@ -7,7 +7,7 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
-	"github.com/millrace/millrace/internal/link"
+	"github.com/millrace/millrace/internal/driverkit"
 )
 
 const (
@@ -44,7 +44,7 @@ type batch struct {
 // A span is some of a batch's rows.
 type span struct{ from, to int }
 
-func (c *conn) bulkWrite(bulk *link.Bulk) (_ driver.Result, err error) {
+func (c *conn) bulkWrite(bulk *driverkit.Bulk) (_ driver.Result, err error) {
 	w := &bulkWriter{c: c, mode: bulk.Mode}
 	if w.session, err = c.askBulkSession(); err != nil {
 		return nil, err
@@ -155,7 +155,7 @@ func (w *bulkWriter) match(f *frame.Frame) (err error) {
 // gather casts f onto the end of the batch, and sends that if it is full.
 func (w *bulkWriter) gather(f *frame.Frame) error {
 	first, size := w.filling.Len(), 0
-	var refusal *link.RowError
+	var refusal *driverkit.RowError
 	for i := range w.targets {
 		t, column := &w.targets[i], w.filling.Column(i)
 		row, err := convert.Cast(column, f.Column(i), w.mode)
@@ -163,7 +163,7 @@ func (w *bulkWriter) gather(f *frame.Frame) error {
 			row, err = bad-first, why
 		}
 		if number := w.filling.before + int64(first+row) + 1; err != nil && (refusal == nil || number < refusal.Row) {
-			refusal = &link.RowError{Row: number, Column: t.Name, Err: err}
+			refusal = &driverkit.RowError{Row: number, Column: t.Name, Err: err}
 		}
 		if size += 8 * column.Len(); t.isBytes() {
 			_, data := column.Buffers()

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace"
-	"github.com/millrace/millrace/internal/mysqltest"
+	"github.com/millrace/millrace/internal/testkit/mysqltest"
 )
 
 // eachBulkWay runs test with LOAD DATA LOCAL, and again through a connection on which

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/link"
-	"github.com/millrace/millrace/internal/mysqlwire"
+	"github.com/millrace/millrace/internal/driverkit"
+	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 	"github.com/millrace/millrace/internal/text"
 )
 
@@ -86,7 +86,7 @@ func (w *bulkWriter) sendInsert(rows span) (sent span, err error) {
 		payload, separator = longer, ','
 	}
 	if sent.from == sent.to {
-		return span{}, &link.RowError{Row: w.sent.before + int64(sent.from) + 1, Err: ErrPktTooLarge}
+		return span{}, &driverkit.RowError{Row: w.sent.before + int64(sent.from) + 1, Err: ErrPktTooLarge}
 	}
 	if err := c.sendQuery(payload, statement); err != nil {
 		return span{}, err

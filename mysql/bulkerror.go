@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/millrace/millrace/internal/link"
+	"github.com/millrace/millrace/internal/driverkit"
 )
 
 // verdict reads the answer to a statement that held rows. The complaint is the
@@ -65,7 +65,7 @@ func (w *bulkWriter) blame(rows span, complaint *MySQLError) error {
 	if row < 0 {
 		return fmt.Errorf("mysql: one of rows %d to %d was refused: %w", w.sent.before+int64(rows.from)+1, w.sent.before+int64(rows.to), complaint)
 	}
-	return &link.RowError{Row: w.sent.before + int64(row) + 1, Column: w.columnIn(complaint.Message), Err: complaint}
+	return &driverkit.RowError{Row: w.sent.before + int64(row) + 1, Column: w.columnIn(complaint.Message), Err: complaint}
 }
 
 // columnIn returns the written column that a message ends by naming, or "".

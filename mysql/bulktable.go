@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/mysqlwire"
-	"github.com/millrace/millrace/internal/names"
+	"github.com/millrace/millrace/internal/mysql/mysqlwire"
+	"github.com/millrace/millrace/internal/sqltext"
 )
 
 // A bulkSession is the session's settings that bear on a bulk write.
@@ -216,7 +216,7 @@ func (t *table) match(fields []frame.Field) ([]target, error) {
 	for _, column := range t.columns {
 		present = append(present, column.Name)
 	}
-	positions, err := names.Match(wanted, present)
+	positions, err := sqltext.Match(wanted, present)
 	if err != nil {
 		return nil, fmt.Errorf("mysql: table %s: %w", t.name, err)
 	}

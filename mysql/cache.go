@@ -4,7 +4,7 @@ import (
 	"database/sql/driver"
 	"sync/atomic"
 
-	"github.com/millrace/millrace/internal/mysqlwire"
+	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 )
 
 // maxCacheBytes bounds the text and column definitions in one connection's cache.

@@ -6,7 +6,7 @@ import (
 	"reflect"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/mysqlrow"
+	"github.com/millrace/millrace/internal/mysql/mysqlrow"
 )
 
 // This file answers sql.Rows.ColumnTypes as go-sql-driver/mysql does.

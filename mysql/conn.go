@@ -8,7 +8,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/millrace/millrace/internal/mysqlwire"
+	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 	"github.com/millrace/millrace/internal/netio"
 )
 

@@ -10,8 +10,8 @@ import (
 	"testing/synctest"
 
 	"github.com/millrace/millrace"
-	"github.com/millrace/millrace/internal/mysqlrow"
-	"github.com/millrace/millrace/internal/mysqlwire"
+	"github.com/millrace/millrace/internal/mysql/mysqlrow"
+	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 	"github.com/millrace/millrace/mysql"
 )
 

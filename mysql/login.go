@@ -13,7 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/millrace/millrace/internal/mysqlwire"
+	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 	"github.com/millrace/millrace/internal/netio"
 )
 

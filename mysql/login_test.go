@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/millrace/millrace/internal/mysqltest"
-	"github.com/millrace/millrace/internal/mysqlwire"
+	"github.com/millrace/millrace/internal/mysql/mysqlwire"
+	"github.com/millrace/millrace/internal/testkit/mysqltest"
 	"github.com/millrace/millrace/mysql"
 )
 

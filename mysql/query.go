@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/internal/convert"
-	"github.com/millrace/millrace/internal/link"
+	"github.com/millrace/millrace/internal/driverkit"
 )
 
 var _ interface {
@@ -27,12 +27,12 @@ func (c *conn) QueryContext(ctx context.Context, query string, args []driver.Nam
 	if err := c.start(ctx); err != nil {
 		return nil, err
 	}
-	return c.openRows(c.run(query, args, link.SlotOf(ctx) != nil))
+	return c.openRows(c.run(query, args, driverkit.SlotOf(ctx) != nil))
 }
 
 // ExecContext implements [driver.ExecerContext].
 func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
-	bulk := link.BulkOf(ctx, query)
+	bulk := driverkit.BulkOf(ctx, query)
 	if err := c.start(ctx); err != nil {
 		return nil, err
 	}

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/millrace/millrace"
-	"github.com/millrace/millrace/internal/mysqltest"
-	"github.com/millrace/millrace/internal/testenv"
+	"github.com/millrace/millrace/internal/testkit/mysqltest"
+	"github.com/millrace/millrace/internal/testkit/testenv"
 	"github.com/millrace/millrace/mysql"
 	_ "github.com/millrace/millrace/mysql/zstd"
 )

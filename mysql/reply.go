@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/millrace/millrace/internal/mysqlwire"
+	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 )
 
 // A reply is the state of the server's answer to one command: one result or

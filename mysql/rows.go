@@ -7,14 +7,14 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
-	"github.com/millrace/millrace/internal/mysqlrow"
-	"github.com/millrace/millrace/internal/mysqlwire"
-	"github.com/millrace/millrace/internal/rowset"
+	"github.com/millrace/millrace/internal/driverkit"
+	"github.com/millrace/millrace/internal/mysql/mysqlrow"
+	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 )
 
 // rows is the result sets of one reply.
 type rows struct {
-	rowset.Rows
+	driverkit.Rows
 	cfg   *Config
 	c     *conn // nil once the reply has been read to its end
 	owner *conn // the connection that these rows keep busy, until Close
@@ -116,7 +116,7 @@ func (r *rows) Close() error {
 	return err
 }
 
-// A source is rows as package rowset sees them.
+// A source is rows as package driverkit sees them.
 type source rows
 
 func (s *source) Fields(typed bool) []frame.Field {

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/millrace/millrace/internal/mysqlrow"
-	"github.com/millrace/millrace/internal/mysqlwire"
+	"github.com/millrace/millrace/internal/mysql/mysqlrow"
+	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 )
 
 // idleShape is the size of the largest shape that is kept on the chance of its return.

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/millrace/millrace/internal/mysqlwire"
+	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 	"github.com/millrace/millrace/mysql"
 )
 

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace"
-	"github.com/millrace/millrace/internal/mysqltest"
+	"github.com/millrace/millrace/internal/testkit/mysqltest"
 )
 
 // A typeCase is a column type with its extremes. Each table also gets a NULL.

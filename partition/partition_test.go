@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace"
-	"github.com/millrace/millrace/internal/mysqltest"
+	"github.com/millrace/millrace/internal/testkit/mysqltest"
 	_ "github.com/millrace/millrace/mssql"
 	"github.com/millrace/millrace/partition"
 )

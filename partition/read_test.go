@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace"
-	"github.com/millrace/millrace/internal/mysqltest"
+	"github.com/millrace/millrace/internal/testkit/mysqltest"
 	"github.com/millrace/millrace/partition"
 )
 

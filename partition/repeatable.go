@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/internal/dialect"
-	"github.com/millrace/millrace/internal/tsql"
+	"github.com/millrace/millrace/internal/sqltext"
 )
 
 // hazards are the tokens that make the parts of a query add up to something other
@@ -30,15 +29,18 @@ var hazards = []struct{ tokens, why string }{
 // checkText refuses SQL whose meaning would change in parts.
 func (s *splitter) checkText(ctx context.Context) error {
 	text := strings.TrimRight(s.source.Query, "; \t\r\n") + s.source.Where
-	lex := lexer{dialect: s.dialect}
+	syntax := sqltext.MySQL
+	if s.dialect == dialect.SQLServer {
+		syntax = sqltext.SQLServer
+	}
 	if s.dialect == dialect.MySQL && strings.Contains(text, `\`) {
 		mode, err := millrace.One[string](ctx, s.db, "SELECT @@sql_mode")
 		if err != nil {
 			return err
 		}
-		lex.backslashes = !strings.Contains(mode, "NO_BACKSLASH_ESCAPES")
+		syntax.Backslashes = !strings.Contains(mode, "NO_BACKSLASH_ESCAPES")
 	}
-	tokens := lex.tokens(text)
+	tokens := tokensOf(&syntax, text)
 	if s.source.Query != "" && (len(tokens) == 0 || !s.startsQuery(tokens[0])) {
 		return errors.New("only a query that starts with SELECT can be split; make it a view, or read it whole")
 	}
@@ -107,64 +109,20 @@ func hazard(tokens []string) string {
 	return ""
 }
 
-// A lexer cuts SQL into words in capitals and single marks. It drops comments, and
+// tokensOf cuts SQL into words in capitals and single marks. It drops comments, and
 // gives a string or a quoted name as its opening quote.
-type lexer struct {
-	dialect     dialect.Dialect
-	backslashes bool // escape the next character of a string
-}
-
-func (l lexer) tokens(text string) []string {
-	var tokens []string
-	for text != "" {
-		n := l.opaque(text)
+func tokensOf(syntax *sqltext.Syntax, text string) (tokens []string) {
+	for token, rest := syntax.Next(text); token.Kind != sqltext.End; token, rest = syntax.Next(rest) {
 		switch {
-		case l.dialect == dialect.MySQL && (strings.HasPrefix(text, "/*!") || strings.HasPrefix(text, "/*M!")):
+		case token.Kind == sqltext.Directive:
 			tokens = append(tokens, "/*!")
-		case n > 0 && strings.Contains("#-/", text[:1]):
-		case n > 0:
-			tokens = append(tokens, text[:1])
-		case strings.HasPrefix(text, ":="):
-			n, tokens = 2, append(tokens, ":=")
+		case token.Kind == sqltext.Word:
+			tokens = append(tokens, strings.ToUpper(token.Text))
+		case token.Is(":") && strings.HasPrefix(rest, "="):
+			tokens = append(tokens, ":=")
 		default:
-			n = max(len(text)-len(strings.TrimLeftFunc(text, inWord)), 1)
-			if text[0] > ' ' {
-				tokens = append(tokens, strings.ToUpper(text[:n]))
-			}
+			tokens = append(tokens, token.Text[:1])
 		}
-		text = text[n:]
 	}
 	return tokens
-}
-
-func inWord(r rune) bool {
-	return r == '_' || r == '$' || r == '@' || r > unicode.MaxASCII || unicode.IsLetter(r) || unicode.IsDigit(r)
-}
-
-// opaque returns the length of the string, quoted name or comment that text starts with.
-func (l lexer) opaque(text string) int {
-	if l.dialect == dialect.SQLServer {
-		return tsql.Opaque(text)
-	}
-	through := func(from int, end string) int {
-		_, rest, _ := strings.Cut(text[from:], end)
-		return len(text) - len(rest)
-	}
-	switch quote := text[0]; {
-	case quote == '#', strings.HasPrefix(text, "--") && (len(text) == 2 || text[2] <= ' '):
-		return through(1, "\n")
-	case strings.HasPrefix(text, "/*"):
-		return through(2, "*/")
-	case quote == '\'', quote == '"', quote == '`':
-		for i := 1; i < len(text); i++ {
-			if text[i] == quote {
-				return i + 1
-			}
-			if text[i] == '\\' && quote != '`' && l.backslashes {
-				i++
-			}
-		}
-		return len(text)
-	}
-	return 0
 }

@@ -4,10 +4,18 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/internal/dialect"
+	"github.com/millrace/millrace/internal/sqltext"
 )
 
+type lexer struct {
+	dialect dialect.Dialect
+	syntax  sqltext.Syntax
+}
+
 func TestHazardsAreFoundOutsideStringsAndComments(t *testing.T) {
-	mysql, plain, sqlServer := lexer{dialect.MySQL, true}, lexer{dialect.MySQL, false}, lexer{dialect.SQLServer, false}
+	mysql, sqlServer := lexer{dialect.MySQL, sqltext.MySQL}, lexer{dialect.SQLServer, sqltext.SQLServer}
+	plain := mysql
+	plain.syntax.Backslashes = false
 	for _, c := range []struct {
 		lexer   lexer
 		query   string
@@ -25,7 +33,7 @@ func TestHazardsAreFoundOutsideStringsAndComments(t *testing.T) {
 		{sqlServer, "SELECT * FROM #t TABLESAMPLE (1 PERCENT)", true},
 		{sqlServer, "SELECT * FROM t WHERE at < getdate()", true},
 	} {
-		if err := checkTokens(c.lexer.tokens(c.query), c.lexer.dialect); (err != nil) != c.refused {
+		if err := checkTokens(tokensOf(&c.lexer.syntax, c.query), c.lexer.dialect); (err != nil) != c.refused {
 			t.Errorf("%s: %v", c.query, err)
 		}
 	}
@@ -35,8 +43,8 @@ func FuzzTokens(f *testing.F) {
 	f.Add("SELECT 'a\\'', `b`, [c] /* d */ FROM t -- e\n# f")
 	f.Add("/*! LIMIT :=")
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, l := range []lexer{{dialect.MySQL, true}, {dialect.SQLServer, false}} {
-			tokens := l.tokens(text)
+		for _, l := range []lexer{{dialect.MySQL, sqltext.MySQL}, {dialect.SQLServer, sqltext.SQLServer}} {
+			tokens := tokensOf(&l.syntax, text)
 			if len(tokens) > len(text) {
 				t.Errorf("%d tokens in %d bytes", len(tokens), len(text))
 			}

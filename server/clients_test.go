@@ -14,9 +14,9 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/logintest"
-	"github.com/millrace/millrace/internal/servertest"
-	"github.com/millrace/millrace/internal/testenv"
+	"github.com/millrace/millrace/internal/testkit/logintest"
+	"github.com/millrace/millrace/internal/testkit/servertest"
+	"github.com/millrace/millrace/internal/testkit/testenv"
 	"github.com/millrace/millrace/server"
 )
 

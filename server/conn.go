@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/tds"
+	"github.com/millrace/millrace/internal/mssql/tds"
 )
 
 // watchDelay is how long a handler runs before a goroutine starts to listen for the

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/servertest"
+	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/server"
 )
 

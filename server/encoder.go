@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/mysqlrow"
-	"github.com/millrace/millrace/internal/mysqlwire"
-	"github.com/millrace/millrace/internal/tds"
+	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mysql/mysqlrow"
+	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 )
 
 // A RowFormat is one of the two forms of a MySQL row.

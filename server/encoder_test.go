@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/mysqlrow"
-	"github.com/millrace/millrace/internal/mysqlwire"
-	"github.com/millrace/millrace/internal/servertest"
-	"github.com/millrace/millrace/internal/tds"
-	"github.com/millrace/millrace/internal/testenv"
+	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mysql/mysqlrow"
+	"github.com/millrace/millrace/internal/mysql/mysqlwire"
+	"github.com/millrace/millrace/internal/testkit/servertest"
+	"github.com/millrace/millrace/internal/testkit/testenv"
 	"github.com/millrace/millrace/internal/workload"
 	"github.com/millrace/millrace/server"
 )

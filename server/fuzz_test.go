@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/mysqlwire"
-	"github.com/millrace/millrace/internal/servertest"
-	"github.com/millrace/millrace/internal/tds"
+	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mysql/mysqlwire"
+	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/server"
 )
 

@@ -31,7 +31,7 @@ import (
 	"strconv"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/tds"
+	"github.com/millrace/millrace/internal/mssql/tds"
 )
 
 // A Handler answers the requests of clients that have logged in. It is called

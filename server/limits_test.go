@@ -15,9 +15,9 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/servertest"
-	"github.com/millrace/millrace/internal/tds"
-	"github.com/millrace/millrace/internal/testenv"
+	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/testkit/servertest"
+	"github.com/millrace/millrace/internal/testkit/testenv"
 	"github.com/millrace/millrace/server"
 )
 

@@ -11,8 +11,8 @@ import (
 	"net"
 	"time"
 
-	"github.com/millrace/millrace/internal/mysqlrow"
-	"github.com/millrace/millrace/internal/mysqlwire"
+	"github.com/millrace/millrace/internal/mysql/mysqlrow"
+	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 )
 
 const mysqlCapabilities = mysqlwire.CapMySQL | mysqlwire.CapLongFlag | mysqlwire.CapConnectWithDB |

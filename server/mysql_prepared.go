@@ -6,8 +6,8 @@ import (
 	"math"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/mysqlrow"
-	"github.com/millrace/millrace/internal/mysqlwire"
+	"github.com/millrace/millrace/internal/mysql/mysqlrow"
+	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 )
 
 type mysqlPrepared struct {

@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/millrace/millrace/internal/mysqlrow"
-	"github.com/millrace/millrace/internal/mysqlwire"
-	"github.com/millrace/millrace/internal/servertest"
+	"github.com/millrace/millrace/internal/mysql/mysqlrow"
+	"github.com/millrace/millrace/internal/mysql/mysqlwire"
+	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/server"
 )
 

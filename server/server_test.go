@@ -14,7 +14,7 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/servertest"
+	"github.com/millrace/millrace/internal/testkit/servertest"
 	_ "github.com/millrace/millrace/mssql"
 	_ "github.com/millrace/millrace/mysql"
 	"github.com/millrace/millrace/server"

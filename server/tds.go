@@ -9,9 +9,9 @@ import (
 	"net"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/tds"
-	"github.com/millrace/millrace/internal/tdslogin"
-	"github.com/millrace/millrace/internal/tsql"
+	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tdslogin"
+	"github.com/millrace/millrace/internal/sqltext"
 )
 
 // tdsVersion is that of SQL Server 2022. Clients choose their features by it.
@@ -254,7 +254,9 @@ func (t *tdsConn) serveTransaction() error {
 	if err != nil {
 		return err
 	}
-	savepoint := func(verb string) *statement { return &statement{text: verb + " TRANSACTION " + tsql.Quote(req.Name)} }
+	savepoint := func(verb string) *statement {
+		return &statement{text: verb + " TRANSACTION " + sqltext.SQLServer.Quote(req.Name)}
+	}
 	switch req.Action {
 	case tds.TransactionBegin:
 		if req.Again = true; !t.session.InTransaction() {

@@ -7,7 +7,7 @@ import (
 	"io"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/tds"
+	"github.com/millrace/millrace/internal/mssql/tds"
 )
 
 // A bulkLoad is the rows of a bulk message, as a handler reads them.

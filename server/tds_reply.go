@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/tds"
+	"github.com/millrace/millrace/internal/mssql/tds"
 )
 
 // The kinds of statement that a DONE token names. Some clients ignore a count without one.

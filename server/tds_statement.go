@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/millrace/millrace/internal/tds"
+	"github.com/millrace/millrace/internal/mssql/tds"
 )
 
 // readTSQL looks for the statements that are about the connection and not the data.

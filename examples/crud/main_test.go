@@ -17,7 +17,7 @@ import (
 
 	"github.com/millrace/millrace/examples/crud/blog"
 	"github.com/millrace/millrace/examples/crud/standin"
-	"github.com/millrace/millrace/internal/mysqltest"
+	"github.com/millrace/millrace/internal/testkit/mysqltest"
 )
 
 func mustOpen(t *testing.T, dsn string) *blog.Store {

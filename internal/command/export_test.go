@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/internal/command"
-	"github.com/millrace/millrace/internal/mysqltest"
+	"github.com/millrace/millrace/internal/testkit/mysqltest"
 )
 
 func TestExportToStandardOutput(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/internal/command"
-	"github.com/millrace/millrace/internal/mysqltest"
+	"github.com/millrace/millrace/internal/testkit/mysqltest"
 )
 
 // With this variable set, the test binary is the command.

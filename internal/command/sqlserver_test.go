@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/tds"
+	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/server"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
 	"github.com/millrace/millrace/internal/dialect"
-	"github.com/millrace/millrace/internal/names"
+	"github.com/millrace/millrace/internal/sqltext"
 )
 
 // targetFlags are the flags of commands that write to a table.
@@ -128,7 +128,7 @@ func (t *target) fieldFor(name string) *frame.Field {
 	for i := range t.fields {
 		columns[i] = t.fields[i].Name
 	}
-	at, err := names.Match([]string{name}, columns)
+	at, err := sqltext.Match([]string{name}, columns)
 	if err != nil {
 		return nil
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/millrace/millrace/internal/mysqltest"
+	"github.com/millrace/millrace/internal/testkit/mysqltest"
 )
 
 // A column is a type and its extremes, as SQL.

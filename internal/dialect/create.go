@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/tds"
+	"github.com/millrace/millrace/internal/mssql/tds"
 )
 
 // A Shape is what a new table is made from.

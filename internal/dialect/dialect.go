@@ -10,8 +10,7 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/names"
-	"github.com/millrace/millrace/internal/tsql"
+	"github.com/millrace/millrace/internal/sqltext"
 )
 
 // A Dialect is a kind of server.
@@ -38,7 +37,7 @@ func Detect(ctx context.Context, db millrace.Querier) (Dialect, error) {
 // Quote returns name as one identifier, whatever it holds.
 func (d Dialect) Quote(name string) string {
 	if d == SQLServer {
-		return tsql.Quote(name)
+		return sqltext.SQLServer.Quote(name)
 	}
 	return "`" + strings.ReplaceAll(name, "`", "``") + "`"
 }
@@ -77,7 +76,7 @@ type Table struct {
 
 // Table reads a name as a user writes it: table, schema.table or database.schema.table.
 func (d Dialect) Table(name string) (Table, error) {
-	parts, err := names.SplitTable(name)
+	parts, err := sqltext.SplitTable(name)
 	if err == nil && d == MySQL && len(parts) > 2 {
 		err = fmt.Errorf("%q has too many dots for MySQL; write it as table or database.table", name)
 	}

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/millrace/millrace/internal/testenv"
+	"github.com/millrace/millrace/internal/testkit/testenv"
 )
 
 func TestIntegersAreWrittenAsStrconvDoes(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/millrace/millrace/internal/tsql"
+	"github.com/millrace/millrace/internal/sqltext"
 )
 
 // maxRepeats bounds the count on a separator line.
@@ -42,7 +42,11 @@ func Split(script, separator string) []string {
 				continue
 			}
 		}
-		piece := script[:max(1, tsql.Opaque(script))]
+		token, _ := sqltext.SQLServer.Cut(script)
+		piece := token.Text
+		if token.Kind == sqltext.Space {
+			piece = piece[:1]
+		}
 		script = script[len(piece):]
 		switch piece[0] {
 		case '\'':

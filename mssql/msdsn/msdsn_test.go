@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/millrace/millrace/internal/logintest"
+	"github.com/millrace/millrace/internal/testkit/logintest"
 	"github.com/millrace/millrace/mssql/msdsn"
 )
 

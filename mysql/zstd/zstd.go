@@ -11,7 +11,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/millrace/millrace/internal/mysqlwire"
+	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 	_ "github.com/millrace/millrace/mysql"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	theirmysql "github.com/go-sql-driver/mysql"
 
-	"github.com/millrace/millrace/internal/mysqltest"
+	"github.com/millrace/millrace/internal/testkit/mysqltest"
 	"github.com/millrace/millrace/peers/internal/spell"
 )
 

@@ -16,7 +16,7 @@ import (
 	theirmysql "github.com/go-sql-driver/mysql"
 	theirmssql "github.com/microsoft/go-mssqldb"
 
-	"github.com/millrace/millrace/internal/servertest"
+	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/mssql"
 	"github.com/millrace/millrace/mysql"
 	"github.com/millrace/millrace/peers/internal/spell"

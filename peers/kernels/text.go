@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf16"
 
-	"github.com/millrace/millrace/internal/utf16le"
+	"github.com/millrace/millrace/internal/mssql/utf16le"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	theirs "github.com/microsoft/go-mssqldb"
 	theirdsn "github.com/microsoft/go-mssqldb/msdsn"
 
-	"github.com/millrace/millrace/internal/logintest"
-	"github.com/millrace/millrace/internal/tdslogin"
+	"github.com/millrace/millrace/internal/mssql/tdslogin"
+	"github.com/millrace/millrace/internal/testkit/logintest"
 	ours "github.com/millrace/millrace/mssql"
 	ourdsn "github.com/millrace/millrace/mssql/msdsn"
 )

@@ -9,9 +9,9 @@ import (
 	_ "github.com/microsoft/go-mssqldb"
 
 	"github.com/millrace/millrace"
-	"github.com/millrace/millrace/internal/msconnect"
-	"github.com/millrace/millrace/internal/tds"
+	"github.com/millrace/millrace/internal/mssql/tds"
 	_ "github.com/millrace/millrace/mssql"
+	"github.com/millrace/millrace/mssql/internal/msconnect"
 	"github.com/millrace/millrace/mssql/msdsn"
 )
 

@@ -10,9 +10,9 @@ import (
 	"net"
 	"time"
 
-	"github.com/millrace/millrace/internal/tds"
-	"github.com/millrace/millrace/internal/tdsmock"
-	"github.com/millrace/millrace/internal/utf16le"
+	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/utf16le"
+	"github.com/millrace/millrace/internal/testkit/tdsmock"
 )
 
 var rowCounts = []int{0, 1, 20}

@@ -15,14 +15,14 @@ import (
 	theirs "github.com/microsoft/go-mssqldb"
 	"github.com/shopspring/decimal"
 
-	"github.com/millrace/millrace/internal/tdsmock"
+	"github.com/millrace/millrace/internal/testkit/tdsmock"
 	ours "github.com/millrace/millrace/mssql"
 )
 
 const (
 	theirDriver = "sqlserver"
 	ourDriver   = "millrace-mssql"
-	recordings  = "../../internal/tds/testdata/babelfish.zip"
+	recordings  = "../../internal/mssql/tds/testdata/babelfish.zip"
 )
 
 func open(t *testing.T, driver, dsn string) *sql.DB {

@@ -20,9 +20,9 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/tds"
-	"github.com/millrace/millrace/internal/tdsmock"
-	"github.com/millrace/millrace/internal/utf16le"
+	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/utf16le"
+	"github.com/millrace/millrace/internal/testkit/tdsmock"
 	ours "github.com/millrace/millrace/mssql"
 	ourbatch "github.com/millrace/millrace/mssql/batch"
 	ourdsn "github.com/millrace/millrace/mssql/msdsn"

@@ -13,8 +13,8 @@ import (
 
 	"github.com/golang-sql/civil"
 
-	"github.com/millrace/millrace/internal/tdsmock"
-	"github.com/millrace/millrace/internal/testenv"
+	"github.com/millrace/millrace/internal/testkit/tdsmock"
+	"github.com/millrace/millrace/internal/testkit/testenv"
 	ours "github.com/millrace/millrace/mssql"
 )
 

@@ -16,8 +16,8 @@ import (
 	"gorm.io/gorm/logger"
 
 	"github.com/millrace/millrace"
-	"github.com/millrace/millrace/internal/mysqltest"
-	"github.com/millrace/millrace/internal/servertest"
+	"github.com/millrace/millrace/internal/testkit/mysqltest"
+	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/mysql"
 	"github.com/millrace/millrace/server"
 )

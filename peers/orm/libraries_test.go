@@ -19,8 +19,8 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/millrace/millrace"
-	"github.com/millrace/millrace/internal/mysqltest"
-	"github.com/millrace/millrace/internal/testenv"
+	"github.com/millrace/millrace/internal/testkit/mysqltest"
+	"github.com/millrace/millrace/internal/testkit/testenv"
 	"github.com/millrace/millrace/mysql"
 )
 

@@ -13,8 +13,8 @@ import (
 	mssql "github.com/microsoft/go-mssqldb"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/logintest"
-	"github.com/millrace/millrace/internal/servertest"
+	"github.com/millrace/millrace/internal/testkit/logintest"
+	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/server"
 )
 

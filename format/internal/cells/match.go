@@ -6,12 +6,12 @@ import (
 	"unicode"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/names"
+	"github.com/millrace/millrace/internal/sqltext"
 )
 
 // Fold returns what is left of a name without its case and spacing.
 func Fold(name string) string {
-	return names.Fold(strings.Map(func(r rune) rune {
+	return sqltext.Fold(strings.Map(func(r rune) rune {
 		if unicode.IsSpace(r) || r == '-' || r == '\uFEFF' || r == '\u200B' {
 			return -1
 		}
@@ -53,7 +53,7 @@ func Match(given []string, fields []frame.Field) ([]frame.Field, error) {
 			wanted[i] = byFold[Fold(name)][0].Name
 		}
 	}
-	positions, err := names.Match(wanted, columns)
+	positions, err := sqltext.Match(wanted, columns)
 	for i, position := range positions {
 		matched[i] = fields[position]
 	}

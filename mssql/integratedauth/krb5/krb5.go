@@ -28,7 +28,7 @@ import (
 	"github.com/jcmturner/gokrb5/v8/spnego"
 	"github.com/jcmturner/gokrb5/v8/types"
 
-	"github.com/millrace/millrace/internal/msauth"
+	"github.com/millrace/millrace/mssql/internal/msauth"
 )
 
 func init() { msauth.Register("krb5", start) }

@@ -12,10 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/millrace/millrace/internal/logintest"
-	"github.com/millrace/millrace/internal/msconnect"
-	"github.com/millrace/millrace/internal/tdslogin"
-	"github.com/millrace/millrace/internal/testenv"
+	"github.com/millrace/millrace/internal/mssql/tdslogin"
+	"github.com/millrace/millrace/internal/testkit/logintest"
+	"github.com/millrace/millrace/internal/testkit/testenv"
+	"github.com/millrace/millrace/mssql/internal/msconnect"
 	"github.com/millrace/millrace/mssql/msdsn"
 )
 

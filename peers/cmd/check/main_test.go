@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/mysqltest"
-	"github.com/millrace/millrace/internal/servertest"
+	"github.com/millrace/millrace/internal/testkit/mysqltest"
+	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/internal/workload"
 	"github.com/millrace/millrace/server"
 )

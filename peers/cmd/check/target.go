@@ -12,7 +12,7 @@ import (
 	theirmysql "github.com/go-sql-driver/mysql"
 	theirmssql "github.com/microsoft/go-mssqldb"
 
-	"github.com/millrace/millrace/internal/tsql"
+	"github.com/millrace/millrace/internal/sqltext"
 	"github.com/millrace/millrace/mssql"
 	"github.com/millrace/millrace/mssql/msdsn"
 	"github.com/millrace/millrace/mysql"
@@ -110,12 +110,12 @@ func refuseMySQLWrites(query string) error {
 func refuseSQLServerWrites(query string) error {
 	var bare strings.Builder // without its strings, quoted names and comments
 	for query != "" {
-		if n := tsql.Opaque(query); n > 0 {
+		var token sqltext.Token
+		switch token, query = sqltext.SQLServer.Cut(query); token.Kind {
+		case sqltext.String, sqltext.QuotedName, sqltext.Comment, sqltext.Unclosed:
 			bare.WriteByte(' ')
-			query = query[n:]
-		} else {
-			bare.WriteByte(query[0])
-			query = query[1:]
+		default:
+			bare.WriteString(token.Text)
 		}
 	}
 	if !startsAsQuery.MatchString(bare.String()) {

@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/examples/crud/standin"
-	"github.com/millrace/millrace/internal/mysqltest"
+	"github.com/millrace/millrace/internal/testkit/mysqltest"
 	"github.com/millrace/millrace/peers/internal/measure"
 	"github.com/millrace/millrace/peers/internal/replay"
 )

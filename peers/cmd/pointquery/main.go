@@ -18,7 +18,7 @@ import (
 	_ "github.com/go-sql-driver/mysql"
 	_ "github.com/microsoft/go-mssqldb"
 
-	"github.com/millrace/millrace/internal/mysqltest"
+	"github.com/millrace/millrace/internal/testkit/mysqltest"
 	_ "github.com/millrace/millrace/mssql"
 	"github.com/millrace/millrace/mysql"
 	"github.com/millrace/millrace/peers/internal/replay"

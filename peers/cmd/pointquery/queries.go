@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/millrace/millrace"
-	"github.com/millrace/millrace/internal/mysqltest"
+	"github.com/millrace/millrace/internal/testkit/mysqltest"
 	"github.com/millrace/millrace/peers/internal/measure"
 )
 

@@ -5,8 +5,8 @@ import (
 	"net"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/tds"
-	"github.com/millrace/millrace/internal/tdsmock"
+	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/testkit/tdsmock"
 )
 
 // ServeTDS answers every request of every client with the same packets. Package

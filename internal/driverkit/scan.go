@@ -1,0 +1,218 @@
+//go:build go1.27
+
+package driverkit
+
+import (
+	"bytes"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"math"
+	"time"
+	"uuid"
+
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/text"
+)
+
+// NextRow implements [driver.RowsColumnScanner].
+func (r *Rows) NextRow() error {
+	r.boxer.Reset()
+	return r.advance()
+}
+
+// ScanColumn implements [driver.RowsColumnScanner].
+func (r *Rows) ScanColumn(scanCtx driver.ScanContext, index int, dest any) error {
+	if r.row >= r.n {
+		return errors.New("there is no current row; call Next first, and Scan only if it returns true")
+	}
+	c := r.frame.Column(index)
+	if !c.IsNull(r.row) && r.assign(dest, c, r.row) {
+		return nil
+	}
+	style := r.boxer.UUID
+	switch dest.(type) {
+	case *uuid.UUID, **uuid.UUID, *sql.Null[uuid.UUID]:
+		r.boxer.UUID = convert.UUIDText // ConvertAssign would keep SQL Server's order of the bytes
+	}
+	value, err := r.boxer.Value(c, r.row)
+	if r.boxer.UUID = style; err != nil {
+		return err
+	}
+	return sql.ConvertAssign(scanCtx, dest, value)
+}
+
+// assign stores a value in a common destination exactly as ConvertAssign would,
+// but without boxing it. It reports false for whatever is uncommon or an error.
+func (r *Rows) assign(dest any, c *frame.Column, i int) bool {
+	switch d := dest.(type) {
+	case *int64:
+		return assignInteger(d, c, i)
+	case *int:
+		return assignInteger(d, c, i)
+	case *int32:
+		return assignInteger(d, c, i)
+	case *int16:
+		return assignInteger(d, c, i)
+	case *int8:
+		return assignInteger(d, c, i)
+	case *uint64:
+		return assignInteger(d, c, i)
+	case *uint:
+		return assignInteger(d, c, i)
+	case *uint32:
+		return assignInteger(d, c, i)
+	case *uint16:
+		return assignInteger(d, c, i)
+	case *uint8:
+		return assignInteger(d, c, i)
+	case *float64:
+		return assignFloat(d, c, i)
+	case *bool:
+		return assignBool(d, c, i)
+	case *string:
+		return assignString(d, c, i)
+	case *time.Time:
+		return r.assignTime(d, c, i)
+	case *[]byte:
+		if d != nil && isBytes(c) {
+			*d = bytes.Clone(convert.NotNil(c.Bytes(i)))
+			return true
+		}
+	case *sql.RawBytes:
+		if d != nil && isBytes(c) {
+			*d = convert.NotNil(c.Bytes(i))
+			return true
+		}
+	default:
+		return r.assignNullable(dest, c, i)
+	}
+	return false
+}
+
+func (r *Rows) assignNullable(dest any, c *frame.Column, i int) bool {
+	switch d := dest.(type) {
+	case *sql.Null[int]:
+		return assignNullInteger(d, c, i)
+	case *sql.Null[int8]:
+		return assignNullInteger(d, c, i)
+	case *sql.Null[int16]:
+		return assignNullInteger(d, c, i)
+	case *sql.Null[int32]:
+		return assignNullInteger(d, c, i)
+	case *sql.Null[int64]:
+		return assignNullInteger(d, c, i)
+	case *sql.Null[uint]:
+		return assignNullInteger(d, c, i)
+	case *sql.Null[uint8]:
+		return assignNullInteger(d, c, i)
+	case *sql.Null[uint16]:
+		return assignNullInteger(d, c, i)
+	case *sql.Null[uint32]:
+		return assignNullInteger(d, c, i)
+	case *sql.Null[uint64]:
+		return assignNullInteger(d, c, i)
+	case *sql.Null[float64]:
+		return d != nil && valid(&d.Valid, assignFloat(&d.V, c, i))
+	case *sql.Null[bool]:
+		return d != nil && valid(&d.Valid, assignBool(&d.V, c, i))
+	case *sql.Null[string]:
+		return d != nil && valid(&d.Valid, assignString(&d.V, c, i))
+	case *sql.Null[time.Time]:
+		return d != nil && valid(&d.Valid, r.assignTime(&d.V, c, i))
+	case *sql.NullInt64:
+		return d != nil && valid(&d.Valid, assignInteger(&d.Int64, c, i))
+	case *sql.NullInt32:
+		return d != nil && valid(&d.Valid, assignInteger(&d.Int32, c, i))
+	case *sql.NullFloat64:
+		return d != nil && valid(&d.Valid, assignFloat(&d.Float64, c, i))
+	case *sql.NullBool:
+		return d != nil && valid(&d.Valid, assignBool(&d.Bool, c, i))
+	case *sql.NullString:
+		return d != nil && valid(&d.Valid, assignString(&d.String, c, i))
+	case *sql.NullTime:
+		return d != nil && valid(&d.Valid, r.assignTime(&d.Time, c, i))
+	}
+	return false
+}
+
+func valid(flag *bool, assigned bool) bool {
+	*flag = *flag || assigned
+	return assigned
+}
+
+func isBytes(c *frame.Column) bool { return c.Kind == frame.String || c.Kind == frame.Bytes }
+
+func assignInteger[V convert.Integer](d *V, c *frame.Column, i int) bool {
+	wide, ok := convert.Int64(c, i)
+	v := V(wide)
+	if !ok || d == nil || int64(v) != wide || (v < 0) != (wide < 0) {
+		return false
+	}
+	*d = v
+	return true
+}
+
+func assignNullInteger[V convert.Integer](d *sql.Null[V], c *frame.Column, i int) bool {
+	return d != nil && valid(&d.Valid, assignInteger(&d.V, c, i))
+}
+
+func assignFloat(d *float64, c *frame.Column, i int) bool {
+	var v float64
+	ok := d != nil
+	switch c.Kind {
+	case frame.Float64:
+		v = frame.Values[float64](c)[i]
+	case frame.String, frame.Bytes:
+		var parsed bool
+		v, parsed = text.ParseFloat(c.Bytes(i), 64)
+		ok = ok && parsed
+	case frame.Decimal64:
+		// Both operands are exact, so the division rounds as parsing the digits would.
+		unscaled := float64(frame.Values[int64](c)[i])
+		v = unscaled / math.Pow10(c.Scale)
+		ok = ok && math.Abs(unscaled) < 1<<53 && c.Scale <= 22
+	default:
+		return false
+	}
+	if ok {
+		*d = v
+	}
+	return ok
+}
+
+func assignBool(d *bool, c *frame.Column, i int) bool {
+	if d == nil {
+		return false
+	}
+	if c.Kind == frame.Bool {
+		*d = frame.Values[bool](c)[i]
+		return true
+	}
+	v, ok := convert.Int64(c, i)
+	if !ok || uint64(v) > 1 {
+		return false
+	}
+	*d = v == 1
+	return true
+}
+
+func assignString(d *string, c *frame.Column, i int) bool {
+	if d == nil || !isBytes(c) {
+		return false
+	}
+	*d = string(c.Bytes(i))
+	return true
+}
+
+func (r *Rows) assignTime(d *time.Time, c *frame.Column, i int) bool {
+	switch c.Kind {
+	case frame.Date, frame.Time, frame.DateTime, frame.Timestamp, frame.DateTimeOffset:
+		if t, ok := c.Time(i); ok && d != nil && !r.boxer.DatesAsText {
+			*d = t
+			return true
+		}
+	}
+	return false
+}

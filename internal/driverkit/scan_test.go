@@ -1,0 +1,63 @@
+//go:build go1.27
+
+package driverkit
+
+import (
+	"database/sql"
+	"database/sql/driver"
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/convert"
+)
+
+func TestAssignAgreesWithConvertAssign(t *testing.T) {
+	values := []string{
+		"0", "1", "2", "-1", "127", "128", "255", "-129", "65536", "4294967296", "9223372036854775807", "18446744073709551615",
+		"", "0.10", "-0.00", "000012.50", "1e3", "0x10", "Inf", "90071992547409.93", "abc",
+		"2024-02-29", "0000-00-00", "2024-02-29 01:02:03.45", "01:02:03", "00112233-4455-6677-8899-aabbccddeeff",
+	}
+	dests := []any{
+		int(0), int8(0), int16(0), int32(0), int64(0), uint(0), uint8(0), uint16(0), uint32(0), uint64(0), 0.0, false, "", []byte{}, time.Time{},
+		sql.RawBytes{}, sql.NullInt64{}, sql.NullInt32{}, sql.NullFloat64{}, sql.NullBool{}, sql.NullString{}, sql.NullTime{},
+		sql.Null[int]{}, sql.Null[int8]{}, sql.Null[int16]{}, sql.Null[int32]{}, sql.Null[int64]{}, sql.Null[uint]{}, sql.Null[uint8]{},
+		sql.Null[uint16]{}, sql.Null[uint32]{}, sql.Null[uint64]{}, sql.Null[float64]{}, sql.Null[bool]{}, sql.Null[string]{}, sql.Null[time.Time]{},
+	}
+	fast := 0
+	for _, style := range []convert.Style{{TextAsBytes: true, DatesAsText: true}, {TextAsBytes: true, ZeroDateIsOK: true}, {WideFloats: true}} {
+		r := Rows{boxer: convert.Boxer{Style: style}}
+		for k := frame.Bool; k <= frame.Variant; k++ {
+			c := frame.New(frame.Field{Type: frame.Type{Kind: k, Precision: 18, Scale: 2}}).Column(0)
+			for _, value := range values {
+				if c.Truncate(0); convert.AppendParsed(c, []byte(value)) != nil {
+					continue
+				}
+				for _, dest := range dests {
+					got, want := reflect.New(reflect.TypeOf(dest)), reflect.New(reflect.TypeOf(dest))
+					if r.assign(reflect.Zero(got.Type()).Interface(), c, 0) {
+						t.Fatalf("assigned to a nil %s", got.Type())
+					}
+					if !r.assign(got.Interface(), c, 0) {
+						continue
+					}
+					fast++
+					boxed, err := r.boxer.Value(c, 0)
+					if s, ok := boxed.(string); ok && got.Type() == reflect.TypeFor[*sql.RawBytes]() {
+						boxed = []byte(s) // ConvertAssign needs real rows to lend a string
+					}
+					if err == nil {
+						err = sql.ConvertAssign(driver.ScanContext{}, want.Interface(), boxed)
+					}
+					if err != nil || !reflect.DeepEqual(got.Interface(), want.Interface()) {
+						t.Errorf("%s %q into %T: got %v; ConvertAssign gives %v, %v", k, value, dest, got.Elem(), want.Elem(), err)
+					}
+				}
+			}
+		}
+	}
+	if fast < 1000 {
+		t.Fatalf("only %d cases took the fast path", fast)
+	}
+}

@@ -1,0 +1,317 @@
+package tds
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"time"
+	"unicode/utf8"
+
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/mssql/utf16le"
+	"github.com/millrace/millrace/internal/text"
+)
+
+// The methods of TypeInfo in this file append one value of a parameter of that
+// type. A value of another type is converted as it would be in a row: see
+// [Encoder]. After an error, what was appended to dst is not usable.
+
+// AppendNull appends NULL. The type is a nullable one.
+func (t TypeInfo) AppendNull(dst []byte) []byte {
+	t = t.Nullable()
+	c, _ := t.codec(false)
+	return c.appendNull(dst)
+}
+
+// AppendBool appends v as 0 or 1.
+func (t TypeInfo) AppendBool(dst []byte, v bool) ([]byte, error) { return t.AppendInt(dst, bit(v)) }
+
+// AppendInt appends an integer.
+func (t TypeInfo) AppendInt(dst []byte, v int64) ([]byte, error) {
+	c, err := t.codec(false)
+	if err != nil {
+		return dst, err
+	}
+	return c.appendInt(dst, v)
+}
+
+// AppendFloat appends a float. A decimal type gets its shortest digits, rounded.
+func (t TypeInfo) AppendFloat(dst []byte, v float64) ([]byte, error) {
+	c, err := t.codec(false)
+	if err != nil {
+		return dst, err
+	}
+	return c.appendFloat(dst, v, 64)
+}
+
+// AppendString appends text. A type that is neither text nor binary parses it.
+func (t TypeInfo) AppendString(dst []byte, v string) ([]byte, error) {
+	c, err := t.codec(false)
+	if err != nil {
+		return dst, err
+	}
+	if c.charset == wide {
+		dst, start := c.beginText(dst)
+		return c.endText(utf16le.AppendString(dst, v), start)
+	}
+	return c.appendSpelled(append(dst, v...), len(dst))
+}
+
+// AppendBytes is AppendString for bytes: binary as it is, or text in UTF-8.
+func (t TypeInfo) AppendBytes(dst, v []byte) ([]byte, error) {
+	c, err := t.codec(false)
+	if err != nil {
+		return dst, err
+	}
+	return c.appendText(dst, v)
+}
+
+// AppendUUID appends an identifier whose bytes are in the order of its text.
+func (t TypeInfo) AppendUUID(dst []byte, v [16]byte) ([]byte, error) {
+	c, err := t.codec(false)
+	if err != nil {
+		return dst, err
+	}
+	return c.appendUUID(dst, v)
+}
+
+// AppendTime appends a time. A type without an offset gets v's wall clock.
+func (t TypeInfo) AppendTime(dst []byte, v time.Time) ([]byte, error) {
+	c, err := t.codec(false)
+	if err != nil {
+		return dst, err
+	}
+	return c.appendTime(dst, v)
+}
+
+// AppendValue appends a row of a frame's column.
+func (t TypeInfo) AppendValue(dst []byte, src *frame.Column, row int) ([]byte, error) {
+	c, err := t.codec(false)
+	if err != nil {
+		return dst, err
+	}
+	return c.appendAny(dst, t.Collation, src, row)
+}
+
+// AppendReturnValue appends a RETURNVALUE token that holds a row of a frame's
+// column. After an error it has appended nothing.
+func AppendReturnValue(dst []byte, v ReturnValue, src *frame.Column, row int) ([]byte, error) {
+	const outputParameter = 1
+	c, err := v.codec(true)
+	if err != nil {
+		return dst, err
+	}
+	c.stated = true
+	token := AppendShortText(le.AppendUint16(append(dst, byte(TokenReturnValue)), v.Ordinal), v.Name)
+	token = v.appendDescription(append(token, outputParameter))
+	if token, err = c.appendAny(token, v.Collation, src, row); err != nil {
+		return dst, fmt.Errorf("output parameter %q (%s): %w", v.Name, v.TypeInfo, err)
+	}
+	return token, nil
+}
+
+// appendAny appends a row of src, which may be NULL or a Variant.
+func (c *codec) appendAny(dst []byte, collation Collation, src *frame.Column, row int) ([]byte, error) {
+	switch {
+	case src.IsNull(row) && c.layout == layoutFixed && c.size > 0:
+		return dst, errNull
+	case src.IsNull(row):
+		return c.appendNull(dst), nil
+	case c.sql.family == familyVariant:
+		return c.appendVariant(dst, collation, src, row, new(frame.Column))
+	}
+	return c.appendOne(dst, src, row)
+}
+
+// appendOne appends a row of src that is not NULL. It is the plain way to do what
+// an Encoder does to a whole column.
+func (c *codec) appendOne(dst []byte, src *frame.Column, row int) ([]byte, error) {
+	switch {
+	case src.Kind == frame.Bytes && c.sql.family == familyGUID && len(src.Bytes(row)) == 16:
+		return c.appendUUID(dst, [16]byte(src.Bytes(row)))
+	case src.Kind == frame.Bytes && c.sql.family != familyBinary && !utf8.Valid(src.Bytes(row)):
+		return dst, errNotUTF8
+	case src.Kind == frame.String, src.Kind == frame.Bytes:
+		return c.appendText(dst, src.Bytes(row))
+	case src.Kind == frame.UUID:
+		return c.appendUUID(dst, frame.Values[[16]byte](src)[row])
+	case src.Kind == frame.Float32:
+		return c.appendFloat(dst, float64(frame.Values[float32](src)[row]), 32)
+	case src.Kind == frame.Float64:
+		return c.appendFloat(dst, frame.Values[float64](src)[row], 64)
+	case src.Kind >= frame.Date && src.Kind <= frame.DateTimeOffset && c.isTemporal():
+		return c.appendColumnTime(dst, src, row)
+	case src.Kind == frame.Variant:
+		base := new(frame.Column)
+		src.Variant(base, row)
+		return c.appendOne(dst, base, 0)
+	}
+	return c.appendConverted(src.AppendText(dst, row), len(dst))
+}
+
+var (
+	errNull  = errors.New("the value is NULL, and the column is NOT NULL")
+	errRange = errors.New("the value is out of range for the type")
+	errRound = errors.New("the type cannot hold the value without rounding it")
+
+	errNotUTF8   = errors.New("the text is not valid UTF-8")
+	errNotBinary = errors.New("a binary type takes only bytes or text")
+)
+
+func (c *codec) appendNull(dst []byte) []byte {
+	switch c.layout {
+	case layoutByte, layoutPointer:
+		return append(dst, 0)
+	case layoutShort:
+		return le.AppendUint16(dst, nullShort)
+	case layoutVariant:
+		return le.AppendUint32(dst, 0)
+	case layoutLong:
+		return le.AppendUint32(dst, nullLong)
+	case layoutChunks:
+		return le.AppendUint64(dst, nullChunks)
+	}
+	return dst
+}
+
+// appendSize appends the length of a value whose size is constant.
+func (c *codec) appendSize(dst []byte) []byte {
+	if c.layout == layoutByte {
+		return append(dst, byte(c.size))
+	}
+	return dst
+}
+
+// appendWord appends a value that is the low bytes of v.
+func (c *codec) appendWord(dst []byte, v uint64) []byte {
+	return appendLow(c.appendSize(dst), v, c.size)
+}
+
+func appendLow(dst []byte, v uint64, size int) []byte { return le.AppendUint64(dst, v)[:len(dst)+size] }
+
+func (c *codec) appendUUID(dst []byte, v [16]byte) ([]byte, error) {
+	switch c.sql.family {
+	case familyGUID:
+		v = text.SwapUUID(v)
+		return append(c.appendSize(dst), v[:]...), nil
+	case familyBinary:
+		return c.appendSpelled(append(dst, v[:]...), len(dst))
+	}
+	return c.appendSpelled(text.AppendUUID(dst, v), len(dst))
+}
+
+// appendSpelled replaces the text that dst holds from start with its value. Using
+// dst as the scratch space saves an allocation.
+func (c *codec) appendSpelled(dst []byte, start int) ([]byte, error) {
+	end := len(dst)
+	dst, err := c.appendText(dst, dst[start:end:end])
+	return append(dst[:start], dst[end:]...), err
+}
+
+// appendConverted is appendSpelled for the text of a number or time, which is
+// not what a binary type would make of it.
+func (c *codec) appendConverted(dst []byte, start int) ([]byte, error) {
+	if c.sql.family == familyBinary {
+		return dst[:start], errNotBinary
+	}
+	return c.appendSpelled(dst, start)
+}
+
+// appendText appends text or binary, or for another type the value that s spells.
+func (c *codec) appendText(dst, s []byte) ([]byte, error) {
+	switch c.sql.family {
+	case familyBinary, familyNarrow, familyWide:
+		if c.exact && c.sql.family != familyBinary && !utf8.Valid(s) {
+			return dst, errNotUTF8
+		}
+		dst, start := c.beginText(dst)
+		dst, err := c.charset.encode(dst, s)
+		if err != nil {
+			return dst, err
+		}
+		return c.endText(dst, start)
+	case familyBit, familyInt, familyFloat, familyMoney, familyDecimal:
+		return c.appendNumberText(dst, s)
+	case familyGUID:
+		if id, ok := text.ParseUUID(s); ok {
+			return c.appendUUID(dst, id)
+		}
+		return dst, notA("UUID", s)
+	case familyNull, familyVariant:
+		return dst, fmt.Errorf("the type %s cannot take this value", c.sql.name)
+	}
+	return c.appendTimeText(dst, s)
+}
+
+func notA(what string, s []byte) error { return fmt.Errorf("%.40q is not a %s", s, what) }
+
+// beginText appends room for the length of a value that starts at start.
+func (c *codec) beginText(dst []byte) (_ []byte, start int) {
+	switch c.layout {
+	case layoutShort:
+		dst = append(dst, 0, 0)
+	case layoutPointer:
+		// Nothing can be done with the pointer and timestamp, but they must be there.
+		const pointerSize = 16
+		dst = append(dst, pointerSize)
+		for range (pointerSize + timestampSize) / 8 {
+			dst = le.AppendUint64(dst, math.MaxUint64)
+		}
+		fallthrough
+	case layoutLong:
+		dst = le.AppendUint32(dst, 0)
+	case layoutChunks:
+		dst = le.AppendUint32(le.AppendUint64(dst, unknownLength), 0)
+	}
+	return dst, len(dst)
+}
+
+func (c *codec) endText(dst []byte, start int) ([]byte, error) {
+	size := len(dst) - start
+	if c.size != SizeMax && size > c.size || int64(size) > DefaultValueSize {
+		return dst, fmt.Errorf("the value is %d bytes long, which is too long for the type", size)
+	}
+	if size < c.size {
+		dst = c.pad(dst, c.size-size)
+		size = len(dst) - start
+	}
+	switch c.layout {
+	case layoutShort:
+		le.PutUint16(dst[start-2:], uint16(size))
+	case layoutPointer, layoutLong:
+		le.PutUint32(dst[start-4:], uint32(size))
+	case layoutChunks:
+		if c.stated {
+			le.PutUint64(dst[start-12:], uint64(size))
+		}
+		if size > 0 { // otherwise the empty chunk already ends the value
+			le.PutUint32(dst[start-4:], uint32(size))
+			dst = le.AppendUint32(dst, 0)
+		}
+	}
+	return dst, nil
+}
+
+// pad appends n bytes of padding if the type has a fixed length.
+func (c *codec) pad(dst []byte, n int) []byte {
+	switch c.sql.code {
+	case TypeBinary:
+		return append(dst, make([]byte, n)...)
+	case TypeChar:
+		for range n {
+			dst = append(dst, ' ')
+		}
+	case TypeNChar:
+		for range n / 2 {
+			dst = append(dst, ' ', 0)
+		}
+	}
+	return dst
+}
+
+func bit(v bool) int64 {
+	if v {
+		return 1
+	}
+	return 0
+}

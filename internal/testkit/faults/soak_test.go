@@ -1,0 +1,45 @@
+package faults
+
+import (
+	"testing"
+	"time"
+
+	"github.com/millrace/millrace/internal/testkit/mysqltest"
+)
+
+func startTDSSite(t *testing.T) *Site {
+	site, stop, err := NewTDSSite()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = stop() })
+	return site
+}
+
+func startMySQLSite(t *testing.T, s *mysqltest.Server) *Site {
+	site, err := NewMySQLSite(t.Context(), s.Name, s.DSN(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return site
+}
+
+func soakBriefly(t *testing.T, site *Site) {
+	report, err := Soak(t.Context(), site, 3*time.Second)
+	if err != nil || report.Acknowledged == 0 || report.Failures == 0 || report.Killed == 0 {
+		t.Fatalf("%+v, %v", report, err)
+	}
+}
+
+func TestShortSoak(t *testing.T) {
+	t.Run("tds", func(t *testing.T) { soakBriefly(t, startTDSSite(t)) })
+	t.Run("mariadb", func(t *testing.T) {
+		s := mysqltest.StartMariaDB(t)
+		site := startMySQLSite(t, s)
+		site.Restart = func() error {
+			s.Kill()
+			return s.Restart()
+		}
+		soakBriefly(t, site)
+	})
+}

@@ -1,0 +1,223 @@
+// Package mysqltest gives tests live MariaDB and MySQL servers.
+//
+//	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
+//		db := s.Open(t, "parseTime=true") // in a database of its own
+//	})
+//
+// [Each] and [MariaDB] hand out servers that all tests share: leave their global
+// settings alone. These are the running servers whose DSNs $MILLRACE_MYSQL_DSNS
+// lists, separated by spaces; command ./with starts such a set around another
+// command. Without that variable, the first use starts one of each installed
+// server. [Start] makes a server for one test alone, which it may stop and restart.
+//
+// MariaDB is looked for on $PATH and in /usr/sbin. MySQL servers are the mysqld
+// programs that $MILLRACE_MYSQLD lists, separated like $PATH, or else the one on
+// $PATH. A server that we start listens on loopback only, lives in a temporary
+// directory, and goes away with the test process however that ends. A test that
+// finds no server is skipped, through package testenv.
+package mysqltest
+
+import (
+	"crypto/rand"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/millrace/millrace/internal/testkit/testenv"
+	"github.com/millrace/millrace/mysql"
+)
+
+// DSNsVariable names the environment variable that lists running servers.
+const DSNsVariable = "MILLRACE_MYSQL_DSNS"
+
+// A Server is a live server, with an account that may do anything.
+type Server struct {
+	Kind
+	Addr    string // host:port
+	Socket  string // the Unix socket's path, if we started the server
+	RootDSN string // names no database, and has no parameters if we started the server
+
+	process *process
+}
+
+// Each runs test once for each shared server, as a subtest named after it.
+func Each(t *testing.T, test func(*testing.T, *Server)) {
+	t.Helper()
+	for _, s := range Shared(t) {
+		t.Run(s.Name, func(t *testing.T) { test(t, s) })
+	}
+}
+
+// Shared returns all the shared servers: at least one.
+func Shared(t testing.TB) []*Server {
+	t.Helper()
+	servers, err := shared()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(servers) == 0 {
+		testenv.Missing(t, "no MariaDB or MySQL server is installed")
+	}
+	return servers
+}
+
+// MariaDB returns the shared MariaDB server, and starts no other.
+func MariaDB(t testing.TB) *Server {
+	t.Helper()
+	if os.Getenv(DSNsVariable) == "" {
+		s, err := sharedMariaDB()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if s != nil {
+			return s
+		}
+	} else {
+		for _, s := range Shared(t) {
+			if s.MariaDB {
+				return s
+			}
+		}
+	}
+	testenv.Missing(t, "MariaDB is not installed")
+	return nil
+}
+
+// MySQL returns the shared MySQL servers: at least one.
+func MySQL(t testing.TB) []*Server {
+	t.Helper()
+	var servers []*Server
+	for _, s := range Shared(t) {
+		if !s.MariaDB {
+			servers = append(servers, s)
+		}
+	}
+	if len(servers) == 0 {
+		testenv.Missing(t, "MySQL is not installed: name its mysqld in $"+mysqldVariable)
+	}
+	return servers
+}
+
+var sharedMariaDB = sync.OnceValues(func() (*Server, error) {
+	for _, kind := range Installed() {
+		if kind.MariaDB {
+			return Launch(kind)
+		}
+	}
+	return nil, nil
+})
+
+var shared = sync.OnceValues(func() ([]*Server, error) {
+	if dsns := strings.Fields(os.Getenv(DSNsVariable)); len(dsns) > 0 {
+		return gather(dsns, attach)
+	}
+	return LaunchAll()
+})
+
+// LaunchAll starts one of each installed server, side by side.
+func LaunchAll() ([]*Server, error) {
+	return gather(Installed(), func(kind Kind) (*Server, error) {
+		if kind.MariaDB {
+			return sharedMariaDB()
+		}
+		return Launch(kind)
+	})
+}
+
+func gather[T any](sources []T, get func(T) (*Server, error)) ([]*Server, error) {
+	servers, errs := make([]*Server, len(sources)), make([]error, len(sources))
+	var group sync.WaitGroup
+	for i, source := range sources {
+		group.Go(func() { servers[i], errs[i] = get(source) })
+	}
+	group.Wait()
+	return servers, errors.Join(errs...)
+}
+
+// attach describes a server that is already running.
+func attach(dsn string) (*Server, error) {
+	cfg, err := mysql.ParseDSN(dsn)
+	if err != nil {
+		return nil, fmt.Errorf("$%s: %w", DSNsVariable, err)
+	}
+	cfg.DBName = ""
+	s := &Server{Addr: cfg.Addr, RootDSN: cfg.FormatDSN()}
+	var version string
+	err = s.asRoot(func(db *sql.DB) error { return db.QueryRow("SELECT VERSION()").Scan(&version) })
+	if err != nil {
+		return nil, fmt.Errorf("$%s: server %s: %w", DSNsVariable, cfg.Addr, err)
+	}
+	s.Kind = kindOf(version)
+	return s, nil
+}
+
+func (s *Server) asRoot(use func(*sql.DB) error) error {
+	db, err := sql.Open("millrace-mysql", s.RootDSN)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return use(db)
+}
+
+func (s *Server) exec(statement string) error {
+	return s.asRoot(func(db *sql.DB) error {
+		_, err := db.Exec(statement)
+		return err
+	})
+}
+
+// DSN creates an empty utf8mb4 database, to be dropped when the test ends, and
+// returns its DSN with the given "key=value" parameters.
+func (s *Server) DSN(t testing.TB, params ...string) string {
+	t.Helper()
+	name := "test_" + strings.ToLower(rand.Text()[:12])
+	if err := s.exec("CREATE DATABASE " + name + " CHARACTER SET utf8mb4"); err != nil {
+		t.Fatalf("%s: %v", s.Name, err)
+	}
+	t.Cleanup(func() {
+		if s.process != nil && s.process.private {
+			return
+		}
+		if err := s.exec("DROP DATABASE IF EXISTS " + name); err != nil {
+			t.Errorf("%s: %v", s.Name, err)
+		}
+	})
+	slash := strings.LastIndexByte(s.RootDSN, '/') + 1
+	return WithParams(s.RootDSN[:slash]+name+s.RootDSN[slash:], params...)
+}
+
+// Open opens a new database made by [Server.DSN], until the test ends.
+func (s *Server) Open(t testing.TB, params ...string) *sql.DB {
+	t.Helper()
+	return Open(t, s.DSN(t, params...))
+}
+
+// Open opens dsn with our driver, until the test ends.
+func Open(t testing.TB, dsn string) *sql.DB {
+	t.Helper()
+	db, err := sql.Open("millrace-mysql", dsn)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { db.Close() })
+	return db
+}
+
+// WithParams adds "key=value" parameters to a DSN. Empty ones are left out.
+func WithParams(dsn string, params ...string) string {
+	for _, param := range params {
+		switch {
+		case param == "":
+		case strings.Contains(dsn[strings.LastIndexByte(dsn, '/')+1:], "?"):
+			dsn += "&" + param
+		default:
+			dsn += "?" + param
+		}
+	}
+	return dsn
+}
