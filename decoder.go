@@ -10,22 +10,8 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
-	"github.com/millrace/millrace/internal/driverkit"
 	"github.com/millrace/millrace/internal/slots"
 )
-
-// A RowError is a value that does not fit where it was to go: a field when
-// reading, or a table's column when writing.
-type RowError struct {
-	Row    int64  // counted from 1
-	Column string // empty if unknown
-	Err    error  // the cause
-}
-
-func (e *RowError) Error() string { return "millrace: " + (*driverkit.RowError)(e).Error() }
-
-// Unwrap returns the cause.
-func (e *RowError) Unwrap() error { return e.Err }
 
 // StructsOf yields the rows of frames as [Query] does those of a query.
 func StructsOf[T any](frames frame.Stream, options ...Option) iter.Seq2[T, error] {
@@ -172,7 +158,7 @@ func (d *decoder[T]) fill() (good []T, err error) {
 
 func (d *decoder[T]) misfit(row, column int, cause error) error {
 	c := d.frame.Column(column)
-	return &RowError{d.before + int64(row) + 1, c.Name, fmt.Errorf("%s into %s: %w", c.Type, d.members[column].label, cause)}
+	return &RowError{Row: d.before + int64(row) + 1, Column: c.Name, Err: fmt.Errorf("%s into %s: %w", c.Type, d.members[column].label, cause)}
 }
 
 // decode passes on a frame's rows, up to the first misfit, and reports whether

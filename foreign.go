@@ -152,7 +152,7 @@ func (s *rowScanner[T]) scan(row []T) error {
 			_, err = c.holder.fill(slots.RowsOf(row), &s.held, &s.slabs)
 		}
 		if err != nil {
-			return &RowError{s.count, c.name, fmt.Errorf("%T into %s: %w", c.value, c.label, err)}
+			return &RowError{Row: s.count, Column: c.name, Err: fmt.Errorf("%T into %s: %w", c.value, c.label, err)}
 		}
 	}
 	return nil
@@ -230,7 +230,7 @@ func appendRow(f *frame.Frame, values []any, row int64) error {
 	for i, value := range values {
 		if err := appendScanned(f.Column(i), value); err != nil {
 			f.Truncate(before)
-			return &RowError{row, f.Column(i).Name, fmt.Errorf("%T into %s: %w", value, f.Column(i).Type, err)}
+			return &RowError{Row: row, Column: f.Column(i).Name, Err: fmt.Errorf("%T into %s: %w", value, f.Column(i).Type, err)}
 		}
 	}
 	return nil

@@ -151,7 +151,7 @@ func (g *gatherer[T]) gather(column, first int) error {
 		n, err = m.holder.gather(c, slots.RowsOf(rows), len(rows))
 	}
 	if err != nil {
-		return &RowError{g.before + int64(first+n) + 1, c.Name, fmt.Errorf("%s: %w", m.label, err)}
+		return &RowError{Row: g.before + int64(first+n) + 1, Column: c.Name, Err: fmt.Errorf("%s: %w", m.label, err)}
 	}
 	return nil
 }

@@ -53,9 +53,6 @@ func insert(ctx context.Context, db Execer, table string, frames frame.Stream, m
 		WithoutTransactions: s.withoutTransactions,
 	}
 	result, err := db.ExecContext(bulk, driverkit.BulkStatement)
-	if refused, ok := errors.AsType[*driverkit.RowError](err); ok {
-		return 0, (*RowError)(refused)
-	}
 	switch {
 	case bulk.Seen() && err == nil:
 		return result.RowsAffected()

@@ -57,7 +57,7 @@ func (c *conn) bulkWrite(bulk *driverkit.Bulk) (_ driver.Result, err error) {
 		return nil, err
 	}
 	if !w.table.transactional && !bulk.WithoutTransactions {
-		return nil, fmt.Errorf("mysql: %s %s, so a failed write would leave rows behind: use InnoDB, or accept a write without transactions", w.table.name, w.table.whyNot)
+		return nil, fmt.Errorf("mysql: %s %s, so %w", w.table.name, w.table.whyNot, driverkit.ErrCannotRollBack)
 	}
 	source, err := bulk.Take()
 	if err != nil {

@@ -3,7 +3,6 @@ package driverkit
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"sync/atomic"
 
@@ -71,19 +70,3 @@ func (b *Bulk) Take() (frame.Stream, error) {
 	}
 	return b.Frames, nil
 }
-
-// A RowError is a row that a bulk write refused.
-type RowError struct {
-	Row    int64  // counted from 1 over the whole source
-	Column string // empty if unknown
-	Err    error
-}
-
-func (e *RowError) Error() string {
-	if e.Column == "" {
-		return fmt.Sprintf("row %d: %v", e.Row, e.Err)
-	}
-	return fmt.Sprintf("row %d, column %q: %v", e.Row, e.Column, e.Err)
-}
-
-func (e *RowError) Unwrap() error { return e.Err }
