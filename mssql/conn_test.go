@@ -21,6 +21,7 @@ import (
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
 	"github.com/millrace/millrace/internal/testkit/logintest"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
+	"github.com/millrace/millrace/internal/testkit/testcert"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 	"github.com/millrace/millrace/mssql"
 )
@@ -196,7 +197,7 @@ func TestRefusedLoginIsAnError(t *testing.T) {
 }
 
 func TestAccessTokenConnectorAsksForEachConnection(t *testing.T) {
-	policy := tdslogin.Policy{TLS: logintest.NewCertificate(t, "server", "127.0.0.1").Server, FedAuth: true}
+	policy := tdslogin.Policy{TLS: testcert.New(t, "server", "127.0.0.1").Server, FedAuth: true}
 	server := logintest.Serve(t, policy, logintest.Welcome)
 	asked := 0
 	connector, err := mssql.NewAccessTokenConnector("sqlserver://"+server.Addr+"?encrypt=true&trustservercertificate=true",

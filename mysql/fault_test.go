@@ -18,7 +18,7 @@ import (
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/internal/mysql/mysqlrow"
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
-	"github.com/millrace/millrace/internal/testkit/mysqltest"
+	"github.com/millrace/millrace/internal/testkit/testcert"
 	"github.com/millrace/millrace/mysql"
 )
 
@@ -304,7 +304,7 @@ func serveOIDC(conn net.Conn) error {
 	if err := errors.Join(s.Flush(), errorOf(s.Read())); err != nil {
 		return err
 	}
-	s.Reset(tls.Server(conn, &tls.Config{Certificates: []tls.Certificate{mysqltest.Certificate()}}))
+	s.Reset(tls.Server(conn, &tls.Config{Certificates: []tls.Certificate{testcert.Local()}}))
 	payload, err := s.Read()
 	if err != nil {
 		return err

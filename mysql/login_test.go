@@ -14,6 +14,7 @@ import (
 
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
+	"github.com/millrace/millrace/internal/testkit/testcert"
 	"github.com/millrace/millrace/mysql"
 )
 
@@ -89,7 +90,7 @@ func TestLoginOptionsOnAServerOfOurOwn(t *testing.T) {
 	t.Parallel()
 	s := mysqltest.StartMariaDB(t, "--skip-secure-auth", "--performance-schema=1")
 	roots := x509.NewCertPool()
-	roots.AddCert(mysqltest.Certificate().Leaf)
+	roots.AddCert(testcert.Local().Leaf)
 
 	t.Run("TLS", func(t *testing.T) {
 		check(t, mysql.RegisterTLSConfig("ours", &tls.Config{RootCAs: roots}))

@@ -18,6 +18,7 @@ import (
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 	"github.com/millrace/millrace/internal/testkit/logintest"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
+	"github.com/millrace/millrace/internal/testkit/testcert"
 	"github.com/millrace/millrace/mysql"
 )
 
@@ -38,9 +39,9 @@ func TestTLSThatWasAskedForIsNeverDowngraded(t *testing.T) {
 }
 
 func TestLoginGoesOnlyToAVerifiedName(t *testing.T) {
-	right, misnamed := logintest.NewCertificate(t, "db", "db.test"), logintest.NewCertificate(t, "db", "other.test")
+	right, misnamed := testcert.New(t, "db", "db.test"), testcert.New(t, "db", "other.test")
 	for name, c := range map[string]struct {
-		served, trusted logintest.Certificate
+		served, trusted testcert.Certificate
 		failure         string
 	}{
 		"right":          {right, right, ""},

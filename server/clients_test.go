@@ -14,8 +14,8 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/testkit/logintest"
 	"github.com/millrace/millrace/internal/testkit/servertest"
+	"github.com/millrace/millrace/internal/testkit/testcert"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 	"github.com/millrace/millrace/server"
 )
@@ -34,7 +34,7 @@ func runProgram(t *testing.T, env []string, input, name string, args ...string) 
 }
 
 func withTLS(t *testing.T, least server.Encryption) (change func(*server.Server), pemFile string) {
-	certificate := logintest.NewCertificate(t, "localhost", "127.0.0.1", "localhost")
+	certificate := testcert.New(t, "localhost", "127.0.0.1", "localhost")
 	return func(s *server.Server) { s.TLS, s.Encryption = certificate.Server, least }, certificate.PEMFile
 }
 
@@ -118,7 +118,7 @@ func TestSysbenchReadsEveryType(t *testing.T) {
 		want.WriteString("NULL\n")
 	}
 	_, port, _ := net.SplitHostPort(servertest.Start(t).MySQLAddr)
-	script := logintest.WriteFile(t, "read.lua", fmt.Appendf(nil, sysbenchScript, strings.Join(names, " ")))
+	script := testenv.WriteFile(t, "read.lua", fmt.Appendf(nil, sysbenchScript, strings.Join(names, " ")))
 	sameLines(t, runProgram(t, nil, "", "sysbench", script, "--db-driver=mysql", "--mysql-host=127.0.0.1", "--mysql-port="+port,
 		"--mysql-user="+servertest.User, "--mysql-password="+servertest.Password, "--events=1", "--verbosity=1", "run"), want.String()+"1000\n")
 }
@@ -127,7 +127,7 @@ func TestSysbenchReadsEveryType(t *testing.T) {
 func freeTDS(t *testing.T, e *servertest.Engine, encryption, input, name string, args ...string) string {
 	_, port, _ := net.SplitHostPort(e.TDSAddr)
 	config := fmt.Appendf(nil, "[ours]\nhost = 127.0.0.1\nport = %s\ntds version = 7.4\nclient charset = UTF-8\nencryption = %s\n", port, encryption)
-	env := []string{"FREETDSCONF=" + logintest.WriteFile(t, "freetds.conf", config)}
+	env := []string{"FREETDSCONF=" + testenv.WriteFile(t, "freetds.conf", config)}
 	return runProgram(t, env, input, name, append(args, "-S", "ours", "-U", servertest.User, "-P", servertest.Password)...)
 }
 
@@ -186,7 +186,7 @@ func TestFreeTDSUnderEachEncryption(t *testing.T) {
 
 func TestFreeTDSBulkLoads(t *testing.T) {
 	e := servertest.Start(t)
-	freeTDS(t, e, "off", "", "freebcp", "people", "in", logintest.WriteFile(t, "people.tsv", []byte("1\tné 1\n2\t\n3\tné 3\n")), "-c")
+	freeTDS(t, e, "off", "", "freebcp", "people", "in", testenv.WriteFile(t, "people.tsv", []byte("1\tné 1\n2\t\n3\tné 3\n")), "-c")
 	e.Expect(t, "load people: 3 rows, sum 6, 1 NULL")
 }
 

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/millrace/millrace/internal/testkit/logintest"
+	"github.com/millrace/millrace/internal/testkit/testenv"
 	"github.com/millrace/millrace/mssql/msdsn"
 )
 
@@ -145,8 +145,8 @@ func TestErrorsNameTheKeyAndNoValue(t *testing.T) {
 		`server=\\h\pipe\sql\query`:                   "named pipes",
 		"server=lpc:h":                                "shared memory",
 
-		"certificate=" + logintest.WriteFile(t, "a.pem", []byte(secret)): "no PEM certificate",
-		"certificate=" + logintest.WriteFile(t, "a.der", []byte(secret)): "x509",
+		"certificate=" + testenv.WriteFile(t, "a.pem", []byte(secret)): "no PEM certificate",
+		"certificate=" + testenv.WriteFile(t, "a.der", []byte(secret)): "x509",
 	}
 	for key := range strings.SplitSeq("port,failoverport,log,packet size,keepalive,connection timeout,encrypt,trustservercertificate,"+
 		"tlsmin,certificate,servercertificate,timezone,protocol,pipe,disableretry,guid conversion,epa enabled,multisubnetfailover,"+

@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
 	"github.com/millrace/millrace/internal/testkit/logintest"
+	"github.com/millrace/millrace/internal/testkit/testcert"
 	ours "github.com/millrace/millrace/mssql"
 	ourdsn "github.com/millrace/millrace/mssql/msdsn"
 )
@@ -37,7 +38,7 @@ func connectors(server *logintest.Server, dsn, token string) [2]driver.Connector
 }
 
 func TestBothSendTheSameLogin(t *testing.T) {
-	cert := logintest.NewCertificate(t, "db", "db.test")
+	cert := testcert.New(t, "db", "db.test")
 	for name, c := range map[string]struct{ keys, token string }{
 		"default":    {},
 		"disable":    {keys: "encrypt=disable"},
@@ -79,7 +80,7 @@ func withoutIdentity(c *tdslogin.Accepted) *tdslogin.Accepted {
 
 // BenchmarkConnect includes the mock server's work, which is the same for both.
 func BenchmarkConnect(b *testing.B) {
-	cert := logintest.NewCertificate(b, "db", "db.test")
+	cert := testcert.New(b, "db", "db.test")
 	for _, encrypt := range []string{"disable", "true", "strict"} {
 		for i, name := range []string{"millrace", "go-mssqldb"} {
 			b.Run(encrypt+"/"+name, func(b *testing.B) {

@@ -2,10 +2,7 @@ package main
 
 import (
 	"bytes"
-	"crypto/ed25519"
-	"crypto/rand"
 	"crypto/tls"
-	"crypto/x509"
 	"fmt"
 	"net"
 	"time"
@@ -13,6 +10,7 @@ import (
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/utf16le"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
+	"github.com/millrace/millrace/internal/testkit/testcert"
 )
 
 var rowCounts = []int{0, 1, 20}
@@ -65,22 +63,13 @@ func replyOf(rows int) [][]byte {
 }
 
 func serve(l net.Listener) error {
-	public, private, err := ed25519.GenerateKey(nil)
-	if err != nil {
-		return err
-	}
-	template := &x509.Certificate{NotAfter: time.Now().Add(24 * time.Hour)}
-	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	if err != nil {
-		return err
-	}
 	var names [][]byte
 	var replies [][][]byte
 	for _, rows := range rowCounts {
 		names, replies = append(names, utf16le.AppendString(nil, procedures[rows])), append(replies, replyOf(rows))
 	}
 	config := &tls.Config{
-		Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: private}},
+		Certificates: []tls.Certificate{testcert.Local()},
 		// SQL Server sends each packet as one record.
 		DynamicRecordSizingDisabled: true,
 	}

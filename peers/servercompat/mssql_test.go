@@ -13,8 +13,8 @@ import (
 	mssql "github.com/microsoft/go-mssqldb"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/testkit/logintest"
 	"github.com/millrace/millrace/internal/testkit/servertest"
+	"github.com/millrace/millrace/internal/testkit/testcert"
 	"github.com/millrace/millrace/server"
 )
 
@@ -60,7 +60,7 @@ func TestGoMSSQLReadsEveryType(t *testing.T) {
 }
 
 func TestGoMSSQLUnderEachEncryption(t *testing.T) {
-	certificate := logintest.NewCertificate(t, "localhost", "127.0.0.1")
+	certificate := testcert.New(t, "localhost", "127.0.0.1")
 	for encrypt, least := range map[string]server.Encryption{"false": server.EncryptLogin, "true": server.EncryptAll, "strict": server.EncryptStrict} {
 		t.Run(encrypt, func(t *testing.T) {
 			e := servertest.Start(t, func(s *server.Server) { s.TLS, s.Encryption = certificate.Server, least })

@@ -11,8 +11,8 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
-	"github.com/millrace/millrace/internal/testkit/logintest"
 	"github.com/millrace/millrace/internal/testkit/servertest"
+	"github.com/millrace/millrace/internal/testkit/testcert"
 	"github.com/millrace/millrace/server"
 )
 
@@ -73,7 +73,7 @@ func TestGoSQLDriverReadsEveryType(t *testing.T) {
 }
 
 func TestGoSQLDriverConnectsWithItsSettings(t *testing.T) {
-	certificate := logintest.NewCertificate(t, "localhost", "127.0.0.1")
+	certificate := testcert.New(t, "localhost", "127.0.0.1")
 	for _, native := range []bool{false, true} {
 		e := servertest.Start(t, func(s *server.Server) {
 			s.TLS, s.Encryption, s.NativePassword = certificate.Server, server.EncryptAll, native

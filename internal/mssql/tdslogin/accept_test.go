@@ -13,12 +13,13 @@ import (
 
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
 	"github.com/millrace/millrace/internal/testkit/logintest"
+	"github.com/millrace/millrace/internal/testkit/testcert"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 )
 
 func TestAcceptFreeTDS(t *testing.T) {
 	tsql := testenv.Program(t, "tsql")
-	cert := logintest.NewCertificate(t, "db")
+	cert := testcert.New(t, "db")
 	const refused = tdslogin.Scope(-1)
 	for _, c := range []struct {
 		encryption string
@@ -38,7 +39,7 @@ func TestAcceptFreeTDS(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 			defer cancel()
 			cmd := exec.CommandContext(ctx, tsql, "-S", "db", "-U", "ann", "-P", "secret", "-D", "shop")
-			cmd.Env = append(os.Environ(), "FREETDSCONF="+logintest.WriteFile(t, "freetds.conf", conf))
+			cmd.Env = append(os.Environ(), "FREETDSCONF="+testenv.WriteFile(t, "freetds.conf", conf))
 			out, _ := cmd.CombinedOutput() // it fails, as the login is refused
 
 			clients := server.Clients()
@@ -77,7 +78,7 @@ func FuzzAccept(f *testing.F) {
 		f.Add(wire.Bytes(), false)
 	}
 	f.Add([]byte{0x16, 3, 1, 0, 0}, true)
-	cert := logintest.NewCertificate(f, "db")
+	cert := testcert.New(f, "db")
 	f.Fuzz(func(t *testing.T, wire []byte, encrypted bool) {
 		policy := tdslogin.Policy{TLS: cert.Server}
 		if encrypted {

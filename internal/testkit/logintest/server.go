@@ -1,5 +1,5 @@
 // Package logintest has the counterparts that tests of SQL Server logins need,
-// all on loopback: a scripted server, certificates, a network of made-up names,
+// all on loopback: a scripted server, a network of made-up names,
 // and the system's GSSAPI as a judge of security tokens.
 package logintest
 

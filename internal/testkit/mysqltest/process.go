@@ -1,13 +1,6 @@
 package mysqltest
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
 	"fmt"
 	"io"
 	"net"
@@ -18,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace/millrace/internal/testkit/testcert"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 )
 
@@ -99,7 +93,7 @@ func (s *Server) launch(flags []string) error {
 	if output, err := s.create(p.dir).CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, output)
 	}
-	if err := os.WriteFile(filepath.Join(p.dir, "tls.pem"), certificatePEM(), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(p.dir, "tls.pem"), testcert.PEM(testcert.Local()), 0o600); err != nil {
 		return err
 	}
 	var err error
@@ -201,32 +195,4 @@ func (p *process) signal(name string) {
 	fmt.Fprintln(p.signals, name)
 	<-p.exited
 	p.signals = nil
-}
-
-// Certificate returns the self-signed certificate, for localhost and 127.0.0.1, of
-// the servers that this process starts. Mock servers may use it too.
-func Certificate() tls.Certificate {
-	return must(tls.X509KeyPair(certificatePEM(), certificatePEM()))
-}
-
-var certificatePEM = sync.OnceValue(func() []byte {
-	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
-	template := &x509.Certificate{
-		Subject:     pkix.Name{CommonName: "localhost"},
-		DNSNames:    []string{"localhost"},
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-		NotBefore:   time.Now().Add(-time.Hour),
-		NotAfter:    time.Now().AddDate(1, 0, 0),
-	}
-	certificate := must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))
-	return append(
-		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}),
-		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))})...)
-})
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }

@@ -41,3 +41,13 @@ func Variable(t testing.TB, name string) string {
 	}
 	return value
 }
+
+// WriteFile puts data in a file that lasts as long as the test, and returns its path.
+func WriteFile(t testing.TB, name string, data []byte) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, data, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
 	"github.com/millrace/millrace/internal/testkit/logintest"
+	"github.com/millrace/millrace/internal/testkit/testcert"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 	"github.com/millrace/millrace/mssql/internal/msconnect"
 	"github.com/millrace/millrace/mssql/msdsn"
@@ -24,7 +25,7 @@ const password = "correct horse"
 // configure points this process and its children at a realm whose files are all
 // in one folder and whose KDC is at addr, with no use of DNS. It returns the folder.
 func configure(t *testing.T, addr string) string {
-	conf := logintest.WriteFile(t, "krb5.conf", nil)
+	conf := testenv.WriteFile(t, "krb5.conf", nil)
 	dir := filepath.Dir(conf)
 	text := strings.NewReplacer("ADDR", addr, "DIR", dir).Replace(`[libdefaults]
   default_realm = MILL.TEST
@@ -99,7 +100,7 @@ ktadd -k %[2]s/server.keytab MSSQLSvc/db.test:1433
 }
 
 func serve(t *testing.T, respond func(*tdslogin.Accepted)) *logintest.Server {
-	return logintest.Serve(t, tdslogin.Policy{TLS: logintest.NewCertificate(t, "db").Server, Minimum: tdslogin.Everything}, respond)
+	return logintest.Serve(t, tdslogin.Policy{TLS: testcert.New(t, "db").Server, Minimum: tdslogin.Everything}, respond)
 }
 
 // login returns the name that the server took the client for.
@@ -155,7 +156,7 @@ func TestAgainstMITKerberos(t *testing.T) {
 
 func TestBadSettings(t *testing.T) {
 	dir := configure(t, logintest.Listen(t, func(net.Conn) {}).Addr)
-	cut := logintest.WriteFile(t, "cut", []byte("\x05\x02\x00\x00\x7f\xff"+password))
+	cut := testenv.WriteFile(t, "cut", []byte("\x05\x02\x00\x00\x7f\xff"+password))
 	server := serve(t, logintest.Welcome)
 	for keys, want := range map[string]string{
 		"":                                   "no credentials",

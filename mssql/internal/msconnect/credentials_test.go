@@ -12,6 +12,7 @@ import (
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
 	"github.com/millrace/millrace/internal/testkit/logintest"
+	"github.com/millrace/millrace/internal/testkit/testcert"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 )
 
@@ -22,7 +23,7 @@ func withToken(s *logintest.Server, token string, err error) Options {
 }
 
 func TestAccessTokenIsEncryptedWhole(t *testing.T) {
-	server := logintest.Serve(t, tdslogin.Policy{TLS: logintest.NewCertificate(t, "db").Server, FedAuth: true}, logintest.Welcome)
+	server := logintest.Serve(t, tdslogin.Policy{TLS: testcert.New(t, "db").Server, FedAuth: true}, logintest.Welcome)
 	token := strings.Repeat("eyJhbGciOi", 1000) // several packets
 	mustConnect(t, "", withToken(server, token, nil))
 
@@ -49,7 +50,7 @@ func TestAnAccessTokenMustBeAcknowledged(t *testing.T) {
 }
 
 func TestFederatedTokenFollowsTheServersHint(t *testing.T) {
-	policy := tdslogin.Policy{TLS: logintest.NewCertificate(t, "db").Server, FedAuth: true}
+	policy := tdslogin.Policy{TLS: testcert.New(t, "db").Server, FedAuth: true}
 	server := logintest.Serve(t, policy, func(c *tdslogin.Accepted) {
 		logintest.Reply(c, tds.AppendFedAuthInfo(nil, tds.FedAuthInfo{SPN: "s", STSURL: "u"}))
 		body, _ := tdslogin.ReadMessage(c.Conn, tdslogin.TypeFedAuthToken)
@@ -71,8 +72,8 @@ func TestNTLMAgainstGSSAPI(t *testing.T) {
 	if found, _ := filepath.Glob("/etc/gss/mech.d/*ntlm*"); len(found) == 0 {
 		testenv.Missing(t, "GSSAPI has no NTLM mechanism (Debian: gss-ntlmssp)")
 	}
-	judge := logintest.NewGSSAPI(t, "NTLM_USER_FILE="+logintest.WriteFile(t, "users", []byte("CORP:ann:"+password+"\n")))
-	policy := tdslogin.Policy{TLS: logintest.NewCertificate(t, "db").Server, Minimum: tdslogin.Everything}
+	judge := logintest.NewGSSAPI(t, "NTLM_USER_FILE="+testenv.WriteFile(t, "users", []byte("CORP:ann:"+password+"\n")))
+	policy := tdslogin.Policy{TLS: testcert.New(t, "db").Server, Minimum: tdslogin.Everything}
 	server := logintest.Serve(t, policy, judge.Respond)
 	const user = `user id=CORP\ann;authenticator=ntlm;`
 
@@ -91,7 +92,7 @@ func TestNTLMAgainstGSSAPI(t *testing.T) {
 }
 
 func TestChannelBindingIsNotDroppedSilently(t *testing.T) {
-	cert := logintest.NewCertificate(t, "db")
+	cert := testcert.New(t, "db")
 	server := logintest.Serve(t, tdslogin.Policy{TLS: cert.Server}, logintest.Welcome)
 	mustFail(t, `user id=CORP\ann;epa enabled=true;encrypt=strict;tlsmin=1.3;servercertificate=`+cert.PEMFile, reaching(server), `"epa enabled"`)
 }

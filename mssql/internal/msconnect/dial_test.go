@@ -17,6 +17,7 @@ import (
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
 	"github.com/millrace/millrace/internal/testkit/logintest"
+	"github.com/millrace/millrace/internal/testkit/testcert"
 	"github.com/millrace/millrace/mssql/msdsn"
 )
 
@@ -182,7 +183,7 @@ func TestSilentSubnetDoesNotBlockTheOthers(t *testing.T) {
 }
 
 func TestFailoverPartner(t *testing.T) {
-	cert := logintest.NewCertificate(t, "mirror", "mirror.test")
+	cert := testcert.New(t, "mirror", "mirror.test")
 	mirror := logintest.Serve(t, tdslogin.Policy{TLS: cert.Server}, logintest.Welcome)
 	for keys, want := range map[string][]string{
 		"port=5;failoverpartner=mirror.test":                {"tcp db.test:5", "tcp mirror.test:5"},
@@ -206,7 +207,7 @@ func redirectTo(host string, port uint16) func(*tdslogin.Accepted) {
 }
 
 func TestRedirectLogsInAgainWithTheSameOptions(t *testing.T) {
-	cert := logintest.NewCertificate(t, "db", "db.test", "replica.test")
+	cert := testcert.New(t, "db", "db.test", "replica.test")
 	policy := tdslogin.Policy{TLS: cert.Server}
 	gateway, replica := logintest.Serve(t, policy, redirectTo(`replica.test\ro`, 11000)), logintest.Serve(t, policy, logintest.Welcome)
 	network := &logintest.Network{Routes: map[string]string{"tcp db.test:1433": gateway.Addr, "tcp replica.test:11000": replica.Addr}}
@@ -221,7 +222,7 @@ func TestRedirectLogsInAgainWithTheSameOptions(t *testing.T) {
 }
 
 func TestRedirectVerifiesTheNewHost(t *testing.T) {
-	cert := logintest.NewCertificate(t, "db", "db.test")
+	cert := testcert.New(t, "db", "db.test")
 	policy := tdslogin.Policy{TLS: cert.Server}
 	opt := Options{Dialer: &logintest.Network{Routes: map[string]string{
 		"tcp db.test:1433":   logintest.Serve(t, policy, redirectTo("replica.test", 1)).Addr,

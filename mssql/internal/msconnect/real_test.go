@@ -103,7 +103,7 @@ func TestWiresharkReadsTheLogin(t *testing.T) {
 
 	wire := server.Wire()
 	prelogin := int(wire[2])<<8 | int(wire[3])
-	dump := logintest.WriteFile(t, "dump.txt", fmt.Appendf(nil, "000000 % x\n000000 % x\n", wire[:prelogin], wire[prelogin:]))
+	dump := testenv.WriteFile(t, "dump.txt", fmt.Appendf(nil, "000000 % x\n000000 % x\n", wire[:prelogin], wire[prelogin:]))
 	if out, err := exec.Command(text2pcap, "-T", "50000,1433", dump, dump+".pcap").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
 	"github.com/millrace/millrace/internal/mssql/utf16le"
 	"github.com/millrace/millrace/internal/testkit/logintest"
+	"github.com/millrace/millrace/internal/testkit/testcert"
 )
 
 // passwordOnTheWire is how LOGIN7 spells the start of the password.
@@ -23,7 +24,7 @@ func welcomeAndEcho(c *tdslogin.Accepted) {
 }
 
 func TestEncryptionCoversWhatWasAgreed(t *testing.T) {
-	cert := logintest.NewCertificate(t, "db", "db.test")
+	cert := testcert.New(t, "db", "db.test")
 	roots := ";certificate=" + cert.PEMFile
 	for name, c := range map[string]struct {
 		keys   string
@@ -64,7 +65,7 @@ func TestEncryptionCoversWhatWasAgreed(t *testing.T) {
 }
 
 func TestPacketsUnderTLSFitOneRecord(t *testing.T) {
-	cert := logintest.NewCertificate(t, "db", "db.test")
+	cert := testcert.New(t, "db", "db.test")
 	for mode, want := range map[string]uint32{"false": 32767, "true": 16383, "strict": 16383} {
 		server := logintest.Serve(t, tdslogin.Policy{TLS: cert.Server}, logintest.Welcome)
 		mustConnect(t, "packet size=32767;encrypt="+mode+";certificate="+cert.PEMFile, reaching(server))
@@ -81,7 +82,7 @@ func withMaxVersion(config *tls.Config, version uint16) *tls.Config {
 }
 
 func TestEncryptionIsNeverDowngraded(t *testing.T) {
-	cert := logintest.NewCertificate(t, "db", "db.test")
+	cert := testcert.New(t, "db", "db.test")
 	for _, c := range []struct {
 		keys   string
 		answer tdslogin.Encryption
@@ -113,7 +114,7 @@ func TestEncryptionIsNeverDowngraded(t *testing.T) {
 }
 
 func TestStrictStartsWithVerifiedTLS(t *testing.T) {
-	cert := logintest.NewCertificate(t, "db", "db.test")
+	cert := testcert.New(t, "db", "db.test")
 	server := logintest.Serve(t, tdslogin.Policy{TLS: cert.Server, Minimum: tdslogin.Strict}, logintest.Welcome)
 	session := mustConnect(t, "encrypt=strict;certificate="+cert.PEMFile, reaching(server))
 
@@ -130,11 +131,11 @@ func TestStrictStartsWithVerifiedTLS(t *testing.T) {
 }
 
 func TestCertificateOptions(t *testing.T) {
-	right, stranger := logintest.NewCertificate(t, "db", "db.test"), logintest.NewCertificate(t, "db", "db.test")
-	misnamed := logintest.NewCertificate(t, "project:instance", "other.test")
-	impostor := logintest.NewCertificate(t, "project:instance")
+	right, stranger := testcert.New(t, "db", "db.test"), testcert.New(t, "db", "db.test")
+	misnamed := testcert.New(t, "project:instance", "other.test")
+	impostor := testcert.New(t, "project:instance")
 	for name, c := range map[string]struct {
-		server  logintest.Certificate
+		server  testcert.Certificate
 		keys    string
 		failure string
 	}{
@@ -166,16 +167,16 @@ func TestCertificateOptions(t *testing.T) {
 }
 
 func TestOldTLSNeedsConsent(t *testing.T) {
-	old := withMaxVersion(logintest.NewCertificate(t, "db").Server, tls.VersionTLS10)
+	old := withMaxVersion(testcert.New(t, "db").Server, tls.VersionTLS10)
 	server := logintest.Serve(t, tdslogin.Policy{TLS: old}, logintest.Welcome)
 	mustFail(t, "", reaching(server), `"tlsmin"`)
 	mustConnect(t, "tlsmin=1.0", reaching(server))
 }
 
 func TestNegativeSerialNamesItsRemedy(t *testing.T) {
-	cert := logintest.NewCertificate(t, "SSL_Self_Signed_Fallback")
+	cert := testcert.New(t, "SSL_Self_Signed_Fallback")
 	der := cert.Server.Certificates[0].Certificate[0]
-	der[bytes.Index(der, binary.BigEndian.AppendUint32(nil, logintest.Serial))] |= 0x80
+	der[bytes.Index(der, binary.BigEndian.AppendUint32(nil, testcert.Serial))] |= 0x80
 	server := logintest.Serve(t, tdslogin.Policy{TLS: cert.Server}, logintest.Welcome)
 
 	t.Setenv("GODEBUG", "x509negativeserial=0")
@@ -185,7 +186,7 @@ func TestNegativeSerialNamesItsRemedy(t *testing.T) {
 }
 
 func TestTLSConfigIsLeftAlone(t *testing.T) {
-	server := logintest.Serve(t, tdslogin.Policy{TLS: logintest.NewCertificate(t, "db").Server}, logintest.Welcome)
+	server := logintest.Serve(t, tdslogin.Policy{TLS: testcert.New(t, "db").Server}, logintest.Welcome)
 	cfg := parse(t, baseDSN+"encrypt=strict")
 	cfg.TLSConfig = &tls.Config{InsecureSkipVerify: true, NextProtos: []string{"mine"}}
 	session, err := Connect(t.Context(), cfg, reaching(server))
