@@ -239,7 +239,7 @@ func appendRow(f *frame.Frame, values []any, row int64) error {
 // appendScanned keeps a wall clock as the driver shows it, and gives its column the driver's location.
 func appendScanned(c *frame.Column, value any) error {
 	location := c.Location
-	if t, ok := value.(time.Time); ok && !t.IsZero() && c.Kind >= frame.Date && c.Kind <= frame.DateTime {
+	if t, ok := value.(time.Time); ok && !t.IsZero() && c.Kind.IsTemporal() && c.Kind != frame.DateTimeOffset {
 		location = t.Location()
 	}
 	c.Location = nil

@@ -105,9 +105,7 @@ func newGatherer[T any]() (*gatherer[T], error) {
 	return g, nil
 }
 
-func variesInSize(kind frame.Kind) bool {
-	return kind == frame.String || kind == frame.Bytes || kind == frame.Variant
-}
+func variesInSize(kind frame.Kind) bool { return kind.IsBytes() || kind == frame.Variant }
 
 func (g *gatherer[T]) add(row T) error {
 	g.batch = append(g.batch, row)

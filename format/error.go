@@ -19,7 +19,10 @@ type Error struct {
 }
 
 // Error returns the place, the cause and the remedies.
-func (e *Error) Error() string {
+func (e *Error) Error() string { return e.Describe("option ") }
+
+// Describe is Error with a prefix of the caller's before each remedy, such as a flag's "--".
+func (e *Error) Describe(prefix string) string {
 	var place []string
 	if e.Line > 0 {
 		place = append(place, fmt.Sprintf("line %d", e.Line))
@@ -34,7 +37,7 @@ func (e *Error) Error() string {
 		message = strings.Join(place, ", ") + ": " + message
 	}
 	if len(e.Remedies) > 0 {
-		message += "; use option " + strings.Join(e.Remedies, " or option ")
+		message += "; use " + prefix + strings.Join(e.Remedies, " or "+prefix)
 	}
 	return message
 }

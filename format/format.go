@@ -57,6 +57,27 @@ func WriteAll(w Writer, frames frame.Stream) (rows int64, err error) {
 	return rows, w.Close()
 }
 
+// The values of [ReadOptions.DateOrder].
+const (
+	DayFirst   = "dmy"
+	MonthFirst = "mdy"
+)
+
+// The values of [ReadOptions.BlankRows].
+const (
+	SkipBlankRows = "skip"
+	KeepBlankRows = "keep"
+)
+
+// The values of [WriteOptions.Codec].
+const (
+	Uncompressed = "none"
+	Snappy       = "snappy"
+	Zstd         = "zstd"
+	Gzip         = "gzip"
+	LZ4          = "lz4"
+)
+
 // ReadOptions say how to read a file. The zero value reads what the writers
 // write, and any other spelling that has only one meaning. Arrow and Parquet
 // files describe themselves, and use none of the options.
@@ -75,7 +96,7 @@ type ReadOptions struct {
 	// Encoding names the text's encoding, such as windows-1252 or utf-16le. The
 	// default is UTF-8. A byte-order mark overrides it.
 	Encoding string
-	// DateOrder is dmy or mdy: how to read a date such as 03/04/2025.
+	// DateOrder is DayFirst or MonthFirst: how to read a date such as 03/04/2025.
 	DateOrder string
 	// DecimalComma says that numbers are written as 1.234,5, and DecimalPoint
 	// that they are written as 1,234.5.
@@ -88,8 +109,8 @@ type ReadOptions struct {
 	Null string
 	// HeaderLine is the line of a CSV's header. By default a title is passed over.
 	HeaderLine int
-	// BlankRows is skip or keep: whether a CSV row of empty fields is a
-	// spreadsheet's blank row or a row of NULLs, where it could be either.
+	// BlankRows is SkipBlankRows or KeepBlankRows: whether a CSV row of empty
+	// fields is a spreadsheet's blank row or a row of NULLs, where it could be either.
 	BlankRows string
 }
 
@@ -106,7 +127,7 @@ type WriteOptions struct {
 	// run as a formula gets an apostrophe in front, and the file a byte-order mark.
 	Spreadsheet bool
 
-	// Codec compresses the data within a Parquet file (snappy, the default, or
-	// zstd, gzip or none) or an Arrow file (none, the default, or zstd or lz4).
+	// Codec compresses the data within a Parquet file (Snappy, the default, or Zstd,
+	// Gzip or Uncompressed) or an Arrow file (Uncompressed, the default, or Zstd or LZ4).
 	Codec string
 }

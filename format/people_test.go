@@ -39,12 +39,12 @@ func TestAmbiguityNamesItsOption(t *testing.T) {
 		settled format.ReadOptions
 		want    string
 	}{
-		{"id,day\n1,03/04/2025\n", "date-order", format.ReadOptions{DateOrder: "dmy"}, "1|2025-04-03"},
+		{"id,day\n1,03/04/2025\n", "date-order", format.ReadOptions{DateOrder: format.DayFirst}, "1|2025-04-03"},
 		{"id;unit_price\n1;1.234\n", "decimal-comma", format.ReadOptions{DecimalComma: true}, "1|1234.000"},
 		{"note,id\ncaf\xe9,1\n", "encoding", format.ReadOptions{Encoding: "windows-1252"}, "café|1"},
 		{"\uFEFFnote,id\n\xe9,1\n", "encoding", format.ReadOptions{}, ""},
 		{"id,day\n1,NULL\n", "null", format.ReadOptions{Null: "NULL"}, "1|" + null},
-		{"note,day\n,\n", "blank-rows", format.ReadOptions{BlankRows: "keep"}, null + "|" + null},
+		{"note,day\n,\n", "blank-rows", format.ReadOptions{BlankRows: format.KeepBlankRows}, null + "|" + null},
 	} {
 		_, err := read("csv", strings.NewReader(c.file), format.ReadOptions{Fields: orders})
 		if e, ok := errors.AsType[*format.Error](err); !ok || e.Line != 2 || !strings.Contains(e.Error(), "option "+c.option) {

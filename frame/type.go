@@ -5,61 +5,12 @@ import (
 	"time"
 )
 
-// A Kind says what a column's values mean and how they are stored.
-type Kind uint8
-
-// The kinds of column. Beside each stands the element type that [Values]
-// returns; the numeric kinds use the Go type of the same name.
-const (
-	Bool Kind = iota + 1
-	Int8
-	Int16
-	Int32
-	Int64
-	Uint8
-	Uint16
-	Uint32
-	Uint64
-	Float32
-	Float64
-	Decimal64      // int64: the value times 10^Scale, up to 18 digits
-	Decimal128     // Int128: likewise, up to 38 digits
-	Decimal256     // Int256: likewise, up to 76 digits
-	String         // text; see [Column.Bytes]
-	Bytes          // binary; see [Column.Bytes]
-	Date           // int32: days since 1970-01-01
-	Time           // int64: nanoseconds since midnight
-	Duration       // int64: nanoseconds, of either sign, as in MySQL's TIME
-	DateTime       // int64: a wall clock's reading, as ticks since 1970-01-01 00:00
-	Timestamp      // int64: an instant, as ticks since 1970-01-01 00:00 UTC
-	DateTimeOffset // Zoned: an instant and its offset from UTC
-	UUID           // [16]byte, in the order of the text form
-	Variant        // a type for each value; see [Column.Variant]
-)
-
-var kindNames = [...]string{
-	"invalid", "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
-	"float32", "float64", "decimal64", "decimal128", "decimal256", "string", "bytes",
-	"date", "time", "duration", "datetime", "timestamp", "datetimeoffset", "uuid", "variant",
-}
-
-// String returns the kind's name in lower case.
-func (k Kind) String() string {
-	if k > Variant {
-		k = 0
-	}
-	return kindNames[k]
-}
-
-// IsInteger reports whether k is one of Int8 to Uint64.
-func (k Kind) IsInteger() bool { return k >= Int8 && k <= Uint64 }
-
-// IsDecimal reports whether k is one of Decimal64 to Decimal256.
-func (k Kind) IsDecimal() bool { return k >= Decimal64 && k <= Decimal256 }
-
 // A Type is a kind with its parameters.
 type Type struct {
 	Kind Kind
+	// Instant marks a DateTime that shows an instant on the clocks of its Location,
+	// as MySQL's TIMESTAMP does. Files do not keep it: they hold the clock's reading.
+	Instant bool
 	// Precision is the most digits that a decimal has, or the width of a MySQL BIT.
 	Precision int
 	// Scale is the number of decimal places of a decimal, or of a time's seconds (0 to 9).
@@ -68,7 +19,8 @@ type Type struct {
 	// Zero means unknown or unlimited.
 	Length int
 	// SQLType is the database's own name for the type, in capitals and without
-	// parameters or sign: MEDIUMINT, NVARCHAR, MONEY. It may be empty.
+	// parameters or sign: MEDIUMINT, NVARCHAR, MONEY. It may be empty, and another
+	// database may mean something else by the same name.
 	SQLType string
 	// Location is where a Date, Time or DateTime is read as a [time.Time]. Nil means UTC.
 	Location *time.Location
@@ -78,9 +30,9 @@ type Type struct {
 func Decimal(precision, scale int) Type {
 	kind := Decimal256
 	switch {
-	case precision <= 18:
+	case precision <= Decimal64.Digits():
 		kind = Decimal64
-	case precision <= 38:
+	case precision <= Decimal128.Digits():
 		kind = Decimal128
 	}
 	return Type{Kind: kind, Precision: precision, Scale: scale}

@@ -41,10 +41,10 @@ func NewStreamWriter(w io.Writer, options format.WriteOptions) (format.Writer, e
 func newWriter(w io.Writer, options format.WriteOptions, stream bool) (format.Writer, error) {
 	s := &sink{out: bufio.NewWriterSize(w, 16<<10), stream: stream}
 	switch options.Codec {
-	case "", "none":
-	case "zstd":
+	case "", format.Uncompressed:
+	case format.Zstd:
 		s.options = append(s.options, ipc.WithZstd())
-	case "lz4":
+	case format.LZ4:
 		s.options = append(s.options, ipc.WithLZ4())
 	default:
 		return nil, &format.Error{

@@ -20,7 +20,7 @@ func NewReader(r io.Reader, options format.ReadOptions) (format.Reader, error) {
 	if err := checkDelimiter(options.Delimiter); err != nil {
 		return nil, err
 	}
-	if !slices.Contains([]string{"", "skip", "keep"}, options.BlankRows) {
+	if !slices.Contains([]string{"", format.SkipBlankRows, format.KeepBlankRows}, options.BlankRows) {
 		return nil, &format.Error{Err: fmt.Errorf("%q is not something to do with blank rows", options.BlankRows), Remedies: blankRemedies}
 	}
 	in, err := cells.NewInput(r, options.Encoding)
@@ -80,7 +80,7 @@ func (s *source) readHeader(options format.ReadOptions) error {
 	// The writer makes no CRLF or title, and with a marker no row of empty fields.
 	if s.blankRows == "" && (l.titled || s.in.Data[next-1] == '\r' || bytes.HasSuffix(s.in.Data[:next], []byte("\r\n")) || s.null != "" ||
 		slices.ContainsFunc(s.fields, func(f frame.Field) bool { return f.NotNull })) {
-		s.blankRows = "skip"
+		s.blankRows = format.SkipBlankRows
 	}
 	return nil
 }
@@ -176,7 +176,7 @@ func (s *source) isBlank() (bool, error) {
 	quoted, single := 0, len(s.fields) == 1
 	for _, cell := range s.record {
 		value := s.in.Data[cell.Start:cell.End]
-		if len(value) > 0 && (cell.Form == cells.Quoted || single && s.blankRows != "skip" || len(bytes.TrimSpace(value)) > 0) {
+		if len(value) > 0 && (cell.Form == cells.Quoted || single && s.blankRows != format.SkipBlankRows || len(bytes.TrimSpace(value)) > 0) {
 			return false, nil
 		}
 		if cell.Form == cells.Quoted {
@@ -185,13 +185,13 @@ func (s *source) isBlank() (bool, error) {
 	}
 	switch {
 	case quoted > 0: // a row of empty strings, or the writer's row of NULLs, unless everything is quoted
-		return quoted == len(s.record) && !single && s.blankRows != "keep" && slices.ContainsFunc(s.fields, func(f frame.Field) bool {
+		return quoted == len(s.record) && !single && s.blankRows != format.KeepBlankRows && slices.ContainsFunc(s.fields, func(f frame.Field) bool {
 			return f.Kind != 0 && f.Kind != frame.String
 		}), nil
 	case len(s.record) < len(s.fields):
 		return true, nil
 	case s.blankRows != "" || single:
-		return s.blankRows == "skip", nil
+		return s.blankRows == format.SkipBlankRows, nil
 	}
 	return false, &format.Error{
 		Line:     s.in.Line,

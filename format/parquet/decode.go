@@ -32,7 +32,7 @@ func (c *columnReader) decode(dst *frame.Column, field frame.Field, p page, coun
 	if dst.Len() < count {
 		return errShort
 	}
-	if dst.Truncate(count); dst.Kind >= frame.Time && dst.Kind <= frame.Timestamp {
+	if dst.Truncate(count); exact.CountsTime(dst.Kind) {
 		exact.Rescale(dst, c.places)
 	}
 	dst.AppendNull()

@@ -15,7 +15,7 @@ func Example() {
 	frame.Append[int64](prices.Column(0), 1999)
 
 	var file bytes.Buffer
-	w, err := parquet.NewWriter(&file, format.WriteOptions{Codec: "zstd"})
+	w, err := parquet.NewWriter(&file, format.WriteOptions{Codec: format.Zstd})
 	if err != nil {
 		log.Fatal(err)
 	}

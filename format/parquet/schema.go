@@ -23,6 +23,11 @@ import (
 // arrowSchemaKey holds the only record that an INT64 is a duration, which Parquet has no type for.
 const arrowSchemaKey = "ARROW:schema"
 
+var integerBits = map[frame.Kind]int{
+	frame.Int8: 8, frame.Int16: 16, frame.Int32: 32, frame.Int64: 64,
+	frame.Uint8: 8, frame.Uint16: 16, frame.Uint32: 32, frame.Uint64: 64,
+}
+
 func nodeOf(t frame.Type) parquet.Node {
 	unit := parquet.Microsecond
 	if t.Scale > 6 {
@@ -32,9 +37,9 @@ func nodeOf(t frame.Type) parquet.Node {
 	case frame.Bool:
 		return parquet.Leaf(parquet.BooleanType)
 	case frame.Int8, frame.Int16, frame.Int32, frame.Int64:
-		return parquet.Int(8 << (t.Kind - frame.Int8))
+		return parquet.Int(integerBits[t.Kind])
 	case frame.Uint8, frame.Uint16, frame.Uint32, frame.Uint64:
-		return parquet.Uint(8 << (t.Kind - frame.Uint8))
+		return parquet.Uint(integerBits[t.Kind])
 	case frame.Float32:
 		return parquet.Leaf(parquet.FloatType)
 	case frame.Float64:
@@ -164,11 +169,11 @@ func frameType(t parquet.Type) frame.Type {
 		}
 		return frame.Type{Kind: frame.DateTime, Scale: places(l.Unit)}
 	case *meta.IntType:
-		kind := map[int8]frame.Kind{8: frame.Int8, 16: frame.Int16, 32: frame.Int32, 64: frame.Int64}[l.BitWidth]
-		if kind != 0 && !l.IsSigned {
-			kind += frame.Uint8 - frame.Int8
+		for kind, bits := range integerBits {
+			if bits == int(l.BitWidth) && kind.IsUnsigned() != l.IsSigned {
+				return frame.Type{Kind: kind}
+			}
 		}
-		return frame.Type{Kind: kind}
 	case nil, *meta.BsonType, *meta.GeometryType, *meta.GeographyType:
 		if logical != nil || t.ConvertedType() == nil { // else an interval
 			return plainTypes[t.Kind()]

@@ -44,16 +44,16 @@ const (
 func NewWriter(w io.Writer, options format.WriteOptions) (format.Writer, error) {
 	s := &sink{out: bufio.NewWriterSize(w, 32<<10)}
 	switch options.Codec {
-	case "", "snappy":
+	case "", format.Snappy:
 		// parquet-go's own choice of Snappy encoder takes several times as long.
 		s.pager = pager{codec: meta.Snappy, compress: func(dst, src []byte) ([]byte, error) {
 			return s2.EncodeSnappy(dst[:cap(dst)], src), nil
 		}}
-	case "zstd":
+	case format.Zstd:
 		s.pager = pager{codec: meta.Zstd, compress: parquet.Zstd.Encode}
-	case "gzip":
+	case format.Gzip:
 		s.pager = pager{codec: meta.Gzip, compress: parquet.Gzip.Encode}
-	case "none":
+	case format.Uncompressed:
 		s.pager = pager{codec: meta.Uncompressed}
 	default:
 		return nil, &format.Error{

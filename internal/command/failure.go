@@ -47,11 +47,8 @@ func exitCode(err error) int {
 // describe returns an error's message, with the remedies for a file spelled as flags.
 func describe(err error) string {
 	message := err.Error()
-	if inFile, ok := errors.AsType[*format.Error](err); ok && len(inFile.Remedies) > 0 {
-		original := inFile.Error()
-		if at := strings.LastIndex(original, "; use option "); at >= 0 {
-			return strings.Replace(message, original, original[:at]+strings.ReplaceAll(original[at:], " option ", " --"), 1)
-		}
+	if inFile, ok := errors.AsType[*format.Error](err); ok {
+		return strings.Replace(message, inFile.Error(), inFile.Describe("--"), 1)
 	}
 	return message
 }

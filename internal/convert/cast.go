@@ -49,18 +49,16 @@ func Cast(dst, src *frame.Column, mode Mode) (int, error) {
 func SameValues(dst, src frame.Type) bool {
 	switch {
 	case dst.Kind != src.Kind:
-		return isBytes(dst.Kind) && isBytes(src.Kind)
+		return dst.Kind.IsBytes() && src.Kind.IsBytes()
 	case dst.Kind.IsDecimal():
 		return dst.Scale == src.Scale && dst.Precision >= src.Precision
 	case dst.Kind == frame.Time, dst.Kind == frame.Duration:
 		return dst.Scale >= src.Scale
-	case isTemporal(dst.Kind) && dst.Kind != frame.Date:
+	case dst.Kind.HasTicks():
 		return dst.Scale >= src.Scale && dst.TicksPerSecond() == src.TicksPerSecond()
 	}
 	return true
 }
-
-func isBytes(k frame.Kind) bool { return k == frame.String || k == frame.Bytes }
 
 func castValues(dst, src *frame.Column, mode Mode) (int, error) {
 	if src.Kind == frame.Variant {
@@ -121,13 +119,13 @@ func castEach(dst, src *frame.Column, mode Mode) (int, error) {
 			if _, err := Cast(dst, &base, mode); err != nil {
 				return i, err
 			}
-		case isTemporal(src.Kind) && isTemporal(dst.Kind):
+		case src.Kind.IsTemporal() && dst.Kind.IsTemporal():
 			why = appendMoment(dst, momentAt(src, i), mode)
-		case isBytes(src.Kind):
+		case src.Kind.IsBytes():
 			why = appendParsed(dst, src.Bytes(i))
-		case !dst.Kind.IsDecimal() || src.Kind > frame.Decimal256:
+		case !dst.Kind.IsDecimal() || !src.Kind.IsNumber() && src.Kind != frame.Bool:
 			return i, errUnrelated
-		case src.Kind == frame.Float32 || src.Kind == frame.Float64:
+		case src.Kind.IsFloat():
 			why = appendDecimal(dst, roundDigits(src.AppendText(scratch, i), dst.Scale))
 		default:
 			why = appendDecimal(dst, src.AppendText(scratch, i))

@@ -13,7 +13,7 @@ import (
 // AppendValue appends a Go value, or the value of a [driver.Valuer], converted
 // as by [Cast].
 func AppendValue(dst *frame.Column, value any, mode Mode) error {
-	if t, ok := value.(time.Time); ok && isTemporal(dst.Kind) {
+	if t, ok := value.(time.Time); ok && dst.Kind.IsTemporal() {
 		return AppendTime(dst, t, mode)
 	}
 	var one frame.Column

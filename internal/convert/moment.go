@@ -20,8 +20,6 @@ type moment struct {
 	zoned  bool
 }
 
-func isTemporal(k frame.Kind) bool { return k >= frame.Date && k <= frame.DateTimeOffset }
-
 func momentAt(c *frame.Column, i int) moment {
 	m := moment{dated: true}
 	switch c.Kind {

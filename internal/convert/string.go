@@ -29,7 +29,7 @@ func (s *Slabs) Reset(f *frame.Frame) {
 	s.strings.Reset()
 	s.bytes, s.first = nil, 0
 	for i := 0; f != nil && i < f.Width(); i++ {
-		if c := f.Column(i); isBytes(c.Kind) {
+		if c := f.Column(i); c.Kind.IsBytes() {
 			_, data := c.Buffers()
 			s.first += len(data)
 		}

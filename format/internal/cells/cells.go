@@ -190,9 +190,9 @@ func newStyle(dialect Dialect, options format.ReadOptions) (style, error) {
 	s := style{Dialect: dialect, emptyIsText: options.Null != ""}
 	switch options.DateOrder {
 	case "":
-	case "dmy":
+	case format.DayFirst:
 		s.order = dayFirst
-	case "mdy":
+	case format.MonthFirst:
 		s.order = monthFirst
 	default:
 		return s, &format.Error{Err: fmt.Errorf("there is no date order %q", options.DateOrder), Remedies: orderRemedies}

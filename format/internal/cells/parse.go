@@ -170,16 +170,13 @@ func padded(s []byte) bool {
 	return len(s) > 1 && (s[0] == '+' || s[0] == '0' && isDigit(s[1]))
 }
 
-func isNumeric(k frame.Kind) bool  { return k >= frame.Int8 && k <= frame.Decimal256 }
-func isTemporal(k frame.Kind) bool { return k >= frame.Date && k <= frame.DateTimeOffset }
-
 // settle looks through a batch for what the options have left open.
 func (p *parser) settle(kind frame.Kind, b *Batch) {
 	column := b.Columns[p.index]
 	switch {
-	case isNumeric(kind) && p.mark == 0:
+	case kind.IsNumber() && p.mark == 0:
 		p.settleMark(b.Data, column)
-	case isTemporal(kind):
+	case kind.IsTemporal():
 		for i := 0; i < len(column) && p.order == 0; i++ {
 			p.order = orderOf(b.Data[column[i].Start:column[i].End])
 		}
@@ -202,9 +199,9 @@ func (p *parser) lenient(c *frame.Column, s []byte, form Form) error {
 	switch {
 	case c.Kind == frame.Bool:
 		s = boolDigit(s)
-	case isNumeric(c.Kind):
+	case c.Kind.IsNumber():
 		return p.appendNumber(c, s, form)
-	case isTemporal(c.Kind):
+	case c.Kind.IsTemporal():
 		return p.appendMoment(c, s)
 	case len(s) == 38 && s[0] == '{' && s[37] == '}':
 		s = s[1:37]

@@ -43,7 +43,7 @@ func NewLayout(fields []frame.Field) *Layout {
 		return len(l.Stored) - 1
 	}
 	for i, field := range fields {
-		if field.Kind >= frame.DateTime && field.Kind <= frame.DateTimeOffset && field.Scale == 7 {
+		if field.Kind.HasTicks() && field.Scale == 7 {
 			l.extras[i].nanos = add(field, "_nanos")
 			l.Stored[i].Scale = 6
 		}
@@ -69,7 +69,7 @@ type detail struct {
 }
 
 // Metadata returns the value for MetadataKey. A field's Location is a setting
-// of the connection that read it, and is not kept.
+// of the connection that read it, and is not kept; without it, Instant would be false.
 func (l *Layout) Metadata() string {
 	details := make([]detail, len(l.Fields))
 	for i, f := range l.Fields {

@@ -105,10 +105,15 @@ func checkRange(c *frame.Column) error {
 	return nil
 }
 
+// CountsTime reports whether a kind is stored as an int64 of fractions of a second.
+func CountsTime(k frame.Kind) bool {
+	return k == frame.Time || k == frame.Duration || k == frame.DateTime || k == frame.Timestamp
+}
+
 // checkScale refuses digits that would be cut. Another program can change
 // a file's times, and keep the metadata that gives their scale.
 func checkScale(c *frame.Column) error {
-	if c.Kind < frame.Time || c.Kind > frame.Timestamp || c.Scale == ownPlaces(c) {
+	if !CountsTime(c.Kind) || c.Scale == ownPlaces(c) {
 		return nil
 	}
 	unit := int64(text.Pow10[ownPlaces(c)-c.Scale])

@@ -101,7 +101,7 @@ func (p *Parser) setBase(tag []byte) bool {
 }
 
 func kindNamed(name string) frame.Kind {
-	for kind := frame.Bool; kind <= frame.Variant; kind++ {
+	for kind := frame.Kind(1); kind.IsValid(); kind++ {
 		if kind.String() == name {
 			return kind
 		}
@@ -112,11 +112,11 @@ func kindNamed(name string) frame.Kind {
 // Valid reports whether a type that a file describes is one that frames have.
 func Valid(t frame.Type) bool {
 	switch {
-	case t.Kind < frame.Bool || t.Kind > frame.Variant, t.Scale < 0, t.Precision < 0, t.Length < 0, int64(t.Length) > math.MaxUint32:
+	case !t.Kind.IsValid(), t.Scale < 0, t.Precision < 0, t.Length < 0, int64(t.Length) > math.MaxUint32:
 		return false
 	case t.Kind.IsDecimal():
-		return t.Precision >= max(t.Scale, 1) && t.Precision <= 76 && frame.Decimal(t.Precision, 0).Kind <= t.Kind
-	case t.Kind >= frame.Date && t.Kind <= frame.DateTimeOffset:
+		return t.Precision >= max(t.Scale, 1) && t.Precision <= t.Kind.Digits()
+	case t.Kind.IsTemporal():
 		return t.Scale <= 9
 	}
 	return true

@@ -74,7 +74,7 @@ type column struct {
 func New(to io.Writer, head []byte, style Style, fields []frame.Field, slots []Slot) *Writer {
 	w := &Writer{to: to, style: style, out: head, marked: -1, columns: make([]column, len(fields))}
 	for i, field := range fields {
-		w.columns[i] = column{Slot: slots[i], kernel: kernelFor(field.Type, style.Quoted), quoted: style.Quoted && field.Kind > frame.Decimal256}
+		w.columns[i] = column{Slot: slots[i], kernel: kernelFor(field.Type, style.Quoted), quoted: style.Quoted && !field.Kind.IsNumber() && field.Kind != frame.Bool}
 		if style.MarkNullRows && w.marked < 0 && field.Kind != frame.String && field.Kind != frame.Bytes && field.Kind != frame.Variant {
 			w.marked = i
 		}

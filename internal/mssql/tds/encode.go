@@ -139,7 +139,7 @@ func (c *codec) appendOne(dst []byte, src *frame.Column, row int) ([]byte, error
 		return c.appendFloat(dst, float64(frame.Values[float32](src)[row]), 32)
 	case src.Kind == frame.Float64:
 		return c.appendFloat(dst, frame.Values[float64](src)[row], 64)
-	case src.Kind >= frame.Date && src.Kind <= frame.DateTimeOffset && c.isTemporal():
+	case src.Kind.IsTemporal() && c.isTemporal():
 		return c.appendColumnTime(dst, src, row)
 	case src.Kind == frame.Variant:
 		base := new(frame.Column)

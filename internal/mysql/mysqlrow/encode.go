@@ -92,7 +92,7 @@ func checkType(t *frame.Type) error {
 		most = 76
 	}
 	switch {
-	case t.Kind < frame.Bool || t.Kind > frame.Variant:
+	case !t.Kind.IsValid():
 		return fmt.Errorf("its kind, %d, is not valid", t.Kind)
 	case t.Scale < 0 || t.Scale > most:
 		return fmt.Errorf("its scale, %d, is not from 0 to %d", t.Scale, most)

@@ -12,7 +12,7 @@ import (
 func binaryPutter(t *frame.Type) (putter, int) {
 	switch k := t.Kind; {
 	case k == frame.Uint64 && t.SQLType == "BIT":
-	case k <= frame.Float64:
+	case k == frame.Bool, k.IsInteger(), k.IsFloat():
 		return numberPackers[k], numberColumns[k].Type.binaryWidth()
 	case k == frame.Date:
 		return packDates, 5

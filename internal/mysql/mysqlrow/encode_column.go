@@ -30,10 +30,10 @@ func (c *Column) Append(dst []byte) []byte {
 func ColumnFor(f *frame.Field) Column {
 	var c Column
 	switch k := f.Kind; {
-	case k <= frame.Float64:
+	case k == frame.Bool, k.IsInteger(), k.IsFloat():
 		c = numberColumn(&f.Type)
 	case k.IsDecimal():
-		digits := cmp.Or(f.Precision, [...]int{18, 38, 65}[k-frame.Decimal64])
+		digits := cmp.Or(f.Precision, min(k.Digits(), 65))
 		c = Column{Type: TypeNewDecimal, Length: uint32(max(digits, f.Scale) + 1 + min(f.Scale, 1)), Decimals: uint8(f.Scale)}
 	case k == frame.String, k == frame.Bytes:
 		c = charactersColumn(&f.Type)
@@ -98,7 +98,7 @@ func timeColumn(t *frame.Type) Column {
 		return Column{Type: TypeDate, Length: 10, Flags: FlagBinary}
 	case t.Kind == frame.Time, t.Kind == frame.Duration:
 		c.Type, c.Length = TypeTime, 10
-	case t.Kind == frame.Timestamp, t.SQLType == "TIMESTAMP":
+	case t.Kind == frame.Timestamp, t.Instant:
 		c.Type = TypeTimestamp
 	}
 	c.Length += uint32(t.Scale + min(t.Scale, 1))

@@ -90,7 +90,7 @@ func (c *Column) typed() frame.Type {
 	case TypeDateTime:
 		return frame.Type{Kind: frame.DateTime, Scale: seconds, SQLType: "DATETIME"}
 	case TypeTimestamp: // the server sends the wall clock of the session's zone
-		return frame.Type{Kind: frame.DateTime, Scale: seconds, SQLType: "TIMESTAMP"}
+		return frame.Type{Kind: frame.DateTime, Instant: true, Scale: seconds, SQLType: "TIMESTAMP"}
 	case TypeTime:
 		return frame.Type{Kind: frame.Duration, Scale: seconds, SQLType: "TIME"}
 	case TypeJSON:
