@@ -75,7 +75,9 @@ func getDecoder[T any](style convert.Style, lenient leniency, byRow bool) (*deco
 	}
 	d.byRow = byRow
 	// A Scanner gets what rows.Scan would give it, except where that loses something.
-	d.boxer = convert.Boxer{Style: convert.Style{TextAsBytes: style.TextAsBytes, WideFloats: style.WideFloats, OddDatesAsText: true}}
+	d.boxer = convert.Boxer{Style: convert.Style{
+		TextAsBytes: style.TextAsBytes, WideFloats: style.WideFloats, OddDatesAsText: true, UnknownZone: style.UnknownZone,
+	}}
 	return d, nil
 }
 
@@ -95,6 +97,9 @@ func (d *decoder[T]) release() {
 func (d *decoder[T]) load(f *frame.Frame) error {
 	if d.frame == nil {
 		if err := d.bind(f); err != nil {
+			return err
+		}
+		if err := d.checkZones(f); err != nil {
 			return err
 		}
 		d.slabs.Reset(f)
@@ -139,6 +144,16 @@ func (d *decoder[T]) bind(f *frame.Frame) error {
 		}
 	}
 	d.names, d.members, d.scanners = names, members, scanners
+	return nil
+}
+
+// checkZones lets only text fields take the instants of a session whose zone is unknown.
+func (d *decoder[T]) checkZones(f *frame.Frame) error {
+	for i := 0; d.boxer.UnknownZone != nil && i < f.Width(); i++ {
+		if m := d.members[i]; f.Column(i).Instant && m != nil && (m.scanner || !m.holder.field().Kind.IsBytes()) {
+			return fmt.Errorf("millrace: column %q into %s: %w", f.Column(i).Name, m.label, d.boxer.UnknownZone)
+		}
+	}
 	return nil
 }
 

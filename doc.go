@@ -22,9 +22,10 @@
 //
 // A column matches the field with that `db` tag, or else with that tag or name
 // ignoring case and underscores. The tag `db:"-"` hides a field, and the fields
-// of an embedded struct count as the outer struct's. A field without a column
-// stays zero. A column without a field is an error, unless [IgnoreExtraColumns]
-// is among the arguments. For a result of one column, T may be a plain value.
+// of an embedded struct count as the outer struct's. A column without a field is
+// an error, unless [IgnoreExtraColumns] is among the arguments, and so is a field
+// without a column, unless [IgnoreMissingColumns] is. For a result of one column,
+// T may be a plain value.
 //
 // A field may be a number, bool, string, []byte, [16]byte, [time.Time],
 // [time.Duration], any, a named type based on one of those, a pointer to one, one
@@ -44,9 +45,9 @@
 //
 // A loop that runs out reads the reply to its end, so it reports an error that
 // follows the rows, and leaves output parameters set. Further result sets are
-// discarded; [Open] reads them. After break, the driver drains a little of the
-// reply and then abandons it, and later errors go unseen. That never costs the
-// caller a transaction.
+// discarded; [Open] reads them. After break, later errors go unseen. The reply
+// is still read to its end, so that no write is undone and no session lost; only
+// that of a SELECT on a [*database/sql.DB] itself may be cut short.
 //
 // # Writing
 //

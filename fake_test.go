@@ -19,6 +19,9 @@ type fake struct {
 	trailing error            // after the last set
 	foreign  bool             // behave as a driver that knows nothing of millrace
 
+	parseTime   bool
+	unknownZone error
+
 	args      []driver.NamedValue
 	finished  bool // the reply was read to its end
 	abandoned bool
@@ -59,7 +62,7 @@ func (d *fake) QueryContext(ctx context.Context, _ string, args []driver.NamedVa
 	}
 	d.args = args
 	r := &fakeRows{driver: d}
-	r.Open(ctx, r, convert.Style{TextAsBytes: true, DatesAsText: true})
+	r.Open(ctx, r, convert.Style{TextAsBytes: true, DatesAsText: !d.parseTime, UnknownZone: d.unknownZone})
 	return r, nil
 }
 

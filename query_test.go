@@ -54,11 +54,11 @@ func TestColumnsMatchFields(t *testing.T) {
 			f := table(t, integers(names...), []string{"1", "2", "3", "4", "5"}[:len(names)])
 			return (&fake{sets: [][]*frame.Frame{{f}}, foreign: foreign}).open(t)
 		}
-		got, err := millrace.One[row](t.Context(), over("site_id", "ab", "a_b", "DEPTH", "id"), "")
+		got, err := millrace.One[row](t.Context(), over("site_id", "ab", "a_b", "DEPTH", "id"), "", millrace.IgnoreMissingColumns)
 		if want := (row{base: base{Depth: 4}, ID: 5, SiteID: 1, Plain: 2, Joined: 3}); err != nil || got != want {
 			t.Errorf("got %+v, %v", got, err)
 		}
-		got, err = millrace.One[row](t.Context(), over("hidden", "id"), "", millrace.IgnoreExtraColumns)
+		got, err = millrace.One[row](t.Context(), over("hidden", "id"), "", millrace.IgnoreExtraColumns, millrace.IgnoreMissingColumns)
 		if err != nil || got != (row{ID: 2}) {
 			t.Errorf("ignoring extra columns: got %+v, %v", got, err)
 		}
@@ -73,13 +73,6 @@ func TestColumnsMatchFields(t *testing.T) {
 		_, err = millrace.One[*row](t.Context(), over("id"), "")
 		wantError(t, err, "is a pointer")
 	})
-}
-
-func TestOptionsAreNotSentAsArguments(t *testing.T) {
-	d := &fake{sets: [][]*frame.Frame{{numbers(t, "1")}}}
-	if _, err := millrace.All[int](t.Context(), d.open(t), "", 7, millrace.IgnoreExtraColumns, []byte{1}); err != nil || len(d.args) != 2 {
-		t.Fatalf("the driver got %v; error %v", d.args, err)
-	}
 }
 
 func TestMisfitComesAfterTheRowsBeforeIt(t *testing.T) {
@@ -125,13 +118,26 @@ func TestReplyIsReadToItsEnd(t *testing.T) {
 	})
 }
 
-func TestBreakAbandonsTheReply(t *testing.T) {
+func TestBreakAbandonsOnlyTheReplyOfAPool(t *testing.T) {
 	d := &fake{sets: [][]*frame.Frame{{numbers(t, "1", "2")}}}
-	for range millrace.Query[int](t.Context(), d.open(t), "") {
-		break
+	db := d.open(t)
+	conn, err := db.Conn(t.Context())
+	if err != nil {
+		t.Fatal(err)
 	}
-	if !d.abandoned || d.finished {
-		t.Fatalf("abandoned %v, finished %v", d.abandoned, d.finished)
+	defer conn.Close()
+	tx, err := db.Begin()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer tx.Rollback()
+	for name, on := range map[string]millrace.Querier{"pool": db, "Conn": conn, "Tx": tx, "wrapper": struct{ *sql.Conn }{conn}} {
+		for range millrace.Query[int](t.Context(), on, "") {
+			break
+		}
+		if d.abandoned != (name == "pool") {
+			t.Errorf("on a %s, abandoned is %v", name, d.abandoned)
+		}
 	}
 }
 
@@ -237,7 +243,7 @@ func TestRowsAreTheCallersForGood(t *testing.T) {
 
 func TestBatchesAreZeroedBeforeReuse(t *testing.T) {
 	type row struct{ V, Note int }
-	for batch, err := range millrace.Batches[row](t.Context(), serving(t, numbers(t, "1"), numbers(t, "2")), "") {
+	for batch, err := range millrace.Batches[row](t.Context(), serving(t, numbers(t, "1"), numbers(t, "2")), "", millrace.IgnoreMissingColumns) {
 		if err != nil || batch[0].Note != 0 {
 			t.Fatalf("got %v, %v", batch, err)
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"iter"
 	"reflect"
 
@@ -187,7 +188,11 @@ func (r *Results) yieldFrames(yield func(*frame.Frame, error) bool) (bool, error
 		return r.scanFrames(yield)
 	}
 	for first := true; ; first = false {
-		switch filled, err := r.nextFrame(); {
+		filled, err := r.nextFrame()
+		if err == nil && first {
+			err = r.checkZones()
+		}
+		switch {
 		case err != nil:
 			return false, err
 		case !filled:
@@ -196,6 +201,16 @@ func (r *Results) yieldFrames(yield func(*frame.Frame, error) bool) (bool, error
 			return false, nil
 		}
 	}
+}
+
+// checkZones keeps instants whose zone is unknown out of frames, which may go anywhere.
+func (r *Results) checkZones() error {
+	for i := range r.frame.Width() {
+		if err := r.style.CheckZone(r.frame.Column(i)); err != nil {
+			return fmt.Errorf("millrace: column %q: %w", r.frame.Column(i).Name, err)
+		}
+	}
+	return nil
 }
 
 // eachBatch passes on the current result set in batches, none of them empty, and

@@ -21,6 +21,17 @@ type Style struct {
 	ZeroDateIsOK   bool // 0000-00-00 is the zero time.Time
 	OddDatesAsText bool // a date that no calendar has is text, not an error
 	UUID           UUIDStyle
+	// UnknownZone, if not nil, says why the Location of an Instant column cannot be
+	// trusted. Such a column can then be read only as text.
+	UnknownZone error
+}
+
+// CheckZone returns the error for reading a column as anything but text, if there is one.
+func (s *Style) CheckZone(c *frame.Column) error {
+	if c.Instant {
+		return s.UnknownZone
+	}
+	return nil
 }
 
 // A UUIDStyle is the form in which a UUID is given.
@@ -102,6 +113,9 @@ func (b *Boxer) variant(c *frame.Column, i int) (driver.Value, error) {
 }
 
 func (b *Boxer) time(c *frame.Column, i int) (driver.Value, error) {
+	if err := b.CheckZone(c); err != nil {
+		return nil, err
+	}
 	if t, ok := c.Time(i); ok {
 		return t, nil
 	}

@@ -76,12 +76,12 @@ func (r *Rows) assign(dest any, c *frame.Column, i int) bool {
 	case *time.Time:
 		return r.assignTime(d, c, i)
 	case *[]byte:
-		if d != nil && isBytes(c) {
+		if d != nil && c.Kind.IsBytes() {
 			*d = bytes.Clone(convert.NotNil(c.Bytes(i)))
 			return true
 		}
 	case *sql.RawBytes:
-		if d != nil && isBytes(c) {
+		if d != nil && c.Kind.IsBytes() {
 			*d = convert.NotNil(c.Bytes(i))
 			return true
 		}
@@ -142,8 +142,6 @@ func valid(flag *bool, assigned bool) bool {
 	return assigned
 }
 
-func isBytes(c *frame.Column) bool { return c.Kind == frame.String || c.Kind == frame.Bytes }
-
 func assignInteger[V convert.Integer](d *V, c *frame.Column, i int) bool {
 	wide, ok := convert.Int64(c, i)
 	v := V(wide)
@@ -199,7 +197,7 @@ func assignBool(d *bool, c *frame.Column, i int) bool {
 }
 
 func assignString(d *string, c *frame.Column, i int) bool {
-	if d == nil || !isBytes(c) {
+	if d == nil || !c.Kind.IsBytes() {
 		return false
 	}
 	*d = string(c.Bytes(i))
@@ -209,7 +207,7 @@ func assignString(d *string, c *frame.Column, i int) bool {
 func (r *Rows) assignTime(d *time.Time, c *frame.Column, i int) bool {
 	switch c.Kind {
 	case frame.Date, frame.Time, frame.DateTime, frame.Timestamp, frame.DateTimeOffset:
-		if t, ok := c.Time(i); ok && d != nil && !r.boxer.DatesAsText {
+		if t, ok := c.Time(i); ok && d != nil && !r.boxer.DatesAsText && r.boxer.CheckZone(c) == nil {
 			*d = t
 			return true
 		}
