@@ -39,6 +39,7 @@ type conn struct {
 	loginDatabase string // what a reset goes back to
 	isolation     sql.IsolationLevel
 	nextIsolation sql.IsolationLevel // of the open or the next transaction only
+	rolledBack    bool               // the server has ended a transaction so, in this request
 
 	request   Request
 	reply     Reply

@@ -163,7 +163,8 @@ type Session struct {
 	// of the connection clears it.
 	Data any
 
-	depth int // of nested transactions, as T-SQL counts them
+	depth    int // of nested transactions, as T-SQL counts them
+	settings map[string]setting
 }
 
 // InTransaction reports whether a transaction is open.

@@ -26,6 +26,8 @@ type mysqlConn struct {
 	caps     mysqlwire.Capabilities
 	prepared registry[*mysqlPrepared]
 	mysqlReply
+
+	loginCollation byte
 }
 
 func newMySQLConn(c *conn) *mysqlConn {
@@ -64,7 +66,8 @@ func (m *mysqlConn) login() error {
 	if m.server.Encryption != EncryptOptional && !m.session.Encrypted {
 		return m.refuse(&Error{Number: 3159, Message: "this server accepts only connections that use TLS"})
 	}
-	m.caps = login.Capabilities
+	m.caps, m.loginCollation = login.Capabilities, login.Collation
+	m.applyLoginCharset()
 	if err := m.checkPassword(login, greeting); err != nil {
 		return m.refuse(err)
 	}
@@ -183,7 +186,10 @@ func (m *mysqlConn) serveRequest() error {
 		if err := m.resetSession(); err != nil {
 			return m.refuse(err)
 		}
+		m.applyLoginCharset()
 		return m.finish(nil)
+	case mysqlwire.ComSetOption:
+		return m.setOption(string(body))
 	case mysqlwire.ComPrepare:
 		return m.prepare(m.statement(body, false))
 	case mysqlwire.ComExecute, mysqlwire.ComLongData, mysqlwire.ComResetStatement, mysqlwire.ComCloseStatement:
@@ -191,4 +197,13 @@ func (m *mysqlConn) serveRequest() error {
 	default:
 		return m.finish(&Error{Number: 1047, SQLState: "08S01", Message: fmt.Sprintf("command 0x%02X is not supported", command)})
 	}
+}
+
+// setOption turns texts of several statements on or off. Either way the handler gets a text whole.
+func (m *mysqlConn) setOption(option string) error {
+	if option != "\x00\x00" && option != "\x01\x00" {
+		return m.finish(&Error{Number: 1047, SQLState: "08S01", Message: "COM_SET_OPTION has only the options 0 and 1"})
+	}
+	m.pending = rowsPending // the reply is an EOF packet
+	return m.finish(nil)
 }

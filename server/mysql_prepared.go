@@ -18,7 +18,7 @@ type mysqlPrepared struct {
 
 func (m *mysqlConn) prepare(st *statement) error {
 	p := &mysqlPrepared{statement: st}
-	if p.Count = countPlaceholders(st.source); p.Count > math.MaxUint16 {
+	if p.Count = m.words(st.source).count("?"); p.Count > math.MaxUint16 {
 		return m.finish(&Error{Number: 1390, Message: "a prepared statement has at most 65535 placeholders"})
 	}
 	columns, err := m.describePrepared(st)
@@ -40,7 +40,7 @@ func (m *mysqlConn) prepare(st *statement) error {
 }
 
 func (m *mysqlConn) describePrepared(st *statement) ([]frame.Field, error) {
-	if m.server.Describe == nil || st.answer != nil || st.kind != Statement {
+	if m.server.Describe == nil || st.answer != nil || st.settings != "" || st.kind != Statement {
 		return nil, nil
 	}
 	m.prepareRequest(st, unheard{})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"strings"
 	"sync"
@@ -40,6 +41,9 @@ var replyBuffers = sync.Pool{New: func() any { return new(make([]byte, 0, 2*flus
 
 // answer runs a statement and sends its whole reply.
 func (m *mysqlConn) answer(st *statement, binary bool) error {
+	if err := m.checkRequestText(st); err != nil {
+		return m.finish(err)
+	}
 	m.binary = binary
 	err := m.run(st, m)
 	if m.reply.encoding {
@@ -91,10 +95,14 @@ func mysqlError(e Error) mysqlwire.Error {
 }
 
 func (m *mysqlConn) status() mysqlwire.Status {
+	status := m.outputFlag
 	if m.session.InTransaction() {
-		return mysqlwire.StatusAutocommit | mysqlwire.StatusInTransaction | m.outputFlag
+		status |= mysqlwire.StatusInTransaction
 	}
-	return mysqlwire.StatusAutocommit | m.outputFlag
+	if _, off := m.session.settings[autocommit]; !off {
+		status |= mysqlwire.StatusAutocommit
+	}
+	return status
 }
 
 func (m *mysqlConn) endResult(more mysqlwire.Status) {
@@ -106,6 +114,21 @@ func (m *mysqlConn) endResult(more mysqlwire.Status) {
 		m.stream.End(ok.Append(m.stream.Begin(), m.caps))
 	}
 	m.pending, m.pendingOK, m.outputFlag = nothingPending, mysqlwire.OK{}, 0
+}
+
+// checkZone refuses an instant, which is sent in UTC, where the client would read it in another zone.
+func (m *mysqlConn) checkZone(fields []frame.Field) error {
+	zone, changed := m.session.settings["time_zone"]
+	if !changed || isUTC(strings.ToLower(zone.value)) {
+		return nil
+	}
+	for i := range fields {
+		if fields[i].Kind == frame.Timestamp {
+			return fmt.Errorf("server: column %q is a Timestamp, which is sent in UTC, but the handler accepted another time_zone; "+
+				"it must send a DateTime in that zone", fields[i].Name)
+		}
+	}
+	return nil
 }
 
 // nextResult ends the result before, if there is one.
@@ -124,7 +147,7 @@ func (m *mysqlConn) nextResult() error {
 }
 
 func (m *mysqlConn) beginRows(fields []frame.Field) error {
-	if err := m.encoder.Reset(fields, m.binary); err != nil {
+	if err := cmp.Or(m.checkZone(fields), m.encoder.Reset(fields, m.binary)); err != nil {
 		return err
 	}
 	if err := m.nextResult(); err != nil {
@@ -151,6 +174,9 @@ func appendDefinitions(s *mysqlwire.Stream, fields []frame.Field) {
 
 func (m *mysqlConn) writeRows(ctx context.Context, f *frame.Frame) error {
 	const fewRows, fewBytes = 8, 4 << 10
+	if err := m.checkResultText(f); err != nil {
+		return err
+	}
 	if m.borrowed == nil && (f.Len() > fewRows || len(m.stream.Out) > fewBytes) {
 		m.borrowed, m.small = replyBuffers.Get().(*[]byte), m.stream.Out
 		m.stream.Out = append((*m.borrowed)[:0], m.small...)

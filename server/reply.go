@@ -220,6 +220,16 @@ func (w *Reply) SetTransaction(open bool) {
 	}
 }
 
+// SetAutocommit tells a MySQL client of a change that the server cannot see, such as one
+// inside a procedure. While the handler has it off, transactions are the handler's to begin.
+func (w *Reply) SetAutocommit(on bool) {
+	value := "0"
+	if on {
+		value = "1"
+	}
+	w.req.Session.keep(autocommit, value, "1", true)
+}
+
 func (w *Reply) ready() error {
 	if w.open {
 		return w.fail(errors.New("server: a result was begun inside the stream of another"))

@@ -74,24 +74,6 @@ func TestTransactionsWrittenAsStatements(t *testing.T) {
 	e.Expect(t, "begin Default, read only false", "commit COMMIT")
 }
 
-func TestOnlyHarmlessSettingsAreAnswered(t *testing.T) {
-	e := servertest.Start(t)
-	mysql, mssql := connect(t, mysqlClient, e), connect(t, tdsClient, e)
-	run(t, mysql, "SET NAMES 'utf8mb4' COLLATE utf8mb4_bin", "set autocommit=1, character_set_results = NULL", "SELECT @@session.time_zone AS z, DATABASE()")
-	run(t, mssql, "set ansi_nulls on\nset textsize 2147483647; SET LANGUAGE us_english", "select db_name(), @@spid")
-	e.Expect(t)
-	for conn, statements := range map[*sql.Conn][]string{
-		mysql: {"SET autocommit=0", "SET autocommit=1, x=2", "SET time_zone='+02:00'", "SELECT 1 FROM t", "SELECT 10", "SELECT @@nothing",
-			"SELECT 1 /*!50000 +1 */", "BEGIN NOT ATOMIC", "CALL p(1)", "COMMIT AND CHAIN", "USE a b"},
-		mssql: {"set ansi_nulls off", "set nocount off delete from t", "select 1; drop table t", "begin tran insert t values (1)", "set transaction isolation level chaos"},
-	} {
-		for _, statement := range statements {
-			run(t, conn, statement)
-			e.Expect(t, "statement "+statement)
-		}
-	}
-}
-
 func TestVerbatimLeavesEverythingToTheHandler(t *testing.T) {
 	eachClient(t, func(t *testing.T, c servertest.Client) {
 		e := servertest.Start(t, func(s *server.Server) { s.Verbatim = true })

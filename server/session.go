@@ -58,18 +58,9 @@ func (c *conn) endSession() {
 // resetSession makes the session as it was after login.
 func (c *conn) resetSession() error {
 	c.endSession()
-	c.session.Data, c.isolation, c.nextIsolation = nil, sql.LevelDefault, sql.LevelDefault
+	c.session.Data, c.session.settings = nil, nil
+	c.isolation, c.nextIsolation = sql.LevelDefault, sql.LevelDefault
 	return c.openSession(c.session.User, c.loginDatabase)
-}
-
-// endUnasked ends the transaction by a request that the client did not make.
-func (c *conn) endUnasked(ctx context.Context, st *statement) error {
-	req := &Request{Kind: st.kind, Text: st.text, Params: new(frame.Frame), Session: &c.session}
-	var w Reply
-	w.reset(unheard{}, req)
-	err := c.invoke(ctx, req, &w)
-	c.session.depth, c.nextIsolation = 0, sql.LevelDefault
-	return err
 }
 
 // prepareRequest readies c.request and c.reply for a statement whose parameters are in c.params.
@@ -86,32 +77,24 @@ func (c *conn) prepareRequest(st *statement, to wire) {
 func (c *conn) run(st *statement, to wire) error {
 	c.prepareRequest(st, to)
 	if st.answer != nil {
-		return st.answer(c)
-	}
-	s := &c.session
-	switch {
-	case st.kind == Begin && s.InTransaction() && s.Protocol == TDS:
-		s.depth++
-		return nil
-	case st.kind == Commit && s.depth > 1:
-		s.depth--
-		return nil
-	case st.kind == Begin && s.InTransaction(): // MySQL commits what is open
-		c.request.Isolation = c.isolation
-		if err := c.endUnasked(c.ctx, commit); err != nil {
+		if err := st.answer(c); err != errForHandler {
 			return err
 		}
 	}
-	err := c.call()
+	var err error
 	switch {
-	case st.kind == Commit || st.kind == Rollback:
-		s.depth = 0
-	case st.kind == Begin && err == nil:
-		s.depth, c.nextIsolation = 1, c.request.Isolation
-	case st.kind == Use && err == nil:
-		s.Database = st.text
+	case st.settings != "":
+		return c.set(st)
+	case st.kind == Begin, st.kind == Commit, st.kind == Rollback:
+		err = c.runTransaction(st)
+	case st.kind == Use:
+		if err = c.call(); err == nil {
+			c.session.Database = st.text
+		}
+	default:
+		err = c.callInTransaction()
 	}
-	if !s.InTransaction() {
+	if !c.session.InTransaction() {
 		c.nextIsolation = sql.LevelDefault
 	}
 	return err

@@ -2,10 +2,13 @@ package server
 
 import (
 	"database/sql"
+	"errors"
 	"hash/maphash"
 	"strings"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/sqltext"
 )
 
 // A statement is what the server has made of a client's text. It never changes.
@@ -15,14 +18,18 @@ type statement struct {
 	text      string
 	isolation sql.IsolationLevel
 	readOnly  bool
+	ifOpen    bool   // a Commit or a Rollback that is nothing outside a transaction
+	settings  string // what follows a leading SET
 	// SET FMTONLY ON or OFF stands at the start or the end of the text, around described.
 	startsDescribing, endsDescribing bool
 	described                        string
 	probesTable                      bool     // SELECT TOP 0 * FROM a table
 	names                            []string // if the text declares parameters
-	// answer, if set, replies in place of the handler.
+	// answer, if set, replies in place of the handler, unless it returns errForHandler.
 	answer func(*conn) error
 }
+
+var errForHandler = errors.New("only the handler knows")
 
 var (
 	commit   = &statement{kind: Commit, text: "COMMIT"}
@@ -58,8 +65,7 @@ func (c *conn) newStatement(text string, isName bool) *statement {
 		return &statement{kind: Call, text: text}
 	}
 	st := &statement{source: text, text: text}
-	w := words{text, c.session.Protocol}
-	if w.protocol == MySQL {
+	if w := c.words(text); c.session.Protocol == MySQL {
 		st.readMySQL(w, c.server.Verbatim)
 	} else {
 		st.readTSQL(w, c.server.Verbatim)
@@ -83,22 +89,8 @@ func (st *statement) answerWith(w words, answer func(*conn) error) {
 
 func succeed(*conn) error { return nil }
 
-func (w *words) isolationLevel() (sql.IsolationLevel, bool) {
-	if !w.take("transaction isolation level") {
-		return 0, false
-	}
-	for _, level := range [...]sql.IsolationLevel{
-		sql.LevelReadUncommitted, sql.LevelReadCommitted, sql.LevelRepeatableRead, sql.LevelSerializable, sql.LevelSnapshot,
-	} {
-		if w.take(level.String()) {
-			return level, true
-		}
-	}
-	w.rest = "?" // nothing that follows can make this a known statement
-	return 0, false
-}
-
-// A fact is something that clients ask about the server or their session: a string or an int64.
+// A fact is something that clients ask about the server or their session: a string,
+// an int64, a uint64 or nil, or unknown if only the handler can say.
 type fact func(*conn) any
 
 func constant(value any) fact { return func(*conn) any { return value } }
@@ -116,37 +108,38 @@ func (st *statement) readSelect(w words, lookUp func(*words) fact) {
 		}
 		name := ""
 		if w.take("as") {
-			name = unquote(w.next())
-		} else if w.protocol == MySQL {
+			name = w.identifier()
+		} else if w.syntax == &sqltext.MySQL {
 			name = strings.TrimSpace(start[:len(start)-len(w.rest)])
 		}
 		names, facts = append(names, name), append(facts, f)
 	}
 	w.take("limit 1")
-	st.answerWith(w, func(c *conn) error { return c.reply.Frame(c.factFrame(names, facts)) })
+	st.answerWith(w, func(c *conn) error { return c.tell(names, facts) })
 }
 
-func (c *conn) factFrame(names []string, facts []fact) *frame.Frame {
-	f := new(frame.Frame)
-	fields := make([]frame.Field, len(facts))
+func (c *conn) tell(names []string, facts []fact) error {
+	fields, values := make([]frame.Field, len(facts)), make([]any, len(facts))
 	for i, fact := range facts {
 		fields[i] = frame.Field{Name: names[i], Type: frame.Type{Kind: frame.String, Length: 1024}}
-		if _, isNumber := fact(c).(int64); isNumber {
-			fields[i].Type = frame.Type{Kind: frame.Int64}
-		}
-	}
-	f.SetFields(fields)
-	for i, fact := range facts {
-		switch v := fact(c).(type) {
+		switch values[i] = fact(c); v := values[i].(type) {
 		case int64:
-			frame.Append(f.Column(i), v)
+			fields[i].Type = frame.Type{Kind: frame.Int64}
+		case uint64:
+			fields[i].Type = frame.Type{Kind: frame.Uint64}
 		case string:
-			f.Column(i).AppendString(v)
-		default:
-			f.Column(i).AppendNull()
+			if v == unknown {
+				return errForHandler
+			}
 		}
 	}
-	return f
+	f := frame.New(fields...)
+	for i, value := range values {
+		if err := convert.AppendValue(f.Column(i), value, convert.Exact); err != nil {
+			return err
+		}
+	}
+	return c.reply.Frame(f)
 }
 
 func currentDatabase(c *conn) any {

@@ -212,6 +212,7 @@ func (t *tdsConn) cancelIfFollowed() {
 // to the client of what has changed.
 func (t *tdsConn) runStatement(st *statement) (err error) {
 	describing := t.describing || st.startsDescribing
+	t.rolledBack = false
 	t.describing = describing && !st.endsDescribing
 	switch {
 	case st.kind == Load:
@@ -222,7 +223,7 @@ func (t *tdsConn) runStatement(st *statement) (err error) {
 	default:
 		err = t.run(st, t)
 	}
-	t.announce(err == nil && st.kind != Rollback)
+	t.announce(err == nil && st.kind != Rollback && !t.rolledBack)
 	return err
 }
 

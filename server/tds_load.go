@@ -40,7 +40,7 @@ func (t *tdsConn) serveLoad(st *statement) error {
 	load := bulkLoad{in: t.in, frame: frame.New(meta.Fields...)}
 	t.prepareRequest(st, t)
 	t.request.Rows = load.stream
-	failure := t.call()
+	failure := t.callInTransaction()
 	t.announce(failure == nil)
 	// The client reads no reply until it has sent everything.
 	if err := t.in.SkipMessage(); err == tds.ErrIgnored { // whatever its last bytes were

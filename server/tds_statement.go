@@ -2,7 +2,6 @@ package server
 
 import (
 	"cmp"
-	"database/sql"
 	"strconv"
 	"strings"
 
@@ -21,27 +20,31 @@ func (st *statement) readTSQL(w words, verbatim bool) {
 			st.kind, st.text = Load, table
 		}
 	case verbatim:
+	case w.take("set"):
+		st.settings = w.rest
 	case w.take("select top 0 * from"):
 		st.readTableProbe(w)
 	case w.take("select"):
 		st.readSelect(w, tsqlFact)
-	case w.take("set"):
-		st.readTSQLSets(w)
+	case w.take(ifOpen + "commit"):
+		st.readEndingIfOpen(w, commit)
+	case w.take(ifOpen + "rollback"):
+		st.readEndingIfOpen(w, rollback)
 	case w.take("use"):
-		name := unquote(w.next())
+		name := w.identifier()
 		st.become(w, Use, name)
-	case w.takeAny("begin transaction", "begin tran"):
+	case w.take("begin transaction", "begin tran"):
 		st.become(w, Begin, "BEGIN")
-	case w.takeAny("commit transaction", "commit tran", "commit work", "commit"):
+	case w.take("commit transaction", "commit tran", "commit work", "commit"):
 		st.become(w, Commit, commit.text)
-	case w.takeAny("rollback transaction", "rollback tran", "rollback work", "rollback"):
+	case w.take("rollback transaction", "rollback tran", "rollback work", "rollback"):
 		st.become(w, Rollback, rollback.text)
 	}
 }
 
 // readDeclarations finds the names in a list such as "@id int, @price decimal(9,2) output".
 func (st *statement) readDeclarations(w words) {
-	for word := w.next(); word != "" && len(st.names) < tds.DefaultColumns; word = w.next() {
+	for word := w.next().Text; word != "" && len(st.names) < tds.DefaultColumns; word = w.next().Text {
 		if word[0] == '@' {
 			st.names = append(st.names, word)
 		}
@@ -61,7 +64,7 @@ func (st *statement) readDescribing(w words) bool {
 	}
 	if st.described = body; body == "" {
 		st.answer = succeed
-	} else if w = (words{body, TDS}); w.take("select * from") {
+	} else if w.rest = body; w.take("select * from") {
 		st.readTableProbe(w)
 	}
 	return true
@@ -74,37 +77,78 @@ func (st *statement) readTableProbe(w words) {
 	}
 }
 
-// readTSQLSets knows a run of SET statements, the first word of which has been taken.
-func (st *statement) readTSQLSets(w words) {
-	var level sql.IsolationLevel
-	for more := true; more; more = w.takeAny("; set", "set") {
-		if asked, ok := w.isolationLevel(); ok {
-			level = asked
-		} else if !w.takeTSQLDefault() {
+// ifOpen is how JDBC and ODBC drivers start the text that ends a transaction.
+const ifOpen = "if @@trancount > 0 "
+
+func (st *statement) readEndingIfOpen(w words, ending *statement) {
+	w.take("transaction", "tran")
+	st.become(w, ending.kind, ending.text)
+	st.ifOpen = true
+}
+
+// tsqlOptions are the options that clients set on connecting, at their defaults.
+var tsqlOptions = map[string]string{
+	"ansi_nulls": "on", "ansi_null_dflt_on": "on", "ansi_padding": "on", "ansi_warnings": "on", "arithabort": "on",
+	"concat_null_yields_null": "on", "quoted_identifier": "on", "numeric_roundabort": "off", "xact_abort": "off", "nocount": "off",
+	"datefirst": "7", "dateformat": "mdy", "language": "us_english", "lock_timeout": "-1", "rowcount": "0", "deadlock_priority": "normal",
+}
+
+// readTSQL reads a run of SET statements, the first word of which has been taken.
+func (a *assignments) readTSQL() {
+	for more := true; more; more = a.take("; set", "set") {
+		if start := a.words; !a.readOption() {
+			a.words, a.forHandler = start, true
 			return
 		}
 	}
-	st.answerWith(w, func(c *conn) error {
-		c.isolation = cmp.Or(level, c.isolation)
-		return nil
-	})
+	a.take(";")
+	if a.take(ifOpen + "commit") {
+		a.ending = commit
+	} else if a.take(ifOpen + "rollback") {
+		a.ending = rollback
+	}
+	if a.ending != nil {
+		a.take("transaction", "tran")
+		a.forHandler = a.forHandler || a.session.depth > 1
+	}
 }
 
-// takeTSQLDefault passes over a setting that asks for what every client has by default.
-func (w *words) takeTSQLDefault() bool {
-	switch {
-	case w.takeAny("ansi_nulls", "ansi_null_dflt_on", "ansi_padding", "ansi_warnings", "arithabort", "concat_null_yields_null", "quoted_identifier"):
-		return w.take("on")
-	case w.takeAny("implicit_transactions", "numeric_roundabort", "xact_abort", "nocount"):
-		return w.take("off")
-	case w.take("cursor_close_on_commit"): // there are no cursors
-		return w.takeAny("on", "off")
-	case w.take("textsize"): // no value is ever cut
-		w.take("-")
-		_, err := strconv.Atoi(w.next())
-		return err == nil
+func (a *assignments) readOption() (ok bool) {
+	if a.take("transaction") {
+		a.level, ok = a.takeIsolationLevel()
+		return ok
 	}
-	return w.takeAny("datefirst 7", "dateformat mdy", "language us_english", "lock_timeout - 1")
+	const mostNames = 32
+	var names []string
+	for more := true; more && len(names) < mostNames; more = a.take(",") {
+		names = append(names, strings.ToLower(a.identifier()))
+	}
+	value := ""
+	if a.take("-") {
+		value = "-"
+	}
+	word := a.identifier()
+	value += strings.ToLower(word)
+	for _, name := range names {
+		a.assignTSQL(name, value)
+	}
+	return word != ""
+}
+
+func (a *assignments) assignTSQL(name, value string) {
+	_, notNumber := strconv.Atoi(value)
+	switch initial, known := tsqlOptions[name]; {
+	case known:
+		a.assign(name, value, initial, false)
+	case (name == "implicit_transactions" || name == "ansi_defaults") && value == "on":
+		a.assign(autocommit, "0", "1", true)
+	case name == "implicit_transactions" && value == "off":
+		a.assign(autocommit, "1", "1", true)
+	case name == "cursor_close_on_commit" && (value == "on" || value == "off"): // there are no cursors
+	case name == "textsize" && notNumber == nil: // no value is ever cut
+	default:
+		a.forHandler = true
+	}
 }
 
 func tsqlFact(w *words) fact {
@@ -112,7 +156,7 @@ func tsqlFact(w *words) fact {
 	case w.take("1"):
 		return constant(int64(1))
 	case w.take("@@version"):
-		return constant("millrace, speaking the protocol of SQL Server 16.0")
+		return constant("Microsoft SQL Server's protocol, served by millrace - 16.0.1000.0") // clients look for the number so
 	case w.take("@@servername"):
 		return constant("millrace")
 	case w.take("@@spid"):
@@ -121,9 +165,11 @@ func tsqlFact(w *words) fact {
 		return constant(int64(38))
 	case w.take("@@trancount"):
 		return func(c *conn) any { return int64(c.session.depth) }
-	case w.take("db_name ( )"):
+	case w.take("db_name()"):
 		return func(c *conn) any { return cmp.Or(c.session.Database, defaultDatabase) }
-	case w.takeAny("suser_sname ( )", "suser_name ( )", "system_user"):
+	case w.take("schema_name()"):
+		return constant("dbo")
+	case w.take("suser_sname()", "suser_name()", "system_user"):
 		return currentUser
 	}
 	return nil

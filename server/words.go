@@ -6,41 +6,33 @@ import (
 	"github.com/millrace/millrace/internal/sqltext"
 )
 
-// words cuts SQL into words, quoted text and single marks, passing over spaces and
-// comments. That is enough to know a few fixed phrases and to count placeholders.
+// words is a place in SQL, from which to try the few phrases that the server knows.
 type words struct {
-	rest     string
-	protocol Protocol
+	rest   string
+	syntax *sqltext.Syntax
 }
 
-// next returns the next word, or "" at the end.
-func (w *words) next() string {
-	syntax := &sqltext.MySQL
-	if w.protocol == TDS {
-		syntax = &sqltext.SQLServer
+func (c *conn) words(sql string) words {
+	if c.session.Protocol == MySQL {
+		return words{sql, &sqltext.MySQL}
 	}
-	var token sqltext.Token
-	token, w.rest = syntax.Next(w.rest)
-	return token.Text
+	return words{sql, &sqltext.SQLServer}
 }
 
-// take passes over the words of phrase, if they all come next, in any case.
-func (w *words) take(phrase string) bool {
-	ahead := *w
-	for want := range strings.SplitSeq(phrase, " ") {
-		if !strings.EqualFold(ahead.next(), want) {
-			return false
-		}
-	}
-	*w = ahead
-	return true
+func (w *words) next() (token sqltext.Token) {
+	token, w.rest = w.syntax.Next(w.rest)
+	return token
 }
 
-// takeAny is take for the first of the phrases that comes next.
-func (w *words) takeAny(phrases ...string) bool {
+// take passes over the first of the phrases that comes next, in any case and spacing.
+func (w *words) take(phrases ...string) bool {
 	for _, phrase := range phrases {
-		if w.take(phrase) {
-			return true
+		ahead, wanted := *w, words{phrase, w.syntax}
+		for ahead.next().Is(wanted.next().Text) {
+			if wanted.rest == "" {
+				*w = ahead
+				return true
+			}
 		}
 	}
 	return false
@@ -50,36 +42,40 @@ func (w *words) takeAny(phrases ...string) bool {
 func (w *words) atEnd() bool {
 	ahead := *w
 	ahead.take(";")
-	return ahead.next() == ""
+	return ahead.next().Kind == sqltext.End
 }
 
-// name returns the dotted name that comes next, as it is written, or "".
+// identifier returns what the next name or string stands for, or "".
+func (w *words) identifier() string {
+	token := w.next()
+	if token.Kind == sqltext.Word || token.Kind == sqltext.QuotedName || token.Kind == sqltext.String {
+		return token.Unquoted()
+	}
+	return ""
+}
+
+// name returns the dotted name that comes next, with its quotes, or "".
 func (w *words) name() string {
-	start := strings.TrimLeft(w.rest, " \t\r\n")
-	for {
-		if part := w.next(); part == "" || !sqltext.SQLServer.InWord(part[0]) && !strings.ContainsAny(part[:1], "`[\"") {
-			return ""
+	var name strings.Builder
+	for part := w.next(); part.Kind == sqltext.Word || part.Kind == sqltext.QuotedName; part = w.next() {
+		name.WriteString(part.Text)
+		if !w.take(".") {
+			return name.String()
 		}
-		if !w.takeAny(". .", ".") {
-			return start[:len(start)-len(w.rest)]
+		if name.WriteByte('.'); w.take(".") {
+			name.WriteByte('.')
 		}
 	}
+	return ""
 }
 
-// unquote returns the text of a quoted word, and any other word as it is.
-func unquote(word string) string {
-	if len(word) < 2 || sqltext.SQLServer.InWord(word[0]) {
-		return word
-	}
-	mark := word[len(word)-1:]
-	return strings.ReplaceAll(word[1:len(word)-1], mark+mark, mark)
-}
-
-func countPlaceholders(mysql string) (n int) {
-	w := words{mysql, MySQL}
-	for word := w.next(); word != ""; word = w.next() {
-		if word == "?" {
-			n++
+// count returns how many of the tokens that are left are one of the given words or marks.
+func (w words) count(wanted ...string) (n int) {
+	for token := w.next(); token.Kind != sqltext.End; token = w.next() {
+		for _, word := range wanted {
+			if token.Is(word) {
+				n++
+			}
 		}
 	}
 	return n

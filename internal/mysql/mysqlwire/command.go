@@ -17,6 +17,7 @@ const (
 	ComLongData        = 0x18 // has no reply
 	ComCloseStatement  = 0x19 // has no reply
 	ComResetStatement  = 0x1a
+	ComSetOption       = 0x1b
 	ComResetConnection = 0x1f
 )
 
