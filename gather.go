@@ -31,7 +31,7 @@ func Slice[T any](rows []T) iter.Seq2[T, error] {
 
 // FramesOf turns rows into frames, with a column for each field that [Query]
 // would fill, named by its tag or else as the field is. A [time.Time] becomes a
-// DateTimeOffset, rounded to 100 ns; an interface or a [driver.Valuer] becomes a Variant.
+// DateTimeOffset, cut to 100 ns; an interface or a [driver.Valuer] becomes a Variant.
 // The source may reuse a row's memory once it has yielded it.
 func FramesOf[T any](rows iter.Seq2[T, error]) frame.Stream {
 	return func(yield func(*frame.Frame, error) bool) {
@@ -195,7 +195,7 @@ func gatherBytes(c *frame.Column, src slots.Of[[]byte], n int) (int, error) {
 func gatherTimes(c *frame.Column, src slots.Of[time.Time], n int) (int, error) {
 	src.Limit(n)
 	for i := range n {
-		if err := convert.AppendTime(c, src.Get(i), convert.RoundTimes); err != nil {
+		if err := convert.AppendTime(c, src.Get(i), convert.CutTimes); err != nil {
 			return i, err
 		}
 	}

@@ -19,9 +19,9 @@ type Execer interface {
 }
 
 // Insert writes structs to a table, as [InsertFrames] does their [FramesOf].
-// A time is rounded to what its column keeps.
+// A time is cut to what its column keeps.
 func Insert[T any](ctx context.Context, db Execer, table string, rows iter.Seq2[T, error], options ...Option) (int64, error) {
-	return insert(ctx, db, table, FramesOf(rows), convert.RoundTimes, options)
+	return insert(ctx, db, table, FramesOf(rows), convert.CutTimes, options)
 }
 
 // InsertFrames writes frames to a table with the server's bulk protocol, and

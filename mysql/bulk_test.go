@@ -91,7 +91,7 @@ func TestBulkWriteOfStructs(t *testing.T) {
 		at := time.Date(2024, 12, 31, 14, 59, 59, 600e6, time.UTC)
 		rows := []row{{0, math.MaxFloat32, 1.15, at, true}, {5, 7.038531e-26, -0.005, at, false}}
 		equal(t, "rows", must(millrace.Insert(t.Context(), db, table, millrace.Slice(rows))), 2)
-		expect(t, db, "1,7,1.15,2025-01-01 00:00:00,1;5,7,-0.01,2025-01-01 00:00:00,0", "SELECT id, other, price, at, flag + 0 FROM "+table+" ORDER BY id")
+		expect(t, db, "1,7,1.15,2024-12-31 23:59:59,1;5,7,-0.01,2024-12-31 23:59:59,0", "SELECT id, other, price, at, flag + 0 FROM "+table+" ORDER BY id")
 		for _, r := range rows {
 			equal(t, "float", get[float32](t, db, "SELECT fl_oat FROM "+table+" WHERE flag = ?", r.Flag), r.Float)
 		}

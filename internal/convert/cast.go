@@ -17,6 +17,9 @@ const (
 	// RoundTimes rounds seconds to the column's scale, and drops the time of day
 	// for a Date and the date for a Time, as databases do with a Go time.
 	RoundTimes
+	// CutTimes drops the same, and the decimal places beyond the column's scale,
+	// so that no time moves into the next second, day or year.
+	CutTimes
 )
 
 // Cast appends the values of src to dst, converting them to dst's type. It

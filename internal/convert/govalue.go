@@ -135,5 +135,5 @@ func holdTime(c *frame.Column, t time.Time) error {
 		scale = 9
 	}
 	c.SetField(frame.Field{Name: c.Name, Type: frame.Type{Kind: frame.DateTimeOffset, Scale: scale}})
-	return AppendTime(c, t, RoundTimes)
+	return AppendTime(c, t, CutTimes)
 }

@@ -110,6 +110,9 @@ func appendMoment(c *frame.Column, m moment, mode Mode) string {
 		return ""
 	}
 	timeAlone := c.Kind == frame.Time || c.Kind == frame.Duration
+	if mode == CutTimes {
+		m.nanos -= m.nanos % int64(text.Pow10[9-min(c.Scale, 9)])
+	}
 	m, exact := m.rounded(c.Scale, c.Kind == frame.Time || timeAlone && m.dated)
 	switch {
 	case !exact && mode == Exact:
