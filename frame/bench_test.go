@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace/millrace/examples/workload"
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/workload"
 )
 
 func collect(b *testing.B, s frame.Stream) *frame.Table {

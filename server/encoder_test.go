@@ -11,13 +11,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace/millrace/examples/workload"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mysql/mysqlrow"
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/internal/testkit/testenv"
-	"github.com/millrace/millrace/internal/workload"
 	"github.com/millrace/millrace/server"
 )
 

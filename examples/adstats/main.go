@@ -20,7 +20,7 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/examples/adstats/daily"
-	"github.com/millrace/millrace/internal/workload"
+	"github.com/millrace/millrace/examples/workload"
 	_ "github.com/millrace/millrace/mysql"
 )
 

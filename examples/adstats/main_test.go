@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace/millrace/examples/workload"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
-	"github.com/millrace/millrace/internal/workload"
 )
 
 func TestEveryMethodAgreesWithTheServer(t *testing.T) {

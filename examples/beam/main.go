@@ -23,7 +23,7 @@ import (
 	_ "github.com/apache/beam/sdks/v2/go/pkg/beam/runners/prism"
 
 	"github.com/millrace/millrace/examples/adstats/daily"
-	"github.com/millrace/millrace/internal/workload"
+	"github.com/millrace/millrace/examples/workload"
 )
 
 var runner = flag.String("runner", "direct", "the Beam runner")

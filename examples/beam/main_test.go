@@ -12,8 +12,8 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/millrace/millrace/examples/adstats/daily"
+	"github.com/millrace/millrace/examples/workload"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
-	"github.com/millrace/millrace/internal/workload"
 )
 
 func TestPipelineCountsAsTheServerDoes(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/millrace/millrace/examples/workload"
 	"github.com/millrace/millrace/internal/command"
 	"github.com/millrace/millrace/internal/demo"
-	"github.com/millrace/millrace/internal/workload"
 )
 
 // serveDemo runs `demo --serve` until the test ends, and returns its two URLs.

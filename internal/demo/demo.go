@@ -9,8 +9,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/millrace/millrace/examples/workload"
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/workload"
 	"github.com/millrace/millrace/server"
 )
 

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/millrace/millrace/examples/workload"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/netio"
 	"github.com/millrace/millrace/internal/peek"
-	"github.com/millrace/millrace/internal/workload"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 
 	"github.com/millrace/millrace/examples/tablescan/store"
 	"github.com/millrace/millrace/examples/tablescan/tables"
+	"github.com/millrace/millrace/examples/workload"
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/workload"
 )
 
 func values(t *testing.T, rows frame.Stream) (all []any) {

@@ -6,8 +6,8 @@ import (
 	"math"
 	"strings"
 
+	"github.com/millrace/millrace/examples/workload"
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/workload"
 )
 
 // A column makes its value from 64 random bits.

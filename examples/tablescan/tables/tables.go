@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/millrace/millrace/examples/workload"
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/workload"
 )
 
 // A Table is a definition and its rows.

@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace/millrace/examples/workload"
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/workload"
 	"github.com/millrace/millrace/server"
 )
 

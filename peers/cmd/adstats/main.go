@@ -17,7 +17,7 @@ import (
 	_ "github.com/go-sql-driver/mysql"
 
 	"github.com/millrace/millrace/examples/adstats/daily"
-	"github.com/millrace/millrace/internal/workload"
+	"github.com/millrace/millrace/examples/workload"
 	_ "github.com/millrace/millrace/mysql"
 	"github.com/millrace/millrace/peers/internal/measure"
 )

@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace/millrace/examples/workload"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 	"github.com/millrace/millrace/internal/testkit/servertest"
-	"github.com/millrace/millrace/internal/workload"
 	"github.com/millrace/millrace/server"
 )
 

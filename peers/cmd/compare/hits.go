@@ -7,9 +7,9 @@ import (
 	"math/rand/v2"
 
 	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/examples/workload"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/text"
-	"github.com/millrace/millrace/internal/workload"
 )
 
 const hitColumns = "siteID, zoneID, poolID, mediaID, campaignID"

@@ -10,7 +10,7 @@ import (
 	gomysql "github.com/go-mysql-org/go-mysql/mysql"
 	incumbent "github.com/go-sql-driver/mysql"
 
-	"github.com/millrace/millrace/internal/workload"
+	"github.com/millrace/millrace/examples/workload"
 	_ "github.com/millrace/millrace/mysql"
 )
 

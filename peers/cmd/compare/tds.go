@@ -9,8 +9,8 @@ import (
 	_ "github.com/microsoft/go-mssqldb"
 
 	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/examples/workload"
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/workload"
 	_ "github.com/millrace/millrace/mssql"
 )
 

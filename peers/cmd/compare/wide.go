@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/examples/workload"
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/workload"
 )
 
 type wide struct {

@@ -9,8 +9,8 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/millrace/millrace/examples/workload"
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/workload"
 	"github.com/millrace/millrace/peers/internal/measure"
 	"github.com/millrace/millrace/server"
 )

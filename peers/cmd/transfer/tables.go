@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/examples/workload"
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/workload"
 	"github.com/millrace/millrace/peers/internal/replay"
 )
 

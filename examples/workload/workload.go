@@ -1,5 +1,5 @@
-// Package workload generates the tables that the demo, the examples and the
-// benchmarks share, as frames and as MariaDB statements that give the same rows.
+// Package workload generates sample tables, as frames and as MariaDB statements that
+// give the same rows. The examples, the demo and the benchmarks share them.
 package workload
 
 import (

@@ -7,8 +7,10 @@ import (
 	"strconv"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/calendar"
 )
+
+// firstDay is 1 January 1992, in days since 1970.
+const firstDay = 8035
 
 var (
 	returnFlags  = []string{"A", "N", "R"}
@@ -48,9 +50,9 @@ func appendLineitem(f *frame.Frame, seq int) {
 	frame.Append(f.Column(7), int64(r%9))
 	f.Column(8).AppendString(returnFlags[r%3])
 	f.Column(9).AppendString(lineStatuses[r%2])
-	frame.Append(f.Column(10), calendar.Days(1992, 1, 2)+int32(r%2521))
-	frame.Append(f.Column(11), calendar.Days(1992, 1, 31)+int32(r%2459))
-	frame.Append(f.Column(12), calendar.Days(1992, 1, 4)+int32(r%2551))
+	frame.Append(f.Column(10), firstDay+1+int32(r%2521))
+	frame.Append(f.Column(11), firstDay+30+int32(r%2459))
+	frame.Append(f.Column(12), firstDay+3+int32(r%2551))
 	f.Column(13).AppendString(instructions[r/7%4])
 	f.Column(14).AppendString(shipModes[r%7])
 	var buf [64]byte
