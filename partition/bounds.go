@@ -8,9 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/dialect"
 )
 
 // An axis lays a column's values out on the integers, so that their range can be cut.
@@ -23,17 +21,17 @@ type axis struct {
 
 // bounds returns the least value of each part but the first, as ascending SQL literals.
 func (s *splitter) bounds(ctx context.Context, n int) ([]string, error) {
-	axis, err := s.axis(ctx)
+	fields, err := s.rows.Fields(ctx, s.db, []string{s.plan.On})
+	if err != nil || len(fields) != 1 {
+		return nil, fmt.Errorf("looking for column %q: %w", s.plan.On, err)
+	}
+	key := frame.Field{Name: s.plan.On, Type: fields[0].Type}
+	axis, err := axisOf(key)
 	if err != nil {
 		return nil, err
 	}
-	key := s.dialect.Quote(s.plan.On)
-	var conditions []string
-	if axis.step != 0 && s.dialect == dialect.MySQL {
-		conditions = append(conditions, key+" >= '1000-01-01'") // a zero date would stretch the range
-	}
 	var least, greatest *big.Int
-	for f, err := range millrace.Frames(ctx, s.db, s.query("MIN("+key+"), MAX("+key+")", conditions...), s.args...) {
+	for f, err := range s.rows.Extremes(ctx, s.db, key) {
 		if err != nil {
 			return nil, fmt.Errorf("finding the range of column %q: %w", s.plan.On, err)
 		}
@@ -51,40 +49,19 @@ func (s *splitter) bounds(ctx context.Context, n int) ([]string, error) {
 	return bounds, nil
 }
 
-func (s *splitter) axis(ctx context.Context) (axis, error) {
-	var args []any
-	if s.source.Query != "" {
-		args = s.args
-	}
-	fields, err := s.dialect.Describe(ctx, s.db, s.dialect.Quote(s.plan.On), s.from, args...)
-	if err != nil || len(fields) != 1 {
-		return axis{}, fmt.Errorf("looking for column %q: %w", s.plan.On, err)
-	}
+func axisOf(key frame.Field) (axis, error) {
 	const day, seconds = 24 * 60 * 60, "2006-01-02T15:04:05"
-	switch t := fields[0].Type; {
-	case t.SQLType == "YEAR", t.SQLType == "BIT": // neither compares with a number as a number does
-	case t.Kind.IsInteger(), t.Kind.IsDecimal() && t.Scale == 0:
+	switch {
+	case key.Kind.IsInteger(), key.Kind.IsDecimal() && key.Scale == 0:
 		return axis{}, nil
-	case t.Kind == frame.Date:
+	case key.Kind == frame.Date:
 		return axis{day, time.DateOnly}, nil
-	case t.Kind == frame.DateTime && t.SQLType == "TIMESTAMP":
-		return axis{1, seconds}, s.checkFixedZone(ctx)
-	case t.Kind == frame.DateTime:
+	case key.Kind == frame.DateTime:
 		return axis{1, seconds}, nil
-	case t.Kind == frame.DateTimeOffset:
+	case key.Kind == frame.DateTimeOffset:
 		return axis{1, seconds + "-07:00"}, nil
 	}
-	return axis{}, fmt.Errorf("column %q is of type %s; name an integer, date or time column to split on", s.plan.On, fields[0].Type)
-}
-
-// checkFixedZone refuses a session whose clocks go back. In the hour that happens
-// twice, MySQL orders a TIMESTAMP one way in an index and another in a condition.
-func (s *splitter) checkFixedZone(ctx context.Context) error {
-	zone, err := millrace.One[string](ctx, s.db, "SELECT IF(@@time_zone = 'SYSTEM', @@system_time_zone, @@time_zone)")
-	if err != nil || zone == "UTC" || strings.Contains(zone, ":") {
-		return err
-	}
-	return fmt.Errorf("column %q is a TIMESTAMP, and the session's time zone, %s, may repeat an hour; set time_zone to '+00:00' in the DSN", s.plan.On, zone)
+	return axis{}, fmt.Errorf("%w: %q is of type %s; name an integer, date or time column", ErrNoKey, key.Name, key.Type)
 }
 
 // position returns where a column's first value lies, or nil for NULL. It need

@@ -22,13 +22,11 @@
 // outside the range that Split saw, too. So a table that does not change is
 // always read exactly.
 //
-// On MySQL and MariaDB, Read starts all of its connections on one snapshot, so a
-// table that does change is read as it was at one moment. That takes a short
-// lock, and the privilege for it: LOCK TABLES for a table, RELOAD for a query.
-//
-// Otherwise, on SQL Server, and on other machines, each part sees its own moment.
-// A row whose key stays the same is still read once, but one whose key changes
-// meanwhile may be read twice or not at all. Read says so through [Options.Warn].
+// A table that does change is read as it was at one moment. On MySQL and MariaDB,
+// Read starts all of its connections on one snapshot, under a short lock on the
+// tables that it reads. Where it cannot, as on SQL Server, it uses one connection,
+// unless [Options.PreferSpeed] is set. Parts that run on other machines each see a
+// moment of their own.
 package partition
 
 import (
@@ -42,7 +40,18 @@ import (
 	"github.com/millrace/millrace/internal/dialect"
 )
 
-const maxParts = 10_000
+// MaxParts is the most parts that [Split] makes.
+const MaxParts = 10_000
+
+// The refusals that code can act on. They come wrapped with their cause.
+var (
+	// ErrNoKey says that [Source.On] must name another column.
+	ErrNoKey = errors.New("there is no column to split on")
+	// ErrUnrepeatable says that a query or a condition would mean something else in parts.
+	ErrUnrepeatable = errors.New("the query cannot be split")
+	// ErrNoSnapshot says that [Plan.Read] cannot show all parts at one moment.
+	ErrNoSnapshot = errors.New("the parts cannot be read at one moment")
+)
 
 // A Source is the rows to read: a Table, or a Query.
 type Source struct {
@@ -79,7 +88,7 @@ type Part struct {
 
 // Split plans to read a source in at most n parts, which cover equal stretches
 // of the column between its least and its greatest value. It costs a few queries,
-// however far apart those are, and n is at most 10,000. The arguments are for
+// however far apart those are, and n is at most [MaxParts]. The arguments are for
 // placeholders in the source's Where or Query.
 //
 // The plan has a warning if the column has no index, as each part then scans the table.
@@ -96,7 +105,7 @@ type splitter struct {
 	source  Source
 	args    []any
 	dialect dialect.Dialect
-	from    string // the quoted table, or the query as a derived one
+	rows    dialect.Rows
 	plan    Plan
 }
 
@@ -104,7 +113,8 @@ func (s *splitter) split(ctx context.Context, n int) (err error) {
 	if err := s.source.check(n); err != nil {
 		return err
 	}
-	if s.dialect, err = dialect.Detect(ctx, s.db); err != nil {
+	s.source.Query = strings.TrimRight(s.source.Query, "; \t\r\n")
+	if s.dialect, err = dialect.Of(ctx, s.db); err != nil {
 		return err
 	}
 	if err := s.checkText(ctx); err != nil {
@@ -113,8 +123,7 @@ func (s *splitter) split(ctx context.Context, n int) (err error) {
 	if s.source.Table != "" {
 		err = s.useTable(ctx)
 	} else {
-		// The line break ends a comment that the query ends in.
-		s.from = "(" + strings.TrimRight(s.source.Query, "; \t\r\n") + "\n) AS " + s.dialect.Quote("whole")
+		s.rows = dialect.RowsOf(s.dialect, s.source.Query, s.args...)
 	}
 	if err != nil {
 		return err
@@ -123,8 +132,10 @@ func (s *splitter) split(ctx context.Context, n int) (err error) {
 	if err != nil {
 		return err
 	}
-	s.addParts(bounds)
-	if s.source.Query != "" && len(bounds) > 0 && s.scansWhole(ctx, s.plan.Parts[len(bounds)]) {
+	for i, query := range s.rows.Ranges(s.source.Columns, s.plan.On, bounds) {
+		s.plan.Parts = append(s.plan.Parts, Part{i, query})
+	}
+	if s.source.Table == "" && len(bounds) > 0 && s.dialect.ScansAll(ctx, s.db, s.plan.Parts[len(bounds)].Query, s.args...) {
 		s.warnOfNoIndex()
 	}
 	return nil
@@ -132,28 +143,28 @@ func (s *splitter) split(ctx context.Context, n int) (err error) {
 
 func (source Source) check(n int) error {
 	switch {
-	case n < 1 || n > maxParts:
-		return fmt.Errorf("cannot make %d parts; ask for 1 to %d", n, maxParts)
+	case n < 1 || n > MaxParts:
+		return fmt.Errorf("cannot make %d parts; ask for 1 to %d", n, MaxParts)
 	case (source.Table == "") == (source.Query == ""):
 		return errors.New("give either a table or a query")
 	case source.Query != "" && (source.Where != "" || len(source.Columns) > 0):
 		return errors.New("columns and a condition go with a table; write them in the query")
 	case source.Query != "" && source.On == "":
-		return errors.New("a query has no primary key; name the column to split it on")
+		return fmt.Errorf("%w: a query has no primary key; name the column", ErrNoKey)
 	}
 	return nil
 }
 
 // useTable finds the column to split on, and whether an index starts with it.
 func (s *splitter) useTable(ctx context.Context) error {
-	table, err := s.dialect.Table(s.source.Table)
+	table, err := dialect.ParseTable(s.dialect, s.source.Table)
 	if err != nil {
 		return err
 	}
-	s.from = table.String()
+	s.rows = table.Rows(s.source.Where, s.args...)
 	indexed, err := table.Indexes(ctx, s.db)
 	if err != nil {
-		return fmt.Errorf("asking for the indexes of %s: %w", table, err)
+		return err
 	}
 	at := slices.IndexFunc(indexed, func(c dialect.IndexColumn) bool {
 		return c.Position == 1 && (strings.EqualFold(c.Name, s.source.On) || s.source.On == "" && c.IsPrimary)
@@ -164,59 +175,15 @@ func (s *splitter) useTable(ctx context.Context) error {
 	case s.source.On != "":
 		s.warnOfNoIndex()
 	default:
-		if _, err := s.dialect.Describe(ctx, s.db, "*", s.from); err != nil {
+		if _, err := s.rows.Fields(ctx, s.db, nil); err != nil {
 			return err // there is no such table
 		}
-		return fmt.Errorf("%s has no primary key; name an integer or time column to split it on", table)
+		return fmt.Errorf("%w: %s has no primary key; name an integer or time column", ErrNoKey, table)
 	}
 	return nil
-}
-
-// scansWhole reports whether MySQL knows of no index for a part of a query. It
-// only decides a warning, so a server that will not say counts as having one.
-func (s *splitter) scansWhole(ctx context.Context, part Part) bool {
-	if s.dialect != dialect.MySQL {
-		return false
-	}
-	type step struct{ PossibleKeys *string }
-	args := append(slices.Clone(s.args), millrace.IgnoreExtraColumns)
-	steps, err := millrace.All[step](ctx, s.db, "EXPLAIN FORMAT=TRADITIONAL "+part.Query, args...)
-	return err == nil && !slices.ContainsFunc(steps, func(s step) bool { return s.PossibleKeys != nil })
 }
 
 func (s *splitter) warnOfNoIndex() {
 	s.plan.Warnings = append(s.plan.Warnings, fmt.Sprintf(
 		"no index starts with column %q, so every part scans all rows; add one, or split on another column", s.plan.On))
-}
-
-// addParts makes one part more than there are bounds. The first and the last are open-ended.
-func (s *splitter) addParts(bounds []string) {
-	columns, key := "*", s.dialect.Quote(s.plan.On)
-	if len(s.source.Columns) > 0 {
-		columns = s.dialect.Join(s.source.Columns, ", ")
-	}
-	for i := range len(bounds) + 1 {
-		var conditions []string
-		if i > 0 {
-			conditions = append(conditions, key+" >= "+bounds[i-1])
-		}
-		if i == 0 && len(bounds) > 0 {
-			// MySQL takes a zero date for NULL as well as small, so the two share a part.
-			conditions = append(conditions, "("+key+" < "+bounds[0]+" OR "+key+" IS NULL)")
-		} else if i < len(bounds) {
-			conditions = append(conditions, key+" < "+bounds[i])
-		}
-		s.plan.Parts = append(s.plan.Parts, Part{i, s.query(columns, conditions...)})
-	}
-}
-
-func (s *splitter) query(columns string, conditions ...string) string {
-	if s.source.Where != "" {
-		conditions = append([]string{"(" + s.source.Where + "\n)"}, conditions...)
-	}
-	query := "SELECT " + columns + " FROM " + s.from
-	if len(conditions) > 0 {
-		query += " WHERE " + strings.Join(conditions, " AND ")
-	}
-	return query
 }

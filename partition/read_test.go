@@ -66,7 +66,7 @@ func TestSnapshotAndPrivileges(t *testing.T) {
 	}{{reader, "t", "LOCK TABLES privilege"}, {db, "m", "keeps no snapshots"}} {
 		var warning string
 		plan := split(t, c.db, partition.Source{Table: c.table, On: "k"}, 4)
-		got := readIDs(t, c.db, plan, partition.Options{Warn: func(message string) { warning = message }})
+		got := readIDs(t, c.db, plan, partition.Options{PreferSpeed: true, Warn: func(message string) { warning = message }})
 		if len(got) != 8 || !strings.Contains(warning, c.want) {
 			t.Errorf("read %v with the warning %q; want %q", got, warning, c.want)
 		}
@@ -84,6 +84,7 @@ func TestLostConnectionIsRetried(t *testing.T) {
 		var killed, warned bool
 		err := split(t, db, partition.Source{Table: "t"}, 2).Read(t.Context(), db, partition.Options{
 			Connections: c.connections,
+			PreferSpeed: true,
 			Retry:       func(_ partition.Part, attempt int, _ error) bool { return attempt == 1 },
 			Warn:        func(string) { warned = true },
 		}, func(ctx context.Context, conn *sql.Conn, part partition.Part) error {

@@ -7,54 +7,45 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/internal/dialect"
 	"github.com/millrace/millrace/internal/sqltext"
 )
 
-// hazards are the tokens that make the parts of a query add up to something other
+// A hazard is some tokens that make the parts of a query add up to something other
 // than the query, which every part runs anew. A function has its opening bracket.
-var hazards = []struct{ tokens, why string }{
-	{"LIMIT TOP OFFSET FETCH TABLESAMPLE ROWNUM(", "could choose other rows for each part"},
-	{"OVER", "could number or order tied rows differently for each part"},
-	{"RAND( RANDOM_BYTES( UUID( UUID_SHORT( UUID_V4( UUID_V7( SYS_GUID( NEWID( CRYPT_GEN_RANDOM( NEXTVAL( :=",
-		"would give other values for each part"},
-	{"NOW( SYSDATE( CURDATE( CURTIME( CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP LOCALTIME LOCALTIMESTAMP " +
-		"UTC_DATE UTC_TIME UTC_TIMESTAMP UNIX_TIMESTAMP() GETDATE( GETUTCDATE( SYSDATETIME( SYSUTCDATETIME( SYSDATETIMEOFFSET(",
-		"would be another time for each part (write the time itself)"},
-	{"INTO", "would be written once for each part"},
-	{"; /*!", "could hide any statement"},
+type hazard struct{ tokens, why string }
+
+func hazardsOf(g *dialect.Grammar) []hazard {
+	return []hazard{
+		{g.Limits, "could choose other rows for each part"},
+		{"OVER", "could number or order tied rows differently for each part"},
+		{g.Random, "would give other values for each part"},
+		{g.Clocks, "would be another time for each part (write the time itself)"},
+		{"INTO", "would be written once for each part"},
+		{"; /*!", "could hide any statement"},
+	}
 }
 
 // checkText refuses SQL whose meaning would change in parts.
 func (s *splitter) checkText(ctx context.Context) error {
-	text := strings.TrimRight(s.source.Query, "; \t\r\n") + s.source.Where
-	syntax := sqltext.MySQL
-	if s.dialect == dialect.SQLServer {
-		syntax = sqltext.SQLServer
+	if s.source.Table != "" && s.source.Where == "" {
+		return nil
 	}
-	if s.dialect == dialect.MySQL && strings.Contains(text, `\`) {
-		mode, err := millrace.One[string](ctx, s.db, "SELECT @@sql_mode")
-		if err != nil {
-			return err
-		}
-		syntax.Backslashes = !strings.Contains(mode, "NO_BACKSLASH_ESCAPES")
+	g, err := s.dialect.Grammar(ctx, s.db)
+	if err != nil {
+		return err
 	}
-	tokens := tokensOf(&syntax, text)
-	if s.source.Query != "" && (len(tokens) == 0 || !s.startsQuery(tokens[0])) {
-		return errors.New("only a query that starts with SELECT can be split; make it a view, or read it whole")
+	tokens := tokensOf(&g.Syntax, s.source.Query+s.source.Where)
+	if s.source.Table == "" && (len(tokens) == 0 || !slices.Contains(strings.Fields(g.Starts), tokens[0])) {
+		return fmt.Errorf("%w: only one that starts with SELECT can; make it a view, or read it whole", ErrUnrepeatable)
 	}
-	if err := checkTokens(tokens, s.dialect); err != nil {
-		return fmt.Errorf("the query cannot be split: %w; take that out, or read the query whole", err)
+	if err := checkTokens(tokens, hazardsOf(&g)); err != nil {
+		return fmt.Errorf("%w: %w; take that out, or read the query whole", ErrUnrepeatable, err)
 	}
 	return nil
 }
 
-func (s *splitter) startsQuery(token string) bool {
-	return token == "SELECT" || token == "(" || token == "WITH" && s.dialect == dialect.MySQL
-}
-
-func checkTokens(tokens []string, d dialect.Dialect) error {
+func checkTokens(tokens []string, hazards []hazard) error {
 	depth, ordered := 0, false
 	for i, token := range tokens {
 		switch token {
@@ -67,10 +58,10 @@ func checkTokens(tokens []string, d dialect.Dialect) error {
 		case "ORDER":
 			ordered = ordered || depth == 0
 		}
-		if isName(tokens, i, d) {
+		if isName(tokens, i) {
 			continue
 		}
-		if why := hazard(tokens[i:]); why != "" {
+		if why := harm(tokens[i:], hazards); why != "" {
 			return fmt.Errorf("its %s %s", token, why)
 		}
 	}
@@ -81,23 +72,15 @@ func checkTokens(tokens []string, d dialect.Dialect) error {
 }
 
 // isName reports whether a token is an ordinary name, though it is spelled like a hazard.
-func isName(tokens []string, i int, d dialect.Dialect) bool {
+func isName(tokens []string, i int) bool {
 	if i > 1 && tokens[i-1] == "." && strings.Trim(tokens[i-2], "0123456789") != "" { // a number may end in a dot
 		return true
 	}
-	switch tokens[i] {
-	case "TOP":
-		return d == dialect.MySQL
-	case "LIMIT":
-		return d == dialect.SQLServer
-	case "OFFSET":
-		return !slices.Contains(tokens[i:], "ROWS") && !slices.Contains(tokens[i:], "ROW")
-	}
-	return false
+	return tokens[i] == "OFFSET" && !slices.Contains(tokens[i:], "ROWS") && !slices.Contains(tokens[i:], "ROW")
 }
 
-// hazard says what is wrong with the first of some tokens, if anything is.
-func hazard(tokens []string) string {
+// harm says what is wrong with the first of some tokens, if anything is.
+func harm(tokens []string, hazards []hazard) string {
 	for _, h := range hazards {
 		listed := strings.Fields(h.tokens)
 		for n := 1; n <= min(3, len(tokens)); n++ {

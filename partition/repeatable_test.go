@@ -1,23 +1,39 @@
 package partition
 
 import (
+	"database/sql"
 	"testing"
 
 	"github.com/millrace/millrace/internal/dialect"
 	"github.com/millrace/millrace/internal/sqltext"
+	"github.com/millrace/millrace/internal/testkit/mysqltest"
+	"github.com/millrace/millrace/mssql"
+	"github.com/millrace/millrace/mssql/msdsn"
 )
 
-type lexer struct {
-	dialect dialect.Dialect
-	syntax  sqltext.Syntax
+// grammars returns those of MySQL and of SQL Server.
+func grammars(t testing.TB) (mysql, sqlServer dialect.Grammar) {
+	grammarOf := func(db *sql.DB) dialect.Grammar {
+		defer db.Close()
+		d, err := dialect.Of(t.Context(), db)
+		if err != nil {
+			t.Fatal(err)
+		}
+		g, err := d.Grammar(t.Context(), db)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return g
+	}
+	return grammarOf(mysqltest.MariaDB(t).Open(t)), grammarOf(sql.OpenDB(mssql.NewConnectorConfig(msdsn.Config{})))
 }
 
 func TestHazardsAreFoundOutsideStringsAndComments(t *testing.T) {
-	mysql, sqlServer := lexer{dialect.MySQL, sqltext.MySQL}, lexer{dialect.SQLServer, sqltext.SQLServer}
+	mysql, sqlServer := grammars(t)
 	plain := mysql
-	plain.syntax.Backslashes = false
+	plain.Backslashes = false
 	for _, c := range []struct {
-		lexer   lexer
+		grammar dialect.Grammar
 		query   string
 		refused bool
 	}{
@@ -33,7 +49,7 @@ func TestHazardsAreFoundOutsideStringsAndComments(t *testing.T) {
 		{sqlServer, "SELECT * FROM #t TABLESAMPLE (1 PERCENT)", true},
 		{sqlServer, "SELECT * FROM t WHERE at < getdate()", true},
 	} {
-		if err := checkTokens(tokensOf(&c.lexer.syntax, c.query), c.lexer.dialect); (err != nil) != c.refused {
+		if err := checkTokens(tokensOf(&c.grammar.Syntax, c.query), hazardsOf(&c.grammar)); (err != nil) != c.refused {
 			t.Errorf("%s: %v", c.query, err)
 		}
 	}
@@ -43,12 +59,12 @@ func FuzzTokens(f *testing.F) {
 	f.Add("SELECT 'a\\'', `b`, [c] /* d */ FROM t -- e\n# f")
 	f.Add("/*! LIMIT :=")
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, l := range []lexer{{dialect.MySQL, sqltext.MySQL}, {dialect.SQLServer, sqltext.SQLServer}} {
-			tokens := tokensOf(&l.syntax, text)
+		for _, syntax := range []sqltext.Syntax{sqltext.MySQL, sqltext.SQLServer} {
+			tokens := tokensOf(&syntax, text)
 			if len(tokens) > len(text) {
 				t.Errorf("%d tokens in %d bytes", len(tokens), len(text))
 			}
-			_ = checkTokens(tokens, l.dialect)
+			_ = checkTokens(tokens, hazardsOf(&dialect.Grammar{Limits: "LIMIT OFFSET", Clocks: "NOW()"}))
 		}
 	})
 }

@@ -10,7 +10,6 @@ import (
 	"net"
 	"os"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -37,7 +36,6 @@ type database struct {
 
 // An address is what a URL says.
 type address struct {
-	dialect        dialect.Dialect
 	name           string
 	user, password string
 	connector      func(password string) (driver.Connector, error)
@@ -77,7 +75,7 @@ func mysqlAddress(url string) (*address, error) {
 	unlessSet := func(name, value string) mysql.Option { return mysql.AddParam(name, cmp.Or(cfg.Params[name], value)) }
 	// A server's own settings could cut off a slow output, or leave a statement's changes to be rolled back.
 	err = cfg.Apply(mysql.AddParam("time_zone", utc), unlessSet("net_write_timeout", "86400"), unlessSet("autocommit", "1"))
-	return &address{dialect.MySQL, cfg.Addr + "/" + cfg.DBName, cfg.User, cfg.Passwd, func(password string) (driver.Connector, error) {
+	return &address{cfg.Addr + "/" + cfg.DBName, cfg.User, cfg.Passwd, func(password string) (driver.Connector, error) {
 		cfg.Passwd = password
 		connector, err := mysql.NewConnector(cfg)
 		if cfg.Params["sql_select_limit"] == "" {
@@ -117,7 +115,7 @@ func sqlServerAddress(url string) (*address, error) {
 	} else if cfg.Instance != "" {
 		host += `\` + cfg.Instance
 	}
-	return &address{dialect.SQLServer, host + "/" + cfg.Database, cfg.User, cfg.Password, func(password string) (driver.Connector, error) {
+	return &address{host + "/" + cfg.Database, cfg.User, cfg.Password, func(password string) (driver.Connector, error) {
 		cfg.Password = password
 		return mssql.NewConnectorConfig(cfg), nil
 	}}, nil
@@ -136,7 +134,7 @@ func (c *console) connect(ctx context.Context, url, variable string) (*database,
 	if !mayAsk || !c.askPassword {
 		db, err = a.open(ctx, password)
 	}
-	if mayAsk && (c.askPassword || isDenied(err)) {
+	if mayAsk && (c.askPassword || dialect.IsDenied(err)) {
 		if password, err = c.readPassword(ctx, a.user+" at "+a.name); err == nil {
 			db, err = a.open(ctx, password)
 		} else if err == errNoTerminal {
@@ -160,30 +158,6 @@ func (a *address) open(ctx context.Context, password string) (*database, error) 
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return &database{DB: db, dialect: a.dialect, name: a.name}, conn.Close()
-}
-
-func isDenied(err error) bool {
-	const accessDenied, loginFailed = 1045, 18456
-	sqlServer, _ := errors.AsType[mssql.Error](err)
-	return errors.Is(err, &mysql.MySQLError{Number: accessDenied}) || sqlServer.Number == loginFailed
-}
-
-// isUnnumbered reports whether a refusal has the number that servers and proxies give
-// to errors of their own making.
-func isUnnumbered(err error) bool {
-	const unknownError, userMessage = 1105, 50000
-	sqlServer, _ := errors.AsType[mssql.Error](err)
-	return errors.Is(err, &mysql.MySQLError{Number: unknownError}) || sqlServer.Number == userMessage
-}
-
-// isMistake reports whether a server refused a statement for its syntax, names or
-// privileges, as it would again.
-func isMistake(err error) bool {
-	const syntax, noColumn, noObject, noPermission = 102, 207, 208, 229
-	if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok {
-		return string(refusal.SQLState[:2]) == "42"
-	}
-	refusal, _ := errors.AsType[mssql.Error](err)
-	return slices.Contains([]int32{syntax, noColumn, noObject, noPermission}, refusal.Number)
+	d, err := dialect.Of(ctx, db)
+	return &database{DB: db, dialect: d, name: a.name}, errors.Join(err, conn.Close())
 }

@@ -49,9 +49,11 @@ func (cp *copyCommand) Run(ctx context.Context, c *console) error {
 	if err != nil {
 		return err
 	}
-	shape := dialect.Shape{Origin: from.dialect}
+	shape := dialect.Shape{Origin: from.dialect, Columns: source.catalog}
 	if cp.Target.Create && source.table != nil {
-		shape.Key, _ = source.table.PrimaryKey(ctx, from) // a server without a catalogue has no keys
+		if shape.Key, err = source.table.PrimaryKey(ctx, from); err != nil {
+			return err
+		}
 	}
 	p := c.startProgress("Copying", source.expected)
 	var rows int64

@@ -15,7 +15,6 @@ import (
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/demo"
-	"github.com/millrace/millrace/internal/dialect"
 )
 
 type demoCommand struct {
@@ -101,10 +100,7 @@ func countAndReport(ctx context.Context, c *console, expected int64, footnote st
 		if err != nil {
 			return err
 		}
-		label := "  MySQL protocol     "
-		if db.dialect == dialect.SQLServer {
-			label = "  SQL Server protocol"
-		}
+		label := fmt.Sprintf("  %-19s", db.dialect.Name()+" protocol")
 		p := c.startProgress(label, expected)
 		day, err := countHits(p.watch(millrace.Frames(ctx, db, demo.Daily)))
 		p.stop()

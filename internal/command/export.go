@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/internal/atomicfile"
+	"github.com/millrace/millrace/internal/dialect"
 	"github.com/millrace/millrace/partition"
 )
 
@@ -98,7 +99,7 @@ func (x *export) plan(ctx context.Context, parts int) (*partition.Plan, error) {
 	}
 	source := partition.Source{Table: x.Table, Columns: x.source.columns, Query: x.Query, On: x.PartitionOn}
 	plan, err := partition.Split(ctx, x.db, source, parts)
-	if isMistake(err) {
+	if dialect.IsMistake(err) {
 		return nil, err
 	}
 	if err != nil {

@@ -162,7 +162,7 @@ func TestServersOwnSettingsLoseNoRows(t *testing.T) {
 	}
 }
 
-func TestServersWarningsAreShown(t *testing.T) {
+func TestValueThatTheServerCutIsAFailure(t *testing.T) {
 	t.Parallel()
 	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
 		db := newDatabase(t, s, "CREATE TABLE t (s TEXT)", "INSERT INTO t VALUES ('abcdefgh'), ('abcdefgh')")
@@ -172,9 +172,7 @@ func TestServersWarningsAreShown(t *testing.T) {
 			{"export", url, "--query", query, "--out", "-"},
 			{"copy", url, url, "--query", query, "--table", "t"},
 		} {
-			if o := succeed(t, args...); !mentions(o.stderr, "warning...cut by...(1260)") {
-				t.Errorf("%s: %+v", args[0], o)
-			}
+			fail(t, 1, "cut by...(1260)...group_concat_max_len", args...)
 		}
 	})
 }

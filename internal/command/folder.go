@@ -17,6 +17,7 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/atomicfile"
+	"github.com/millrace/millrace/internal/dialect"
 	"github.com/millrace/millrace/partition"
 )
 
@@ -156,7 +157,7 @@ func (f *folderExport) writeMissing(ctx context.Context) error {
 }
 
 func (f *folderExport) retry(_ partition.Part, attempt int, err error) bool {
-	again := attempt <= f.Retries && exitCode(err) == exitFailure && !isMistake(err)
+	again := attempt <= f.Retries && exitCode(err) == exitFailure && !dialect.IsMistake(err)
 	if again {
 		f.console.warn(describe(err) + "; trying again")
 	}

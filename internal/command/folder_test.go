@@ -131,15 +131,16 @@ func TestInterruptedFolderExportIsResumed(t *testing.T) {
 	}
 }
 
-func TestPartIsRetriedAfterALostConnection(t *testing.T) {
+func TestLostSnapshotIsLeftToResume(t *testing.T) {
 	t.Parallel()
 	db, folder := gated(t, stall), filepath.Join(t.TempDir(), "v.csv")
 	done := make(chan outcome, 1)
 	go func() { done <- runWithInput(t, "", exportGated(db, folder)...) }()
 	await(t, "the last part", func() bool { return db.text(stalled) != "" })
 	db.exec("UPDATE gate SET closed = 0", "KILL "+db.text(stalled))
-	if o := <-done; o.code != 0 || !mentions(o.stderr, "part 3...trying again...every connection was lost...8 rows") {
+	if o := <-done; o.code != 1 || !mentions(o.stderr, "part 3...trying again...--resume...one moment") {
 		t.Fatalf("%+v", o)
 	}
+	succeed(t, exportGated(db, folder, "--resume")...)
 	equal(t, readFile(t, folder, "part-00003.csv"), "id,passed\n7,7\n8,8\n")
 }

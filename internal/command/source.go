@@ -4,9 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"iter"
-	"slices"
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
@@ -17,6 +15,7 @@ import (
 type source struct {
 	query    string
 	table    *dialect.Table
+	catalog  []dialect.Column
 	columns  []string // set if * would not select them all
 	expected int64    // the server's guess at the rows, or 0
 }
@@ -26,43 +25,17 @@ func (db *database) source(ctx context.Context, table, query string) (*source, e
 	if query != "" {
 		return &source{query: query}, nil
 	}
-	t, err := db.dialect.Table(table)
+	t, err := dialect.ParseTable(db.dialect, table)
 	if err != nil {
 		return nil, usagef("--table: %w", err)
 	}
-	columns, err := db.catalog(ctx, t)
+	columns, err := t.Columns(ctx, db)
 	if err != nil {
 		return nil, err
 	}
-	s := &source{table: &t, columns: namesIfHidden(columns), expected: t.EstimateRows(ctx, db)}
-	s.query = "SELECT " + selectList(db.dialect, s.columns) + " FROM " + t.String()
+	s := &source{table: &t, catalog: columns, columns: dialect.NamesIfHidden(columns), expected: t.EstimateRows(ctx, db)}
+	s.query = t.Select(s.columns)
 	return s, nil
-}
-
-// catalog returns a table's columns, or none from a server that has no catalogue,
-// such as the demo. Going on after any other failure would leave out hidden columns.
-func (db *database) catalog(ctx context.Context, table dialect.Table) ([]dialect.Column, error) {
-	columns, err := table.Columns(ctx, db)
-	if err != nil && !isMistake(err) && !isUnnumbered(err) {
-		return nil, fmt.Errorf("listing the columns of %s: %w", table, err)
-	}
-	return columns, nil
-}
-
-func namesIfHidden(columns []dialect.Column) (names []string) {
-	if slices.ContainsFunc(columns, func(c dialect.Column) bool { return c.IsHidden }) {
-		for _, column := range columns {
-			names = append(names, column.Name)
-		}
-	}
-	return names
-}
-
-func selectList(d dialect.Dialect, columns []string) string {
-	if len(columns) == 0 {
-		return "*"
-	}
-	return d.Join(columns, ", ")
 }
 
 // readRows yields the rows of a query that has exactly one result set. With a nil
@@ -101,27 +74,20 @@ func (db *database) run(ctx context.Context, conn *sql.Conn, query string, use f
 		}
 		defer conn.Close()
 	}
-	if err = eachResult(ctx, conn, query, use); err == nil && db.dialect == dialect.MySQL {
-		db.showWarnings(ctx, conn)
+	if err = eachResult(ctx, conn, query, use); err != nil {
+		return err
 	}
+	warnings, err := db.dialect.Warnings(ctx, conn, query)
+	db.showWarnings(warnings)
 	return err
 }
 
-// showWarnings passes on the first few of MySQL's warnings. They are its only sign
-// of a value that it cut or made NULL, as in a long GROUP_CONCAT.
-func (db *database) showWarnings(ctx context.Context, conn *sql.Conn) {
+// showWarnings passes on the first few of the server's warnings.
+func (db *database) showWarnings(warnings []string) {
 	const mostShown = 5
-	type warning struct {
-		Level, Message string
-		Code           int
-	}
-	warnings, _ := millrace.All[warning](ctx, conn, "SHOW WARNINGS") // not every server has the statement
-	for _, w := range warnings {
-		if w.Level == "Note" {
-			continue
-		}
+	for _, warning := range warnings {
 		if n := db.warnings.Add(1); n <= mostShown {
-			db.warn(fmt.Sprintf("the server says: %s (%d)", w.Message, w.Code))
+			db.warn("the server says: " + warning)
 		} else if n == mostShown+1 {
 			db.warn("the server has more warnings")
 		}

@@ -34,7 +34,7 @@ type target struct {
 
 // open finds the table, unless it is yet to be created.
 func (flags targetFlags) open(ctx context.Context, c *console, db *database, name string) (*target, error) {
-	table, err := db.dialect.Table(name)
+	table, err := dialect.ParseTable(db.dialect, name)
 	if err != nil {
 		return nil, usagef("%w", err)
 	}
@@ -53,7 +53,7 @@ func (flags targetFlags) open(ctx context.Context, c *console, db *database, nam
 }
 
 func (t *target) describe(ctx context.Context) error {
-	columns, err := t.db.catalog(ctx, t.table)
+	columns, err := t.table.Columns(ctx, t.db)
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func (t *target) describe(ctx context.Context) error {
 			t.generated = append(t.generated, column.Name)
 		}
 	}
-	fields, err := t.table.Describe(ctx, t.db, selectList(t.db.dialect, namesIfHidden(columns)), t.table.String())
+	fields, err := t.table.Fields(ctx, t.db, columns)
 	t.fields, _ = asInstants(fields)
 	return err
 }
@@ -117,7 +117,7 @@ func (t *target) create(ctx context.Context, shape dialect.Shape) error {
 }
 
 func (t *target) drop(ctx context.Context) {
-	if _, err := t.db.ExecContext(context.WithoutCancel(ctx), "DROP TABLE "+t.table.String()); err != nil {
+	if _, err := t.db.ExecContext(context.WithoutCancel(ctx), t.table.Drop()); err != nil {
 		t.console.warn(fmt.Sprintf("the new table %s could not be dropped: %v", t.table, err))
 	}
 }

@@ -1,87 +1,123 @@
-// Package dialect writes the little SQL that parallel reads and the command need,
-// for either kind of server: quoted names, questions to the catalogue, and the
-// statement that creates a table for a stream's fields.
+// Package dialect holds the SQL that parallel reads and moves of tables need. A
+// [Dialect] answers for one database, in a file of its own, and nothing outside
+// this package asks which database it has. It imports no driver and no codec.
 package dialect
 
 import (
 	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
 	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/sqltext"
 )
 
-// A Dialect is a kind of server.
-type Dialect uint8
+// dialects are in the order in which a server is probed for them.
+var dialects = []Dialect{sqlServer{}, mysql{}}
 
-// The dialects. MySQL includes MariaDB.
+// A Dialect answers for one database. Its unexported methods serve [Table], [Rows]
+// and this package's functions.
+type Dialect interface {
+	// Name is what people call the database, and what its driver's SQLDialect returns.
+	Name() string
+	// recognizes reports whether a server is of this kind.
+	recognizes(ctx context.Context, db millrace.Querier) (bool, error)
+	// meaning classifies a refusal by this kind of server.
+	meaning(err error) meaning
+
+	// Grammar returns the rules by which the sessions of db read SQL.
+	Grammar(ctx context.Context, db millrace.Querier) (Grammar, error)
+	syntax() *sqltext.Syntax
+	// mostNameParts is how many dotted parts a table's name can have.
+	mostNameParts() int
+	selectNothing(columns, from string) string
+
+	columns(ctx context.Context, db millrace.Querier, t Table) ([]Column, error)
+	indexes(ctx context.Context, db millrace.Querier, t Table) ([]IndexColumn, error)
+	lacksTransactions(ctx context.Context, db millrace.Querier, t Table) (bool, error)
+	estimateRows(ctx context.Context, db millrace.Querier, t Table) (int64, error)
+	// declare returns a type for each of a new table's fields, and what follows their list.
+	declare(shape Shape) (types []string, options string, err error)
+
+	// extremes returns the select list and the conditions that find the range of a
+	// quoted key, or an error if conditions would not divide its values.
+	extremes(ctx context.Context, db millrace.Querier, key string, t frame.Type) (list string, conditions []string, err error)
+	// ScansAll reports whether the server says that it has no index for a query.
+	ScansAll(ctx context.Context, db millrace.Querier, query string, args ...any) bool
+
+	// ready lifts the limits of a session that would cut a move short, as far as the server lets it.
+	ready(ctx context.Context, conn *sql.Conn)
+	// InUTF8 returns the statements after which a session sends and takes all of Unicode.
+	InUTF8() []string
+	// InUTC returns the statements after which a session's instants are wall clocks of UTC.
+	InUTC() []string
+	// Offset returns by how many seconds a session's clock is ahead of UTC, if it is known to be so all year.
+	Offset(ctx context.Context, db millrace.Querier) (seconds int, fixed bool, err error)
+	// Warnings returns what the server remarked on the query that conn has just read
+	// to its end. The error is an [ErrCut] if the result is not what was asked for.
+	Warnings(ctx context.Context, conn *sql.Conn, query string) ([]string, error)
+	// ReadsBlockWrites reports whether a result that is not read on can keep writers of its tables waiting.
+	ReadsBlockWrites() bool
+
+	// Snapshot returns how so many statements, which read the tables that query does, can see one moment.
+	Snapshot(ctx context.Context, conn *sql.Conn, query string, statements int) (Snapshot, error)
+}
+
+// A Grammar is what one must know of a database's SQL to tell whether a query gives
+// the same rows each time. Its lists hold tokens in capitals, between spaces; a
+// function has its opening bracket.
+type Grammar struct {
+	sqltext.Syntax
+	Starts string // can start a derived table
+	Limits string // choose some of the rows
+	Random string // give other values each time
+	Clocks string // give the time
+}
+
+// Of returns the dialect of db. Our drivers name theirs. Any other, and a
+// connection or a transaction, which hides its driver, costs a query or two.
+func Of(ctx context.Context, db millrace.Querier) (Dialect, error) {
+	if pool, ok := db.(interface{ Driver() driver.Driver }); ok {
+		if named, ok := pool.Driver().(interface{ SQLDialect() string }); ok {
+			if at := slices.IndexFunc(dialects, func(d Dialect) bool { return d.Name() == named.SQLDialect() }); at >= 0 {
+				return dialects[at], nil
+			}
+		}
+	}
+	failure := errors.New("millrace knows none like it")
+	for _, d := range dialects {
+		if is, err := d.recognizes(ctx, db); is {
+			return d, nil
+		} else if err != nil {
+			failure = err
+		}
+	}
+	return nil, fmt.Errorf("asking which database this is: %w", failure)
+}
+
+// ErrCut is the error of a result that the server changed, with only a warning.
+var ErrCut = errors.New("the server cut the result")
+
+// A meaning is a set of things that a server's refusal says.
+type meaning uint8
+
 const (
-	MySQL Dialect = iota + 1
-	SQLServer
+	denied      meaning = 1 << iota // the login
+	mistake                         // in syntax, names or privileges
+	unsupported                     // what a server says that has the protocol, but not this statement or catalogue
 )
 
-// Detect asks a server which kind it is.
-func Detect(ctx context.Context, db millrace.Querier) (Dialect, error) {
-	version, err := millrace.One[string](ctx, db, "SELECT @@VERSION")
-	if err != nil {
-		return 0, fmt.Errorf("asking for the server's version: %w", err)
-	}
-	if strings.Contains(version, "SQL Server") || strings.HasPrefix(version, "Microsoft") {
-		return SQLServer, nil
-	}
-	return MySQL, nil
+func means(err error, m meaning) bool {
+	return slices.ContainsFunc(dialects, func(d Dialect) bool { return d.meaning(err)&m != 0 })
 }
 
-// Quote returns name as one identifier, whatever it holds.
-func (d Dialect) Quote(name string) string {
-	if d == SQLServer {
-		return sqltext.SQLServer.Quote(name)
-	}
-	return "`" + strings.ReplaceAll(name, "`", "``") + "`"
-}
+// IsDenied reports whether a server refused a login's user or password.
+func IsDenied(err error) bool { return means(err, denied) }
 
-// Join quotes names and puts a separator between them.
-func (d Dialect) Join(list []string, separator string) string {
-	quoted := make([]string, len(list))
-	for i, name := range list {
-		quoted[i] = d.Quote(name)
-	}
-	return strings.Join(quoted, separator)
-}
-
-// Describe returns the fields of a list of columns, or *, of a quoted table or a
-// derived one. It reads no rows.
-func (d Dialect) Describe(ctx context.Context, db millrace.Querier, columns, from string, args ...any) ([]frame.Field, error) {
-	query := "SELECT " + columns + " FROM " + from + " LIMIT 0"
-	if d == SQLServer {
-		query = "SELECT TOP 0 " + columns + " FROM " + from
-	}
-	var fields []frame.Field
-	for f, err := range millrace.Frames(ctx, db, query, args...) {
-		if err != nil {
-			return nil, err
-		}
-		fields = f.Fields()
-	}
-	return fields, nil
-}
-
-// A Table is a table's name on a kind of server.
-type Table struct {
-	Dialect
-	parts []string
-}
-
-// Table reads a name as a user writes it: table, schema.table or database.schema.table.
-func (d Dialect) Table(name string) (Table, error) {
-	parts, err := sqltext.SplitTable(name)
-	if err == nil && d == MySQL && len(parts) > 2 {
-		err = fmt.Errorf("%q has too many dots for MySQL; write it as table or database.table", name)
-	}
-	return Table{d, parts}, err
-}
-
-// String returns the name with every part quoted.
-func (t Table) String() string { return t.Join(t.parts, ".") }
+// IsMistake reports whether a statement failed as it would again: for its syntax,
+// names or privileges, or for a value that was cut. Any other failure is worth a retry.
+func IsMistake(err error) bool { return means(err, mistake) || errors.Is(err, ErrCut) }

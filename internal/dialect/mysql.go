@@ -1,0 +1,401 @@
+package dialect
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/sqltext"
+)
+
+// mysql answers for MySQL and MariaDB. Its SQL means the same in every sql_mode, so
+// it has no empty string, double quote, backslash or ||.
+type mysql struct{}
+
+func (mysql) Name() string            { return "MySQL" }
+func (mysql) syntax() *sqltext.Syntax { return &sqltext.MySQL }
+func (mysql) mostNameParts() int      { return 2 }
+func (mysql) selectNothing(columns, from string) string {
+	return "SELECT " + columns + " FROM " + from + " LIMIT 0"
+}
+func (mysql) InUTF8() []string       { return []string{"SET NAMES utf8mb4"} }
+func (mysql) InUTC() []string        { return []string{"SET time_zone = '+00:00'"} }
+func (mysql) ReadsBlockWrites() bool { return false }
+
+func (mysql) recognizes(ctx context.Context, db millrace.Querier) (bool, error) {
+	_, err := millrace.One[string](ctx, db, "SELECT @@version_comment LIMIT 1")
+	return err == nil, err
+}
+
+func (mysql) meaning(err error) (m meaning) {
+	const accessDenied, syntax, unknownError, unknownTable, noSuchTable, notSupported = 1045, 1064, 1105, 1109, 1146, 1235
+	var refusal interface{ ServerCode() (uint16, string) }
+	if !errors.As(err, &refusal) {
+		return 0
+	}
+	number, state := refusal.ServerCode()
+	switch number {
+	case accessDenied:
+		m = denied
+	case syntax, unknownError, unknownTable, noSuchTable, notSupported:
+		m = unsupported
+	}
+	if strings.HasPrefix(state, "42") {
+		m |= mistake
+	}
+	return m
+}
+
+func (mysql) Grammar(ctx context.Context, db millrace.Querier) (Grammar, error) {
+	g := Grammar{
+		Syntax: sqltext.MySQL,
+		Starts: "SELECT ( WITH",
+		Limits: "LIMIT OFFSET FETCH TABLESAMPLE ROWNUM(",
+		Random: "RAND( RANDOM_BYTES( UUID( UUID_SHORT( UUID_V4( UUID_V7( SYS_GUID( NEXTVAL( :=",
+		Clocks: "NOW( SYSDATE( CURDATE( CURTIME( CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP LOCALTIME LOCALTIMESTAMP " +
+			"UTC_DATE UTC_TIME UTC_TIMESTAMP UNIX_TIMESTAMP()",
+	}
+	mode, err := millrace.One[sql.NullString](ctx, db, "SELECT @@sql_mode LIMIT 1")
+	modes := strings.Split(mode.String, ",")
+	g.Backslashes, g.ANSIQuotes = !slices.Contains(modes, "NO_BACKSLASH_ESCAPES"), slices.Contains(modes, "ANSI_QUOTES")
+	if slices.Contains(modes, "ORACLE") { // where these need no brackets
+		g.Limits, g.Random, g.Clocks = g.Limits+" ROWNUM", g.Random+" NEXTVAL", g.Clocks+" SYSDATE"
+	}
+	return g, err
+}
+
+// everyRow overrides the session's sql_select_limit.
+const everyRow = " LIMIT 65535"
+
+// askAbout runs a query on information_schema, in which %s is the condition that names a table.
+func askAbout[T any](ctx context.Context, db millrace.Querier, t Table, query string) ([]T, error) {
+	is, args := "TABLE_SCHEMA = DATABASE() AND TABLE_NAME = ?", []any{t.parts[0]}
+	if len(t.parts) > 1 {
+		is, args = "TABLE_SCHEMA = ? AND TABLE_NAME = ?", append(args, t.parts[1])
+	}
+	return millrace.All[T](ctx, db, fmt.Sprintf(query, is)+everyRow, args...)
+}
+
+func (mysql) columns(ctx context.Context, db millrace.Querier, t Table) (columns []Column, err error) {
+	listed, err := askAbout[struct {
+		Name  string
+		Extra sql.NullString
+	}](ctx, db, t, "SELECT COLUMN_NAME AS name, EXTRA AS extra FROM information_schema.COLUMNS WHERE %s ORDER BY ORDINAL_POSITION")
+	for _, c := range listed {
+		words := strings.Fields(strings.ReplaceAll(c.Extra.String, ",", " "))
+		has := func(word string) bool { return slices.Contains(words, word) }
+		columns = append(columns, Column{Name: c.Name, IsGenerated: has("GENERATED") || has("VIRTUAL") || has("PERSISTENT"), IsHidden: has("INVISIBLE")})
+	}
+	return columns, err
+}
+
+func (mysql) indexes(ctx context.Context, db millrace.Querier, t Table) ([]IndexColumn, error) {
+	return askAbout[IndexColumn](ctx, db, t, `
+		SELECT COLUMN_NAME AS name, SEQ_IN_INDEX AS position, INDEX_NAME = 'PRIMARY' AS is_primary
+		FROM information_schema.STATISTICS WHERE COLUMN_NAME IS NOT NULL AND %s ORDER BY SEQ_IN_INDEX`)
+}
+
+func (mysql) lacksTransactions(ctx context.Context, db millrace.Querier, t Table) (bool, error) {
+	engines, err := askAbout[string](ctx, db, t, `
+		SELECT ENGINE FROM information_schema.TABLES JOIN information_schema.ENGINES USING (ENGINE) WHERE TRANSACTIONS <> 'YES' AND %s`)
+	return len(engines) > 0, err
+}
+
+func (mysql) estimateRows(ctx context.Context, db millrace.Querier, t Table) (int64, error) {
+	rows, err := askAbout[int64](ctx, db, t, "SELECT TABLE_ROWS FROM information_schema.TABLES WHERE %s")
+	return cmp.Or(rows...), err
+}
+
+func (mysql) declare(shape Shape) (types []string, options string, err error) {
+	const rowBytes, otherColumnBytes = 65535, 32 // the latter is enough for a number, a time or a TEXT's pointer
+	row := mysqlRow{room: rowBytes - otherColumnBytes*len(shape.Fields)}
+	for _, field := range shape.Fields {
+		types = append(types, row.typeFor(field.Type))
+	}
+	return types, " ENGINE=InnoDB CHARACTER SET utf8mb4", nil
+}
+
+// A mysqlRow chooses types until the row has no room for another VARCHAR.
+type mysqlRow struct{ room int }
+
+// ownType keeps MariaDB's modes ORACLE and MAXDB from taking DATE and TIMESTAMP for DATETIME.
+const ownType = "/*M!100505 mariadb_schema.*/"
+
+var mysqlNames = map[frame.Kind]string{
+	frame.Bool: "BOOLEAN", frame.Float32: "FLOAT", frame.Float64: "DOUBLE", frame.Date: ownType + "DATE",
+	frame.Int8: "TINYINT", frame.Int16: "SMALLINT", frame.Int32: "INT", frame.Int64: "BIGINT",
+	frame.Uint8: "TINYINT UNSIGNED", frame.Uint16: "SMALLINT UNSIGNED", frame.Uint32: "INT UNSIGNED", frame.Uint64: "BIGINT UNSIGNED",
+	frame.Time: "TIME", frame.Duration: "TIME", frame.DateTime: "DATETIME", frame.Timestamp: ownType + "TIMESTAMP",
+	frame.UUID: "VARCHAR(36)", frame.DateTimeOffset: "VARCHAR(36)", frame.Variant: "LONGTEXT",
+}
+
+func (r *mysqlRow) typeFor(t frame.Type) string {
+	const mostDigits, mostPlaces, finestSeconds = 65, 30, 6
+	name := mysqlNames[t.Kind]
+	switch {
+	case t.SQLType == "YEAR", t.SQLType == "JSON", t.SQLType == "GEOMETRY", strings.HasSuffix(t.SQLType, "TEXT"), strings.HasSuffix(t.SQLType, "BLOB"):
+		return t.SQLType
+	case t.SQLType == "MEDIUMINT":
+		return "MEDIUM" + name
+	case t.SQLType == "BIT":
+		return fmt.Sprintf("BIT(%d)", max(t.Precision, 1))
+	case t.Kind == frame.String:
+		return r.sized(t, 4, "CHAR", "LONGTEXT")
+	case t.Kind == frame.Bytes:
+		return r.sized(t, 1, "BINARY", "LONGBLOB")
+	case t.Kind.IsDecimal() && (t.Precision > mostDigits || t.Scale > mostPlaces):
+		return "VARCHAR(80)"
+	case t.Kind.IsDecimal():
+		return fmt.Sprintf("DECIMAL(%d,%d)", t.Precision, t.Scale)
+	case strings.Contains(name, "TIME"):
+		return fmt.Sprintf("%s(%d)", name, min(t.Scale, finestSeconds))
+	}
+	return name
+}
+
+func (r *mysqlRow) sized(t frame.Type, bytesEach int, fixed, unlimited string) string {
+	if t.Length == 0 || t.Length > r.room/bytesEach {
+		return unlimited
+	}
+	r.room -= t.Length * bytesEach
+	if t.SQLType != fixed {
+		fixed = "VAR" + fixed
+	}
+	return fmt.Sprintf("%s(%d)", fixed, t.Length)
+}
+
+func (d mysql) extremes(ctx context.Context, db millrace.Querier, key string, t frame.Type) (string, []string, error) {
+	switch {
+	case t.SQLType == "YEAR", t.SQLType == "BIT":
+		return "", nil, fmt.Errorf("it is of type %s, which does not compare as a number does; name an integer, date or time column", t)
+	case t.Kind.IsInteger(), t.Kind.IsDecimal():
+		return "MIN(" + key + "), MAX(" + key + ")", nil, nil
+	case t.SQLType == "TIMESTAMP":
+		// In an hour that happens twice, an index orders a TIMESTAMP one way and a condition another.
+		if _, fixed, err := d.Offset(ctx, db); err != nil || !fixed {
+			return "", nil, cmp.Or(err, errors.New("it is a TIMESTAMP, and the session's time zone may repeat an hour; set time_zone to '+00:00' in the DSN"))
+		}
+	}
+	// As text, the times pass any driver unchanged. A zero date would stretch the range.
+	return "CAST(MIN(" + key + ") AS CHAR), CAST(MAX(" + key + ") AS CHAR)", []string{key + " >= '1000-01-01'"}, nil
+}
+
+func (mysql) ScansAll(ctx context.Context, db millrace.Querier, query string, args ...any) bool {
+	type step struct{ PossibleKeys *string }
+	steps, err := millrace.All[step](ctx, db, "EXPLAIN FORMAT=TRADITIONAL "+query, append(slices.Clip(args), millrace.IgnoreExtraColumns)...)
+	return err == nil && !slices.ContainsFunc(steps, func(s step) bool { return s.PossibleKeys != nil })
+}
+
+func (mysql) ready(ctx context.Context, conn *sql.Conn) {
+	const day = " = 86400"
+	settings := []string{
+		"sql_select_limit = 18446744073709551615", "autocommit = 1", "wait_timeout" + day, "net_write_timeout" + day,
+		"net_read_timeout" + day + " /*M!100300 , idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0, idle_write_transaction_timeout = 0 */",
+	}
+	all := "SET " + strings.Join(settings, ", ")
+	for i := range settings {
+		settings[i] = "SET " + settings[i]
+	}
+	setWhatCan(ctx, conn, all, settings)
+}
+
+func (mysql) Offset(ctx context.Context, db millrace.Querier) (seconds int, fixed bool, err error) {
+	zones, err := millrace.One[struct{ Session, System string }](ctx, db, "SELECT @@time_zone AS session, @@system_time_zone AS `system` LIMIT 1")
+	zone := zones.Session
+	if zone == "SYSTEM" {
+		zone = zones.System
+	}
+	var sign rune
+	var hours, minutes int
+	if n, _ := fmt.Sscanf(zone, "%c%d:%d", &sign, &hours, &minutes); n < 3 {
+		return 0, zone == "UTC" || zone == "Etc/UTC", err
+	}
+	if seconds = hours*3600 + minutes*60; sign == '-' {
+		seconds = -seconds
+	}
+	return seconds, true, err
+}
+
+// mysqlCuts are the warnings of a value that was shortened or made NULL for its
+// size, or of rows left out, with their remedies.
+var mysqlCuts = map[int]string{
+	1256: "raise the server's max_allowed_packet", 1301: "raise the server's max_allowed_packet",
+	1260: "raise group_concat_max_len, which the DSN can set",
+	1264: "cast to a wider type", 1265: "cast to a wider type", 1406: "cast to a wider type",
+	1931: "raise the limit that it names",
+}
+
+func (mysql) Warnings(ctx context.Context, conn *sql.Conn, query string) (remarks []string, err error) {
+	// Typed reads prepare their statement, which may replace the warnings.
+	rows, err := conn.QueryContext(ctx, "SHOW WARNINGS"+everyRow)
+	if means(err, unsupported) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("asking whether the server cut a value: %w", err)
+	}
+	defer rows.Close()
+	listed := 0
+	for ; rows.Next(); listed++ {
+		var level, message string
+		var code int
+		if err := rows.Scan(&level, &code, &message); err != nil {
+			return nil, err
+		}
+		if remedy, isCut := mysqlCuts[code]; isCut && level == "Warning" {
+			return nil, fmt.Errorf("%w: %s (%d); %s", ErrCut, message, code, remedy)
+		} else if level == "Warning" {
+			remarks = append(remarks, fmt.Sprintf("%s (%d)", message, code))
+		}
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	// The server keeps only its first warnings, and a cut may be among the rest.
+	if upper := strings.ToUpper(query); strings.Contains(upper, "GROUP_CONCAT") || strings.Contains(upper, "AGG(") {
+		var all int
+		if err := conn.QueryRowContext(ctx, "SHOW COUNT(*) WARNINGS").Scan(&all); err != nil || all <= listed {
+			return remarks, err
+		}
+		return remarks, fmt.Errorf("%w, or may have: it kept only %d of %d warnings; mend their cause, or raise max_error_count, which the DSN can set", ErrCut, listed, all)
+	}
+	return remarks, nil
+}
+
+// Snapshot relies on InnoDB's snapshots. Those that start while nobody can write to
+// some tables show the same rows of them.
+func (d mysql) Snapshot(ctx context.Context, conn *sql.Conn, query string, statements int) (Snapshot, error) {
+	const repeatable = "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+	if statements == 1 { // it has a moment of its own, but under READ UNCOMMITTED
+		return Snapshot{Begin: func(ctx context.Context, conn *sql.Conn) error {
+			if err := Execute(ctx, conn, repeatable); !means(err, unsupported) {
+				return err
+			}
+			return nil
+		}}, nil
+	}
+	g, err := d.Grammar(ctx, conn)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	tables, withs := mentions(d, tokensOf(&g.Syntax, query))
+	found := mysqlSources{seen: map[string]bool{}}
+	if err := found.search(ctx, conn, &g.Syntax, query); err != nil && !means(err, unsupported) {
+		return Snapshot{}, fmt.Errorf("asking for the engines of the tables: %w", err)
+	}
+	lock := func(ctx context.Context, conn *sql.Conn) error { return lockMySQL(ctx, conn, query, tables, withs) }
+	if found.unversioned != "" {
+		return Snapshot{Begin: lock, Locks: true, Unshared: "the engine of " + found.unversioned + " keeps no snapshots"}, nil
+	}
+	begin := run(repeatable, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY", "SAVEPOINT millrace")
+	s := Snapshot{Begin: begin, Check: []string{"ROLLBACK TO SAVEPOINT millrace"}}
+	if found.function != "" {
+		s.Unshared = "the stored function " + found.function + " may read any table"
+	}
+	s.Share = func(ctx context.Context, conns []*sql.Conn, spare *sql.Conn) error {
+		if err := checkOneMySQL(ctx, append([]*sql.Conn{spare}, conns...)); err != nil {
+			return err
+		}
+		defer Execute(ctx, spare, "UNLOCK TABLES") //nolint:errcheck // closing unlocks too, but later
+		err := lock(ctx, spare)
+		for i := 0; i < len(conns) && err == nil; i++ {
+			err = begin(ctx, conns[i])
+		}
+		return err
+	}
+	return s, nil
+}
+
+// lockMySQL keeps out the writers of a query's tables, and of no others.
+func lockMySQL(ctx context.Context, conn *sql.Conn, query string, tables []mention, withs []string) error {
+	var locks []string
+	for _, t := range tables {
+		lock := t.String()
+		if t.alias != "" {
+			lock += " AS " + sqltext.MySQL.Quote(t.alias)
+		}
+		if !slices.Contains(locks, lock+" READ") && (len(t.parts) > 1 || !slices.Contains(withs, t.parts[0])) {
+			locks = append(locks, lock+" READ")
+		}
+	}
+	// Writers queue behind a lock that is waiting, so it does not wait long.
+	if err := Execute(ctx, conn, "SET lock_wait_timeout = 5", "LOCK TABLES "+strings.Join(locks, ", ")); err != nil {
+		return fmt.Errorf("the tables could not be locked, which takes the LOCK TABLES privilege and a pause in their writes: %w", err)
+	}
+	// Under LOCK TABLES, the server refuses to prepare a statement that reads any other table.
+	statement, err := conn.PrepareContext(ctx, query)
+	if err != nil {
+		return fmt.Errorf("not all of the query's tables could be locked, as each needs a name or an alias of its own: %w", err)
+	}
+	return statement.Close()
+}
+
+// checkOneMySQL refuses connections for which a lock on one says nothing of the others.
+func checkOneMySQL(ctx context.Context, conns []*sql.Conn) error {
+	type variable struct{ VariableName, Value string }
+	var first []variable
+	for i, conn := range conns {
+		server, err := millrace.All[variable](ctx, conn, "SHOW VARIABLES WHERE Variable_name IN ('hostname', 'port', 'wsrep_on')")
+		switch {
+		case err != nil:
+			return err
+		case slices.Contains(server, variable{"wsrep_on", "ON"}):
+			return errors.New("a lock does not hold the writers on a cluster's other nodes")
+		case i == 0:
+			first = server
+		case !slices.Equal(first, server):
+			return errors.New("the connections lead to different servers")
+		}
+	}
+	return nil
+}
+
+// mysqlSources are what a query reads, through any views, that a snapshot or a lock does not cover.
+type mysqlSources struct {
+	unversioned string // a table whose engine keeps no snapshots
+	function    string // a stored one
+	seen        map[string]bool
+}
+
+func (s *mysqlSources) search(ctx context.Context, conn *sql.Conn, syntax *sqltext.Syntax, query string) error {
+	tokens := tokensOf(syntax, query)
+	var called []any
+	for i, token := range tokens {
+		if isName(token) && tokens[i+1].Is("(") && !isOneOf(token, "FROM WHERE AND") {
+			called = append(called, token.Unquoted())
+		}
+	}
+	if len(called) > 0 {
+		stored, err := millrace.All[string](ctx, conn, "SELECT ROUTINE_NAME FROM information_schema.ROUTINES WHERE ROUTINE_TYPE = 'FUNCTION' AND ROUTINE_NAME IN (?"+
+			strings.Repeat(", ?", len(called)-1)+")", called...)
+		if s.function = cmp.Or(s.function, cmp.Or(stored...)); err != nil {
+			return err
+		}
+	}
+	tables, _ := mentions(mysql{}, tokens)
+	for _, t := range tables {
+		if s.seen[t.String()] {
+			continue
+		}
+		s.seen[t.String()] = true
+		if lacks, err := (mysql{}).lacksTransactions(ctx, conn, t.Table); err != nil || lacks {
+			if lacks {
+				s.unversioned = t.String()
+			}
+			return err
+		}
+		views, err := askAbout[sql.NullString](ctx, conn, t.Table, "SELECT VIEW_DEFINITION FROM information_schema.VIEWS WHERE %s")
+		if err == nil && len(views) > 0 {
+			err = s.search(ctx, conn, &sqltext.MySQL, views[0].String)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

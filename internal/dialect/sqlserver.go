@@ -1,0 +1,315 @@
+package dialect
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/sqltext"
+)
+
+// sqlServer answers for SQL Server and Azure SQL. Its SQL has no placeholders, as
+// a pool may take them as @p1 or as ?.
+type sqlServer struct{}
+
+func (sqlServer) Name() string            { return "SQL Server" }
+func (sqlServer) syntax() *sqltext.Syntax { return &sqltext.SQLServer }
+func (sqlServer) mostNameParts() int      { return 3 }
+func (sqlServer) selectNothing(columns, from string) string {
+	return "SELECT TOP 0 " + columns + " FROM " + from
+}
+func (sqlServer) InUTF8() []string       { return nil }
+func (sqlServer) InUTC() []string        { return nil }
+func (sqlServer) ReadsBlockWrites() bool { return true }
+
+func (sqlServer) Offset(context.Context, millrace.Querier) (int, bool, error)     { return 0, true, nil }
+func (sqlServer) Warnings(context.Context, *sql.Conn, string) ([]string, error)   { return nil, nil }
+func (sqlServer) ScansAll(context.Context, millrace.Querier, string, ...any) bool { return false }
+
+func (sqlServer) lacksTransactions(context.Context, millrace.Querier, Table) (bool, error) {
+	return false, nil
+}
+
+func (sqlServer) recognizes(ctx context.Context, db millrace.Querier) (bool, error) {
+	version, err := millrace.One[string](ctx, db, "SELECT @@VERSION")
+	return strings.Contains(version, "SQL Server") || strings.HasPrefix(version, "Microsoft"), err
+}
+
+const sqlServerNoColumn = 207
+
+func sqlServerNumber(err error) int32 {
+	var refusal interface{ SQLErrorNumber() int32 }
+	if errors.As(err, &refusal) {
+		return refusal.SQLErrorNumber()
+	}
+	return 0
+}
+
+func (sqlServer) meaning(err error) meaning {
+	const syntax, noObject, noPermission, noColumnPermission, noSnapshots, loginFailed, userMessage = 102, 208, 229, 230, 3952, 18456, 50000
+	switch sqlServerNumber(err) {
+	case loginFailed:
+		return denied
+	case sqlServerNoColumn, noPermission, noColumnPermission, noSnapshots:
+		return mistake
+	case syntax, noObject:
+		return mistake | unsupported
+	case userMessage:
+		return unsupported
+	}
+	return 0
+}
+
+func (sqlServer) Grammar(context.Context, millrace.Querier) (Grammar, error) {
+	return Grammar{
+		Syntax: sqltext.SQLServer,
+		Starts: "SELECT (",
+		Limits: "TOP OFFSET FETCH TABLESAMPLE",
+		Random: "RAND( NEWID( CRYPT_GEN_RANDOM(",
+		Clocks: "CURRENT_DATE CURRENT_TIMESTAMP GETDATE( GETUTCDATE( SYSDATETIME( SYSUTCDATETIME( SYSDATETIMEOFFSET(",
+	}, nil
+}
+
+// A sqlServerObject is where the catalogue has a table.
+type sqlServerObject struct {
+	database string // as a string, or DB_NAME()
+	sys      string // the prefix of that database's catalogue views
+	id       string // an expression
+	isSystem bool
+}
+
+func sqlServerString(text string) string { return "N'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
+func sqlServerObjectAt(parts []string) sqlServerObject {
+	if name := parts[len(parts)-1]; strings.HasPrefix(name, "#") {
+		parts = []string{"tempdb", "", name}
+	}
+	o := sqlServerObject{database: "DB_NAME()", sys: "sys.", id: "OBJECT_ID(" + sqlServerString(sqltext.SQLServer.Join(parts, ".")) + ")"}
+	if len(parts) == 3 && parts[0] != "" {
+		o.database, o.sys = sqlServerString(parts[0]), sqltext.SQLServer.Quote(parts[0])+".sys."
+	}
+	o.isSystem = len(parts) > 1 && slices.Contains([]string{"sys", "information_schema"}, strings.ToLower(parts[len(parts)-2]))
+	return o
+}
+
+var errLinkedServer = errors.New("it stands for a table on a linked server, whose catalogue cannot be read; connect to that server, or give a query")
+
+// find follows a synonym, which has no columns or indexes of its own.
+func (sqlServer) find(ctx context.Context, db millrace.Querier, t Table) (sqlServerObject, error) {
+	o := sqlServerObjectAt(t.parts)
+	bases, err := millrace.All[string](ctx, db, "SELECT base_object_name FROM "+o.sys+"synonyms WHERE object_id = "+o.id)
+	if len(bases) == 0 {
+		if means(err, unsupported) { // Azure Synapse has a catalogue without synonyms
+			err = nil
+		}
+		return o, err
+	}
+	parts := sqltext.Split(bases[0], '.')
+	for i := range parts {
+		parts[i] = sqltext.Unquote(parts[i])
+	}
+	if len(parts) > 3 {
+		return o, errLinkedServer
+	}
+	if len(t.parts) == 3 && len(parts) < 3 { // it is in the synonym's database
+		parts = append([]string{t.parts[0], ""}[:3-len(parts)], parts...)
+	}
+	return sqlServerObjectAt(parts), nil
+}
+
+func (d sqlServer) columns(ctx context.Context, db millrace.Querier, t Table) ([]Column, error) {
+	o, err := d.find(ctx, db, t)
+	if err != nil {
+		return nil, err
+	}
+	view := "columns"
+	if o.isSystem {
+		view = "all_columns"
+	}
+	// The catalogue calls rowversion timestamp. A graph table's hidden columns, which are of no period, cannot be selected.
+	list := func(ofPeriod, isHidden string) ([]Column, error) {
+		return millrace.All[Column](ctx, db, `
+			SELECT name,
+				CASE WHEN is_computed = 1 OR `+ofPeriod+` OR TYPE_NAME(system_type_id) = 'timestamp' THEN 1 ELSE 0 END AS is_generated,
+				CASE WHEN `+isHidden+` THEN 1 ELSE 0 END AS is_hidden,
+				is_sparse, COALESCE(collation_name, '') AS [collation]
+			FROM `+o.sys+view+` WHERE object_id = `+o.id+` AND (`+ofPeriod+` OR NOT `+isHidden+`) ORDER BY column_id`)
+	}
+	columns, err := list("generated_always_type > 0", "is_hidden = 1")
+	if sqlServerNumber(err) == sqlServerNoColumn { // both came with SQL Server 2016
+		return list("1 = 0", "1 = 0")
+	}
+	return columns, err
+}
+
+func (d sqlServer) indexes(ctx context.Context, db millrace.Querier, t Table) ([]IndexColumn, error) {
+	o, err := d.find(ctx, db, t)
+	if errors.Is(err, errLinkedServer) { // it can still be split on a named column
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return millrace.All[IndexColumn](ctx, db, `
+		SELECT c.name, k.key_ordinal AS position, i.is_primary_key AS is_primary
+		FROM `+o.sys+`indexes i
+		JOIN `+o.sys+`index_columns k ON k.object_id = i.object_id AND k.index_id = i.index_id
+		JOIN `+o.sys+`columns c ON c.object_id = k.object_id AND c.column_id = k.column_id
+		WHERE i.object_id = `+o.id+` AND k.key_ordinal > 0
+		ORDER BY k.key_ordinal`)
+}
+
+func (d sqlServer) estimateRows(ctx context.Context, db millrace.Querier, t Table) (int64, error) {
+	o, err := d.find(ctx, db, t)
+	if err != nil {
+		return 0, err
+	}
+	return millrace.One[int64](ctx, db, "SELECT SUM(rows) FROM "+o.sys+"partitions WHERE object_id = "+o.id+" AND index_id < 2")
+}
+
+var collationName = regexp.MustCompile(`^\w+$`)
+
+func (d sqlServer) declare(shape Shape) (types []string, options string, err error) {
+	collations := map[string]string{}
+	for _, column := range shape.Columns {
+		// Only servers since 2019 have the collations of UTF-8.
+		if collationName.MatchString(column.Collation) && !strings.HasSuffix(strings.ToUpper(column.Collation), "_UTF8") {
+			collations[column.Name] = column.Collation
+		}
+	}
+	for _, field := range shape.Fields {
+		declared := d.typeFor(field.Type, collations[field.Name])
+		if declared == "" {
+			return nil, "", fmt.Errorf("column %q: no SQL Server type holds a column of kind %s", field.Name, field.Kind)
+		}
+		types = append(types, declared)
+	}
+	return types, "", nil
+}
+
+var sqlServerNames = map[frame.Kind]string{
+	frame.Bool: "bit", frame.Int8: "smallint", frame.Int16: "smallint", frame.Int32: "int", frame.Int64: "bigint",
+	frame.Uint8: "tinyint", frame.Uint16: "int", frame.Uint32: "bigint", frame.Uint64: "decimal(20,0)",
+	frame.Float32: "real", frame.Float64: "float", frame.UUID: "uniqueidentifier", frame.Variant: "sql_variant", frame.Date: "date",
+	frame.Time: "time", frame.DateTime: "datetime2", frame.Timestamp: "datetimeoffset", frame.DateTimeOffset: "datetimeoffset",
+}
+
+// typeFor keeps narrow text narrow only with its collation, as the database's own
+// code page may lack some of its characters.
+func (sqlServer) typeFor(t frame.Type, collation string) string {
+	const mostDigits, finestSeconds, mostBytes = 38, 7, 8000
+	own, name := strings.ToLower(t.SQLType), sqlServerNames[t.Kind]
+	isOwn := func(names ...string) bool { return slices.Contains(names, own) }
+	sized := func(name string, length, most int) string {
+		if length <= 0 || length > most {
+			return name + "(max)"
+		}
+		return fmt.Sprintf("%s(%d)", name, length)
+	}
+	switch {
+	case isOwn("money", "smallmoney", "datetime", "smalldatetime", "image", "ntext", "xml"):
+		return own
+	case isOwn("text") && collation != "":
+		return "text COLLATE " + collation
+	case isOwn("char", "varchar") && collation != "":
+		return sized(own, t.Length, mostBytes) + " COLLATE " + collation
+	case isOwn("binary", "nchar"):
+		return sized(own, t.Length, mostBytes)
+	case isOwn("char", "varchar", "nvarchar"):
+		return sized("nvarchar", t.Length, mostBytes/2)
+	case t.Kind == frame.String:
+		return sized("nvarchar", 2*t.Length, mostBytes/2) // a character may take two units of UTF-16
+	case t.Kind == frame.Bytes:
+		return sized("varbinary", t.Length, mostBytes)
+	case t.Kind == frame.Duration, t.Kind == frame.Decimal256, t.Kind.IsDecimal() && max(t.Precision, t.Scale) > mostDigits:
+		return "nvarchar(80)" // no type holds these but their text
+	case t.Kind.IsDecimal():
+		if !isOwn("numeric") {
+			own = "decimal"
+		}
+		return fmt.Sprintf("%s(%d,%d)", own, max(cmp.Or(t.Precision, mostDigits), t.Scale), t.Scale)
+	case strings.Contains(name, "time"):
+		return fmt.Sprintf("%s(%d)", name, min(t.Scale, finestSeconds))
+	}
+	return name
+}
+
+func (sqlServer) extremes(_ context.Context, _ millrace.Querier, key string, _ frame.Type) (string, []string, error) {
+	return "MIN(" + key + "), MAX(" + key + ")", nil, nil
+}
+
+func (sqlServer) ready(ctx context.Context, conn *sql.Conn) {
+	settings := []string{"SET ROWCOUNT 0", "SET TEXTSIZE 2147483647", "SET IMPLICIT_TRANSACTIONS OFF"}
+	setWhatCan(ctx, conn, strings.Join(settings, "; "), settings)
+}
+
+// Snapshot uses row versions where the tables' databases keep them, and locks
+// elsewhere. No session can join another's transaction for reading at the same time.
+func (d sqlServer) Snapshot(ctx context.Context, conn *sql.Conn, query string, statements int) (Snapshot, error) {
+	const level, begin = "SET TRANSACTION ISOLATION LEVEL ", "BEGIN TRANSACTION"
+	s := Snapshot{Begin: run(), Unshared: "SQL Server's connections cannot share a snapshot"}
+	tokens := tokensOf(d.syntax(), query)
+	if !isOneOf(tokens[0], "SELECT ( WITH") { // such as a procedure, whose transactions are its own
+		return s, nil
+	}
+	tables, _ := mentions(d, tokens)
+	kept, err := d.versionsKept(ctx, conn, tables)
+	switch {
+	case means(err, unsupported) && statements == 1:
+		return s, nil
+	case err != nil && !means(err, unsupported):
+		return s, fmt.Errorf("asking whether the database keeps row versions: %w", err)
+	case kept.PerStatement && statements == 1:
+		s.Begin = run(level + "READ COMMITTED")
+		return s, nil
+	}
+	s.Check, s.End = []string{"IF @@TRANCOUNT = 0 RAISERROR('the transaction has ended', 16, 1)"}, []string{"COMMIT TRANSACTION"}
+	if kept.PerTransaction {
+		s.Begin = run(level+"SNAPSHOT", begin)
+		return s, nil
+	}
+	s.Locks, s.Unshared = true, "the database does not ALLOW_SNAPSHOT_ISOLATION"
+	s.Begin = func(ctx context.Context, conn *sql.Conn) error {
+		// The level alone gives one moment. The rest is against deadlocks: it locks each
+		// table whole, not as its rows are reached, and spares the writer if one comes.
+		_ = Execute(ctx, conn, "SET DEADLOCK_PRIORITY LOW")
+		if err := Execute(ctx, conn, level+"SERIALIZABLE", begin); err != nil {
+			return err
+		}
+		for _, t := range tables {
+			_, err := millrace.All[int](ctx, conn, "SELECT TOP 1 1 FROM "+t.String()+" WITH (TABLOCK)")
+			if err != nil && !means(err, unsupported) && Execute(ctx, conn, s.Check...) != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return s, nil
+}
+
+// sqlServerVersions says what all of some databases keep row versions for.
+type sqlServerVersions struct{ PerTransaction, PerStatement bool }
+
+func (d sqlServer) versionsKept(ctx context.Context, conn *sql.Conn, tables []mention) (sqlServerVersions, error) {
+	var databases []string
+	for _, t := range tables {
+		o, err := d.find(ctx, conn, t.Table)
+		if err != nil && !errors.Is(err, errLinkedServer) {
+			return sqlServerVersions{}, err
+		}
+		databases = append(databases, o.database)
+	}
+	if databases == nil {
+		databases = []string{"DB_NAME()"}
+	}
+	return millrace.One[sqlServerVersions](ctx, conn, `
+		SELECT COALESCE(MIN(CASE snapshot_isolation_state WHEN 1 THEN 1 ELSE 0 END), 0) AS per_transaction,
+			COALESCE(MIN(CAST(is_read_committed_snapshot_on AS int)), 0) AS per_statement
+		FROM sys.databases WHERE name IN (`+strings.Join(databases, ", ")+`)`)
+}

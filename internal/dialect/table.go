@@ -1,0 +1,181 @@
+package dialect
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/sqltext"
+)
+
+// A Table is the name of a table or a view in one kind of database.
+type Table struct {
+	dialect Dialect
+	parts   []string
+}
+
+// ParseTable reads a name as a user writes it: table, schema.table or database.schema.table.
+func ParseTable(d Dialect, name string) (Table, error) {
+	parts, err := sqltext.SplitTable(name)
+	if err == nil && len(parts) > d.mostNameParts() {
+		err = fmt.Errorf("%q has too many dots for %s; write it as table or database.table", name, d.Name())
+	}
+	return Table{d, parts}, err
+}
+
+// String returns the name with every part quoted.
+func (t Table) String() string { return t.dialect.syntax().Join(t.parts, ".") }
+
+// Select returns the query for the named columns, or with none for *.
+func (t Table) Select(names []string) string { return t.Rows("").Select(names) }
+
+// A Column is what the catalogue knows of a column, and a result does not say.
+type Column struct {
+	Name        string
+	IsGenerated bool   // the server computes its values, and refuses a client's
+	IsHidden    bool   // SELECT * leaves its values out
+	IsSparse    bool   // SELECT * may have its values inside another column
+	Collation   string // if that limits the characters that it can hold
+}
+
+// Columns returns all of a table's columns, in order. Only a server without a
+// catalogue, such as the demo, gives none: going on without the list from any other
+// would leave hidden columns out.
+func (t Table) Columns(ctx context.Context, db millrace.Querier) ([]Column, error) {
+	columns, err := t.dialect.columns(ctx, db, t)
+	switch {
+	case means(err, unsupported):
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("listing the columns of %s: %w", t, err)
+	case len(columns) > 0:
+		return columns, nil
+	}
+	if _, err := t.Fields(ctx, db, nil); err != nil {
+		return nil, err // there is no such table
+	}
+	return nil, fmt.Errorf("the catalogue shows this user no columns of %s, so hidden ones could be missed; "+
+		"name the table that it stands for, grant the right to see that one's definition, or give a query", t)
+}
+
+// NamesIfHidden returns the names of all columns, or none if * selects all their values.
+func NamesIfHidden(columns []Column) []string {
+	return namesIfAny(columns, func(c Column) bool { return c.IsHidden })
+}
+
+func namesIfAny(columns []Column, is func(Column) bool) (names []string) {
+	if slices.ContainsFunc(columns, is) {
+		for _, column := range columns {
+			names = append(names, column.Name)
+		}
+	}
+	return names
+}
+
+// Fields returns the fields of all the columns that [Table.Columns] gave. It reads no rows.
+func (t Table) Fields(ctx context.Context, db millrace.Querier, columns []Column) ([]frame.Field, error) {
+	return t.Rows("").Fields(ctx, db, namesIfAny(columns, func(c Column) bool { return c.IsHidden || c.IsSparse }))
+}
+
+// An IndexColumn is one column of an index's key.
+type IndexColumn struct {
+	Name      string
+	Position  int // in the key, from 1
+	IsPrimary bool
+}
+
+// Indexes returns the key columns of all of a table's indexes, by position. A server
+// without a catalogue has none.
+func (t Table) Indexes(ctx context.Context, db millrace.Querier) ([]IndexColumn, error) {
+	columns, err := t.dialect.indexes(ctx, db, t)
+	if err != nil && !means(err, unsupported) {
+		return nil, fmt.Errorf("listing the indexes of %s: %w", t, err)
+	}
+	return columns, nil
+}
+
+// PrimaryKey returns the columns of a table's primary key, or none.
+func (t Table) PrimaryKey(ctx context.Context, db millrace.Querier) (key []string, err error) {
+	columns, err := t.Indexes(ctx, db)
+	for _, column := range columns {
+		if column.IsPrimary {
+			key = append(key, column.Name)
+		}
+	}
+	return key, err
+}
+
+// LacksTransactions reports whether a table's engine cannot roll back.
+func (t Table) LacksTransactions(ctx context.Context, db millrace.Querier) (bool, error) {
+	lacks, err := t.dialect.lacksTransactions(ctx, db, t)
+	if err != nil && !means(err, unsupported) {
+		return false, fmt.Errorf("asking for the engine of %s: %w", t, err)
+	}
+	return lacks, nil
+}
+
+// EstimateRows returns the server's guess at a table's rows, or 0 if it has none.
+func (t Table) EstimateRows(ctx context.Context, db millrace.Querier) int64 {
+	rows, _ := t.dialect.estimateRows(ctx, db, t)
+	return rows
+}
+
+// A Shape is what a new table is made from.
+type Shape struct {
+	Fields []frame.Field
+	// Origin is the database whose names the fields' SQLTypes are, or nil for a file.
+	Origin  Dialect
+	Columns []Column // of the table that the fields are from, if any
+	Key     []string // the columns of the primary key, if any
+}
+
+// KeyFits reports whether every database can index the columns of the key.
+func (s Shape) KeyFits() bool {
+	const longest = 450
+	found := 0
+	for _, field := range s.Fields {
+		if slices.Contains(s.Key, field.Name) {
+			sized := field.Kind == frame.String || field.Kind == frame.Bytes || field.Kind == frame.Variant
+			if sized && (field.Length == 0 || field.Length > longest) {
+				return false
+			}
+			found++
+		}
+	}
+	return found == len(s.Key)
+}
+
+// Create returns the statement that creates the table. Each column gets a type
+// that holds every value of its field, but for times finer than the server keeps.
+func (t Table) Create(shape Shape) (string, error) {
+	shape.Fields = slices.Clone(shape.Fields)
+	for i, field := range shape.Fields {
+		if field.Name == "" {
+			return "", fmt.Errorf("column %d has no name; give it one", i+1)
+		}
+		if shape.Origin != t.dialect {
+			shape.Fields[i].SQLType = ""
+		}
+	}
+	lines, options, err := t.dialect.declare(shape)
+	if err != nil {
+		return "", err
+	}
+	syntax := t.dialect.syntax()
+	for i, field := range shape.Fields {
+		if field.NotNull {
+			lines[i] += " NOT"
+		}
+		lines[i] = syntax.Quote(field.Name) + " " + lines[i] + " NULL"
+	}
+	if len(shape.Key) > 0 {
+		lines = append(lines, "PRIMARY KEY ("+syntax.Join(shape.Key, ", ")+")")
+	}
+	return "CREATE TABLE " + t.String() + " (\n  " + strings.Join(lines, ",\n  ") + "\n)" + options, nil
+}
+
+// Drop returns the statement that drops the table.
+func (t Table) Drop() string { return "DROP TABLE " + t.String() }
