@@ -173,43 +173,8 @@ func TestFreeTDSReadsEveryType(t *testing.T) {
 	}
 }
 
-func TestFreeTDSUnderEachEncryption(t *testing.T) {
-	for encryption, least := range map[string]server.Encryption{"request": server.EncryptLogin, "require": server.EncryptAll} {
-		t.Run(encryption, func(t *testing.T) {
-			secure, _ := withTLS(t, least)
-			e := servertest.Start(t, secure)
-			freeTDS(t, e, encryption, "TEST session\ngo\n", "tsql", "-D", "shop")
-			e.Expect(t, fmt.Sprintf("app in shop, encrypted %v, transaction false, data <nil>", least != server.EncryptLogin))
-		})
-	}
-}
-
 func TestFreeTDSBulkLoads(t *testing.T) {
 	e := servertest.Start(t)
 	freeTDS(t, e, "off", "", "freebcp", "people", "in", testenv.WriteFile(t, "people.tsv", []byte("1\tné 1\n2\t\n3\tné 3\n")), "-c")
 	e.Expect(t, "load people: 3 rows, sum 6, 1 NULL")
-}
-
-func TestAClientThatEncryptsTooLittleIsRefused(t *testing.T) {
-	for _, c := range []struct {
-		client servertest.Client
-		least  server.Encryption
-		params string
-	}{
-		{mysqlClient, server.EncryptLogin, "tls=false"},
-		{tdsClient, server.EncryptLogin, "encrypt=disable"},
-		{tdsClient, server.EncryptAll, "encrypt=disable"},
-		{tdsClient, server.EncryptStrict, "encrypt=true&TrustServerCertificate=true"},
-	} {
-		secure, _ := withTLS(t, c.least)
-		e := servertest.Start(t, secure, func(s *server.Server) {
-			s.Open = func(context.Context, *server.Session) error {
-				t.Errorf("%s: a session was opened", c.params)
-				return nil
-			}
-		})
-		if c.client.Open(t, e, c.params).Ping() == nil {
-			t.Errorf("%s: the client got in", c.params)
-		}
-	}
 }

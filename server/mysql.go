@@ -63,8 +63,8 @@ func (m *mysqlConn) login() error {
 	if err != nil {
 		return m.refuse(err)
 	}
-	if m.server.Encryption != EncryptOptional && !m.session.Encrypted {
-		return m.refuse(&Error{Number: 3159, Message: "this server accepts only connections that use TLS"})
+	if m.server.requiresTLS() && !m.session.Encrypted {
+		return m.refuse(errNoTLS)
 	}
 	m.caps, m.loginCollation = login.Capabilities, login.Collation
 	m.applyLoginCharset()

@@ -213,13 +213,13 @@ func (m *mysqlConn) holdOutput(dst *frame.Column, _ int, value any) error {
 	if err := convert.Hold(dst, value); err != nil || dst.Scale <= 6 || dst.Kind.IsDecimal() {
 		return err
 	}
-	// A Go time is finer than any that MySQL has.
+	// A Go time is finer than any that MySQL has, and has a zone.
 	kind := dst.Kind
 	if kind == frame.DateTimeOffset {
-		kind = frame.DateTime
+		kind = frame.Timestamp
 	}
 	dst.SetField(frame.Field{Type: frame.Type{Kind: kind, Scale: 6}})
-	return convert.AppendValue(dst, value, convert.RoundTimes)
+	return convert.AppendValue(dst, value, convert.CutTimes)
 }
 
 // writeOutputs sends the output parameters as a result set, whose status says what it is.

@@ -2,6 +2,8 @@ package server_test
 
 import (
 	"bytes"
+	"context"
+	"database/sql"
 	"io"
 	"net"
 	"strings"
@@ -226,6 +228,27 @@ func TestMySQLOutputParameters(t *testing.T) {
 		t.Errorf("got %q with the status %x", rows, status)
 	}
 	m.wantOK()
+}
+
+func TestATimeAsAnOutputKeepsItsInstantAndItsDay(t *testing.T) {
+	at := time.Date(2024, 12, 31, 23, 59, 59, 999_999_999, time.UTC)
+	e := servertest.Start(t, handling(func(_ context.Context, req *server.Request, w *server.Reply) error {
+		if req.Session.Protocol == server.MySQL {
+			return w.Output(0, at.In(time.FixedZone("", 9*3600)))
+		}
+		return w.Output(0, at)
+	}))
+	m := loginMySQL(t, dial(t, e.MySQLAddr))
+	m.command("\x17" + m.prepare("CALL p(?)") + once + "\x01\x01\x06\x00")
+	m.untilEOF()
+	if rows, _ := m.untilEOF(); string(rows[0][2:]) != "\x0b\xe8\x07\x0c\x1f\x17\x3b\x3b\x3f\x42\x0f\x00" {
+		t.Errorf("got % x, want 2024-12-31 23:59:59.999999", rows[0][2:])
+	}
+	got := time.Unix(0, 0).UTC()
+	_, err := connect(t, tdsClient, e).ExecContext(t.Context(), "p", sql.Named("at", sql.Out{Dest: &got}))
+	if err != nil || !got.Equal(at.Truncate(100)) {
+		t.Errorf("got %v, %v", got, err)
+	}
 }
 
 func TestMySQLResetEndsTheSession(t *testing.T) {

@@ -42,9 +42,10 @@ type Server struct {
 	// USE and CALL: they all reach the handler as Statements. See [Reply.SetTransaction].
 	Verbatim bool
 
-	// TLS holds the server's certificate. With nil, nothing is encrypted.
+	// TLS holds the server's certificate. With nil, nothing is encrypted, but that TDS
+	// clients on other hosts are offered a self-signed one, unless Encryption is EncryptOptional.
 	TLS *tls.Config
-	// Encryption is the least that a client must encrypt.
+	// Encryption is the least that a client must encrypt: by default all, if there is TLS.
 	Encryption Encryption
 	// NativePassword makes the MySQL greeting ask for mysql_native_password in place of
 	// caching_sha2_password. A client may answer with either.
@@ -67,18 +68,6 @@ type Server struct {
 	lastID    uint32
 	drained   chan struct{} // closed when the server is closing and has no connections
 }
-
-// Encryption is how much of a connection TLS must cover.
-type Encryption uint8
-
-// The levels of encryption. MySQL cannot encrypt a login alone, so there all but
-// the first mean EncryptAll.
-const (
-	EncryptOptional Encryption = iota // the client chooses
-	EncryptLogin                      // at least the login, which holds the password
-	EncryptAll                        // the login, requests and replies
-	EncryptStrict                     // TLS from the first byte, as in TDS 8.0
-)
 
 // Limits bound what one client can take from the others. A zero field means its default.
 // Before login, a message holds 128 KiB at most.
@@ -133,7 +122,7 @@ func (s *Server) serve(l net.Listener, protocol Protocol) error {
 	switch s.init(); {
 	case s.Handler == nil || s.Password == nil:
 		return errors.New("server: a Server needs a Handler and a Password function")
-	case s.Encryption != EncryptOptional && s.TLS == nil:
+	case s.Encryption > EncryptOptional && s.TLS == nil:
 		return errors.New("server: Encryption is required, but TLS is nil")
 	}
 	s.mu.Lock()

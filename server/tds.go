@@ -45,8 +45,10 @@ func newTDSConn(c *conn) *tdsConn {
 }
 
 func (t *tdsConn) login() error {
-	scopes := [...]tdslogin.Scope{tdslogin.Plain, tdslogin.LoginOnly, tdslogin.Everything, tdslogin.Strict}
-	policy := tdslogin.Policy{TLS: t.server.TLS, Minimum: scopes[min(t.server.Encryption, EncryptStrict)], Version: tdsVersion}
+	policy, err := t.tdsPolicy()
+	if err != nil {
+		return err
+	}
 	client, err := tdslogin.Accept(t.raw, policy)
 	if err != nil {
 		return err

@@ -152,12 +152,12 @@ func (t *tdsConn) holdOutput(dst *frame.Column, param int, value any) error {
 // appendValue is [convert.AppendValue] with a column that is reused.
 func (t *tdsConn) appendValue(dst *frame.Column, value any) error {
 	if at, ok := value.(time.Time); ok {
-		return convert.AppendValue(dst, at, convert.RoundTimes)
+		return convert.AppendValue(dst, at, convert.CutTimes)
 	}
 	t.held.SetFields(heldField)
 	err := convert.Hold(t.held.Column(0), value)
 	if err == nil {
-		_, err = convert.Cast(dst, t.held.Column(0), convert.RoundTimes)
+		_, err = convert.Cast(dst, t.held.Column(0), convert.CutTimes)
 	}
 	return err
 }

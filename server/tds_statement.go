@@ -138,9 +138,12 @@ func (a *assignments) readOption() (ok bool) {
 func (a *assignments) assignTSQL(name, value string) {
 	_, notNumber := strconv.Atoi(value)
 	switch initial, known := tsqlOptions[name]; {
+	case name == "ansi_defaults":
+		a.assign(name, value, "on", false)
+		a.assignTSQL("implicit_transactions", value)
 	case known:
 		a.assign(name, value, initial, false)
-	case (name == "implicit_transactions" || name == "ansi_defaults") && value == "on":
+	case name == "implicit_transactions" && value == "on":
 		a.assign(autocommit, "0", "1", true)
 	case name == "implicit_transactions" && value == "off":
 		a.assign(autocommit, "1", "1", true)
