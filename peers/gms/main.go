@@ -1,6 +1,6 @@
 //go:build gms_pure_go
 
-// Gms runs go-mysql-server for ../cmd/tablescan. It is a module of its own so
+// Gms runs go-mysql-server for the benchmark serve. It is a module of its own so
 // that nothing else depends on the engine, and its build tag, the engine's own,
 // spares it cgo and ICU.
 //

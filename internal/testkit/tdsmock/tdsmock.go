@@ -29,6 +29,9 @@ type Session struct {
 	buf []byte
 }
 
+// PacketSize returns the size that the login settled.
+func (s *Session) PacketSize() int { return s.out.PacketSize() }
+
 // Next waits for the client's next message, whose payload is valid until the
 // one after. It reports false once the client has gone.
 func (s *Session) Next() (Message, bool) {

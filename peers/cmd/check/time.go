@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace"
-	"github.com/millrace/millrace/peers/internal/measure"
+	"github.com/millrace/millrace/peers/internal/harness"
 )
 
 // A column is what its values have shown about the variable that suits it.
@@ -100,32 +100,28 @@ func scanAll(ctx context.Context, tx *sql.Tx, q query, sets [][]column) (n int, 
 
 // time has the readers take turns, and prints the median cost of each.
 func (c *checker) time(ctx context.Context, q query, seen *comparison) error {
-	readers := c.readers(ctx, q, seen.sets)
-	nanos := make([][]float64, len(readers))
-	for range c.rounds {
-		for i, r := range readers {
-			err := c.withoutWriting(ctx, r.db, func(tx *sql.Tx) error {
-				var rows int
-				cost, err := measure.Run(func() (err error) {
-					rows, err = r.read(tx)
-					return err
-				})
-				nanos[i] = append(nanos[i], float64(cost.CPU)/float64(max(rows, 1)))
+	var contenders []harness.Contender
+	for _, r := range c.readers(ctx, q, seen.sets) {
+		contenders = append(contenders, harness.Contender{Name: r.name, Turn: func() (s harness.Sample, err error) {
+			err = c.withoutWriting(ctx, r.db, func(tx *sql.Tx) (err error) {
+				s, err = harness.Measure(func() (int, error) { return r.read(tx) })
 				return err
 			})
-			if err != nil {
-				return fmt.Errorf("%s: %w", r.name, err)
-			}
-		}
+			return s, err
+		}})
 	}
-	base, _ := measure.Median(nanos[0])
-	for i, r := range readers {
-		median, spread := measure.Median(nanos[i])
+	results, err := harness.Rounds(ctx, c.rounds, contenders)
+	if err != nil {
+		return err
+	}
+	base, _ := results[0].Median(harness.CPU)
+	for _, r := range results {
+		median, spread := r.Median(harness.CPU)
 		if median == 0 || base == 0 {
-			fmt.Fprintf(c.out, "    %-20s too quick for this system's clock; select more rows\n", r.name)
+			fmt.Fprintf(c.out, "    %-20s too quick for this system's clock; select more rows\n", r.Name)
 			continue
 		}
-		fmt.Fprintf(c.out, "    %-20s %8.0f ns of CPU a row ±%2.0f%%  %5.1fx\n", r.name, median, 100*spread, base/median)
+		fmt.Fprintf(c.out, "    %-20s %8.0f ns of CPU a row ±%2.0f%%  %5.1fx\n", r.Name, median, 100*spread, base/median)
 	}
 	return nil
 }

@@ -11,10 +11,10 @@ import (
 // minReply separates results, which are replayed, from logins and the like.
 const minReply = 64 << 10
 
-// Proxy stands between the clients of l and a server, which serve runs. On each
+// proxy stands between the clients of l and a server, which serve runs. On each
 // connection it records the long replies, and answers a request that it has seen
 // before without the server. It knows no protocol: a request is what one read returns.
-func Proxy(l net.Listener, serve func(net.Listener) error) error {
+func proxy(l net.Listener, serve func(net.Listener) error) error {
 	inner, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err

@@ -3,17 +3,41 @@ package replay
 import (
 	"bytes"
 	"net"
+	"sync"
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 )
 
-// ServeTDS answers every request of every client with the same packets. Package
-// server would not: it chooses a collation to suit each client.
-func ServeTDS(l net.Listener, frames frame.Stream) error {
+// ServeTDS answers every request with the same tokens, in packets of the size that
+// its client asked for. Package server would not: it chooses a collation to suit each client.
+func ServeTDS(l net.Listener, rows frame.Stream) error {
+	var lock sync.Mutex
+	bySize, failed := map[int][]byte{}, make(chan error, 1)
+	packetsOf := func(size int) []byte {
+		lock.Lock()
+		defer lock.Unlock()
+		if bySize[size] == nil {
+			var err error
+			if bySize[size], err = encodeTDS(rows, size); err != nil {
+				failed <- err
+			}
+		}
+		return bySize[size]
+	}
+	go func() {
+		tdsmock.Serve(l, nil, func(session *tdsmock.Session, _ tdsmock.Message) {
+			_, _ = session.Write(packetsOf(session.PacketSize())) // a client that has gone ends its session
+		})
+		failed <- nil
+	}()
+	return <-failed
+}
+
+func encodeTDS(frames frame.Stream, packetSize int) ([]byte, error) {
 	var packets bytes.Buffer
-	w := tds.NewWriter(&packets, tds.MaxPacketSize)
+	w := tds.NewWriter(&packets, packetSize)
 	w.Begin(tds.PacketReply, 0)
 	var encoder *tds.Encoder
 	var rows uint64
@@ -27,17 +51,12 @@ func ServeTDS(l net.Listener, frames frame.Stream) error {
 			err = encoder.WriteRows(w, f)
 		}
 		if err != nil {
-			return err
+			return nil, err
 		}
 		rows += uint64(f.Len())
 	}
 	w.Buf = append(w.Buf, tdsmock.DoneInProc(tds.DoneCount, rows)...)
 	w.Buf = append(tds.AppendReturnStatus(w.Buf, 0), tdsmock.DoneProc(0)...)
-	if err := w.End(); err != nil {
-		return err
-	}
-	tdsmock.Serve(l, nil, func(session *tdsmock.Session, _ tdsmock.Message) {
-		_, _ = session.Write(packets.Bytes()) // a client that has gone ends its session
-	})
-	return nil
+	err := w.End()
+	return packets.Bytes(), err
 }

@@ -1,0 +1,53 @@
+package move
+
+import (
+	"context"
+	"database/sql"
+	"slices"
+	"time"
+
+	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/examples/workload"
+	"github.com/millrace/millrace/frame"
+)
+
+const loadTable = "bench_load"
+
+type table struct {
+	name, create string
+	rows         int
+	fill         func(rows int) string
+	frames       func(rows int) frame.Stream
+	insert       func(*sql.DB, frame.Stream) error // as structs
+}
+
+type hit struct {
+	ID                                                uint64
+	Time, SiteID, ZoneID, PoolID, MediaID, CampaignID uint32
+}
+
+type lineitem struct {
+	LOrderkey                                  int64
+	LPartkey, LSuppkey, LLinenumber            int32
+	LQuantity, LExtendedprice, LDiscount, LTax float64
+	LReturnflag, LLinestatus                   string
+	LShipdate, LCommitdate, LReceiptdate       time.Time
+	LShipinstruct, LShipmode, LComment         string
+}
+
+func tables() []table {
+	return []table{
+		{"hits", workload.CreateHits, *hits, workload.FillHits, workload.Hits, insertAs[hit]},
+		{"lineitem", workload.CreateLineitem, *lineitems, workload.FillLineitem, workload.Lineitem, insertAs[lineitem]},
+	}
+}
+
+func tableNamed(name string) table {
+	all := tables()
+	return all[slices.IndexFunc(all, func(t table) bool { return t.name == name })]
+}
+
+func insertAs[T any](db *sql.DB, frames frame.Stream) error {
+	_, err := millrace.Insert(context.Background(), db, loadTable, millrace.StructsOf[T](frames))
+	return err
+}

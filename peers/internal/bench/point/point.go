@@ -1,0 +1,52 @@
+// Package point measures the small costs of a driver: a one-row query with arguments
+// on a live MariaDB, the time to connect, and the memory of an idle connection. For
+// SQL Server, package server answers from another process.
+package point
+
+import (
+	"flag"
+	"fmt"
+
+	"github.com/millrace/millrace/peers/internal/databases"
+	"github.com/millrace/millrace/peers/internal/harness"
+)
+
+var (
+	flags   = flag.NewFlagSet("point", flag.ExitOnError)
+	dsn     = databases.DSNFlag(flags)
+	queries = flags.Int("queries", 4000, "queries in a turn")
+	callers = flags.Int("callers", 1, "goroutines that share a turn's queries")
+)
+
+// Benchmark is the subcommand.
+var Benchmark = harness.Benchmark{About: "one-row queries, connecting, and idle connections", Flags: flags, Rounds: 9, Run: run, Child: serveTDS}
+
+const (
+	tableRows      = 10_000
+	regions        = 7
+	createAccounts = "CREATE TABLE accounts (id BIGINT PRIMARY KEY, region INT NOT NULL, name VARCHAR(60) NOT NULL, balance DOUBLE NOT NULL)"
+)
+
+func run(r *harness.Run) error {
+	live, err := databases.MariaDB(r, *dsn)
+	if err != nil {
+		return err
+	}
+	fill := fmt.Sprintf("INSERT INTO accounts SELECT seq, seq %% %d, CONCAT('Account number ', seq), seq / 4 FROM seq_1_to_%d", regions, tableRows)
+	if _, err := live.Table("accounts", createAccounts, live.Executing(fill)); err != nil {
+		return err
+	}
+	address, err := r.Start("tds")
+	if err != nil {
+		return err
+	}
+	contests := []harness.Contest{queryContest(r, live.DSN)}
+	for _, s := range []endpoint{
+		{"mysql", live.DSN, []client{{"millrace", databases.OurMySQL}, {"go-sql-driver", databases.GoSQLDriver}}},
+		// Its default packets keep go-mssqldb's connections smallest.
+		{"tds", databases.TDSAt(address), []client{{"millrace", databases.OurMSSQL}, {"go-mssqldb", databases.GoMSSQLDB.AtDefaults()}}},
+	} {
+		contests = append(contests, s.contests(r)...)
+	}
+	return r.HoldAll(contests...)
+}

@@ -1,0 +1,5 @@
+//go:build !simdutf
+
+package utf16
+
+func simdutf(dst, src []byte) []converter { return nil }
