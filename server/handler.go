@@ -65,7 +65,8 @@ const (
 	// Call runs the procedure that Text names: a TDS RPC, or a MySQL CALL whose
 	// arguments are all placeholders.
 	Call
-	// Begin opens a transaction, unless the handler returns an error.
+	// Begin opens a transaction, unless the handler returns an error. While a client
+	// has autocommit off, the server asks for one before each transaction's first request.
 	Begin
 	// Commit ends the transaction, whatever the handler returns.
 	Commit

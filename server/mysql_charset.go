@@ -32,7 +32,7 @@ func (m *mysqlConn) keptToASCII(variable string) bool {
 }
 
 func (m *mysqlConn) checkRequestText(st *statement) error {
-	if m.keptToASCII("character_set_client") && !(isASCII([]byte(st.text)) && holdsOnlyASCII(&m.params)) {
+	if m.keptToASCII("character_set_client") && (!isASCII([]byte(st.text)) || !holdsOnlyASCII(&m.params)) {
 		return errNotASCII
 	}
 	return nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"strings"
 	"sync"
@@ -114,21 +113,6 @@ func (m *mysqlConn) endResult(more mysqlwire.Status) {
 		m.stream.End(ok.Append(m.stream.Begin(), m.caps))
 	}
 	m.pending, m.pendingOK, m.outputFlag = nothingPending, mysqlwire.OK{}, 0
-}
-
-// checkZone refuses an instant, which is sent in UTC, where the client would read it in another zone.
-func (m *mysqlConn) checkZone(fields []frame.Field) error {
-	zone, changed := m.session.settings["time_zone"]
-	if !changed || isUTC(strings.ToLower(zone.value)) {
-		return nil
-	}
-	for i := range fields {
-		if fields[i].Kind == frame.Timestamp {
-			return fmt.Errorf("server: column %q is a Timestamp, which is sent in UTC, but the handler accepted another time_zone; "+
-				"it must send a DateTime in that zone", fields[i].Name)
-		}
-	}
-	return nil
 }
 
 // nextResult ends the result before, if there is one.

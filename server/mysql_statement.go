@@ -3,7 +3,6 @@ package server
 import (
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/millrace/millrace/internal/sqltext"
 )
@@ -110,19 +109,6 @@ func mysqlFact(w *words) fact {
 		}
 		return value
 	}
-}
-
-// startOfDay is how a client learns the session's offset from UTC. Only the handler knows a zone by name.
-func (c *conn) startOfDay(date string) any {
-	offset := c.variable("time_zone", false)
-	if isUTC(strings.ToLower(offset)) {
-		offset = "+00:00"
-	}
-	start, err := time.Parse(time.DateOnly+" -07:00", date+" "+offset)
-	if err != nil {
-		return unknown
-	}
-	return start.Unix()
 }
 
 // variable takes a name such as @@session.autocommit. It returns "" for anything else.

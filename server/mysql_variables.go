@@ -28,7 +28,7 @@ var mysqlVariables = map[string]mysqlVariable{
 	"character_set_results":    {initial: "utf8mb4", honours: isServedCharset},
 	"collation_connection":     {initial: "utf8mb4_general_ci", honours: func(v string) bool { return isServedCharset(charsetOf(v)) }},
 	"sql_mode":                 {initial: "STRICT_TRANS_TABLES", honours: onlyChecks},
-	"time_zone":                {initial: "+00:00", honours: isUTC},
+	"time_zone":                {initial: utc, honours: isUTC},
 	"transaction_isolation":    {initial: "REPEATABLE-READ", honours: func(v string) bool { return levelNamed(v) != sql.LevelDefault }},
 
 	// There are no warnings, no changes of state are reported, and the server's own limits hold.
@@ -108,7 +108,6 @@ func oneOf(values ...string) func(string) bool {
 }
 
 var (
-	isUTC = oneOf("+00:00", "+0:00", "-00:00", "utc", "etc/utc", "gmt", "system")
 	// isUTF8 includes the two ways to ask that text be left as it is.
 	isUTF8 = oneOf("utf8mb4", "utf8mb3", "utf8", "binary", null)
 	// isCheck knows the SQL modes that change neither how a text is read nor what a query returns.

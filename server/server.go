@@ -37,7 +37,7 @@ type Server struct {
 	// by asking for a table's columns, which comes here as "SELECT * FROM " and its name.
 	Describe func(ctx context.Context, req *Request) ([]frame.Field, error)
 
-	// Verbatim suits an engine that parses SQL. The server no longer answers the
+	// Verbatim suits a proxy, or an engine that parses SQL. The server no longer answers the
 	// statements that clients send on connecting, nor reads BEGIN, COMMIT, ROLLBACK,
 	// USE and CALL: they all reach the handler as Statements. See [Reply.SetTransaction].
 	Verbatim bool

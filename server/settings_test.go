@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"net"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 	"github.com/millrace/millrace/internal/testkit/servertest"
@@ -70,6 +73,22 @@ func TestTheQuestionsOfOurDriverAreAnswered(t *testing.T) {
 	m.do("SET time_zone = 'Asia/Tokyo'")
 	m.do("SELECT " + days)
 	e.Expect(t, "statement SET time_zone = '+09:00'", "statement SET time_zone = 'Asia/Tokyo'", "statement SELECT "+days)
+}
+
+func TestInstantsOnOtherClocksThanTheSessionsAreRefused(t *testing.T) {
+	m := loginMySQL(t, dial(t, servertest.Start(t, handling(func(_ context.Context, req *server.Request, w *server.Reply) error {
+		offset, err := strconv.Atoi(req.Text)
+		if err != nil {
+			return nil
+		}
+		f := frame.New(frame.Field{Type: frame.Type{Kind: frame.DateTime, Instant: true, Location: time.FixedZone("", offset)}})
+		frame.Append[int64](f.Column(0), 86400_000_000)
+		return w.Frame(f)
+	})).MySQLAddr))
+	m.wantRow("0", "1970-01-02 00:00:00")
+	m.wantRefusal("3600", 1105)
+	m.do("SET time_zone = '+01:00'")
+	m.wantRow("3600", "1970-01-02 00:00:00")
 }
 
 func TestHarmlessMySQLSettingsAreAnsweredAndKept(t *testing.T) {

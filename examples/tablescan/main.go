@@ -73,6 +73,9 @@ func load(rows int) (plans, error) {
 }
 
 func (p plans) Serve(_ context.Context, req *server.Request, w *server.Reply) error {
+	if req.Kind == server.Begin || req.Kind == server.Commit || req.Kind == server.Rollback {
+		return nil // the tables never change
+	}
 	if rows, ok := p[strings.Trim(req.Text, "; \r\n")]; ok && req.Kind == server.Statement {
 		return w.Frames(rows)
 	}

@@ -42,7 +42,7 @@ var columns = []column{
 	fixed("date", "DATE", frame.Type{Kind: frame.Date}, func(r uint64) int32 { return int32(r % 25_000) }),
 	fixed("time", "TIME(6)", frame.Type{Kind: frame.Duration, Scale: 6}, func(r uint64) int64 { return int64(r) % day * 1000 }),
 	fixed("datetime", "DATETIME(6)", frame.Type{Kind: frame.DateTime, Scale: 6}, func(r uint64) int64 { return int64(r % (25_000 * day)) }),
-	fixed("timestamp", "TIMESTAMP NULL", frame.Type{Kind: frame.DateTime}, func(r uint64) int64 { return int64(1+r%2e9) * 1e6 }),
+	fixed("timestamp", "TIMESTAMP NULL", frame.Type{Kind: frame.DateTime, Instant: true}, func(r uint64) int64 { return int64(1+r%2e9) * 1e6 }),
 	words("char", "CHAR(10)", frame.String, 10),
 	words("varchar", "VARCHAR(40)", frame.String, 40),
 	words("tinytext", "TINYTEXT", frame.String, 20),
@@ -73,7 +73,7 @@ func fixed[T frame.Element](name, definition string, t frame.Type, value func(r 
 // integer covers the whole range of a type of so many bits.
 func integer[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64](name, definition string, kind frame.Kind, bits int) column {
 	return fixed(name, definition, frame.Type{Kind: kind}, func(r uint64) T {
-		if kind <= frame.Int64 {
+		if !kind.IsUnsigned() {
 			return T(int64(r) >> (64 - bits))
 		}
 		return T(r >> (64 - bits))

@@ -55,7 +55,7 @@ func literal(c *frame.Column, row int) string {
 		return "NULL"
 	case c.Kind == frame.Bytes:
 		return fmt.Sprintf("X'%x'", text)
-	case c.Kind <= frame.Decimal256:
+	case c.Kind.IsNumber():
 		return text
 	default:
 		return "'" + escape.Replace(text) + "'"
