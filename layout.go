@@ -75,8 +75,27 @@ func newLayout(t reflect.Type) (*layout, error) {
 
 // isRecord reports whether t is a struct of columns, and not one value.
 func isRecord(t reflect.Type) bool {
+	return t.Kind() == reflect.Struct && !t.ConvertibleTo(timeType) && (!hasSQLMethods(t) || embedsAColumn(t))
+}
+
+func hasSQLMethods(t reflect.Type) bool {
 	p := reflect.PointerTo(t)
-	return t.Kind() == reflect.Struct && !t.ConvertibleTo(timeType) && !p.Implements(scannerType) && !p.Implements(valuerType)
+	return t.Implements(scannerType) || t.Implements(valuerType) || p.Implements(scannerType) || p.Implements(valuerType)
+}
+
+// embedsAColumn reports whether t has Scan or Value from an embedded field that is
+// not all of t, and that so would leave the rest unread or unwritten.
+func embedsAColumn(t reflect.Type) bool {
+	columns, lender := 0, reflect.StructField{}
+	for field := range t.Fields() {
+		if field.Anonymous && hasSQLMethods(field.Type) {
+			lender = field
+		}
+		if field.Anonymous || field.IsExported() && field.Tag.Get("db") != "-" {
+			columns++
+		}
+	}
+	return lender.Anonymous && (columns > 1 || lender.Tag.Get("db") != "" || isRecord(lender.Type))
 }
 
 func (l *layout) addFields(t reflect.Type, prefix []int) error {
@@ -92,6 +111,8 @@ func (l *layout) addFields(t reflect.Type, prefix []int) error {
 			}
 		case embedded && field.Type.Kind() == reflect.Pointer && isRecord(field.Type.Elem()):
 			return fmt.Errorf("millrace: %s embeds the pointer %s; embed the struct itself, or tag it `db:\"-\"`", l.typ, field.Type)
+		case field.Anonymous && !field.IsExported() && hasSQLMethods(field.Type):
+			return fmt.Errorf("millrace: %s embeds %s, which is not exported; give that field a name, or tag it `db:\"-\"`", l.typ, field.Type)
 		case field.IsExported() && !l.shadowed(field.Name, index):
 			m := newMember(l.typ, field.Type, index, cmp.Or(tag, field.Name), fmt.Sprintf("field %s (%s)", field.Name, field.Type))
 			l.members = append(l.members, m)

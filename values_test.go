@@ -103,16 +103,18 @@ func TestTimes(t *testing.T) {
 	misfits[time.Time](t, kind(frame.Date), "0000-00-00", "read it as a string")
 	misfits[sql.NullTime](t, kind(frame.DateTime), "2024-00-00 00:00:00", "not a day of the calendar")
 	misfits[time.Time](t, local, "2024-03-31 02:30:00", "never occurs in Europe/Berlin")
+	fits[any](t, local, "2024-03-31 02:30:00", "2024-03-31 02:30:00")
 	misfits[time.Time](t, kind(frame.Duration), "01:00:00", "no such conversion")
 }
 
 func TestTextAndBytes(t *testing.T) {
-	const id = "00112233-4455-6677-8899-AABBCCDDEEFF"
+	const id = "00112233-4455-6677-8899-aabbccddeeff"
 	raw := [16]byte{0x00, 0x11, 0x22, 0x33, 0x44, 0x55, 0x66, 0x77, 0x88, 0x99, 0xaa, 0xbb, 0xcc, 0xdd, 0xee, 0xff}
 	fits(t, kind(frame.String), "é", label("é"))
 	fits(t, kind(frame.String), "{}", json.RawMessage("{}"))
 	fits(t, kind(frame.Bytes), "", []byte{})
 	fits(t, kind(frame.UUID), id, id)
+	fits(t, frame.Type{Kind: frame.UUID, SQLType: "UNIQUEIDENTIFIER"}, id, strings.ToUpper(id))
 	fits(t, kind(frame.UUID), id, raw)
 	fits(t, kind(frame.UUID), id, raw[:])
 	fits(t, frame.Type{Kind: frame.Uint64, SQLType: "BIT", Precision: 9}, "257", []byte{1, 1})
@@ -156,7 +158,7 @@ func TestScannersGetTheDriversValues(t *testing.T) {
 	fits(t, frame.Decimal(20, 4), "1234567890123456.7891", &recorder{"bytes 1234567890123456.7891"})
 	fits(t, kind(frame.Date), "2024-01-02", recorder{"2024-01-02 00:00:00 +0000 UTC"})
 	fits(t, kind(frame.Date), "0000-00-00", recorder{"bytes 0000-00-00"})
-	fits(t, kind(frame.UUID), "00112233-4455-6677-8899-AABBCCDDEEFF", recorder{"00112233-4455-6677-8899-AABBCCDDEEFF"})
+	fits(t, kind(frame.UUID), "00112233-4455-6677-8899-aabbccddeeff", recorder{"00112233-4455-6677-8899-aabbccddeeff"})
 	fits(t, kind(frame.Int8), "5", sql.Null[recorder]{V: recorder{"5"}, Valid: true})
 	fits(t, kind(frame.Int8), null, recorder{"<nil>"})
 	misfits[recorder](t, kind(frame.String), "bad", "refused by the scanner")

@@ -55,7 +55,7 @@ var extremes = []sample{
 	{"wall9", of(frame.DateTime, 9), []string{"1969-12-31 23:59:59.999999999"}},
 	{"instant", of(frame.Timestamp, 6), []string{"2038-01-19 03:14:07.999999+00:00"}},
 	{"zoned", of(frame.DateTimeOffset, 7), []string{"9999-12-31 23:59:59.9999999 +14:00", "0001-01-01 00:00:00.0000001 -05:30"}},
-	{"id", of(frame.UUID, 0), []string{"00112233-4455-6677-8899-AABBCCDDEEFF"}},
+	{"id", of(frame.UUID, 0), []string{"00112233-4455-6677-8899-aabbccddeeff"}},
 	{"any", of(frame.Variant, 0), []string{"int32 INT:42", "decimal64(9,2,0) NUMERIC:12.50", "string(0,0,5) NVARCHAR:a,:b", "bytes:0xff", "string:"}},
 }
 

@@ -251,7 +251,7 @@ func TestFilteredFrameActsLikeAnyOther(t *testing.T) {
 }
 
 func FuzzConstant(f *testing.F) {
-	for _, seed := range []string{"-2.50", ".", "1e999999999", "2024-02-30 01:02:03.5 +05:30", "-838:59:59", "00000000-0000-0000-0000-0000000000FF"} {
+	for _, seed := range []string{"-2.50", ".", "1e999999999", "2024-02-30 01:02:03.5 +05:30", "-838:59:59", "00000000-0000-0000-0000-0000000000ff"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, constant string) {

@@ -11,7 +11,8 @@ import (
 // AppendText appends the text of row i, or nothing for a NULL. Decimals and
 // times have all the places of their scale, floats the fewest digits that read
 // back exactly, a Bool is 0 or 1, and Bytes are appended as they are. A
-// Timestamp is written in UTC, with the offset +00:00.
+// Timestamp is written in UTC, with the offset +00:00. A UUID is in lower case,
+// but for a uniqueidentifier, which SQL Server spells in capitals.
 func (c *Column) AppendText(dst []byte, i int) []byte {
 	if c.IsNull(i) {
 		return dst
@@ -49,6 +50,9 @@ func (c *Column) AppendText(dst []byte, i int) []byte {
 		dst = c.appendTicks(dst, v.Ticks+int64(v.Minutes)*60*c.TicksPerSecond())
 		return text.AppendOffset(append(dst, ' '), int(v.Minutes))
 	case UUID:
+		if c.SQLType == "UNIQUEIDENTIFIER" {
+			return text.AppendUpperUUID(dst, Values[[16]byte](c)[i])
+		}
 		return text.AppendUUID(dst, Values[[16]byte](c)[i])
 	case Variant:
 		var base Column
@@ -84,8 +88,8 @@ func (c *Column) int64(i int) int64 {
 
 // Time returns row i of a Date, Time, DateTime, Timestamp or DateTimeOffset
 // column, in the column's Location or the value's own offset. A Time falls on
-// 0001-01-01. It reports false for a NULL and for a date that no calendar has.
-// A wall clock that the Location skips is moved, as [time.Date] does.
+// 0001-01-01. A Date is its day's first instant. It reports false for a NULL, for a
+// date that no calendar has, and for a wall clock that the Location skips.
 func (c *Column) Time(i int) (t time.Time, ok bool) {
 	if c.IsNull(i) {
 		return time.Time{}, false
@@ -117,14 +121,16 @@ func (c *Column) Time(i int) (t time.Time, ok bool) {
 	case c.Kind == Timestamp || c.Kind == DateTimeOffset:
 		return t.In(location), true
 	}
-	year, month, day := calendar.Civil(date)
-	return time.Date(year, time.Month(month), day, 0, 0, int(nanos/1e9), int(nanos%1e9), location), true
+	if c.Kind == Date {
+		return calendar.StartOfDay(date, location)
+	}
+	return calendar.At(date, nanos, location)
 }
 
 // Value returns row i in an interface, for code where speed does not matter:
 // nil, bool, int64, uint64 (for Uint64), float32, float64, string, []byte,
 // [time.Time] or [time.Duration] (for Time and Duration). Decimals, UUIDs and
-// dates that no calendar has come as their text. The value is the caller's.
+// the times that [Column.Time] refuses come as their text. The value is the caller's.
 func (c *Column) Value(i int) any {
 	if c.IsNull(i) {
 		return nil

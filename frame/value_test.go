@@ -60,7 +60,7 @@ func samples() []sample {
 		{holding[int64](of(frame.DateTime, 7), 253402300800e7-1), "9999-12-31 23:59:59.9999999", time.Unix(253402300800, -100)},
 		{holding[int64](of(frame.Timestamp, 9), 1), "1970-01-01 00:00:00.000000001+00:00", time.Unix(0, 1)},
 		{holding(of(frame.DateTimeOffset, 7), frame.Zoned{Ticks: 1, Minutes: -30}), "1969-12-31 23:30:00.0000001 -00:30", time.Unix(0, 100)},
-		{holding(of(frame.UUID, 0), [16]byte{0: 0xab, 15: 1}), "AB000000-0000-0000-0000-000000000001", nil},
+		{holding(of(frame.UUID, 0), [16]byte{0: 0xab, 15: 1}), "ab000000-0000-0000-0000-000000000001", nil},
 	}
 }
 

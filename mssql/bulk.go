@@ -218,6 +218,10 @@ func (b *Bulk) plain(kind frame.Kind, arg any) (any, error) {
 		var clock value
 		err := clock.set(b.conn, arg)
 		return valueOrNil(clock.time, clock.form != formNull), err
+	case UniqueIdentifier:
+		return [16]byte(v), nil
+	case NullUniqueIdentifier:
+		return valueOrNil([16]byte(v.UUID), v.Valid), nil
 	case string:
 		if t, ok := parseGoTime(kind, v); ok {
 			return t, nil
@@ -227,7 +231,7 @@ func (b *Bulk) plain(kind frame.Kind, arg any) (any, error) {
 			return [16]byte(UniqueIdentifier(v).swapped()), nil
 		}
 	case driver.Valuer:
-		plain, err := plainValue(v)
+		plain, err := convert.Unwrap(v)
 		if err != nil {
 			return nil, err
 		}

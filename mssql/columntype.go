@@ -26,7 +26,7 @@ func (r *results) ColumnTypeScanType(i int) reflect.Type {
 		return reflect.TypeFor[int64]()
 	case frame.Float32, frame.Float64:
 		return reflect.TypeFor[float64]()
-	case frame.String:
+	case frame.String, frame.UUID:
 		return reflect.TypeFor[string]()
 	case frame.Date, frame.Time, frame.DateTime, frame.DateTimeOffset:
 		return reflect.TypeFor[time.Time]()

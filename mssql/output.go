@@ -69,23 +69,11 @@ func (v *value) setCurrent(c *Conn, current reflect.Value) error {
 	case isMoney && err == nil:
 		v.typ, v.widen = typeMoney, false
 	case v.untyped:
-		return v.setNullOf(c, current.Type())
+		v.setNull(c, convert.Nullable(current.Type()))
 	case v.form == formTime && current.IsZero() && v.typ.Type != tds.TypeDateTimeOffset && v.typ.Type != tds.TypeTime:
 		v.form, err = formNull, nil // a fresh civil.Date or DateTime1 is no value of its SQL type
 	}
 	return err
-}
-
-// setNullOf gives an untyped NULL the type that a sql.Null[T] would have if it were valid.
-func (v *value) setNullOf(c *Conn, t reflect.Type) error {
-	if t.Kind() == reflect.Struct && t.PkgPath() == "database/sql" && t.Field(0).Name == "V" {
-		*v = value{}
-		_ = v.set(c, reflect.Zero(t.Field(0).Type).Interface()) // only the type is wanted
-		if v.form = formNull; v.typ.Type == 0 {
-			return v.set(c, nil)
-		}
-	}
-	return nil
 }
 
 // readOutput reads a RETURNVALUE token into its destination.

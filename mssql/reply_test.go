@@ -215,12 +215,8 @@ func TestAnOutputsErrorNeverRunsTheStatementAgain(t *testing.T) {
 	equal(t, db.history(), "call")
 }
 
-func TestTimeZoneAndGUIDConversion(t *testing.T) {
-	reply := tdsmock.Columns("at datetime2(0)", "id uniqueidentifier").Result("2024-06-01 12:00:00", [16]byte(sampleID))
-	db := openMock(t, "&timezone=Asia/Tokyo&guid+conversion=true", func(s *session, _ message) { s.Reply(reply, done) })
-	equal(t, readAll(t, db, "a b"), "2024-06-01T12:00:00+09:00 0x00112233445566778899AABBCCDDEEFF")
-
-	var id mssql.UniqueIdentifier
-	check(t, replying(t, reply, done).QueryRow("a b").Scan(new(any), &id))
-	equal(t, id.String(), "00112233-4455-6677-8899-AABBCCDDEEFF")
+func TestTimesAreReadInTheTimeZone(t *testing.T) {
+	reply := tdsmock.Columns("at datetime2(0)", "day date").Result("2024-06-01 12:00:00", "2024-09-08")
+	db := openMock(t, "&timezone=America/Santiago", func(s *session, _ message) { s.Reply(reply, done) })
+	equal(t, readAll(t, db, "a b"), "2024-06-01T12:00:00-04:00 2024-09-08T01:00:00-03:00")
 }

@@ -67,6 +67,17 @@ func TestArgumentsChooseTheirSQLTypes(t *testing.T) {
 		{decomposable{"2.5"}, "nvarchar(4000)", "2.5"},
 		{(*decomposable)(nil), "nvarchar(4000)", "NULL"},
 		{digits("1.50"), "nvarchar(4000)", "1.50"},
+		{[16]byte(sampleID), "nvarchar(4000)", "00112233-4455-6677-8899-aabbccddeeff"},
+		{sql.Null[uint64]{V: math.MaxUint64, Valid: true}, "decimal(20,0)", "18446744073709551615"},
+		{sql.Null[[]byte]{}, "varbinary(8000)", "NULL"},
+		{(*[]byte)(nil), "varbinary(8000)", "NULL"},
+		{new((*[]byte)(nil)), "varbinary(8000)", "NULL"},
+		{(*json.RawMessage)(nil), "varbinary(8000)", "NULL"},
+		{(*sql.Null[[]byte])(nil), "varbinary(8000)", "NULL"},
+		{sql.Null[time.Time]{}, "datetimeoffset(7)", "NULL"},
+		{(*civil.Date)(nil), "date", "NULL"},
+		{(*mssql.UniqueIdentifier)(nil), "uniqueidentifier", "NULL"},
+		{sql.Null[any]{}, "nvarchar(4000)", "NULL"},
 	} {
 		_, err := db.Exec("SELECT @p1", c.arg)
 		check(t, err)

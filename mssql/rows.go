@@ -22,10 +22,7 @@ type results struct {
 var noColumns = new(tds.Metadata)
 
 func (c *Conn) style() convert.Style {
-	if c.config.Encoding.GuidConversion {
-		return convert.Style{WideFloats: true, UUID: convert.UUIDBytes}
-	}
-	return convert.Style{WideFloats: true, UUID: convert.UUIDWireBytes}
+	return convert.Style{WideFloats: true, SwappedUUIDs: !c.config.Encoding.GuidConversion}
 }
 
 // Fields implements [driverkit.Source].

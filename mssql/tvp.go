@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/millrace/millrace/internal/convert"
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/tsql"
 	"github.com/millrace/millrace/internal/sqltext"
@@ -138,7 +139,7 @@ func (c *Conn) fieldType(rows reflect.Value, field reflect.StructField) (tds.Typ
 	case v.typ.Type == 0:
 		return v.typ, err
 	case v.untyped:
-		_ = v.setNullOf(c, field.Type) // cannot fail
+		v.setNull(c, convert.Nullable(field.Type))
 	}
 	switch {
 	case v.widen, v.typ.Type == tds.TypeNVarChar, v.typ.Type == tds.TypeNChar:

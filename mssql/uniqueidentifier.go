@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"fmt"
 	"strings"
+
+	"github.com/millrace/millrace/internal/text"
 )
 
 // UniqueIdentifier is a uniqueidentifier with its bytes in the order of its
@@ -13,11 +15,7 @@ import (
 type UniqueIdentifier [16]byte
 
 // swapped converts between the order of the text and that of the wire.
-func (u UniqueIdentifier) swapped() UniqueIdentifier {
-	u[0], u[1], u[2], u[3] = u[3], u[2], u[1], u[0]
-	u[4], u[5], u[6], u[7] = u[5], u[4], u[7], u[6]
-	return u
-}
+func (u UniqueIdentifier) swapped() UniqueIdentifier { return text.SwapUUID(u) }
 
 // Scan takes 16 bytes in wire order, or the identifier's text.
 func (u *UniqueIdentifier) Scan(src any) error {
@@ -34,10 +32,10 @@ func (u *UniqueIdentifier) Scan(src any) error {
 	return fmt.Errorf("mssql: cannot convert %T to UniqueIdentifier", src)
 }
 
-func (u *UniqueIdentifier) parse(text string) error {
-	b, err := hex.DecodeString(strings.ReplaceAll(text, "-", ""))
+func (u *UniqueIdentifier) parse(s string) error {
+	b, err := hex.DecodeString(strings.ReplaceAll(s, "-", ""))
 	if err != nil || len(b) != len(u) {
-		return fmt.Errorf("mssql: %.40q is not a UniqueIdentifier, which has 32 hexadecimal digits", text)
+		return fmt.Errorf("mssql: %.40q is not a UniqueIdentifier, which has 32 hexadecimal digits", s)
 	}
 	*u = UniqueIdentifier(b)
 	return nil
@@ -59,11 +57,11 @@ func (u UniqueIdentifier) MarshalText() ([]byte, error) { return []byte(u.String
 
 // UnmarshalJSON reads the text from a JSON string. A JSON null changes nothing.
 func (u *UniqueIdentifier) UnmarshalJSON(data []byte) error {
-	text := strings.Trim(string(data), `"`)
-	if text == "" || string(data) == nullText {
+	s := strings.Trim(string(data), `"`)
+	if s == "" || string(data) == nullText {
 		return nil
 	}
-	return u.parse(text)
+	return u.parse(s)
 }
 
 // NullUniqueIdentifier is a [UniqueIdentifier] that may be NULL.

@@ -1,21 +1,20 @@
 package mssql
 
 import (
-	"cmp"
 	"database/sql"
-	"database/sql/driver"
 	"fmt"
 	"math"
 	"reflect"
-	"slices"
 	"strconv"
 	"time"
 	"unicode/utf8"
 
 	"github.com/golang-sql/civil"
 
+	"github.com/millrace/millrace/internal/convert"
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/utf16le"
+	"github.com/millrace/millrace/internal/text"
 )
 
 // A value is a Go value made ready to send: the SQL type that suits it, and its
@@ -81,8 +80,7 @@ var (
 func (v *value) set(c *Conn, arg any) error {
 	switch arg := arg.(type) {
 	case nil:
-		v.setNVarChar(c, "")
-		v.form, v.untyped = formNull, true
+		v.setNull(c, nil)
 	case int:
 		v.setInteger(int64(arg), strconv.IntSize/8)
 	case int64:
@@ -95,6 +93,10 @@ func (v *value) set(c *Conn, arg any) error {
 		v.setInteger(int64(arg), 2)
 	case uint8:
 		v.setInteger(int64(arg), 1)
+	case uint64:
+		if v.setInteger(int64(arg), 8); arg > math.MaxInt64 {
+			v.typ, v.form, v.text = typeUint64, formText, strconv.FormatUint(arg, 10)
+		}
 	case float64:
 		v.setFloat(arg, 8)
 	case float32:
@@ -106,6 +108,8 @@ func (v *value) set(c *Conn, arg any) error {
 	case []byte:
 		v.typ, v.form, v.bytes = textType(tds.TypeVarBinary, tds.Collation{}, len(arg)), formBytes, arg
 		v.nullUnless(arg != nil)
+	case [16]byte: // as text, which a binary column refuses where it would swap a uniqueidentifier's bytes
+		v.setString(c, string(text.AppendUUID(nil, arg)))
 	case time.Time:
 		v.setInstant(arg)
 	default:
@@ -141,9 +145,6 @@ func (v *value) setNamed(c *Conn, arg any) error {
 	case civil.Time:
 		return v.setCivil(typeTime, civil.DateTime{Date: civil.Date{Year: 1, Month: 1, Day: 1}, Time: arg})
 	case UniqueIdentifier:
-		if c.config.Encoding.GuidConversion {
-			arg = arg.swapped() // mirrors what Scan makes of converted bytes
-		}
 		v.typ, v.form, v.id = tds.TypeInfo{Type: tds.TypeGUID, Size: 16}, formID, arg
 	default:
 		return v.setNullable(c, arg)
@@ -198,41 +199,35 @@ func (v *value) setNullable(c *Conn, arg any) (err error) {
 
 // setOther is set for Valuers, pointers and other named types.
 func (v *value) setOther(c *Conn, arg any) error {
-	_, isValuer := arg.(driver.Valuer)
-	r := reflect.ValueOf(arg)
-	if !isValuer && r.CanUint() && r.Uint() > math.MaxInt64 {
-		v.typ, v.form, v.text = typeUint64, formText, strconv.FormatUint(r.Uint(), 10)
-		return nil
-	}
-	if r.Kind() == reflect.Pointer && !r.IsNil() && slices.Contains(knownPackages, r.Type().Elem().PkgPath()) {
-		return v.set(c, r.Elem().Interface())
-	}
-	plain, err := plainValue(arg)
+	plain, err := convert.Unwrap(arg)
 	if err != nil {
 		return err
 	}
-	return v.set(c, plain)
+	if plain != nil {
+		return v.set(c, plain)
+	}
+	// The zero value of another package's struct may not be fit for its Value method.
+	t := convert.Nullable(reflect.TypeOf(arg))
+	if t != nil && t.Kind() == reflect.Struct && convert.IsValuer(t) && t.PkgPath() != "database/sql" && t.PkgPath() != ownPackage {
+		t = nil
+	}
+	v.setNull(c, t)
+	return nil
 }
 
-// plainValue converts an argument as database/sql does, to one of its basic types.
-func plainValue(arg any) (driver.Value, error) {
-	plain, err := driver.DefaultParameterConverter.ConvertValue(arg)
-	// A decimal that has a Decompose method comes back as it is.
-	if valuer, ok := plain.(driver.Valuer); ok {
-		if r := reflect.ValueOf(plain); r.Kind() == reflect.Pointer && r.IsNil() {
-			return nil, nil
-		}
-		plain, err = valuer.Value()
-	}
-	switch plain.(type) {
-	case nil, bool, int64, float64, string, []byte, time.Time:
-		return plain, err
-	}
-	return nil, cmp.Or(err, fmt.Errorf("unsupported type %T", plain))
-}
+var ownPackage = reflect.TypeFor[VarChar]().PkgPath()
 
-// knownPackages have types that database/sql's converter would refuse, or strip of their SQL type.
-var knownPackages = []string{reflect.TypeFor[VarChar]().PkgPath(), reflect.TypeFor[civil.Date]().PkgPath()}
+// setNull declares a NULL as a value of Go type t would be, as the server converts
+// not even a NULL from nvarchar to binary. If t is nil, or says nothing, it is nvarchar.
+func (v *value) setNull(c *Conn, t reflect.Type) {
+	if *v = (value{}); t != nil {
+		_ = v.set(c, reflect.Zero(t).Interface()) // only the type is wanted
+	}
+	if v.typ.Type == 0 {
+		v.setNVarChar(c, "")
+	}
+	v.form, v.untyped = formNull, true
+}
 
 func (v *value) nullUnless(valid bool) {
 	if !valid {

@@ -80,13 +80,13 @@ func (cfg *Config) appendArgument(e *mysqlwire.Execute, value driver.Value) erro
 	return nil
 }
 
-// appendTime writes t in the connection's zone, as briefly as it can. Times go as
-// text, so that the server does with nanoseconds what its sql_mode says.
+// appendTime writes t in the connection's zone, as briefly as it can. It is cut to
+// microseconds, as in Insert: MySQL would round the last moment of a day into the next.
 func (cfg *Config) appendTime(dst []byte, t time.Time) ([]byte, error) {
 	if t.IsZero() {
 		return append(dst, "0000-00-00"...), nil
 	}
-	t = t.Truncate(cfg.timeTruncate).In(cfg.Loc)
+	t = t.Truncate(cfg.timeTruncate).Truncate(time.Microsecond).In(cfg.Loc)
 	if year := t.Year(); year < 1 || year > 9999 {
 		return dst, fmt.Errorf("year %d is not in the range 1 to 9999", year)
 	}

@@ -82,7 +82,7 @@ func TestArgumentsOfEveryType(t *testing.T) {
 					expect(t, db, c.want, "SELECT ?", c.arg)
 				}
 				wantText(t, errorOf(db.Exec("SELECT ?", []int{1})), "unsupported type []int")
-				wantText(t, errorOf(db.Exec("SELECT ?", valuer{1})), "non-Value type int")
+				wantText(t, errorOf(db.Exec("SELECT ?", valuer{valuer{1}})), "not a plain value")
 				wantText(t, errorOf(db.Exec("SELECT ?", sql.Named("a", 1))), `"a"`, "only ? placeholders")
 				wantText(t, errorOf(db.Exec("SELECT ?", time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC))), "argument 1", "year 10000")
 				wantText(t, errorOf(db.Exec("SELECT ?, ?", 1)), "expected 2 arguments, got 1")

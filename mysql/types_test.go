@@ -160,6 +160,9 @@ func checkScanned(t *testing.T, db *sql.DB, cases []typeCase, count int, query s
 		}
 		check(t, rows.Scan(targets...))
 		for i, c := range cases {
+			if v := reflect.ValueOf(values[1+i]); v.Kind() == reflect.Slice && strings.HasPrefix(c.declared, "BIT") {
+				values[1+i] = v.Bytes() // on Go 1.26 their type has a name
+			}
 			if got, want := values[1+i], c.at(row).scanned; !reflect.DeepEqual(got, want) {
 				t.Errorf("%s: %s: got %T %.80q, want %T %.80q", query, c.declared, got, got, want, want)
 			}

@@ -2,6 +2,7 @@ package convert
 
 import (
 	"math/big"
+	"time"
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/slots"
@@ -27,8 +28,9 @@ const (
 // not fit.
 //
 // A float is rounded to a decimal's scale from its shortest digits, so 1.15
-// stays 1.15. Instants and wall clocks are converted through dst's Location.
-// Neither NotNull nor Length is checked.
+// stays 1.15. Instants and wall clocks are converted through dst's Location, but
+// an Instant column that goes to another of instants is read in its own. Neither
+// NotNull nor Length is checked.
 func Cast(dst, src *frame.Column, mode Mode) (int, error) {
 	if SameValues(dst.Type, src.Type) {
 		dst.AppendRange(src, 0, src.Len())
@@ -58,9 +60,15 @@ func SameValues(dst, src frame.Type) bool {
 	case dst.Kind == frame.Time, dst.Kind == frame.Duration:
 		return dst.Scale >= src.Scale
 	case dst.Kind.HasTicks():
-		return dst.Scale >= src.Scale && dst.TicksPerSecond() == src.TicksPerSecond()
+		return dst.Scale >= src.Scale && dst.TicksPerSecond() == src.TicksPerSecond() &&
+			(!dst.Instant || !src.Instant || sameZone(dst.Location, src.Location))
 	}
 	return true
+}
+
+// sameZone relies on a nil location being named UTC.
+func sameZone(a, b *time.Location) bool {
+	return a == b || a.String() == b.String() && a.String() != ""
 }
 
 func castValues(dst, src *frame.Column, mode Mode) (int, error) {
@@ -123,7 +131,7 @@ func castEach(dst, src *frame.Column, mode Mode) (int, error) {
 				return i, err
 			}
 		case src.Kind.IsTemporal() && dst.Kind.IsTemporal():
-			why = appendMoment(dst, momentAt(src, i), mode)
+			why = castMoment(dst, src, i, mode)
 		case src.Kind.IsBytes():
 			why = appendParsed(dst, src.Bytes(i))
 		case !dst.Kind.IsDecimal() || !src.Kind.IsNumber() && src.Kind != frame.Bool:

@@ -1,9 +1,11 @@
 package convert
 
 import (
+	"database/sql"
 	"database/sql/driver"
 	"fmt"
 	"math"
+	"math/big"
 	"time"
 
 	"github.com/millrace/millrace/frame"
@@ -13,14 +15,15 @@ import (
 
 // A Style is a driver's habits in the Go types it gives database/sql, which
 // programs and their Scanners rely on. In every style integers are int64, and
-// decimals, durations and integers above int64 are digits in a []byte.
+// decimals, durations and integers above int64 are digits in a []byte. A UUID is
+// a string, as a Scanner cannot know the order of its bytes.
 type Style struct {
 	TextAsBytes    bool // a String is a []byte
 	WideFloats     bool // a Float32 is a float64
 	DatesAsText    bool // a Date or DateTime is text in a []byte, not a time.Time
 	ZeroDateIsOK   bool // 0000-00-00 is the zero time.Time
-	OddDatesAsText bool // a date that no calendar has is text, not an error
-	UUID           UUIDStyle
+	OddDatesAsText bool // a time that no calendar or clock has is text, not an error
+	SwappedUUIDs   bool // a UUID's bytes are in SQL Server's order
 	// UnknownZone, if not nil, says why the Location of an Instant column cannot be
 	// trusted. Such a column can then be read only as text.
 	UnknownZone error
@@ -33,16 +36,6 @@ func (s *Style) CheckZone(c *frame.Column) error {
 	}
 	return nil
 }
-
-// A UUIDStyle is the form in which a UUID is given.
-type UUIDStyle uint8
-
-// The forms of a UUID.
-const (
-	UUIDText      UUIDStyle = iota // a string
-	UUIDBytes                      // 16 bytes in the order of the text
-	UUIDWireBytes                  // 16 bytes in SQL Server's order
-)
 
 // A Boxer gives single values as database/sql takes them from a driver. The
 // byte slices it returns are lent: they point into the column, or into memory
@@ -83,10 +76,13 @@ func (b *Boxer) Value(c *frame.Column, i int) (driver.Value, error) {
 			return b.time(c, i)
 		}
 	case frame.UUID:
-		return b.uuid(frame.Values[[16]byte](c)[i]), nil
+		return string(b.lend(c.AppendText(b.scratch, i))), nil
 	case frame.Variant:
 		return b.variant(c, i)
 	default:
+		if isWideBit(c) {
+			return bitField(appendBit(nil, c, i)), nil // database/sql does not copy it
+		}
 		if isBit(c) {
 			return b.lend(appendBit(b.scratch, c, i)), nil
 		}
@@ -125,7 +121,7 @@ func (b *Boxer) time(c *frame.Column, i int) (driver.Value, error) {
 	case b.OddDatesAsText:
 		return b.lend(c.AppendText(b.scratch, i)), nil
 	}
-	return nil, misfit(c, i, notInCalendar)
+	return nil, notATime(c, i)
 }
 
 func isZeroDate(c *frame.Column, i int) bool {
@@ -135,15 +131,43 @@ func isZeroDate(c *frame.Column, i int) bool {
 	return frame.Values[int64](c)[i] == math.MinInt64
 }
 
-func (b *Boxer) uuid(id [16]byte) driver.Value {
-	switch b.UUID {
-	case UUIDText:
-		var buf [36]byte
-		return string(text.AppendUUID(buf[:0], id))
-	case UUIDWireBytes:
-		id = text.SwapUUID(id)
+// A bitField is the bytes of a BIT. Given a plain []byte, database/sql would take
+// the byte 49 for the digit 1. It gives this to a []byte as it is, fills a number
+// from its String, and refuses it to a string or a bool.
+type bitField []byte
+
+func (b bitField) String() string { return new(big.Int).SetBytes(b).String() }
+
+// isWideBit leaves out BIT(1): its byte spells no number, and Scanners of flags expect a []byte.
+func isWideBit(c *frame.Column) bool { return isBit(c) && c.Precision != 1 }
+
+// ValueFor is Value where the destination is known, so that it need not suit every other.
+func (b *Boxer) ValueFor(dest any, c *frame.Column, i int) (driver.Value, error) {
+	if c.IsNull(i) {
+		return nil, nil
 	}
-	return b.lend(append(b.scratch, id[:]...))
+	switch dest.(type) {
+	case *string, **string, *sql.NullString, *sql.Null[string]:
+		if isWideBit(c) || b.CheckZone(c) != nil {
+			return b.lend(c.AppendText(b.scratch, i)), nil
+		}
+	case *[]byte, **[]byte, *sql.RawBytes, *sql.Null[[]byte]:
+		if c.Kind == frame.UUID {
+			id := frame.Values[[16]byte](c)[i]
+			if b.SwappedUUIDs {
+				id = text.SwapUUID(id)
+			}
+			return b.lend(append(b.scratch, id[:]...)), nil
+		}
+		if b.CheckZone(c) != nil {
+			return b.lend(c.AppendText(b.scratch, i)), nil
+		}
+	case *any:
+		if isBit(c) {
+			return b.lend(appendBit(b.scratch, c, i)), nil
+		}
+	}
+	return b.Value(c, i)
 }
 
 // lend keeps a grown scratch buffer and returns what was added to it.

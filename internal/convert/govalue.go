@@ -4,7 +4,6 @@ import (
 	"database/sql/driver"
 	"fmt"
 	"math"
-	"reflect"
 	"time"
 
 	"github.com/millrace/millrace/frame"
@@ -73,51 +72,13 @@ func Hold(c *frame.Column, value any) error {
 	case time.Time:
 		return holdTime(c, v)
 	default:
-		plain, err := plainValue(value)
+		plain, err := Unwrap(value)
 		if err != nil {
 			return err
 		}
 		return Hold(c, plain)
 	}
 	return nil
-}
-
-// plainValue turns a pointer, a named type or a Valuer into a type that Hold knows.
-func plainValue(value any) (any, error) {
-	v := reflect.ValueOf(value)
-	if v.Kind() == reflect.Pointer && v.IsNil() {
-		return nil, nil
-	}
-	if valuer, ok := value.(driver.Valuer); ok {
-		plain, err := valuer.Value()
-		if _, again := plain.(driver.Valuer); again && err == nil {
-			err = fmt.Errorf("the Value method of %T returns another Valuer", value)
-		}
-		return plain, err
-	}
-	if plain, ok := Underlying(value); ok {
-		return plain, nil
-	}
-	return nil, fmt.Errorf("a %T is no SQL value; implement driver.Valuer", value)
-}
-
-// Underlying takes a value that is no Valuer one step toward a basic type: to what
-// it points at, or to the widest type of its kind. It reports false if it has none.
-func Underlying(value any) (any, bool) {
-	switch v := reflect.ValueOf(value); {
-	case v.Kind() == reflect.Pointer && v.IsNil():
-		return nil, true
-	case v.Kind() == reflect.Pointer:
-		return v.Elem().Interface(), true
-	case v.CanUint() && v.Kind() != reflect.Uintptr:
-		return v.Uint(), true
-	}
-	plain, err := driver.DefaultParameterConverter.ConvertValue(value)
-	switch plain.(type) {
-	case int64, float64, bool, string, []byte: // and not a decimal, which comes back as it is
-		return plain, err == nil
-	}
-	return nil, false
 }
 
 // Numbered turns the arguments of a driver's methods without a context into the usual form.

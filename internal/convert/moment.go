@@ -18,13 +18,15 @@ type moment struct {
 	offset int   // of that wall clock, in seconds east of UTC
 	dated  bool
 	zoned  bool
+
+	wholeDay bool // it is a date without a time
 }
 
 func momentAt(c *frame.Column, i int) moment {
 	m := moment{dated: true}
 	switch c.Kind {
 	case frame.Date:
-		m.date = frame.Values[int32](c)[i]
+		m.date, m.wholeDay = frame.Values[int32](c)[i], true
 	case frame.Time, frame.Duration:
 		return moment{nanos: frame.Values[int64](c)[i]}
 	case frame.DateTimeOffset:
@@ -74,9 +76,12 @@ func (m moment) placedIn(location *time.Location) (moment, bool) {
 		m.zoned = true
 		return m, true
 	}
-	year, month, day := calendar.Civil(m.date)
-	placed, _ := momentOf(time.Date(year, time.Month(month), day, 0, 0, int(m.nanos/1e9), int(m.nanos%1e9), location))
-	return placed, placed.date == m.date && placed.nanos == m.nanos
+	t, occurs := calendar.At(m.date, m.nanos, location)
+	if !occurs && m.wholeDay {
+		t, occurs = calendar.StartOfDay(m.date, location)
+	}
+	placed, inRange := momentOf(t)
+	return placed, occurs && inRange
 }
 
 // rounded keeps scale decimal places, and reports whether that changed nothing.
@@ -95,6 +100,17 @@ func (m moment) rounded(scale int, withinDay bool) (moment, bool) {
 		m.date, m.nanos = m.date+1, 0
 	}
 	return m, rest == 0
+}
+
+func castMoment(dst, src *frame.Column, i int, mode Mode) string {
+	m := momentAt(src, i)
+	if src.Instant && (dst.Instant || dst.Kind == frame.Timestamp || dst.Kind == frame.DateTimeOffset) && !calendar.Irregular(m.date) {
+		var occurs bool
+		if m, occurs = m.placedIn(src.Location); !occurs {
+			return "never occurs in " + src.Location.String()
+		}
+	}
+	return appendMoment(dst, m, mode)
 }
 
 // appendMoment appends to a column of a date or time kind. It returns "" or why m does not fit.

@@ -2,6 +2,7 @@ package convert
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/calendar"
@@ -126,6 +127,6 @@ func parseMoment(s []byte) (m moment, ok bool) {
 	s, m.offset, m.zoned = text.CutOffset(s)
 	m.offset *= 60
 	m.date, m.nanos, ok = text.ParseDateTime(s)
-	m.dated = true
+	m.dated, m.wholeDay = true, len(s) == len(time.DateOnly)
 	return m, ok && (!m.zoned || !calendar.Irregular(m.date))
 }

@@ -28,11 +28,8 @@ func Times(c *frame.Column, dst slots.Of[time.Time]) (int, error) {
 	}
 	for i := first; i < c.Len(); i++ {
 		t, ok := c.Time(i)
-		switch {
-		case !ok && !c.IsNull(i):
-			return i, misfit(c, i, notInCalendar)
-		case ok && skipped(c, i, t):
-			return i, misfit(c, i, skippedIn(c.Location))
+		if !ok && !c.IsNull(i) {
+			return i, notATime(c, i)
 		}
 		dst.Set(i, t)
 	}
@@ -75,19 +72,12 @@ func utcTimes(c *frame.Column, dst slots.Of[time.Time]) (n int) {
 	return n
 }
 
-// skipped reports whether t shows another wall clock than row i does, as it
-// must when clocks went forward over that reading. A date is only its day.
-func skipped(c *frame.Column, i int, t time.Time) bool {
-	switch c.Kind {
-	case frame.Date:
-		date, _, _ := wallClock(t)
-		return date != frame.Values[int32](c)[i]
-	case frame.DateTime:
-		date, nanos, _ := wallClock(t)
-		wantDate, wantNanos := calendar.Split(frame.Values[int64](c)[i], c.TicksPerSecond())
-		return date != wantDate || nanos != wantNanos
+// notATime is the error for a row, not NULL, that [frame.Column.Time] refuses.
+func notATime(c *frame.Column, i int) error {
+	if calendar.Irregular(momentAt(c, i).date) {
+		return misfit(c, i, notInCalendar)
 	}
-	return false
+	return misfit(c, i, skippedIn(c.Location))
 }
 
 func skippedIn(location *time.Location) string {
@@ -113,9 +103,11 @@ func parseTime(s []byte, location *time.Location) (time.Time, string) {
 	case zoned || location == nil:
 		location = time.UTC
 	}
-	year, month, day := calendar.Civil(date)
-	t := time.Date(year, time.Month(month), day, 0, 0, int(nanos/1e9), int(nanos%1e9), location)
-	if gotDate, gotNanos, _ := wallClock(t); gotDate != date || gotNanos != nanos {
+	t, ok := calendar.At(date, nanos, location)
+	if !ok && len(s) == len(time.DateOnly) {
+		t, ok = calendar.StartOfDay(date, location)
+	}
+	if !ok {
 		return time.Time{}, skippedIn(location)
 	}
 	return t, ""

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"math"
 	"time"
-	"uuid"
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
@@ -31,13 +30,8 @@ func (r *Rows) ScanColumn(scanCtx driver.ScanContext, index int, dest any) error
 	if !c.IsNull(r.row) && r.assign(dest, c, r.row) {
 		return nil
 	}
-	style := r.boxer.UUID
-	switch dest.(type) {
-	case *uuid.UUID, **uuid.UUID, *sql.Null[uuid.UUID]:
-		r.boxer.UUID = convert.UUIDText // ConvertAssign would keep SQL Server's order of the bytes
-	}
-	value, err := r.boxer.Value(c, r.row)
-	if r.boxer.UUID = style; err != nil {
+	value, err := r.boxer.ValueFor(dest, c, r.row)
+	if err != nil {
 		return err
 	}
 	return sql.ConvertAssign(scanCtx, dest, value)

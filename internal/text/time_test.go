@@ -128,7 +128,7 @@ func FuzzUUID(f *testing.F) {
 	f.Fuzz(func(t *testing.T, s string) {
 		id, ok := ParseUUID([]byte(s))
 		upper := strings.ToUpper(s)
-		if ok != pattern.MatchString(s) || ok && (string(AppendUUID(nil, id)) != upper || fmt.Sprintf("%X", id) != strings.ReplaceAll(upper, "-", "")) {
+		if ok != pattern.MatchString(s) || ok && (string(AppendUpperUUID(nil, id)) != upper || string(AppendUUID(nil, id)) != strings.ToLower(s) || fmt.Sprintf("%X", id) != strings.ReplaceAll(upper, "-", "")) {
 			t.Fatalf("ParseUUID(%q) = %x, %v", s, id, ok)
 		}
 	})

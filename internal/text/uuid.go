@@ -2,9 +2,13 @@ package text
 
 import "encoding/hex"
 
-// AppendUUID appends the 36-character form in capitals, as SQL Server writes it.
-func AppendUUID(dst []byte, id [16]byte) []byte {
-	const digits = "0123456789ABCDEF"
+// AppendUUID appends the 36-character form in lower case, as RFC 9562 has it.
+func AppendUUID(dst []byte, id [16]byte) []byte { return appendUUID(dst, id, "0123456789abcdef") }
+
+// AppendUpperUUID appends it in capitals, as SQL Server writes it.
+func AppendUpperUUID(dst []byte, id [16]byte) []byte { return appendUUID(dst, id, "0123456789ABCDEF") }
+
+func appendUUID(dst []byte, id [16]byte, digits string) []byte {
 	for i, b := range id {
 		if i == 4 || i == 6 || i == 8 || i == 10 {
 			dst = append(dst, '-')

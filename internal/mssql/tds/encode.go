@@ -197,7 +197,7 @@ func (c *codec) appendUUID(dst []byte, v [16]byte) ([]byte, error) {
 	case familyBinary:
 		return c.appendSpelled(append(dst, v[:]...), len(dst))
 	}
-	return c.appendSpelled(text.AppendUUID(dst, v), len(dst))
+	return c.appendSpelled(text.AppendUpperUUID(dst, v), len(dst))
 }
 
 // appendSpelled replaces the text that dst holds from start with its value. Using

@@ -13,7 +13,7 @@ import (
 
 const nanosPerDay = calendar.SecondsPerDay * 1e9
 
-var errIrregular = errors.New("the date does not exist in the calendar")
+var errIrregular = errors.New("the date does not exist in the calendar, or the time in its zone")
 
 // A moment is a wall clock's reading, and how far that clock is ahead of UTC.
 type moment struct {

@@ -38,14 +38,3 @@ func TestBitIsReadAsBytesOrDigitsAndNeverGuessed(t *testing.T) {
 	}
 }
 
-// Made into a byte, the digits 49 would be scanned into an int as 1.
-func TestBitIsScannedAsTheServerSentIt(t *testing.T) {
-	for _, flags := range []Flags{0, FlagBinary} {
-		var d Decoder
-		d.Reset([]Column{{Type: TypeBit, Length: 8, Flags: flags}}, Options{})
-		f := frame.New(d.Fields()...)
-		if err := d.DecodeRow(f, []byte("\x0249")); err != nil || f.Column(0).Kind != frame.Bytes || string(f.Column(0).Bytes(0)) != "49" {
-			t.Errorf("flags %d: got %s %q: %v", flags, f.Column(0).Kind, f.Column(0).AppendText(nil, 0), err)
-		}
-	}
-}

@@ -40,11 +40,15 @@ func (c *Column) Field(o Options) frame.Field {
 
 func (c *Column) scanKind(kind frame.Kind, o Options) frame.Kind {
 	switch {
-	case kind.IsDecimal(), c.Type == TypeBit:
+	case kind.IsDecimal():
+		return frame.Bytes
+	case c.Type == TypeBit && (c.bitAsDigits() || c.Length == 1 && c.Table == ""): // database/sql reads either form aright, or refuses it
 		return frame.Bytes
 	case kind == frame.Int8 && c.Length == 1 && o.TinyIntIsBool:
 		return frame.Bool
 	case o.Binary:
+	case c.Type == TypeTiny: // also the type of an expression that mixes one with a YEAR
+		return frame.Int16
 	case kind == frame.Duration, (kind == frame.Date || kind == frame.DateTime) && !o.ParseTime:
 		return frame.Bytes
 	}

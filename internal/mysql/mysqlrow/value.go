@@ -61,7 +61,11 @@ func (d *Decoder) appendPrefixed(c *frame.Column, def *Column, b []byte) error {
 	case d.binary && (kind == frame.Date || kind == frame.DateTime):
 		ok = appendBinaryDate(c, b)
 	default:
-		return convert.AppendParsed(c, b)
+		err := convert.AppendParsed(c, b)
+		if _, whole := text.ParseInt(b); err != nil && whole && def.Type == TypeTiny { // a YEAR, which was mixed with a TINYINT
+			return fmt.Errorf("the server's %s is no TINYINT; %w", b, ErrUnclear)
+		}
+		return err
 	}
 	if !ok {
 		return fmt.Errorf("the bytes %.16x are no such value", b)

@@ -70,7 +70,7 @@ var Samples = []Sample{
 	sample("odd_datetime", kind(frame.DateTime), "DATETIME", "", "0000-00-00 00:00:00", "2024-02-30 01:02:03"),
 	sample("timestamp", scaled(frame.Timestamp, 6), "TIMESTAMP", "DATETIMEOFFSET", "2038-01-19 03:14:07.999999+00:00"),
 	sample("offset", scaled(frame.DateTimeOffset, 7), "VARCHAR", "DATETIMEOFFSET", "2024-01-02 03:04:05.1234567 -09:30"),
-	sample("uuid", kind(frame.UUID), "CHAR", "UNIQUEIDENTIFIER", "01234567-89AB-CDEF-0123-456789ABCDEF"),
+	sample("uuid", frame.Type{Kind: frame.UUID, SQLType: "UNIQUEIDENTIFIER"}, "CHAR", "UNIQUEIDENTIFIER", "01234567-89AB-CDEF-0123-456789ABCDEF"),
 	sample("variant", kind(frame.Variant), "BLOB", "SQL_VARIANT", "42", "text"),
 }
 
