@@ -159,8 +159,7 @@ func TestSourcesAndWarnings(t *testing.T) {
 			if err != nil || json.Unmarshal(stored, &restored) != nil || !reflect.DeepEqual(*plan, restored) {
 				t.Errorf("%+v did not survive JSON: %v", plan, err)
 			}
-			// With one connection, a query locks nothing on the shared server.
-			got := readIDs(t, db, &restored, partition.Options{Connections: 1}, c.args...)
+			got := readIDs(t, db, &restored, partition.Options{}, c.args...)
 			if !slices.Equal(got, c.want) || plan.On != c.on || c.warnings >= 0 && len(plan.Warnings) != c.warnings {
 				t.Errorf("%+v: read %v by %+v", c.source, got, plan)
 			}

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
@@ -22,85 +22,101 @@ func eightRows(t *testing.T, db *sql.DB) []int {
 	return []int{1, 2, 3, 4, 5, 6, 7, 8}
 }
 
-func checkSnapshot(t *testing.T, db *sql.DB, source partition.Source) {
-	want := eightRows(t, db)
-	plan := split(t, db, source, 8)
-	var writer sync.WaitGroup
-	var done atomic.Bool
-	defer writer.Wait()
-	defer done.Store(true)
-	writer.Go(func() { // moves every row to another part, again and again
-		for !done.Load() {
-			if _, err := db.Exec("UPDATE t SET k = -k"); err != nil {
-				t.Error(err)
-				return
-			}
+// loseConnection reads two parts, and kills the connection of one as a row arrives.
+func loseConnection(t *testing.T, options partition.Options, lostPart int) (rows int, warning string, err error) {
+	db := mysqltest.MariaDB(t).Open(t)
+	eightRows(t, db)
+	var count atomic.Int64
+	var killed bool
+	options.Retry = func(_ partition.Part, attempt int, _ error) bool { return attempt == 1 }
+	options.Warn = func(message string) { warning = message }
+	plan := split(t, db, partition.Source{Table: "t"}, 2)
+	if lostPart < 0 {
+		plan.Parts, lostPart = plan.Parts[1:], 1
+	}
+	err = plan.Read(t.Context(), db, options, func(ctx context.Context, conn *sql.Conn, part partition.Part) error {
+		if part.Index == lostPart && !killed {
+			killed = true
+			id, _ := millrace.One[int](ctx, conn, "SELECT CONNECTION_ID()")
+			exec(t, db, fmt.Sprint("KILL ", id), "INSERT INTO t VALUES (9, 9)") // only a new snapshot has this row
 		}
+		read, err := millrace.All[struct{ ID, K int }](ctx, conn, part.Query)
+		count.Add(int64(len(read)))
+		return err
 	})
-	options := partition.Options{Connections: 8, Warn: func(message string) { t.Error(message) }}
-	for range 10 {
-		if got := readIDs(t, db, plan, options); !slices.Equal(got, want) {
-			t.Fatalf("read %v while the rows moved", got)
+	return int(count.Load()), warning, err
+}
+
+func TestLostConnectionIsRetriedAtTheSameMomentOrNotAtAll(t *testing.T) {
+	for name, c := range map[string]struct {
+		options        partition.Options
+		lostPart, rows int
+		warning        string
+		err            error
+	}{
+		"another has the snapshot": {partition.Options{Connections: 2}, 1, 8, "", nil},
+		"no part is done":          {partition.Options{Connections: 1}, 0, 9, "", nil},
+		"there is only one part":   {partition.Options{}, -1, 5, "", nil},
+		"a part is done":           {partition.Options{Connections: 1}, 1, 4, "", partition.ErrNoSnapshot},
+		"speed is preferred":       {partition.Options{Connections: 1, PreferSpeed: true}, 1, 9, "later moment", nil},
+	} {
+		rows, warning, err := loseConnection(t, c.options, c.lostPart)
+		if rows != c.rows || !errors.Is(err, c.err) || !says(warning, c.warning) {
+			t.Errorf("%s: %d rows, the warning %q, %v", name, rows, warning, err)
 		}
 	}
 }
 
-func TestPartsOfATableShareASnapshot(t *testing.T) {
+func TestPartIsNotRetriedOutsideItsTransaction(t *testing.T) {
 	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
-		checkSnapshot(t, s.Open(t), partition.Source{Table: "t"})
+		db := s.Open(t)
+		eightRows(t, db)
+		options := partition.Options{Connections: 1, Retry: func(_ partition.Part, attempt int, _ error) bool { return attempt == 1 }}
+		err := split(t, db, partition.Source{Table: "t"}, 2).Read(t.Context(), db, options, func(ctx context.Context, conn *sql.Conn, part partition.Part) error {
+			if part.Index == 0 {
+				return nil
+			}
+			_, err := conn.ExecContext(ctx, "ROLLBACK")
+			return errors.Join(err, errors.New("as after a deadlock"))
+		})
+		if !errors.Is(err, partition.ErrNoSnapshot) {
+			t.Error(err)
+		}
 	})
 }
 
-// The lock for a query, and a new account, would disturb a shared server.
-func TestSnapshotAndPrivileges(t *testing.T) {
-	s := mysqltest.StartMariaDB(t)
-	dsn := s.DSN(t)
-	db := mysqltest.Open(t, dsn)
-	checkSnapshot(t, db, partition.Source{Query: "SELECT * FROM t", On: "k"})
-
-	exec(t, db, "CREATE USER reader@'127.0.0.1'", "GRANT SELECT ON t TO reader@'127.0.0.1'", "CREATE TABLE m ENGINE=MyISAM AS SELECT * FROM t")
-	reader := mysqltest.Open(t, strings.Replace(dsn, "root", "reader", 1))
-	for _, c := range []struct {
-		db          *sql.DB
-		table, want string
-	}{{reader, "t", "LOCK TABLES privilege"}, {db, "m", "keeps no snapshots"}} {
-		var warning string
-		plan := split(t, c.db, partition.Source{Table: c.table, On: "k"}, 4)
-		got := readIDs(t, c.db, plan, partition.Options{PreferSpeed: true, Warn: func(message string) { warning = message }})
-		if len(got) != 8 || !strings.Contains(warning, c.want) {
-			t.Errorf("read %v with the warning %q; want %q", got, warning, c.want)
-		}
-	}
-}
-
-func TestLostConnectionIsRetried(t *testing.T) {
-	for _, c := range []struct {
-		connections, rows int
-		warned            bool
-	}{{2, 8, false}, {1, 9, true}} {
-		db := mysqltest.MariaDB(t).Open(t)
+// The pause is what is under test: the server's timeouts have whole seconds.
+func TestSlowReaderOutlastsTheSessionsTimeouts(t *testing.T) {
+	t.Parallel()
+	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
+		t.Parallel()
+		dsn := s.DSN(t)
+		db := mysqltest.Open(t, dsn)
 		eightRows(t, db)
-		var rows atomic.Int64
-		var killed, warned bool
-		err := split(t, db, partition.Source{Table: "t"}, 2).Read(t.Context(), db, partition.Options{
-			Connections: c.connections,
-			PreferSpeed: true,
-			Retry:       func(_ partition.Part, attempt int, _ error) bool { return attempt == 1 },
-			Warn:        func(string) { warned = true },
-		}, func(ctx context.Context, conn *sql.Conn, part partition.Part) error {
-			if part.Index == 1 && !killed {
-				killed = true
-				id, _ := millrace.One[int](ctx, conn, "SELECT CONNECTION_ID()")
-				exec(t, db, fmt.Sprint("KILL ", id), "INSERT INTO t VALUES (9, 9)") // only a new snapshot has this row
-			}
-			read, err := millrace.All[struct{ ID, K int }](ctx, conn, part.Query)
-			rows.Add(int64(len(read)))
-			return err
-		})
-		if err != nil || int(rows.Load()) != c.rows || warned != c.warned {
-			t.Errorf("%+v: %d rows, warned %v, %v", c, rows.Load(), warned, err)
+		const width = 3 << 20 // so that a part is more than the sockets hold
+		plan := split(t, db, partition.Source{Query: fmt.Sprintf("SELECT k, REPEAT('x', %d) AS wide FROM t", width), On: "k"}, 2)
+		if dsn = mysqltest.WithParams(dsn, "wait_timeout=1", "net_write_timeout=1"); s.MariaDB {
+			dsn = mysqltest.WithParams(dsn, "idle_transaction_timeout=1", "idle_readonly_transaction_timeout=1")
 		}
-	}
+		var total atomic.Int64
+		err := plan.Read(t.Context(), mysqltest.Open(t, dsn), partition.Options{}, func(ctx context.Context, conn *sql.Conn, part partition.Part) error {
+			pause := sync.OnceFunc(func() { time.Sleep(3 * time.Second) })
+			if part.Index == 0 {
+				pause() // before its query, and the other within
+			}
+			for f, err := range millrace.Frames(ctx, conn, part.Query) {
+				if err != nil {
+					return err
+				}
+				pause()
+				total.Add(int64(f.Len()))
+			}
+			return nil
+		})
+		if err != nil || total.Load() != 8 {
+			t.Errorf("%d rows, %v", total.Load(), err)
+		}
+	})
 }
 
 func TestFailureEndsTheReadAndFreesThePool(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 	"github.com/millrace/millrace/internal/sqltext"
 )
 
-// mysql answers for MySQL and MariaDB. Its SQL means the same in every sql_mode, so
-// it has no empty string, double quote, backslash or ||.
+// mysql answers for MySQL and MariaDB. Its SQL must mean the same in every sql_mode,
+// so it has no empty string, double quote, backslash or ||.
 type mysql struct{}
 
 func (mysql) Name() string            { return "MySQL" }
@@ -101,9 +101,10 @@ func (mysql) indexes(ctx context.Context, db millrace.Querier, t Table) ([]Index
 		FROM information_schema.STATISTICS WHERE COLUMN_NAME IS NOT NULL AND %s ORDER BY SEQ_IN_INDEX`)
 }
 
+const fromUnversioned = "FROM information_schema.TABLES JOIN information_schema.ENGINES USING (ENGINE) WHERE TRANSACTIONS <> 'YES'"
+
 func (mysql) lacksTransactions(ctx context.Context, db millrace.Querier, t Table) (bool, error) {
-	engines, err := askAbout[string](ctx, db, t, `
-		SELECT ENGINE FROM information_schema.TABLES JOIN information_schema.ENGINES USING (ENGINE) WHERE TRANSACTIONS <> 'YES' AND %s`)
+	engines, err := askAbout[string](ctx, db, t, "SELECT ENGINE "+fromUnversioned+" AND %s")
 	return len(engines) > 0, err
 }
 
@@ -283,43 +284,41 @@ func (d mysql) Snapshot(ctx context.Context, conn *sql.Conn, query string, state
 	if err != nil {
 		return Snapshot{}, err
 	}
-	tables, withs := mentions(d, tokensOf(&g.Syntax, query))
 	found := mysqlSources{seen: map[string]bool{}}
 	if err := found.search(ctx, conn, &g.Syntax, query); err != nil && !means(err, unsupported) {
 		return Snapshot{}, fmt.Errorf("asking for the engines of the tables: %w", err)
 	}
-	lock := func(ctx context.Context, conn *sql.Conn) error { return lockMySQL(ctx, conn, query, tables, withs) }
+	lock := func(ctx context.Context, conn *sql.Conn) error {
+		return lockMySQL(ctx, conn, query, mentions(d, tokensOf(&g.Syntax, query)))
+	}
 	if found.unversioned != "" {
-		return Snapshot{Begin: lock, Locks: true, Unshared: "the engine of " + found.unversioned + " keeps no snapshots"}, nil
+		return Snapshot{Begin: lock, Locks: true, Unshared: found.unversioned}, nil
 	}
 	begin := run(repeatable, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY", "SAVEPOINT millrace")
-	s := Snapshot{Begin: begin, Check: []string{"ROLLBACK TO SAVEPOINT millrace"}}
-	if found.function != "" {
-		s.Unshared = "the stored function " + found.function + " may read any table"
-	}
+	s := Snapshot{Begin: begin, Check: []string{"ROLLBACK TO SAVEPOINT millrace"}, Unshared: found.unknown}
 	s.Share = func(ctx context.Context, conns []*sql.Conn, spare *sql.Conn) error {
 		if err := checkOneMySQL(ctx, append([]*sql.Conn{spare}, conns...)); err != nil {
 			return err
 		}
-		defer Execute(ctx, spare, "UNLOCK TABLES") //nolint:errcheck // closing unlocks too, but later
-		err := lock(ctx, spare)
+		// The timeout frees the writers if this client stalls.
+		err := cmp.Or(Execute(ctx, spare, "SET wait_timeout = 30"), lock(ctx, spare))
 		for i := 0; i < len(conns) && err == nil; i++ {
 			err = begin(ctx, conns[i])
 		}
-		return err
+		return cmp.Or(err, Execute(ctx, spare, "UNLOCK TABLES")) // which fails if the lock was lost meanwhile
 	}
 	return s, nil
 }
 
 // lockMySQL keeps out the writers of a query's tables, and of no others.
-func lockMySQL(ctx context.Context, conn *sql.Conn, query string, tables []mention, withs []string) error {
+func lockMySQL(ctx context.Context, conn *sql.Conn, query string, tables []mention) error {
 	var locks []string
 	for _, t := range tables {
 		lock := t.String()
 		if t.alias != "" {
 			lock += " AS " + sqltext.MySQL.Quote(t.alias)
 		}
-		if !slices.Contains(locks, lock+" READ") && (len(t.parts) > 1 || !slices.Contains(withs, t.parts[0])) {
+		if !slices.Contains(locks, lock+" READ") && !t.isWith {
 			locks = append(locks, lock+" READ")
 		}
 	}
@@ -357,8 +356,8 @@ func checkOneMySQL(ctx context.Context, conns []*sql.Conn) error {
 
 // mysqlSources are what a query reads, through any views, that a snapshot or a lock does not cover.
 type mysqlSources struct {
-	unversioned string // a table whose engine keeps no snapshots
-	function    string // a stored one
+	unversioned string // says which table keeps no snapshots
+	unknown     string // says what may read tables that it does not name
 	seen        map[string]bool
 }
 
@@ -373,29 +372,42 @@ func (s *mysqlSources) search(ctx context.Context, conn *sql.Conn, syntax *sqlte
 	if len(called) > 0 {
 		stored, err := millrace.All[string](ctx, conn, "SELECT ROUTINE_NAME FROM information_schema.ROUTINES WHERE ROUTINE_TYPE = 'FUNCTION' AND ROUTINE_NAME IN (?"+
 			strings.Repeat(", ?", len(called)-1)+")", called...)
-		if s.function = cmp.Or(s.function, cmp.Or(stored...)); err != nil {
-			return err
-		}
-	}
-	tables, _ := mentions(mysql{}, tokens)
-	for _, t := range tables {
-		if s.seen[t.String()] {
-			continue
-		}
-		s.seen[t.String()] = true
-		if lacks, err := (mysql{}).lacksTransactions(ctx, conn, t.Table); err != nil || lacks {
-			if lacks {
-				s.unversioned = t.String()
-			}
-			return err
-		}
-		views, err := askAbout[sql.NullString](ctx, conn, t.Table, "SELECT VIEW_DEFINITION FROM information_schema.VIEWS WHERE %s")
-		if err == nil && len(views) > 0 {
-			err = s.search(ctx, conn, &sqltext.MySQL, views[0].String)
-		}
 		if err != nil {
 			return err
+		} else if len(stored) > 0 {
+			s.unknown = "the stored function " + stored[0] + " may read any table"
+		}
+	}
+	for _, t := range mentions(mysql{}, tokens) {
+		if !s.seen[t.String()] && s.unversioned == "" {
+			s.seen[t.String()] = true
+			if err := s.searchTable(ctx, conn, t.Table); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+func (s *mysqlSources) searchTable(ctx context.Context, conn *sql.Conn, t Table) error {
+	views, err := askAbout[struct{ Name, Definition sql.NullString }](ctx, conn, t,
+		"SELECT TABLE_SCHEMA AS name, VIEW_DEFINITION AS definition FROM information_schema.VIEWS WHERE %s")
+	switch {
+	case err != nil:
+		return err
+	case len(views) == 0:
+		lacks, err := mysql{}.lacksTransactions(ctx, conn, t)
+		if lacks {
+			s.unversioned = fmt.Sprintf("the engine of %s keeps no snapshots", t)
+		}
+		return err
+	case views[0].Definition.String != "":
+		return s.search(ctx, conn, &sqltext.MySQL, views[0].Definition.String)
+	}
+	s.unknown = fmt.Sprintf("it takes the SHOW VIEW privilege to tell what %s reads", t)
+	suspects, err := millrace.All[string](ctx, conn, "SELECT TABLE_NAME "+fromUnversioned+" AND TABLE_SCHEMA = ? LIMIT 1", views[0].Name.String)
+	if len(suspects) > 0 {
+		s.unversioned = fmt.Sprintf("%s, and the engine of %s beside it keeps no snapshots", s.unknown, suspects[0])
+	}
+	return err
 }

@@ -32,7 +32,8 @@ func run(statements ...string) func(context.Context, *sql.Conn) error {
 // A mention is a table as a query names it.
 type mention struct {
 	Table
-	alias string
+	alias  string
+	isWith bool // a WITH clause gives that name, so it may be no table
 }
 
 // A clause is how far a query, or what one pair of brackets holds, has got.
@@ -63,9 +64,10 @@ func tokensOf(syntax *sqltext.Syntax, text string) (tokens []sqltext.Token) {
 	return append(tokens, sqltext.Token{}, sqltext.Token{}) // so that looking ahead needs no check
 }
 
-// mentions finds the tables of a query, and the names that its WITH clauses give.
-// It is no parser: whoever needs all of the tables has the server confirm them.
-func mentions(d Dialect, tokens []sqltext.Token) (tables []mention, withs []string) {
+// mentions finds the tables of a query. It is no parser: whoever needs all of them
+// has the server confirm the list.
+func mentions(d Dialect, tokens []sqltext.Token) (tables []mention) {
+	var withs []string
 	open := []clause{{}}
 	for i := 0; tokens[i].Kind != sqltext.End; i++ {
 		c := &open[len(open)-1]
@@ -82,13 +84,13 @@ func mentions(d Dialect, tokens []sqltext.Token) (tables []mention, withs []stri
 			*c = clause{selects: true}
 		case token.Is("WITH") && (!c.selects && !c.inTables || c.wantName):
 			*c = clause{inWith: true, wantName: true}
-		case token.Is("FROM") && c.selects, token.Is("TABLE"):
+		case token.Is("FROM") && c.selects, isOneOf(token, "JOIN TABLE"):
 			c.inTables, c.wantName = true, true
-		case token.Is("FOR") && isOneOf(tokens[i+1], "JOIN ORDER GROUP"): // of an index hint
+		case token.Is("FOR") && isOneOf(tokens[i+1], "JOIN ORDER GROUP"), token.Is("DISTINCT") && tokens[i+1].Is("FROM"): // an index hint, a comparison
 			i++
 		case isOneOf(token, afterTables):
 			c.inTables, c.wantName = false, false
-		case isOneOf(token, ", JOIN STRAIGHT_JOIN"):
+		case isOneOf(token, ", STRAIGHT_JOIN"):
 			c.wantName = c.inTables || c.inWith
 		case !c.wantName || !isName(token) || isOneOf(token, "RECURSIVE LATERAL"):
 		case c.inWith:
@@ -96,11 +98,12 @@ func mentions(d Dialect, tokens []sqltext.Token) (tables []mention, withs []stri
 		default:
 			m, n := readMention(d, tokens[i:])
 			if c.wantName, i = false, i+n-1; !token.Is("DUAL") && !token.Is("JSON_TABLE") {
+				m.isWith = len(m.parts) == 1 && slices.ContainsFunc(withs, func(name string) bool { return strings.EqualFold(name, m.parts[0]) })
 				tables = append(tables, m)
 			}
 		}
 	}
-	return tables, withs
+	return tables
 }
 
 // readMention reads a dotted name and its alias, and says how many tokens the name has.

@@ -258,12 +258,12 @@ func (d sqlServer) Snapshot(ctx context.Context, conn *sql.Conn, query string, s
 	if !isOneOf(tokens[0], "SELECT ( WITH") { // such as a procedure, whose transactions are its own
 		return s, nil
 	}
-	tables, _ := mentions(d, tokens)
+	tables := slices.DeleteFunc(mentions(d, tokens), func(m mention) bool { return m.isWith })
 	kept, err := d.versionsKept(ctx, conn, tables)
 	switch {
 	case means(err, unsupported) && statements == 1:
 		return s, nil
-	case err != nil && !means(err, unsupported):
+	case err != nil && !means(err, unsupported|mistake):
 		return s, fmt.Errorf("asking whether the database keeps row versions: %w", err)
 	case kept.PerStatement && statements == 1:
 		s.Begin = run(level + "READ COMMITTED")
