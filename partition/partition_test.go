@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"reflect"
@@ -130,6 +131,34 @@ func TestEveryRowIsReadOnceOnSQLServer(t *testing.T) {
 	if got := readIDs(t, db, plan, partition.Options{}, 1); !slices.Equal(got, []int{2, 30}) {
 		t.Errorf("read %v", got)
 	}
+
+	moveAll := func() {
+		// Without row versions the writer must wait, and gives up.
+		_, _ = db.Exec("SET LOCK_TIMEOUT 500; UPDATE " + table + " SET id = id + 100")
+	}
+	plan = split(t, db, partition.Source{Table: table}, 4)
+	observe(t, db, plan, true, func() {}).expect(t, []int{1, 2, 30}, 4, "not read at one moment")
+	observe(t, db, plan, false, moveAll).expect(t, []int{1, 2, 30}, 1, "one connection")
+}
+
+// No DSN names a zone here, so the driver may refuse to read a TIMESTAMP as a time.
+func TestTimestampOnAServerOutsideUTC(t *testing.T) {
+	t.Setenv("TZ", "CET-1CEST")
+	dsn := mysqltest.StartMariaDB(t, "--default-time-zone=+09:00").DSN(t)
+	db := mysqltest.Open(t, dsn)
+	exec(t, db, "CREATE TABLE t (id INT, at TIMESTAMP NOT NULL PRIMARY KEY)",
+		"INSERT INTO t VALUES (1, '2024-10-27 09:00:00'), (2, '2024-10-27 09:30:00'), (3, '2024-10-27 10:00:00'), (4, '2024-10-27 10:30:00')")
+	source := partition.Source{Table: "t", Columns: []string{"id"}}
+	plan := split(t, db, source, 4)
+	for _, part := range plan.Parts {
+		if id, err := millrace.One[int](t.Context(), db, part.Query); id != part.Index+1 || len(plan.Parts) != 4 {
+			t.Errorf("%s: %d, %v", part.Query, id, err)
+		}
+	}
+	exec(t, db, "SET GLOBAL time_zone = 'SYSTEM'")
+	if _, err := partition.Split(t.Context(), mysqltest.Open(t, dsn), source, 4); err == nil || !strings.Contains(err.Error(), "set time_zone") {
+		t.Errorf("in a zone that repeats an hour: %v", err)
+	}
 }
 
 func TestSourcesAndWarnings(t *testing.T) {
@@ -200,7 +229,12 @@ func TestRefusals(t *testing.T) {
 			t.Errorf("%+v: %v; want %q", c.source, err, c.want)
 		}
 	}
-	if _, err := partition.Split(t.Context(), db, query("SELECT * FROM t"), 10_001); err == nil {
+	for want, source := range map[error]partition.Source{partition.ErrNoKey: {Table: "t"}, partition.ErrUnrepeatable: query("SELECT * FROM t LIMIT 1")} {
+		if _, err := partition.Split(t.Context(), db, source, 4); !errors.Is(err, want) {
+			t.Errorf("%+v: %v", source, err)
+		}
+	}
+	if _, err := partition.Split(t.Context(), db, query("SELECT * FROM t"), partition.MaxParts+1); err == nil {
 		t.Error("too many parts were made")
 	}
 }

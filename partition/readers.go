@@ -56,28 +56,34 @@ func (r *readers) open(ctx context.Context, parts []Part, n int) (err error) {
 		}
 		why = err.Error()
 	}
-	if r.options.PreferSpeed && (n > 1 || r.snapshot.Locks) {
-		r.snapshot = dialect.Snapshot{}
-		r.warn("the rows are not read at one moment (" + why + "): " + ownMoments)
-		conns, err = r.connect(ctx, conns, n)
-		return err
-	}
-	for _, conn := range conns[1:] {
-		dialect.Discard(conn)
-	}
-	conns = conns[:1]
-	if err := r.snapshot.Begin(ctx, conns[0]); err != nil {
-		if len(parts) == 1 || ctx.Err() != nil {
-			return fmt.Errorf("starting a snapshot: %w", err)
+	if !r.options.PreferSpeed || n == 1 && !r.snapshot.Locks {
+		for _, conn := range conns[1:] {
+			dialect.Discard(conn)
 		}
-		if r.snapshot.Locks {
-			err = fmt.Errorf("%s, and %w", why, err)
+		conns = conns[:1]
+		if err = r.beginAlone(ctx, conns[0], why, n > 1); err == nil || ctx.Err() != nil || len(parts) == 1 {
+			return err
 		}
-		return fmt.Errorf("%w: %w; read in one part, or prefer speed", ErrNoSnapshot, err)
+		if why = err.Error(); !r.options.PreferSpeed {
+			return fmt.Errorf("%w: %w; read in one part, or prefer speed", ErrNoSnapshot, err)
+		}
 	}
-	if r.snapshot.Locks {
+	r.snapshot = dialect.Snapshot{}
+	r.warn("the rows are not read at one moment (" + why + "): " + ownMoments)
+	conns, err = r.connect(ctx, conns, n)
+	return err
+}
+
+// beginAlone starts the moment of a connection that reads all parts, and says what that costs.
+func (r *readers) beginAlone(ctx context.Context, conn *sql.Conn, why string, wantedMore bool) error {
+	switch err := r.snapshot.Begin(ctx, conn); {
+	case err != nil && r.snapshot.Locks:
+		return fmt.Errorf("%s, and %w", why, err)
+	case err != nil:
+		return fmt.Errorf("starting a snapshot: %w", err)
+	case r.snapshot.Locks:
 		r.warn("to show one moment, one connection reads all rows, and their writers wait until it is done: " + why)
-	} else if n > 1 {
+	case wantedMore:
 		r.warn("to show one moment, one connection reads all parts: " + why)
 	}
 	return nil
