@@ -46,7 +46,7 @@ const MaxParts = 10_000
 // The refusals that code can act on. They come wrapped with their cause.
 var (
 	// ErrNoKey says that [Source.On] must name another column.
-	ErrNoKey = errors.New("there is no column to split on")
+	ErrNoKey = dialect.ErrNoKey
 	// ErrUnrepeatable says that a query or a condition would mean something else in parts.
 	ErrUnrepeatable = errors.New("the query cannot be split")
 	// ErrNoSnapshot says that [Plan.Read] cannot show all parts at one moment.

@@ -220,7 +220,7 @@ func TestRefusals(t *testing.T) {
 		{partition.Source{Table: "t"}, "no primary key"},
 		{partition.Source{Table: "missing"}, "doesn't exist"},
 		{partition.Source{Table: "t", On: "name"}, `"name" is of type TEXT`},
-		{partition.Source{Table: "t", On: "y"}, `"y": it is of type YEAR`},
+		{partition.Source{Table: "t", On: "y"}, `"y": there is no column to split on: a YEAR`},
 		{partition.Source{Table: "t", On: "z"}, `column "z"`},
 		{partition.Source{Query: "SELECT 1"}, "name the column"},
 		{partition.Source{}, "either a table or a query"},

@@ -174,13 +174,13 @@ func (r *mysqlRow) sized(t frame.Type, bytesEach int, fixed, unlimited string) s
 func (d mysql) extremes(ctx context.Context, db millrace.Querier, key string, t frame.Type) (string, []string, error) {
 	switch {
 	case t.SQLType == "YEAR", t.SQLType == "BIT":
-		return "", nil, fmt.Errorf("it is of type %s, which does not compare as a number does; name an integer, date or time column", t)
+		return "", nil, fmt.Errorf("%w: a %s does not compare as a number does; name an integer, date or time column", ErrNoKey, t)
 	case t.Kind.IsInteger(), t.Kind.IsDecimal():
 		return "MIN(" + key + "), MAX(" + key + ")", nil, nil
 	case t.SQLType == "TIMESTAMP":
 		// In an hour that happens twice, an index orders a TIMESTAMP one way and a condition another.
 		if _, fixed, err := d.Offset(ctx, db); err != nil || !fixed {
-			return "", nil, cmp.Or(err, errors.New("it is a TIMESTAMP, and the session's time zone may repeat an hour; set time_zone to '+00:00' in the DSN"))
+			return "", nil, cmp.Or(err, fmt.Errorf("%w: a TIMESTAMP may repeat an hour in the session's zone; set time_zone to '+00:00' in the DSN", ErrNoKey))
 		}
 	}
 	// As text, the times pass any driver unchanged. A zero date would stretch the range.

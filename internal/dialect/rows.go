@@ -2,11 +2,15 @@ package dialect
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
 )
+
+// ErrNoKey is the error for a column whose values conditions cannot divide.
+var ErrNoKey = errors.New("there is no column to split on")
 
 // Rows are something to select from: those of a table that meet a condition, or a query's.
 type Rows struct {
@@ -42,7 +46,7 @@ func (r Rows) Fields(ctx context.Context, db millrace.Querier, names []string) (
 }
 
 // Extremes yields one row, with the least and the greatest value of a column, which
-// may come as text. It fails for a column that [Rows.Ranges] could not divide.
+// may come as text. It yields an [ErrNoKey] for a column that [Rows.Ranges] could not divide.
 func (r Rows) Extremes(ctx context.Context, db millrace.Querier, key frame.Field) frame.Stream {
 	list, conditions, err := r.dialect.extremes(ctx, db, r.dialect.syntax().Quote(key.Name), key.Type)
 	if err != nil {
