@@ -119,7 +119,7 @@ func (w *bulkWriter) cells(literals bool) []cell {
 				introducer = "_" + w.session.charset
 			}
 			cells[i] = func(dst []byte, row int) []byte {
-				return appendQuoted(append(dst, introducer...), column.Bytes(row), dialect{})
+				return appendQuoted(append(dst, introducer...), column.Bytes(row), true)
 			}
 		case t.isBytes():
 			cells[i] = func(dst []byte, row int) []byte { return appendField(dst, column.Bytes(row)) }

@@ -130,7 +130,7 @@ func (c *conn) describe(parts []string) (*table, error) {
 			return nil, malformed("SHOW FULL COLUMNS has too few columns")
 		}
 		field := frame.Field{Name: row[name], Type: parseType(row[sqlType]), NotNull: row[null] == "NO"}
-		field.Location = c.cfg.Loc
+		field.Location = c.zone.location
 		t.columns = append(t.columns, target{
 			Field:         field,
 			charset:       charsetOf(row[collation]),

@@ -2,7 +2,6 @@ package mysql
 
 import (
 	"database/sql/driver"
-	"sync/atomic"
 
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 )
@@ -18,15 +17,11 @@ type statementCache struct {
 	clock      uint64
 	grew       bool     // since the last trim
 	closing    []uint32 // statements to close once the connection is free
-
-	refusals *atomic.Uint32 // the connector's count
-	seen     uint32
 }
 
 // get returns the statement for query, unless it has run with other types of argument.
 // MySQL remembers those, and would convert a later string to an earlier number's type.
 func (sc *statementCache) get(query string, args []driver.NamedValue) *statement {
-	sc.heedRefusals()
 	s := sc.statements[query]
 	if s == nil {
 		return nil
@@ -40,16 +35,12 @@ func (sc *statementCache) get(query string, args []driver.NamedValue) *statement
 	return s
 }
 
-// heedRefusals gives the server its statements back if it has run out of room, and
-// from then on keeps half as many.
-func (sc *statementCache) heedRefusals() {
-	if refusals := sc.refusals.Load(); refusals != sc.seen {
-		sc.seen = refusals
-		if held := len(sc.statements); held > 0 {
-			sc.capacity = max(held/2, 1)
-		}
-		sc.clear()
+// shrink gives the server its statements back, and from then on keeps half as many.
+func (sc *statementCache) shrink() {
+	if held := len(sc.statements); held > 0 {
+		sc.capacity = max(held/2, 1)
 	}
+	sc.clear()
 }
 
 // add keeps s, or else has it closed after the call.
@@ -95,6 +86,38 @@ func (sc *statementCache) trim() {
 		}
 		if sc.grew = len(sc.statements) > sc.capacity || size > maxCacheBytes; sc.grew {
 			sc.remove(victim)
+		}
+	}
+}
+
+// tracking is whether the server reports a change to the variables in preparedWith.
+type tracking uint8
+
+const (
+	untracked tracking = iota
+	tracked
+	untrackable
+)
+
+// preparedWith are the variables that a server may build into a prepared statement,
+// but for those whose changes it reports unasked.
+const preparedWith = "div_precision_increment,group_concat_max_len,lc_time_names,default_week_format," +
+	"sql_select_limit,sql_auto_is_null,max_sort_length,collation_connection"
+
+// beforeCall keeps a procedure that sets a variable from leaving statements out of date.
+func (c *conn) beforeCall() {
+	if c.tracking == untracked && len(c.cache.statements) > 0 {
+		c.tracking = untrackable
+		const track = "SET session_track_system_variables = CONCAT_WS(',', NULLIF(@@session_track_system_variables, ''), '" + preparedWith + "')"
+		if c.caps.Has(mysqlwire.CapSessionTrack) && c.simple(append(c.beginQuery(), track...)) == nil {
+			c.tracking = tracked
+		}
+	}
+	if c.tracking == untrackable {
+		for _, s := range c.cache.statements {
+			if s.verb != verbCall {
+				c.cache.remove(s)
+			}
 		}
 	}
 }

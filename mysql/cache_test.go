@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/millrace/millrace"
@@ -169,12 +170,82 @@ func TestServerOutOfPreparedStatements(t *testing.T) {
 	expect(t, second, `a\'b`, "SELECT ?", `a\'b`) // it has none to give up, so this is text
 	equal(t, "executions", counter(t, second, "Com_stmt_execute"), 0)
 	expect(t, first, "1", "SELECT ? c0", 1) // the other connection makes room
-	equal(t, "open statements", counter(t, first, "Prepared_stmt_count"), 1)
+	equal(t, "open statements", counter(t, first, "Prepared_stmt_count"), 0)
 
 	for i := range 20 {
 		expect(t, second, "1", fmt.Sprintf("SELECT ? c%d", i), 1)
 	}
 	equal(t, "executions", counter(t, second, "Com_stmt_execute"), 20)
+}
+
+func TestIdleConnectionsGiveUpTheirStatements(t *testing.T) {
+	t.Parallel()
+	dsn := mysqltest.StartMariaDB(t, "--max-prepared-stmt-count=4").DSN(t)
+	idle, db := single(t, dsn), single(t, dsn)
+	exec(t, db, "CREATE TABLE t (f FLOAT) AS SELECT 16777216 f")
+	for i := range 4 {
+		expect(t, idle, "1", fmt.Sprintf("SELECT ? c%d", i), 1)
+	}
+	for i := range 4 {
+		defer must(db.Prepare(fmt.Sprint("SELECT ", i))).Close()
+	}
+	// The program's own statements now take all the room.
+	wantText(t, errorOf(millrace.One[float32](t.Context(), idle, "SELECT f FROM t")), `column "f"`, "max_prepared_stmt_count")
+	wantText(t, errorOf(millrace.One[float64](t.Context(), idle, "SELECT PI() p FROM t WHERE ?", true)), `column "p"`)
+	equal(t, "as a DOUBLE", must(millrace.One[float64](t.Context(), idle, "SELECT CAST(f AS DOUBLE) FROM t")), 16777216)
+}
+
+func TestCrowdedPoolLosesNoReply(t *testing.T) {
+	t.Parallel()
+	db := mysqltest.StartMariaDB(t, "--max-prepared-stmt-count=6").Open(t)
+	db.SetMaxIdleConns(8)
+	var callers sync.WaitGroup
+	for caller := range 8 {
+		callers.Go(func() {
+			for i := range 100 {
+				expect(t, db, fmt.Sprint(caller+i%9), fmt.Sprint("SELECT ? + ", i%9), caller)
+			}
+		})
+	}
+	callers.Wait()
+}
+
+func TestCachedStatementFollowsAProcedure(t *testing.T) {
+	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
+		for _, link := range []*tap{{}, {classic: true}} {
+			db := openTapped(t, s.DSN(t), link)
+			exec(t, db, "CREATE PROCEDURE p(n INT) SET div_precision_increment = n")
+			exec(t, db, "CREATE PROCEDURE nothing() DO 1")
+			third := func() string { return must(millrace.One[string](t.Context(), db, "SELECT 1/3")) }
+			equal(t, "1/3", third(), "0.3333")
+			exec(t, db, "CALL p(6)")
+			equal(t, "1/3", third(), "0.333333")
+			exec(t, db, "CALL p(?)", 2)
+			equal(t, "1/3", third(), "0.33")
+
+			before := link.writes.Load()
+			exec(t, db, "CALL nothing()")
+			third()
+			equal(t, "the statement was kept", link.writes.Load()-before == 2, !link.classic)
+		}
+	})
+}
+
+func TestTypedReadsSeeTheLastStatementsDiagnostics(t *testing.T) {
+	eachDB(t, "", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
+		exec(t, db, "CREATE TABLE t (n INT)")
+		one := func(query string, args ...any) int { return must(millrace.One[int](t.Context(), db, query, args...)) }
+		for range 2 {
+			exec(t, db, "INSERT INTO t VALUES (1), (2)")
+			equal(t, "warnings", one("SELECT @@warning_count"), 0)
+			exec(t, db, "DO 1/0, 2/0")
+			equal(t, "warnings", one("SELECT @@session.WARNING_COUNT + ?", 0), 2)
+			exec(t, db, "INSERT INTO t VALUES (1), (2)")
+			equal(t, "errors", one("SELECT @@error_count"), 0)
+			exec(t, db, "INSERT INTO t VALUES (1), (?)", 2)
+			equal(t, "rows", one("SELECT ROW_COUNT()"), 2)
+		}
+	})
 }
 
 func TestAnEarlierArgumentDoesNotRoundALaterResult(t *testing.T) {

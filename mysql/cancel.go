@@ -3,72 +3,107 @@ package mysql
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strconv"
-	"strings"
 	"time"
+
+	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 )
 
-// These two are variables for tests' sake.
+// These are variables for tests' sake.
 var (
-	// killTimeout bounds the second connection that KillQueryOnCancel makes.
-	killTimeout = 2 * time.Second
+	// A cancelled call waits killWait for its KILL, which then goes on alone until killTimeout.
+	killWait, killTimeout = 500 * time.Millisecond, 5 * time.Second
 	// A reply that its reader has left is drained for abandonTime or abandonBytes, and
 	// then its connection is dropped.
 	abandonTime = 250 * time.Millisecond
 )
 
-const abandonBytes = 16 << 20
+const (
+	abandonBytes = 16 << 20
+	// killAttempts lets a load balancer lead to other servers first.
+	killAttempts = 5
+)
+
+var identityQuestions = []string{"CONNECTION_ID()", "@@hostname", "@@port"}
+
+// identityOf tells a server from others behind the same address. It is empty if the
+// server will not say, or if id is a proxy's number, and so someone else's on the server.
+func identityOf(known facts, id uint32) string {
+	host := known["@@hostname"]
+	if host == "" || host == mysqlwire.NullText || known["CONNECTION_ID()"] != strconv.FormatUint(uint64(id), 10) {
+		return ""
+	}
+	return host + ":" + known["@@port"]
+}
 
 // interrupt ends the call in progress, from another goroutine. The connection is never
 // used again, so a KILL that comes late cannot hit a later statement.
 func (c *conn) interrupt() {
 	c.socket.raw.Close()
-	if !c.killable {
+	if c.killAt == "" {
 		return
 	}
-	if err := c.kill(); err != nil {
-		c.cfg.Logger.Print("mysql: the cancelled statement may still be running: ", err)
+	killed := make(chan error, 1)
+	pool, logger, id, server := c.pool, c.cfg.Logger, c.id, c.killAt
+	pool.kills.start(func() {
+		err := pool.kill(id, server)
+		if err != nil {
+			logger.Print("mysql: the cancelled statement may still be running: ", err)
+		}
+		killed <- err
+	})
+	select {
+	case err := <-killed:
+		c.unstopped.Store(err != nil)
+	case <-time.After(killWait):
+		c.unstopped.Store(true)
 	}
 }
 
-func (c *conn) kill() error {
+var errOtherServer = errors.New("its address now leads to another server, where the same number is someone else's connection")
+
+// kill ends a server's connection over a new one.
+func (p *connector) kill(id uint32, server string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), killTimeout)
 	defer cancel()
-	cfg := c.cfg.Clone()
-	if cfg.beforeConnect != nil { // the password may have expired
-		if err := errors.Join(cfg.beforeConnect(ctx, cfg), cfg.complete()); err != nil {
-			return err
-		}
-	}
-	cfg.killQueryOnCancel, cfg.DBName, cfg.Params = false, "", nil
-	killer, err := connect(ctx, cfg, c.cache.refusals)
+	cfg, err := p.config(ctx)
 	if err != nil {
 		return err
 	}
-	defer killer.Close()
-	return killer.call(ctx, func() error {
-		name, err := killer.askServerName()
-		if err != nil {
-			return err
+	cfg = cfg.Clone()
+	cfg.DBName = "" // which may be gone, or locked
+	for range killAttempts {
+		var killer *conn
+		killer, err = p.logIn(ctx, cfg, func(c *conn) error { return c.kill(id, server) })
+		if err == nil {
+			return killer.Close()
 		}
-		if name != c.serverName || killer.id <= c.id {
-			return errors.New("its address now leads to another server, where the same number is someone else's connection")
+		if err != errOtherServer {
+			break
 		}
-		err = killer.exec("KILL " + strconv.FormatUint(uint64(c.id), 10))
-		if errorNumber(err) == erNoSuchThread { // it had noticed that we hung up
-			return nil
-		}
+	}
+	return err
+}
+
+func (c *conn) kill(id uint32, server string) error {
+	known, err := c.askFacts(identityQuestions...)
+	if err != nil {
 		return err
-	})
+	}
+	if identityOf(known, c.id) != server || c.id <= id { // a restarted server counts from the start
+		return errOtherServer
+	}
+	if err = c.exec(fmt.Sprint("KILL ", id)); errorNumber(err) == erNoSuchThread { // it had noticed that we hung up
+		return nil
+	}
+	return err
 }
 
-func (c *conn) askServerName() (string, error) {
-	answer, err := c.askRow("SELECT @@hostname, @@port")
-	return strings.Join(answer, ":"), err
+// mayAbandon reports whether dropping the connection now would undo or skip no write of the caller's.
+func (c *conn) mayAbandon() bool {
+	return !c.holdsTransaction() && c.reply.verb == verbRead && !c.maySendSeveral()
 }
-
-// mayAbandon reports whether dropping the connection now would undo no write of the caller's.
-func (c *conn) mayAbandon() bool { return !c.holdsTransaction() && c.reply.verb != verbWrite }
 
 // abandon drains the reply if that is quick, and otherwise drops the connection.
 func (c *conn) abandon() {
@@ -77,14 +112,9 @@ func (c *conn) abandon() {
 		defer close(interrupted)
 		c.interrupt()
 	})
-	for size := 0; size < abandonBytes && (c.reply.inRows || c.hasMoreResults()); {
-		// Errors end the reply, and nobody is left to hear of them.
-		if c.reply.inRows {
-			row, _ := c.nextRow()
-			size += len(row)
-		} else {
-			_ = c.nextResult()
-		}
+	for size := 0; size < abandonBytes && c.reply.inRows; {
+		row, _ := c.nextRow() // an error ends the reply, and nobody is left to hear of it
+		size += len(row)
 	}
 	if !timer.Stop() {
 		<-interrupted

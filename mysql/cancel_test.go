@@ -73,8 +73,8 @@ func TestCancellingEndsTheCall(t *testing.T) {
 	})
 }
 
-func TestKillQueryOnCancelStopsTheServer(t *testing.T) {
-	eachDB(t, "killQueryOnCancel=true", func(t *testing.T, s *mysqltest.Server, db *sql.DB) {
+func TestCancellingStopsTheServer(t *testing.T) {
+	eachDB(t, "", func(t *testing.T, s *mysqltest.Server, db *sql.DB) {
 		watcher, id := s.Open(t), connectionID(t, db)
 		ctx, cancel := context.WithCancel(t.Context())
 		failed := make(chan error)
@@ -87,7 +87,7 @@ func TestKillQueryOnCancelStopsTheServer(t *testing.T) {
 }
 
 func TestLateKillNeverHitsTheNextStatement(t *testing.T) {
-	eachDB(t, "killQueryOnCancel=true", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
+	eachDB(t, "", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
 		for i := range 30 {
 			ctx, cancel := context.WithTimeout(t.Context(), 5*time.Millisecond+time.Duration(i)*50*time.Microsecond)
 			if _, err := db.ExecContext(ctx, "DO SLEEP(0.005)"); err != nil {
@@ -226,10 +226,8 @@ func TestServerThatRefusesLargeRequestsAndRestarts(t *testing.T) {
 
 	db := single(t, s.DSN(t))
 	exec(t, db, "CREATE TABLE t AS SELECT 1 v")
-	for _, size := range []int{100 << 10, 12 << 20} { // the second is refused while it is being sent
-		if _, err := db.Exec("DO '" + strings.Repeat("x", size) + "'"); !errors.Is(err, mysql.ErrInvalidConn) {
-			wantNumber(t, err, 1153)
-		}
+	for _, size := range []int{100 << 10, 12 << 20} {
+		wantIs(t, errorOf(db.Exec("DO '"+strings.Repeat("x", size)+"'")), mysql.ErrPktTooLarge)
 	}
 	expect(t, db, "1", "SELECT v FROM t WHERE ?", true)
 	s.Kill()

@@ -18,6 +18,7 @@ const (
 	defaultMaxRowSize       = 1 << 30
 	defaultMaxColumns       = 1<<16 - 1
 	defaultMaxLoginRounds   = 16
+	defaultLoginTimeout     = 20 * time.Second
 )
 
 // Config says how to reach a server and how a connection behaves. Get one from
@@ -35,12 +36,12 @@ type Config struct {
 
 	ConnectionAttributes string         // "key:value,key:value", shown in performance_schema
 	Collation            string         // of the connection; by default utf8mb4_general_ci
-	Loc                  *time.Location // the zone of the server's dates and times, read or sent
-	MaxAllowedPacket     int            // the largest request that we send; 0 asks the server
+	Loc                  *time.Location // the zone of the server's dates and times, read or sent; to insist on UTC, apply Location
+	MaxAllowedPacket     int            // the largest request that we send, if the server takes it; 0 is the server's limit
 	ServerPubKey         string         // a name given to RegisterServerPubKey
-	TLSConfig            string         // "true", "skip-verify", "preferred" or a name given to RegisterTLSConfig
+	TLSConfig            string         // "true", "false", "skip-verify", "preferred" or a name given to RegisterTLSConfig; by default "true" for another host
 	TLS                  *tls.Config    // overrides TLSConfig
-	Timeout              time.Duration  // for dialing
+	Timeout              time.Duration  // for dialing and logging in; 0 means 20 s
 	ReadTimeout          time.Duration  // for each read from the socket
 	WriteTimeout         time.Duration  // for each write to the socket
 	Logger               Logger         // hears of faults that no call can return
@@ -63,9 +64,11 @@ type Config struct {
 
 	compress          bool
 	tinyInt1IsBool    bool
-	killQueryOnCancel bool
+	killQueryOnCancel onByDefault
+	locNamed          bool // Loc is the program's choice even if it is UTC
 	resetConnection   bool
 
+	caFile         string
 	charsets       []string
 	timeTruncate   time.Duration
 	statementCache cacheSize
@@ -85,6 +88,9 @@ type cacheSize int
 
 func (n cacheSize) get() int            { return int(n) + defaultStatementCache }
 func (n *cacheSize) set(statements int) { *n = cacheSize(statements - defaultStatementCache) }
+
+// An onByDefault is kept as its opposite, for the same reason.
+type onByDefault struct{ off bool }
 
 // NewConfig returns the default configuration.
 func NewConfig() *Config {
@@ -178,30 +184,6 @@ func trimBrackets(host string) string {
 		return host[1 : n-1]
 	}
 	return host
-}
-
-func (cfg *Config) completeTLS() error {
-	if cfg.TLS == nil {
-		switch cfg.TLSConfig {
-		case "", "false":
-			return nil
-		case "true":
-			cfg.TLS = new(tls.Config)
-		case "skip-verify", "preferred":
-			cfg.TLS = &tls.Config{InsecureSkipVerify: true}
-			cfg.AllowFallbackToPlaintext = cfg.AllowFallbackToPlaintext || cfg.TLSConfig == "preferred"
-		default:
-			registered, _ := tlsConfigs.get(cfg.TLSConfig)
-			if registered == nil {
-				return fmt.Errorf("mysql: tls=%q is not true, false, skip-verify, preferred or a name given to RegisterTLSConfig", cfg.TLSConfig)
-			}
-			cfg.TLS = registered.Clone()
-		}
-	}
-	if cfg.TLS.ServerName == "" && !cfg.TLS.InsecureSkipVerify {
-		cfg.TLS.ServerName = cfg.host()
-	}
-	return nil
 }
 
 // host is the host in Addr, or "" if it has none.

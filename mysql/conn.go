@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
@@ -29,21 +31,28 @@ type conn struct {
 	caps      mysqlwire.Capabilities
 	maxPacket int
 
-	id         uint32
-	serverName string // tells this server from others behind the same address
-	killable   bool
+	pool      *connector
+	tenure    tenure
+	id        uint32
+	identity  string
+	killAt    string      // the identity, if a cancelled statement is to be killed
+	unstopped atomic.Bool // and that failed, or is still under way
 
 	ctx   context.Context // of the call in progress, or nil
 	lost  error           // why the connection is closed, if it is
 	reply reply
 	rows  *rows // open, and so barring other statements
 
-	status        mysqlwire.Status
-	inTransaction bool // by BeginTx, whatever the server says
-	dialect       dialect
-	used          bool // a statement has run since the session was set up
-	moved         bool // and may have changed the default database
-	resets        int  // each ends all prepared statements
+	status      mysqlwire.Status
+	warnings    int // in all of the last statement's results
+	transaction transaction
+	zone        zone
+	quoting     quoting
+	tracking    tracking
+	utf8        bool // is the character set of what we send
+	used        bool // a statement has run since the session was set up
+	moved       bool // and may have changed the default database
+	resets      int  // each ends all prepared statements
 
 	cache     statementCache
 	textShape *shape // of the last text result
@@ -52,9 +61,12 @@ type conn struct {
 
 // start begins a call, which finish must end.
 func (c *conn) start(ctx context.Context) error {
+	c.tenure.claim()
 	switch {
 	case c.rows != nil:
 		return ErrBusyBuffer
+	case c.transaction.aborted != nil:
+		return c.transaction.aborted
 	case c.lost != nil:
 		return driver.ErrBadConn
 	case ctx.Err() != nil:
@@ -69,6 +81,10 @@ func (c *conn) start(ctx context.Context) error {
 func (c *conn) finish() {
 	if c.ctx == nil {
 		return
+	}
+	if c.tenure.crowded.Load() {
+		c.tenure.crowded.Store(false)
+		c.cache.shrink()
 	}
 	c.cache.trim()
 	c.closeStatements()
@@ -98,6 +114,7 @@ func (c *conn) close(reason error) {
 	if c.lost == nil {
 		c.lost = reason
 		c.socket.raw.Close()
+		cachers.Delete(c)
 	}
 	c.reply.inRows = false
 	c.status &^= mysqlwire.StatusMoreResults
@@ -125,6 +142,9 @@ func (c *conn) fail(err error) error {
 	case errors.Is(err, mysqlwire.ErrMalformed) || errors.Is(err, mysqlwire.ErrSequence) || err == mysqlwire.ErrOldProtocol:
 		err = publicError(err)
 	default:
+		if errors.Is(err, os.ErrDeadlineExceeded) && c.ctx != nil { // readTimeout gives up on the statement as a context does
+			c.interrupt()
+		}
 		err = fmt.Errorf("mysql: %w: %w", ErrInvalidConn, err)
 	}
 	return c.hangUp(err)
@@ -195,6 +215,7 @@ func (c *conn) partingError() error {
 
 // Close implements [driver.Conn].
 func (c *conn) Close() error {
+	c.tenure.claim()
 	if c.lost == nil && c.ctx == nil {
 		c.socket.writeTimeout = partingTimeout
 		_ = c.command(c.begin(mysqlwire.ComQuit)) // a courtesy, which keeps the server's log quiet
@@ -204,8 +225,21 @@ func (c *conn) Close() error {
 	return nil
 }
 
-// IsValid implements [driver.Validator].
-func (c *conn) IsValid() bool { return c.lost == nil && c.rows == nil && !c.stream.HasUnread() }
+// IsValid implements [driver.Validator]. It is called as the connection goes back to its pool.
+func (c *conn) IsValid() bool {
+	c.tenure.claim()
+	valid := c.isReusable()
+	if valid && c.ctx == nil {
+		c.tenure.park()
+	}
+	return valid
+}
+
+func (c *conn) isReusable() bool { return c.lost == nil && c.rows == nil && !c.stream.HasUnread() }
+
+// WarningCount is the sum of the counts of warnings in the last statement's results, of
+// which SHOW WARNINGS may list only the last one's. Reach it through [sql.Conn.Raw].
+func (c *conn) WarningCount() int { return c.warnings }
 
 // Ping implements [driver.Pinger].
 func (c *conn) Ping(ctx context.Context) error {
@@ -215,7 +249,7 @@ func (c *conn) Ping(ctx context.Context) error {
 // ResetSession implements [driver.SessionResetter]. No statement of the next user's
 // has been sent, so every failure is one that may be retried.
 func (c *conn) ResetSession(ctx context.Context) error {
-	if !c.IsValid() {
+	if c.tenure.claim(); !c.isReusable() {
 		return driver.ErrBadConn
 	}
 	var err error
@@ -225,6 +259,8 @@ func (c *conn) ResetSession(ctx context.Context) error {
 		}
 	} else if c.cfg.resetConnection && c.used {
 		err = c.call(ctx, c.reset)
+	} else if c.transaction.manualByText && !c.transaction.byText {
+		err = c.call(ctx, c.forgetAutocommit)
 	}
 	if err != nil {
 		c.cfg.Logger.Print("mysql: dropping an idle connection: ", err)
@@ -232,26 +268,4 @@ func (c *conn) ResetSession(ctx context.Context) error {
 		return driver.ErrBadConn
 	}
 	return nil
-}
-
-// reset returns the session to its state after login.
-func (c *conn) reset() error {
-	if err := c.simple(c.begin(mysqlwire.ComResetConnection)); err != nil {
-		return err
-	}
-	c.resets++
-	c.cache.clear()
-	c.cache.closing, c.dialect = nil, dialect{}
-
-	// The server keeps the default database, and may forget the handshake's collation.
-	if c.moved && c.cfg.DBName != "" {
-		if err := c.simple(append(c.begin(mysqlwire.ComInitDB), c.cfg.DBName...)); err != nil {
-			return err
-		}
-	} else if c.moved {
-		if answer, err := c.askRow("SELECT DATABASE() LIMIT 1"); err != nil || answer[0] != mysqlwire.NullText {
-			return errors.Join(err, errors.New("a session cannot go back to having no default database"))
-		}
-	}
-	return c.setUpSession(true)
 }

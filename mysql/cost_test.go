@@ -76,20 +76,20 @@ func TestIdleConnectionIsSmall(t *testing.T) {
 }
 
 func TestClaimedLengthAllocatesNothing(t *testing.T) {
-	for params, reply := range map[string][]byte{
-		"":              append(resultOf(), 0xff, 0xff, 0xff, 4, 1, '1', 0xfe),
-		"compress=true": append([]byte{1, 0, 0, 1, 0xff, 0xff, 0xff}, 0x78),
+	for params, messages := range map[string][][]byte{
+		"":              loggedIn(append(resultOf(), 0xff, 0xff, 0xff, 4, 1, '1', 0xfe)),
+		"compress=true": loggedInCompressed([]byte{1, 0, 0, 1, 0xff, 0xff, 0xff, 0x78}),
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, err := dump(t.Context(), (&script{messages: loggedIn(reply)}).open(t, params), "SELECT")
+		_, err := dump(t.Context(), (&script{messages: messages}).open(t, params), "SELECT")
 		runtime.ReadMemStats(&after)
 		if params == "" {
 			wantIs(t, err, mysql.ErrInvalidConn)
 		} else {
 			wantIs(t, err, mysql.ErrMalformPkt)
 		}
-		if spent := after.TotalAlloc - before.TotalAlloc; spent > 1<<20 {
+		if spent := after.TotalAlloc - before.TotalAlloc; spent > 2<<20 { // compressing the login's question takes over one
 			t.Errorf("%s: a claim of 16 MiB cost %d bytes", params, spent)
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
-	"sync/atomic"
+	"sync"
 )
 
 func init() { sql.Register("millrace-mysql", &MySQLDriver{}) }
@@ -42,28 +42,60 @@ func NewConnector(cfg *Config) (driver.Connector, error) {
 }
 
 type connector struct {
-	cfg *Config // never changed
-	// refusals counts the times that the server had no room for another prepared
-	// statement. All of the pool's connections then give theirs up.
-	refusals atomic.Uint32
+	cfg   *Config // never changed
+	kills errands
 }
 
 func (*connector) Driver() driver.Driver { return &MySQLDriver{} }
 
 func (p *connector) Connect(ctx context.Context) (driver.Conn, error) {
-	cfg := p.cfg
-	if cfg.beforeConnect != nil {
-		cfg = cfg.Clone()
-		if err := cfg.beforeConnect(ctx, cfg); err != nil {
-			return nil, err
-		}
-		if err := cfg.complete(); err != nil {
-			return nil, err
-		}
-	}
-	c, err := connect(ctx, cfg, &p.refusals)
+	cfg, err := p.config(ctx)
 	if err != nil {
 		return nil, err
 	}
+	c, err := p.logIn(ctx, cfg, (*conn).setUpSession)
+	if err != nil {
+		return nil, err
+	}
+	if !cfg.killQueryOnCancel.off {
+		c.killAt = c.identity
+	}
 	return c, nil
+}
+
+// config returns the configuration for a new connection.
+func (p *connector) config(ctx context.Context) (*Config, error) {
+	if p.cfg.beforeConnect == nil {
+		return p.cfg, nil
+	}
+	cfg := p.cfg.Clone()
+	if err := cfg.beforeConnect(ctx, cfg); err != nil {
+		return nil, err
+	}
+	return cfg, cfg.complete()
+}
+
+// Close, which [sql.DB.Close] calls, waits until cancelled statements have been stopped.
+func (p *connector) Close() error {
+	p.kills.wait()
+	return nil
+}
+
+// errands are goroutines to wait for. Unlike a WaitGroup's, they may start during the wait.
+type errands struct{ running sync.Map }
+
+func (e *errands) start(errand func()) {
+	done := make(chan struct{})
+	e.running.Store(done, nil)
+	go func() {
+		defer close(done)
+		defer e.running.Delete(done)
+		errand()
+	}()
+}
+
+func (e *errands) wait() {
+	for done := range e.running.Range {
+		<-done.(chan struct{})
+	}
 }

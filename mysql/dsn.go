@@ -176,6 +176,9 @@ type setting struct {
 // tlsName is the type of the tls setting, whose keywords have several spellings.
 type tlsName string
 
+// namedLocation is the type of the loc setting, for which UTC is not the same as nothing.
+type namedLocation Config
+
 // settings lists the driver's keys, in the order in which FormatDSN writes them.
 func (cfg *Config) settings() []setting {
 	return []setting{
@@ -192,7 +195,7 @@ func (cfg *Config) settings() []setting {
 		{"connectionAttributes", &cfg.ConnectionAttributes},
 		{"compress", &cfg.compress},
 		{"interpolateParams", &cfg.InterpolateParams},
-		{"loc", &cfg.Loc},
+		{"loc", (*namedLocation)(cfg)},
 		{"multiStatements", &cfg.MultiStatements},
 		{"parseTime", &cfg.ParseTime},
 		{"timeTruncate", &cfg.timeTruncate},
@@ -211,6 +214,7 @@ func (cfg *Config) settings() []setting {
 		{"maxRowSize", &cfg.maxRowSize},
 		{"resetConnection", &cfg.resetConnection},
 		{"statementCache", &cfg.statementCache},
+		{"tlsCA", &cfg.caFile},
 	}
 }
 
@@ -240,8 +244,14 @@ func (s setting) parse(value string) (err error) {
 		if *field, err = time.ParseDuration(value); err != nil {
 			return errors.New("a duration with its unit, such as 30s")
 		}
-	case **time.Location:
-		if *field, err = time.LoadLocation(value); err != nil {
+	case *onByDefault:
+		var on bool
+		err = setting{s.key, &on}.parse(value)
+		field.off = !on
+		return err
+	case *namedLocation:
+		field.locNamed = true
+		if field.Loc, err = time.LoadLocation(value); err != nil {
 			return errors.New("UTC, Local or a zone that this machine knows, such as Europe%2FParis")
 		}
 	}
@@ -265,9 +275,14 @@ func (s setting) format() string {
 		return strconv.Itoa(field.get())
 	case *time.Duration:
 		return max(*field, 0).String()
-	default:
-		return url.QueryEscape((*s.field.(**time.Location)).String())
+	case *onByDefault:
+		return strconv.FormatBool(!field.off)
+	case *namedLocation:
+		if field.Loc != nil && (*Config)(field).namesLocation() {
+			return url.QueryEscape(field.Loc.String())
+		}
 	}
+	return ""
 }
 
 // parseBool is strconv.ParseBool without t and f, which may name TLS configurations.

@@ -14,7 +14,7 @@ const everySetting = "u:p@tcp(h:1)/d?allowAllFiles=true&allowCleartextPasswords=
 	"&allowNativePasswords=false&allowOldPasswords=true&checkConnLiveness=false&clientFoundRows=true&charset=utf8mb4,utf8" +
 	"&collation=utf8mb4_bin&columnsWithAlias=true&connectionAttributes=a%3Ab&compress=true&interpolateParams=true" +
 	"&loc=Asia%2FTokyo&multiStatements=true&parseTime=true&timeTruncate=1ms&tinyInt1IsBool=true&readTimeout=1s" +
-	"&rejectReadOnly=true&timeout=2s&tls=skip-verify&writeTimeout=3s&maxAllowedPacket=0&killQueryOnCancel=true" +
+	"&rejectReadOnly=true&timeout=2s&tls=skip-verify&writeTimeout=3s&maxAllowedPacket=0&killQueryOnCancel=false" +
 	"&maxColumns=4&maxLoginRounds=5&maxRowSize=6&resetConnection=true&statementCache=0&z=%271%27&a=2"
 
 // goodDSNs maps each DSN to its usual spelling.
@@ -31,6 +31,7 @@ var goodDSNs = map[string]string{
 	"/?tls=Preferred":                      "tcp(127.0.0.1:3306)/?allowFallbackToPlaintext=true&tls=preferred",
 	"/?parsetime=true":                     "tcp(127.0.0.1:3306)/?parsetime=true",
 	"mysql://p@tcp(h:1)/d":                 "mysql://p@tcp(h:1)/d",
+	"/?loc=UTC&tlsCA=a%2Fca.pem":           "tcp(127.0.0.1:3306)/?loc=UTC&tlsCA=a%2Fca.pem",
 	"mysql://h":                            "tcp(h:3306)/",
 	"mariadb://u:p%40%2F@[::1]:1/a%20b?loc=Asia/Tokyo": "u:p@/@tcp([::1]:1)/a%20b?loc=Asia%2FTokyo",
 	"mysql://u@/d?socket=/a/b.sock":                    "u@unix(/a/b.sock)/d",
@@ -50,28 +51,31 @@ func TestParseDSN(t *testing.T) {
 
 func TestBadDSNNamesItsCauseAndNotThePassword(t *testing.T) {
 	for dsn, cause := range map[string]string{
-		"u:secret@tcp(h)":              "no slash",
-		"u:secret@tcp(h/d":             "closing parenthesis",
-		"u:secret@tcp(h)/d?loc=A/B":    "%2F",
-		"u:secret@h:3306/d":            "needs an address",
-		"u:secret@tcp(a]b)/":           "the address is not",
-		"u:secret/d":                   "needs an address",
-		"u:secret(h)/d":                "the network is not",
-		"u:/%secret@tcp(h)":            "bad escape",
-		"u:secret@/%zz":                "bad escape",
-		"u:secret@/?a=%secret":         "bad escape",
-		"u:secret@/?parseTime=yes":     "parseTime must be true",
-		"u:secret@/?timeout=30":        "timeout must be a duration",
-		"u:secret@/?loc=Nowhere":       "loc must be",
-		"u:secret@/?statementCache=-1": "statementCache must be",
-		"u:secret@/?strict=true":       "strict is not supported",
-		"u:secret@/?tls=nonesuch":      "RegisterTLSConfig",
-		"mysql://u:secret%@h/d":        "percent-encode",
-		"mysql://u:1/secret@h/d":       "percent-encode",
-		"mysql://u:1?secret@h/d":       "percent-encode",
-		"mysql://u:a@secret#@h/d":      "percent-encode",
-		"mysql://u:a@secret/b@h/d":     "percent-encode",
-		"mysql://u:a@secret?b@h/d":     "percent-encode",
+		"u:secret@tcp(h)":               "no slash",
+		"u:secret@tcp(h/d":              "closing parenthesis",
+		"u:secret@tcp(h)/d?loc=A/B":     "%2F",
+		"u:secret@h:3306/d":             "needs an address",
+		"u:secret@tcp(a]b)/":            "the address is not",
+		"u:secret/d":                    "needs an address",
+		"u:secret(h)/d":                 "the network is not",
+		"u:/%secret@tcp(h)":             "bad escape",
+		"u:secret@/%zz":                 "bad escape",
+		"u:secret@/?a=%secret":          "bad escape",
+		"u:secret@/?parseTime=yes":      "parseTime must be true",
+		"u:secret@/?timeout=30":         "timeout must be a duration",
+		"u:secret@/?loc=Nowhere":        "loc must be",
+		"u:secret@/?statementCache=-1":  "statementCache must be",
+		"u:secret@/?tls=false&tlsCA=a":  "leave one of them out",
+		"u:secret@/?tlsCA=nonesuch.pem": "nonesuch.pem",
+		"u:secret@/?tlsCA=doc.go":       "no certificate",
+		"u:secret@/?strict=true":        "strict is not supported",
+		"u:secret@/?tls=nonesuch":       "RegisterTLSConfig",
+		"mysql://u:secret%@h/d":         "percent-encode",
+		"mysql://u:1/secret@h/d":        "percent-encode",
+		"mysql://u:1?secret@h/d":        "percent-encode",
+		"mysql://u:a@secret#@h/d":       "percent-encode",
+		"mysql://u:a@secret/b@h/d":      "percent-encode",
+		"mysql://u:a@secret?b@h/d":      "percent-encode",
 	} {
 		err := ping(dsn)
 		if err == nil || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "secret") {
@@ -85,9 +89,9 @@ func TestOptionsAndClone(t *testing.T) {
 	cfg.Params = map[string]string{"b": "1", "a": "2"}
 	check(t, cfg.Apply(mysql.AddParam("c", "3"), mysql.AddParam("a", "4"), mysql.Charset("latin1", "latin1_bin"),
 		mysql.EnableCompression(true), mysql.TimeTruncate(time.Second), mysql.TinyInt1IsBool(true), mysql.OIDCToken("jwt"),
-		mysql.KillQueryOnCancel(true), mysql.MaxColumns(1), mysql.MaxLoginRounds(2), mysql.MaxRowSize(3),
+		mysql.KillQueryOnCancel(false), mysql.MaxColumns(1), mysql.MaxLoginRounds(2), mysql.MaxRowSize(3),
 		mysql.ResetConnection(true), mysql.StatementCache(4)))
-	const want = "/?charset=latin1&collation=latin1_bin&compress=true&timeTruncate=1s&tinyInt1IsBool=true&killQueryOnCancel=true" +
+	const want = "/?charset=latin1&collation=latin1_bin&compress=true&timeTruncate=1s&tinyInt1IsBool=true&killQueryOnCancel=false" +
 		"&maxColumns=1&maxLoginRounds=2&maxRowSize=3&resetConnection=true&statementCache=4&b=1&c=3&a=4"
 	check(t, cfg.Clone().Apply(mysql.AddParam("b", "5")))
 	equal(t, "DSN", cfg.FormatDSN(), want)

@@ -20,13 +20,13 @@ var (
 	ErrPktSync = mysqlwire.ErrSequence
 	// ErrPktSyncMul is never returned; [ErrPktSync] covers its cases.
 	ErrPktSyncMul = errors.New("commands out of sync within a large packet")
-	// ErrPktTooLarge means that a request exceeded [Config.MaxAllowedPacket] and was not sent.
+	// ErrPktTooLarge means that a request exceeded [Config.MaxAllowedPacket] or the server's limit, and was not sent.
 	ErrPktTooLarge = errors.New("mysql: the request is too large: raise maxAllowedPacket in the DSN and max_allowed_packet on the server")
 	// ErrBusyBuffer means that a statement was sent while rows were open on its connection.
 	ErrBusyBuffer = errors.New("mysql: the connection is busy with an earlier query: read its rows to the end, or close them, first")
 
 	ErrOldProtocol       = errors.New("mysql: the server speaks a protocol older than MySQL 4.1")
-	ErrNoTLS             = errors.New("mysql: TLS is required but the server does not offer it: turn it on there, or use tls=preferred")
+	ErrNoTLS             = errors.New("mysql: the server offers no TLS, which the DSN or its being another host requires: turn it on there, or do without encryption with tls=false or tls=preferred (tls=skip-verify and tlsCA are for a server that has TLS)")
 	ErrCleartextPassword = errors.New("mysql: the server wants the password in clear text: allow that with allowCleartextPasswords=true, and use TLS")
 	ErrNativePassword    = errors.New("mysql: the account uses mysql_native_password: allow that with allowNativePasswords=true")
 	ErrOldPassword       = errors.New("mysql: the account uses the insecure mysql_old_password: set a new password, or allow it with allowOldPasswords=true")
@@ -83,10 +83,14 @@ func (e *MySQLError) Is(target error) bool {
 
 // The server's error numbers that the driver acts on.
 const (
+	erRecordChanged       = 1020
 	erUnknownCommand      = 1047
+	erServerShutdown      = 1053
 	erParse               = 1064
 	erNoSuchThread        = 1094
 	erNotAllowedCommand   = 1148
+	erLockWaitTimeout     = 1205
+	erLockTableFull       = 1206
 	erDeadlock            = 1213
 	erUnknownStatement    = 1243
 	erOptionPrevents      = 1290

@@ -36,7 +36,7 @@ func ExampleParseDSN() {
 func ExampleNewConnector() {
 	cfg := mysql.NewConfig()
 	cfg.User, cfg.Addr, cfg.DBName = "app", "db.example", "shop"
-	if err := cfg.Apply(mysql.KillQueryOnCancel(true), mysql.AddParam("time_zone", "'+00:00'")); err != nil {
+	if err := cfg.Apply(mysql.AddParam("time_zone", "'+00:00'")); err != nil {
 		log.Fatal(err)
 	}
 	connector, err := mysql.NewConnector(cfg)
@@ -46,7 +46,7 @@ func ExampleNewConnector() {
 	db := sql.OpenDB(connector)
 	defer db.Close()
 	fmt.Println(cfg.FormatDSN())
-	// Output: app@tcp(db.example)/shop?killQueryOnCancel=true&time_zone=%27%2B00%3A00%27
+	// Output: app@tcp(db.example)/shop?time_zone=%27%2B00%3A00%27
 }
 
 func ExampleMySQLError() {

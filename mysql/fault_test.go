@@ -36,7 +36,7 @@ func conversations() map[string]conversation {
 	return map[string]conversation{
 		"text":       {"", nil, loggedIn(text)},
 		"prepared":   {"", []any{1}, loggedIn(prepared(), resultOf(binaryRow(1, "a"), binaryRow(2, "bc"), endOfRows))},
-		"compressed": {"compress=true", nil, loggedIn(zlibFrame(1, text))},
+		"compressed": {"compress=true", nil, loggedInCompressed(zlibFrame(1, text))},
 	}
 }
 
@@ -133,7 +133,7 @@ func TestMalformedReplyEndsTheConnection(t *testing.T) {
 
 	corrupt := zlibFrame(1, resultOf(row, endOfRows))
 	corrupt[len(corrupt)-1]++
-	wantIs(t, errorOf(dump(t.Context(), (&script{messages: loggedIn(corrupt)}).open(t, "compress=true"), "SELECT")), mysql.ErrMalformPkt)
+	wantIs(t, errorOf(dump(t.Context(), (&script{messages: loggedInCompressed(corrupt)}).open(t, "compress=true"), "SELECT")), mysql.ErrMalformPkt)
 }
 
 func TestErrorAfterRowsComesAfterThem(t *testing.T) {
@@ -160,7 +160,7 @@ func TestCompressedFramesNeedNotAlignWithPackets(t *testing.T) {
 	plain := append(resultOf(textRow("1", "a")), packets(1, textRow("2", "bc"), endOfRows)...) // renumbered midway
 	for cut := 1; cut < len(plain); cut++ {
 		reply := append(zlibFrame(1, plain[:cut]), storedFrame(2, plain[cut:])...)
-		expect(t, (&script{messages: loggedIn(reply)}).open(t, "compress=true"), twoRows, "SELECT")
+		expect(t, (&script{messages: loggedInCompressed(reply)}).open(t, "compress=true"), twoRows, "SELECT")
 	}
 }
 
@@ -179,7 +179,7 @@ func TestIdleTimeoutNoticeIsNotDisorder(t *testing.T) {
 
 func TestEachWriteHoldsOneCommand(t *testing.T) {
 	ok := packets(1, okPayload)
-	server := &script{messages: loggedIn(ok, ok, prepared(), ok, nil, prepared(), nil, ok, nil)}
+	server := &script{messages: loggedIn(ok, prepared(), ok, nil, prepared(), nil, ok, nil)}
 	db := server.open(t, "charset=utf8mb4&a=1&statementCache=0&maxAllowedPacket=500")
 	exec(t, db, "DO ?", 1)
 	exec(t, db, "DO ?", strings.Repeat("x", 400))
@@ -257,7 +257,7 @@ func TestServerCannotAskForAFileUnbidden(t *testing.T) {
 
 func TestPasswordGoesInClearOnlyIfAllowed(t *testing.T) {
 	switchTo := func(plugin string) [][]byte {
-		return [][]byte{greeting(mockCaps), packets(2, mysqlwire.AuthSwitch{Plugin: plugin}.Append(nil)), packets(4, okPayload)}
+		return [][]byte{greeting(mockCaps), packets(2, mysqlwire.AuthSwitch{Plugin: plugin}.Append(nil)), packets(4, okPayload), usualFacts}
 	}
 	server := &script{messages: switchTo(mysqlwire.PluginCleartext)}
 	wantIs(t, server.open(t, "").Ping(), mysql.ErrCleartextPassword)
@@ -289,7 +289,7 @@ func TestRegisteredPlugin(t *testing.T) {
 	mysql.RegisterAuthPlugin("echo", func() mysql.AuthPlugin { return echoPlugin{} })
 	server := &script{messages: [][]byte{
 		greeting(mockCaps), packets(2, mysqlwire.AuthSwitch{Plugin: "echo", Data: []byte("one")}.Append(nil)),
-		packets(4, []byte("\x01two")), packets(6, okPayload), packets(1, okPayload),
+		packets(4, []byte("\x01two")), packets(6, okPayload), usualFacts, packets(1, okPayload),
 	}}
 	check(t, server.open(t, "").Ping())
 	equal(t, "both answers were sent", server.wrote("user secret one false") && server.wrote("twoone"), true)
@@ -340,11 +340,11 @@ func TestOpenIDConnectToken(t *testing.T) {
 func FuzzServer(f *testing.F) {
 	for _, c := range conversations() {
 		m := append(slices.Clone(c.messages), nil)
-		f.Add(m[0], m[1], m[2], m[3], uint8(len(c.args)+2*min(len(c.params), 1)))
+		f.Add(m[0], m[1], m[2], m[3], m[4], uint8(len(c.args)+2*min(len(c.params), 1)))
 	}
-	f.Add(greeting(mockCaps), packets(2, []byte("\xfecaching_sha2_password\x00abcdefghijklmnopqrst\x00")), packets(4, []byte{1, 4}), packets(6, []byte("\x01key")), uint8(4))
-	f.Fuzz(func(t *testing.T, first, second, third, fourth []byte, mode uint8) {
-		server := &script{messages: [][]byte{first, second, third, fourth}}
+	f.Add(greeting(mockCaps), packets(2, []byte("\xfecaching_sha2_password\x00abcdefghijklmnopqrst\x00")), packets(4, []byte{1, 4}), packets(6, []byte("\x01key")), []byte{}, uint8(4))
+	f.Fuzz(func(t *testing.T, first, second, third, fourth, fifth []byte, mode uint8) {
+		server := &script{messages: [][]byte{first, second, third, fourth, fifth}}
 		db := server.open(t, fmt.Sprint("compress=", mode&2 != 0))
 		args := []any{1}[:mode&1]
 		var err error

@@ -38,21 +38,21 @@ func TestLoadDataSendsOnlyWhatIsAllowed(t *testing.T) {
 		exec(t, anyFile, "CREATE TABLE t (v INT)")
 		equal(t, "rows", must(exec(t, anyFile, loadFile).RowsAffected()), 2)
 
-		loadReader := `LOAD DATA LOCAL INFILE "Reader::` + s.Name + `" INTO TABLE t`
+		loadReader := `LOAD DATA LOCAL INFILE "Reader::` + s.Addr + `" INTO TABLE t`
 		wantText(t, errorOf(db.Exec(loadReader)), "RegisterReaderHandler")
 		closed, lines := 0, strings.Repeat("        1\n", 20000)
-		mysql.RegisterReaderHandler(s.Name, func() io.Reader { return closingReader{strings.NewReader(lines), &closed} })
-		defer mysql.DeregisterReaderHandler(s.Name)
+		mysql.RegisterReaderHandler(s.Addr, func() io.Reader { return closingReader{strings.NewReader(lines), &closed} })
+		defer mysql.DeregisterReaderHandler(s.Addr)
 		equal(t, "rows", must(exec(t, db, loadReader).RowsAffected()), 20000)
 		equal(t, "rows under compression", must(exec(t, anyFile, loadReader).RowsAffected()), 20000)
 		equal(t, "times closed", closed, 2)
 
 		broken := errors.New("the disk broke")
-		mysql.RegisterReaderHandler(s.Name, func() io.Reader { return io.MultiReader(strings.NewReader(lines), iotest.ErrReader(broken)) })
+		mysql.RegisterReaderHandler(s.Addr, func() io.Reader { return io.MultiReader(strings.NewReader(lines), iotest.ErrReader(broken)) })
 		wantIs(t, errorOf(db.Exec(loadReader)), broken)
 		half := io.MultiReader(strings.NewReader(lines), iotest.ErrReader(driver.ErrBadConn))
 		calls := 0
-		mysql.RegisterReaderHandler(s.Name, func() io.Reader { calls++; return half })
+		mysql.RegisterReaderHandler(s.Addr, func() io.Reader { calls++; return half })
 		wantIs(t, errorOf(db.Exec(loadReader)), mysql.ErrInvalidConn)
 		equal(t, "attempts", calls, 1)
 		expect(t, db, "20002", "SELECT COUNT(*) FROM t FOR UPDATE")

@@ -8,41 +8,43 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/millrace/millrace/internal/mysql/mysqlwire"
+	"github.com/millrace/millrace/internal/sqltext"
 )
 
-// A dialect is the part of a session's state that decides where quoted text ends.
-type dialect struct {
-	known       bool
-	unsafe      bool // the character set hides backslashes, or the server would not say
-	noBackslash bool // NO_BACKSLASH_ESCAPES
-	ansiQuotes  bool
+// quoting is the part of a session's state that decides where quoted text ends.
+type quoting struct {
+	known  bool
+	unsafe bool // the character set hides backslashes, or the server would not say
+	syntax sqltext.Syntax
 }
 
-// learnDialect asks the server. The flag that each reply carries for
+// learnQuoting asks the server. The flag that each reply carries for
 // NO_BACKSLASH_ESCAPES will not do: it stays set after a routine that set the mode.
-func (c *conn) learnDialect() error {
-	if c.dialect.known {
+func (c *conn) learnQuoting() error {
+	if c.quoting.known {
 		return nil
 	}
 	answer, err := c.askRow("SELECT @@sql_mode, @@character_set_client LIMIT 1")
 	if c.lost != nil {
 		return err
 	}
-	c.dialect = dialect{known: true, unsafe: true}
+	c.quoting = quoting{known: true, unsafe: true, syntax: sqltext.MySQL}
 	if len(answer) == 2 {
 		modes := strings.Split(answer[0], ",")
-		c.dialect.unsafe = hidesBackslash(answer[1])
-		c.dialect.noBackslash = slices.Contains(modes, "NO_BACKSLASH_ESCAPES")
-		c.dialect.ansiQuotes = slices.Contains(modes, "ANSI_QUOTES")
+		c.quoting.unsafe = hidesBackslash(answer[1])
+		c.quoting.syntax.Backslashes = !slices.Contains(modes, "NO_BACKSLASH_ESCAPES")
+		c.quoting.syntax.ANSIQuotes = slices.Contains(modes, "ANSI_QUOTES")
 	}
 	return nil
 }
 
-// dependsOnDialect reports whether two sessions could read the statement differently
+// dependsOnQuoting reports whether two sessions could read the statement differently
 // once it holds its arguments. Without backslashes they cannot, since a quote is
 // escaped by doubling it and is no part of any other character, unless a backtick
 // is the tail of one.
-func dependsOnDialect(query string, args []driver.NamedValue) bool {
+func dependsOnQuoting(query string, args []driver.NamedValue) bool {
 	for i := range len(query) {
 		if query[i] == '\\' || query[i] == '`' && i > 0 && query[i-1] >= 0x80 {
 			return true
@@ -57,12 +59,12 @@ func dependsOnDialect(query string, args []driver.NamedValue) bool {
 // sendInterpolated sends query as text, with args written into it. It reports
 // false, having sent nothing, if that cannot be done with certainty.
 func (c *conn) sendInterpolated(query string, args []driver.NamedValue) (sent bool, err error) {
-	w := literalWriter{cfg: c.cfg, sensitive: dependsOnDialect(query, args)}
+	w := literalWriter{c: c, syntax: sqltext.MySQL, sensitive: dependsOnQuoting(query, args)}
 	if w.sensitive {
-		if err := c.learnDialect(); err != nil || c.dialect.unsafe {
+		if err := c.learnQuoting(); err != nil || c.quoting.unsafe {
 			return false, err
 		}
-		w.dialect = c.dialect
+		w.syntax = c.quoting.syntax
 	}
 	payload, ok := w.interpolate(c.beginQuery(), query, args)
 	if !ok || c.stream.Size(payload) > c.maxPacket {
@@ -73,13 +75,13 @@ func (c *conn) sendInterpolated(query string, args []driver.NamedValue) (sent bo
 
 // A literalWriter writes values as SQL.
 type literalWriter struct {
-	cfg       *Config
-	dialect   dialect
-	sensitive bool // the dialect matters
+	c         *conn
+	syntax    sqltext.Syntax
+	sensitive bool // the quoting matters
 }
 
 // interpolate appends query with a literal in place of each placeholder.
-func (w literalWriter) interpolate(dst []byte, query string, args []driver.NamedValue) (_ []byte, ok bool) {
+func (w *literalWriter) interpolate(dst []byte, query string, args []driver.NamedValue) (_ []byte, ok bool) {
 	copied, statement := 0, 0
 	for i := 0; i < len(query); {
 		n := w.tokenLength(query[i:])
@@ -98,7 +100,7 @@ func (w literalWriter) interpolate(dst []byte, query string, args []driver.Named
 			}
 			args, copied = args[1:], i+1
 		case query[i] == ';':
-			if w.sensitive && len(args) > 0 && mayChangeDialect(query[statement:i]) {
+			if w.sensitive && len(args) > 0 && mayChangeQuoting(query[statement:i]) {
 				return nil, false
 			}
 			statement = i + 1
@@ -119,9 +121,9 @@ func standsAlone(query string, i int) bool {
 	return word != "" || rest == "" || rest[0] != '\'' && rest[0] != '"'
 }
 
-// mayChangeDialect reports whether one of several statements could change how the
+// mayChangeQuoting reports whether one of several statements could change how the
 // server reads those after it.
-func mayChangeDialect(statement string) bool {
+func mayChangeQuoting(statement string) bool {
 	lower := strings.ToLower(statement)
 	if word, _ := firstWord(lower); word == "create" || word == "alter" || word == "drop" || verbOf(statement) != verbOther {
 		return false
@@ -131,57 +133,53 @@ func mayChangeDialect(statement string) bool {
 	})
 }
 
-// tokenLength returns the length of the quoted text, comment or single byte that s
-// starts with, or 0 if servers differ on what it is.
-func (w literalWriter) tokenLength(s string) int {
-	switch s[0] {
-	case '\'':
-		return quotedLength(s, !w.dialect.noBackslash)
-	case '"':
-		return quotedLength(s, !w.dialect.noBackslash && !w.dialect.ansiQuotes)
-	case '`':
-		return quotedLength(s, false)
-	case '[': // a quote under MariaDB's sql_mode MSSQL, and otherwise an error
+// isWordByte leaves out the @ of ?@?, which may stand next to a string.
+func isWordByte(b byte) bool { return b != '@' && sqltext.MySQL.InWord(b) }
+
+// tokenLength returns the length of the token that s starts with, counting a comment
+// that holds SQL as one, or 0 if servers differ on what it is.
+func (w *literalWriter) tokenLength(s string) int {
+	token, rest := w.syntax.Cut(s)
+	n := len(token.Text)
+	switch {
+	case token.Kind == sqltext.Unclosed,
+		s[0] == '[', // a quote under MariaDB's sql_mode MSSQL, and otherwise an error
+		strings.HasPrefix(s, "--") && len(s) > 2 && s[2] >= 0x80, // a space in some character sets
+		token.Kind == sqltext.Comment && !isPlainComment(token.Text):
 		return 0
-	case '#', '-', '/':
-		if strings.HasPrefix(s, "--") && len(s) > 2 && s[2] >= 0x80 { // a space in some character sets
+	case token.Kind == sqltext.Directive:
+		inside, _, closed := strings.Cut(rest, "*/")
+		if !closed || strings.ContainsAny(inside, "?#;\\") || !isPlainSQL(inside) {
 			return 0
 		}
-		n := commentLength(s)
-		if n > 0 && !isPlainComment(s[:n]) {
-			return 0
-		}
-		return max(n, 1)
+		return n + len(inside) + len("*/")
 	}
-	return 1
+	return n
 }
 
 // isPlainComment reports whether the comment ends in the same place, and hides no
 // placeholder, whether the server skips it or reads it as SQL or as hints.
 func isPlainComment(comment string) bool {
-	if strings.IndexByte(comment, 0) >= 0 {
+	hints, isHints := strings.CutPrefix(comment, "/*+")
+	return !strings.Contains(comment, "\x00") && (!isHints || isPlainSQL(hints))
+}
+
+// isPlainSQL reports whether text opens no comment, and closes all its quotes.
+func isPlainSQL(text string) bool {
+	if strings.Contains(text, "\x00") || strings.Contains(text, "/*") || strings.Contains(text, "--") {
 		return false
 	}
-	if !isExecutable(comment) && !strings.HasPrefix(comment, "/*+") {
-		return true
-	}
-	inside := comment[2:]
-	if isExecutable(comment) && strings.ContainsAny(inside, "?#;\\") || strings.Contains(inside, "/*") || strings.Contains(inside, "--") {
-		return false
-	}
-	for i := 0; i < len(inside); i++ {
-		if strings.IndexByte("'\"`", inside[i]) >= 0 {
-			n := quotedLength(inside[i:], false)
-			if n == 0 {
-				return false
-			}
-			i += n - 1
+	syntax := sqltext.MySQL
+	syntax.Backslashes = false
+	for token, rest := syntax.Next(text); token.Kind != sqltext.End; token, rest = syntax.Next(rest) {
+		if token.Kind == sqltext.Unclosed {
+			return false
 		}
 	}
 	return true
 }
 
-func (w literalWriter) appendLiteral(dst []byte, value driver.Value) (_ []byte, ok bool) {
+func (w *literalWriter) appendLiteral(dst []byte, value driver.Value) (_ []byte, ok bool) {
 	if isNull(value) {
 		return append(dst, "NULL"...), true
 	}
@@ -198,23 +196,26 @@ func (w literalWriter) appendLiteral(dst []byte, value driver.Value) (_ []byte, 
 	case float64:
 		return strconv.AppendFloat(dst, v, 'g', -1, 64), isFinite(v)
 	case time.Time:
-		dst, err := w.cfg.appendTime(append(dst, '\''), v)
+		dst, err := w.c.appendTime(append(dst, '\''), v)
 		return append(dst, '\''), err == nil
 	case string:
-		return appendQuoted(dst, v, w.dialect), true
+		if w.c.stringType(v, nil) == mysqlwire.ParamBlob {
+			dst = append(dst, "_binary"...)
+		}
+		return appendQuoted(dst, v, w.syntax.Backslashes), true
 	case json.RawMessage:
-		return appendQuoted(dst, []byte(v), w.dialect), true
+		return appendQuoted(dst, []byte(v), w.syntax.Backslashes), true
 	case []byte:
-		return appendQuoted(append(dst, "_binary"...), v, w.dialect), true
+		return appendQuoted(append(dst, "_binary"...), v, w.syntax.Backslashes), true
 	}
 	return nil, false
 }
 
-func appendQuoted[S string | []byte](dst []byte, text S, d dialect) []byte {
+func appendQuoted[S string | []byte](dst []byte, text S, backslashes bool) []byte {
 	dst = append(slices.Grow(dst, len(text)+2), '\'')
 	copied := 0
 	for i := range len(text) {
-		if text[i] == '\'' || text[i] == '\\' && !d.noBackslash {
+		if text[i] == '\'' || text[i] == '\\' && backslashes {
 			dst, copied = append(dst, text[copied:i+1]...), i // so that it is copied twice
 		}
 	}

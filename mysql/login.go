@@ -11,7 +11,6 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
-	"sync/atomic"
 
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 	"github.com/millrace/millrace/internal/netio"
@@ -23,9 +22,27 @@ const baseCapabilities = mysqlwire.CapMySQL | mysqlwire.CapLongFlag | mysqlwire.
 	mysqlwire.CapLongAuthData | mysqlwire.CapSessionTrack | mysqlwire.CapDeprecateEOF |
 	mysqlwire.CapCacheMetadata
 
-// connect returns a connection that is logged in and has its session set up.
-func connect(ctx context.Context, cfg *Config, refusals *atomic.Uint32) (*conn, error) {
-	if cfg.oidcToken != "" && cfg.TLS == nil {
+// logIn returns a connection that has logged in and run first, all within the timeout.
+func (p *connector) logIn(ctx context.Context, cfg *Config, first func(*conn) error) (*conn, error) {
+	timeout := cmp.Or(max(cfg.Timeout, 0), defaultLoginTimeout)
+	bounded, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	c, err := connect(bounded, cfg, first)
+	if err == context.DeadlineExceeded && ctx.Err() == nil {
+		return nil, fmt.Errorf("mysql: %s has not finished the login after %v; check that it is a MySQL server, or raise timeout in the DSN: %w", cfg.Addr, timeout, err)
+	}
+	if err == nil {
+		c.pool = p
+	}
+	return c, err
+}
+
+func connect(ctx context.Context, cfg *Config, first func(*conn) error) (*conn, error) {
+	encryption, err := cfg.encryption()
+	if err != nil {
+		return nil, err
+	}
+	if cfg.oidcToken != "" && encryption == nil {
 		return nil, ErrOpenIDConnectTLS
 	}
 	if strings.Contains(cfg.User+cfg.DBName, "\x00") {
@@ -43,16 +60,17 @@ func connect(ctx context.Context, cfg *Config, refusals *atomic.Uint32) (*conn, 
 		socket:    socket{raw: raw, conn: raw, readTimeout: cfg.ReadTimeout, writeTimeout: cfg.WriteTimeout, sent: true},
 		probe:     netio.NewProbe(raw),
 		maxPacket: mysqlwire.MaxPayload,
-		cache:     statementCache{capacity: cfg.statementCache.get(), refusals: refusals, seen: refusals.Load()},
+		cache:     statementCache{capacity: cfg.statementCache.get()},
 	}
+	c.tenure.held.Lock()
 	c.watcher = netio.NewWatcher(c.interrupt)
 	c.stream.Reset(&c.socket)
 	c.stream.Limit, c.stream.Out = maxControlPacket, make([]byte, 0, 512) // room for the login
 	err = c.call(ctx, func() error {
-		if err := c.login(ctx); err != nil {
+		if err := c.login(ctx, encryption); err != nil {
 			return err
 		}
-		return c.learnServer()
+		return first(c)
 	})
 	if err == nil {
 		err = c.lost
@@ -61,11 +79,10 @@ func connect(ctx context.Context, cfg *Config, refusals *atomic.Uint32) (*conn, 
 		c.close(err)
 		return nil, noRetry(err, "during login")
 	}
-	c.killable = cfg.killQueryOnCancel
 	return c, nil
 }
 
-func (c *conn) login(ctx context.Context) error {
+func (c *conn) login(ctx context.Context, encryption *tls.Config) error {
 	payload, err := c.read()
 	if err != nil {
 		return err
@@ -78,7 +95,7 @@ func (c *conn) login(ctx context.Context) error {
 		return c.fail(err)
 	}
 	c.id = greeting.ConnectionID
-	if c.caps, err = c.cfg.negotiate(greeting.Capabilities); err != nil {
+	if c.caps, err = c.cfg.negotiate(greeting.Capabilities, encryption != nil); err != nil {
 		return err
 	}
 	login := mysqlwire.Login{
@@ -90,7 +107,7 @@ func (c *conn) login(ctx context.Context) error {
 		ZstdLevel:    mysqlwire.ZstdLevel,
 	}
 	if c.caps.Has(mysqlwire.CapSSL) {
-		if err := c.startTLS(login); err != nil {
+		if err := c.startTLS(login, encryption); err != nil {
 			return err
 		}
 	}
@@ -106,7 +123,7 @@ func (c *conn) login(ctx context.Context) error {
 }
 
 // negotiate picks the capabilities to use from those that the server offers.
-func (cfg *Config) negotiate(offered mysqlwire.Capabilities) (mysqlwire.Capabilities, error) {
+func (cfg *Config) negotiate(offered mysqlwire.Capabilities, encrypt bool) (mysqlwire.Capabilities, error) {
 	caps := baseCapabilities
 	want := func(yes bool, capability mysqlwire.Capabilities) {
 		if yes {
@@ -119,10 +136,10 @@ func (cfg *Config) negotiate(offered mysqlwire.Capabilities) (mysqlwire.Capabili
 	want(cfg.ClientFoundRows, mysqlwire.CapFoundRows)
 	want(cfg.MultiStatements, mysqlwire.CapMultiStatements)
 	want(cfg.DBName != "", mysqlwire.CapConnectWithDB)
-	want(cfg.TLS != nil, mysqlwire.CapSSL)
+	want(encrypt, mysqlwire.CapSSL)
 
 	oidc := cfg.oidcToken != ""
-	if cfg.TLS != nil && !offered.Has(mysqlwire.CapSSL) && (oidc || !cfg.AllowFallbackToPlaintext) {
+	if encrypt && !offered.Has(mysqlwire.CapSSL) && (oidc || !cfg.AllowFallbackToPlaintext) {
 		return 0, ErrNoTLS
 	}
 	if oidc && !offered.Has(mysqlwire.CapPluginAuth|mysqlwire.CapLongAuthData) {
@@ -147,87 +164,4 @@ func (cfg *Config) listAttributes() [][2]string {
 		}
 	}
 	return attributes
-}
-
-func (c *conn) startTLS(login mysqlwire.Login) error {
-	if c.stream.HasUnread() { // it must not pass for something that came inside TLS
-		return c.fail(malformed("more than a greeting came before TLS"))
-	}
-	if err := c.send(login.AppendTLSRequest(c.stream.Begin())); err != nil {
-		return err
-	}
-	secured := tls.Client(c.socket.raw, c.cfg.TLS)
-	c.socket.conn = secured
-	_, err := c.socket.Read(nil) // the handshake, under the read timeout
-	if err != nil {
-		return c.hangUp(fmt.Errorf("mysql: TLS with %s: %w", c.cfg.Addr, err))
-	}
-	return nil
-}
-
-// learnServer asks what the configuration needs to know, and sets the session up.
-func (c *conn) learnServer() error {
-	if c.cfg.MaxAllowedPacket > 0 {
-		c.maxPacket = c.cfg.MaxAllowedPacket
-	} else {
-		answer, err := c.askRow("SELECT @@max_allowed_packet")
-		if err != nil {
-			return err
-		}
-		size, err := strconv.Atoi(answer[0])
-		if err != nil {
-			return fmt.Errorf("mysql: the server's max_allowed_packet is %q: set maxAllowedPacket in the DSN", answer[0])
-		}
-		c.maxPacket = size - 1
-	}
-	if c.cfg.killQueryOnCancel {
-		var err error
-		if c.serverName, err = c.askServerName(); err != nil {
-			return err
-		}
-	}
-	_, asked := handshakeCollations[c.cfg.Collation]
-	return c.setUpSession(!asked || len(c.cfg.charsets) > 0)
-}
-
-// setUpSession applies the configured variables, after the character set if names is set.
-func (c *conn) setUpSession(names bool) error {
-	if names {
-		if err := c.setNames(); err != nil {
-			return err
-		}
-	}
-	var assignments []string
-	for _, name := range c.cfg.paramNames() {
-		assignments = append(assignments, name+" = "+c.cfg.Params[name])
-	}
-	if len(assignments) > 0 {
-		if err := c.exec("SET " + strings.Join(assignments, ", ")); err != nil {
-			return err
-		}
-	}
-	c.used, c.moved = false, false
-	return nil
-}
-
-// setNames takes the first of the configured character sets that the server has.
-func (c *conn) setNames() (err error) {
-	charsets, collation := c.cfg.charsets, c.cfg.Collation
-	if len(charsets) == 0 {
-		collation = cmp.Or(collation, "utf8mb4_general_ci")
-		charsets = []string{charsetOf(collation)}
-	}
-	for _, charset := range charsets {
-		statement := "SET NAMES " + quoteName(strings.Trim(charset, " '\"`"))
-		if strings.EqualFold(charset, "default") {
-			statement = "SET NAMES DEFAULT"
-		}
-		if collation != "" {
-			statement += " COLLATE " + quoteName(strings.Trim(collation, " '\"`"))
-		}
-		if err = c.exec(statement); errorNumber(err) == 0 {
-			break
-		}
-	}
-	return err
 }

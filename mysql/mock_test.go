@@ -31,8 +31,25 @@ func greeting(caps mysqlwire.Capabilities) []byte {
 
 // loggedIn puts a successful login before the replies.
 func loggedIn(replies ...[]byte) [][]byte {
-	return append([][]byte{greeting(mockCaps), packets(2, okPayload)}, replies...)
+	return append([][]byte{greeting(mockCaps), packets(2, okPayload), usualFacts}, replies...)
 }
+
+func loggedInCompressed(replies ...[]byte) [][]byte {
+	messages := loggedIn(replies...)
+	messages[2] = storedFrame(1, usualFacts)
+	return messages
+}
+
+// usualFacts answers the driver's question after a login, as a server would that needs
+// no setting and cannot be told from others.
+var usualFacts = func() []byte {
+	values := []string{"utf8mb4", "utf8mb4_general_ci", "utf8mb4", "1", "NO_CHAIN", "18446744073709551615", "1073741824", "", "", "", "UTC", "UTC", "", ""}
+	payloads := [][]byte{{byte(len(values))}}
+	for range values {
+		payloads = append(payloads, column("fact", mysqlrow.TypeVarString))
+	}
+	return packets(1, append(payloads, textRow(values...), endOfRows)...)
+}()
 
 func column(name string, t mysqlrow.Type) []byte {
 	var payload []byte

@@ -66,16 +66,22 @@ func TinyInt1IsBool(yes bool) Option {
 	return option(func(cfg *Config) { cfg.tinyInt1IsBool = yes })
 }
 
-// KillQueryOnCancel makes a cancelled context stop the statement on the server
-// too, with a KILL sent over a second connection. Without it the driver only hangs
-// up, and the server may go on working until it next writes.
+// Location sets [Config.Loc]. Unlike assigning to that, it can say that times are in
+// UTC though the session is not.
+func Location(loc *time.Location) Option {
+	return option(func(cfg *Config) { cfg.Loc, cfg.locNamed = loc, true })
+}
+
+// KillQueryOnCancel says whether a cancelled context stops the statement on the server,
+// with a KILL sent over a second connection. It is on by default. Without it the
+// driver only hangs up, and the server may go on to finish and commit the statement.
 func KillQueryOnCancel(yes bool) Option {
-	return option(func(cfg *Config) { cfg.killQueryOnCancel = yes })
+	return option(func(cfg *Config) { cfg.killQueryOnCancel.off = !yes })
 }
 
 // ResetConnection returns a pooled connection to its state after login before each
-// reuse: variables, temporary tables, locks and the default database. It costs two
-// or three round trips, and empties the statement cache.
+// reuse: variables, temporary tables, locks and the default database. It costs three
+// or four round trips, and empties the statement cache.
 func ResetConnection(yes bool) Option {
 	return option(func(cfg *Config) { cfg.resetConnection = yes })
 }

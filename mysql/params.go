@@ -50,7 +50,7 @@ func paramType(value driver.Value) mysqlwire.ParamType {
 	return mysqlwire.ParamString
 }
 
-func (cfg *Config) appendArgument(e *mysqlwire.Execute, value driver.Value) error {
+func (c *conn) appendArgument(e *mysqlwire.Execute, value driver.Value) error {
 	if isNull(value) {
 		e.Null()
 		return nil
@@ -65,14 +65,14 @@ func (cfg *Config) appendArgument(e *mysqlwire.Execute, value driver.Value) erro
 	case float64:
 		e.Float(v)
 	case string:
-		e.Text(v)
+		e.Text(c.stringType(v, nil), v)
 	case []byte:
-		e.Bytes(v)
+		e.Bytes(c.stringType("", v), v)
 	case json.RawMessage:
-		e.Bytes(v)
+		e.Bytes(c.stringType("", v), v)
 	case time.Time:
-		text, err := cfg.appendTime(make([]byte, 0, 32), v)
-		e.Bytes(text)
+		text, err := c.appendTime(make([]byte, 0, 32), v)
+		e.Bytes(mysqlwire.ParamString, text)
 		return err
 	default:
 		return fmt.Errorf("unsupported type %T", value)
@@ -82,11 +82,14 @@ func (cfg *Config) appendArgument(e *mysqlwire.Execute, value driver.Value) erro
 
 // appendTime writes t in the connection's zone, as briefly as it can. It is cut to
 // microseconds, as in Insert: MySQL would round the last moment of a day into the next.
-func (cfg *Config) appendTime(dst []byte, t time.Time) ([]byte, error) {
+func (c *conn) appendTime(dst []byte, t time.Time) ([]byte, error) {
 	if t.IsZero() {
 		return append(dst, "0000-00-00"...), nil
 	}
-	t = t.Truncate(cfg.timeTruncate).Truncate(time.Microsecond).In(cfg.Loc)
+	if c.zone.ambiguity != nil {
+		return dst, c.zone.ambiguity
+	}
+	t = t.Truncate(c.cfg.timeTruncate).Truncate(time.Microsecond).In(c.zone.location)
 	if year := t.Year(); year < 1 || year > 9999 {
 		return dst, fmt.Errorf("year %d is not in the range 1 to 9999", year)
 	}

@@ -38,6 +38,9 @@ func (c *conn) ExecContext(ctx context.Context, query string, args []driver.Name
 	}
 	defer c.finish()
 	if bulk != nil {
+		if err := c.learnZone(query); err != nil {
+			return nil, err
+		}
 		return c.bulkWrite(bulk)
 	}
 	return c.readResult(c.run(query, args, false))
@@ -56,23 +59,29 @@ func (c *conn) Exec(query string, args []driver.Value) (driver.Result, error) {
 // run sends a statement in the protocol that suits it, and reads the start of its
 // first result. A typed query wants binary rows, whose floats are exact.
 func (c *conn) run(query string, args []driver.NamedValue, typed bool) error {
-	// Trying to prepare SHOW WARNINGS would replace the warnings.
-	if len(args) == 0 && (!typed || verbOf(query) == verbShow) {
-		return c.query(query)
+	if err := c.learnZone(query); err != nil {
+		return err
+	}
+	if len(args) == 0 && !typed {
+		return c.runText(query)
 	}
 	if c.cfg.InterpolateParams && !typed {
 		if sent, err := c.runInterpolated(query, args); sent || err != nil {
 			return err
 		}
 	}
-	refusal, err := c.runPrepared(query, args)
+	cast, err := c.castBlobs(query, args)
+	if err != nil {
+		return err
+	}
+	refusal, err := c.runPrepared(cast, args)
 	switch {
 	case refusal == nil:
 		return err
 	case !c.cfg.textMayWork(refusal, len(args) > 0):
 		return refusal
 	case len(args) == 0:
-		return c.query(query)
+		return c.runText(query)
 	}
 	if sent, err := c.runInterpolated(query, args); sent || err != nil {
 		return err
@@ -80,7 +89,22 @@ func (c *conn) run(query string, args []driver.NamedValue, typed bool) error {
 	return refusal
 }
 
+func (c *conn) runText(query string) error {
+	verb := verbOf(query)
+	if verb == verbCall {
+		c.beforeCall()
+	}
+	c.expect(query, verb, nil)
+	if err := c.command(append(c.beginQuery(), query...)); err != nil {
+		return err
+	}
+	return c.nextResult()
+}
+
 func (c *conn) runInterpolated(query string, args []driver.NamedValue) (sent bool, err error) {
+	if verbOf(query) == verbCall {
+		c.beforeCall()
+	}
 	if sent, err = c.sendInterpolated(query, args); sent && err == nil {
 		err = c.nextResult()
 	}
@@ -100,13 +124,31 @@ func (c *conn) runPrepared(query string, args []driver.NamedValue) (refusal, err
 			return nil, err
 		}
 	}
+	if len(args) == 0 && (verbOf(query) == verbShow || readsDiagnostics(query)) {
+		return nil, c.runText(query)
+	}
+	if readsDiagnostics(query) {
+		if sent, err := c.runInterpolated(query, args); sent || err != nil {
+			return nil, err
+		}
+	}
 	s, refusal := c.prepare(strings.Clone(query))
 	if refusal != nil {
 		return refusal, nil
 	}
 	s.noteTypes(args)
 	c.cache.add(s)
+	cachers.Store(c, nil)
 	return nil, c.execute(s, args)
+}
+
+// readsDiagnostics reports whether query may be about the last statement's warnings,
+// which a statement of ours, or an attempt to prepare it, would replace.
+func readsDiagnostics(query string) bool {
+	if word, _ := firstWord(query); strings.EqualFold(word, "SHOW") || strings.EqualFold(word, "GET") {
+		return mentions(query, "warnings") || mentions(query, "errors") || mentions(query, "diagnostics")
+	}
+	return strings.Contains(query, "@@") && (mentions(query, "warning_count") || mentions(query, "error_count"))
 }
 
 // textMayWork reports whether a statement that the server would not prepare is worth sending as text.
@@ -167,9 +209,12 @@ func (c *conn) readResult(err error) (driver.Result, error) {
 			break
 		}
 		if !c.hasMoreResults() {
-			return r, nil
+			break
 		}
 		r.earlier = append(r.earlier, r.outcome)
 	}
-	return nil, err
+	if err = c.conclude(err); err != nil {
+		return nil, err
+	}
+	return r, nil
 }

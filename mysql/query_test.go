@@ -156,6 +156,7 @@ func TestSeveralResultSets(t *testing.T) {
 func TestValuesOverSixteenMiB(t *testing.T) {
 	const packet = 1<<24 - 1
 	eachDB(t, "", func(t *testing.T, s *mysqltest.Server, db *sql.DB) {
+		s.NeedLargePackets(t)
 		if testenv.Race && !s.MariaDB {
 			t.Skip("one server is enough under the race detector, which makes this slow")
 		}
@@ -293,10 +294,10 @@ func TestSessionSettings(t *testing.T) {
 		for params, want := range cases {
 			expect(t, single(t, mysqltest.WithParams(dsn, params)), want, "SELECT @@collation_connection")
 		}
-		expect(t, single(t, dsn+"?time_zone=%27%2B03:00%27&sql_select_limit=5"), "+03:00,5", "SELECT @@time_zone, @@sql_select_limit")
-		wantNumber(t, single(t, dsn+"?nonesuch=1").Ping(), 1193)
-		wantNumber(t, single(t, dsn+"?charset=nonesuch").Ping(), 1115)
-		wantNumber(t, single(t, dsn+"?collation=utf8mb4_nonesuch").Ping(), 1273)
+		expect(t, single(t, mysqltest.WithParams(dsn, "time_zone=%27%2B03:00%27&sql_select_limit=5")), "+03:00,5", "SELECT @@time_zone, @@sql_select_limit")
+		wantNumber(t, single(t, mysqltest.WithParams(dsn, "nonesuch=1")).Ping(), 1193)
+		wantNumber(t, single(t, mysqltest.WithParams(dsn, "charset=nonesuch")).Ping(), 1115)
+		wantNumber(t, single(t, mysqltest.WithParams(dsn, "collation=utf8mb4_nonesuch")).Ping(), 1273)
 	})
 }
 

@@ -1,9 +1,11 @@
 package mysql
 
 import (
+	"bytes"
 	"cmp"
 	"database/sql/driver"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
@@ -32,17 +34,25 @@ func (c *conn) sendQuery(payload []byte, query string) error {
 
 func (c *conn) expect(query string, verb verb, s *statement) {
 	c.reply = reply{query: query, verb: verb, statement: s}
-	c.used = true
+	c.used, c.warnings = true, 0
 	if verb == verbOther {
 		c.unsettle()
 	}
+	if (verb == verbOther || c.maySendSeveral()) && mentions(query, "time_zone") {
+		c.zoneMayHaveChanged()
+	}
+}
+
+// maySendSeveral reports whether the reply may be to more than one statement.
+func (c *conn) maySendSeveral() bool {
+	return c.cfg.MultiStatements && c.reply.statement == nil && strings.Contains(strings.TrimRight(c.reply.query, "; \t\r\n"), ";")
 }
 
 // unsettle forgets all that depends on the session's database, sql_mode or
 // character set, as one of them may have changed.
 func (c *conn) unsettle() {
 	c.cache.clear()
-	c.dialect, c.moved = dialect{}, true
+	c.quoting, c.moved = quoting{}, true
 }
 
 // query sends a statement as text, and reads the start of its first result.
@@ -61,8 +71,9 @@ func (c *conn) exec(query string) error {
 	return c.drain()
 }
 
-// simple sends a command that is answered by OK.
+// simple sends a command that is answered by OK, and leaves the last statement's reply on record.
 func (c *conn) simple(payload []byte) error {
+	defer func(last reply, warnings int) { c.reply, c.warnings = last, warnings }(c.reply, c.warnings)
 	c.reply = reply{}
 	if err := c.command(payload); err != nil {
 		return err
@@ -189,23 +200,27 @@ func (c *conn) takeOK(ok mysqlwire.OK, err error) error {
 		return c.fail(err)
 	}
 	for change := range ok.Changes() {
-		if unsettles(change) {
-			c.unsettle()
-		}
+		c.takeChange(change)
 	}
 	ok.Info, ok.State = nil, nil
 	c.reply.ok, c.status = ok, ok.Status
+	c.warnings += int(ok.Warnings)
 	return nil
 }
 
-// unsettles reports whether a change bears on what a statement's text means. Those that
-// the statement's own verb did not announce come from routines.
-func unsettles(change mysqlwire.Change) bool {
-	switch string(change.Name) {
-	case "sql_mode", "time_zone", "character_set_client", "character_set_connection", "character_set_results", "collation_connection":
-		return true
+// takeChange heeds a change to the session that the server reports. Those that the
+// statement's own verb did not announce come from routines.
+func (c *conn) takeChange(change mysqlwire.Change) {
+	switch name := string(change.Name); {
+	case name == "time_zone":
+		c.zoneMayHaveChanged()
+	case name == "character_set_client":
+		c.utf8 = bytes.HasPrefix(change.Value, []byte("utf8"))
+	case change.Kind == mysqlwire.ChangeDatabase, name == "sql_mode", strings.HasPrefix(name, "character_set_"):
+	case !slices.Contains(strings.Split(preparedWith, ","), name):
+		return
 	}
-	return change.Kind == mysqlwire.ChangeDatabase
+	c.unsettle()
 }
 
 // serverError takes the error packet that ends a reply.

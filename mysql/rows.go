@@ -19,6 +19,7 @@ type rows struct {
 	c     *conn // nil once the reply has been read to its end
 	owner *conn // the connection that these rows keep busy, until Close
 	shape *shape
+	ahead bool // the reply has moved on to the next result set
 
 	names    []string // the caller's to change
 	fewNames [6]string
@@ -41,15 +42,16 @@ func (c *conn) openRows(err error) (driver.Rows, error) {
 		err = c.seekRows()
 	}
 	if err != nil {
-		c.finish()
-		return nil, err
+		return nil, c.conclude(err)
 	}
 	r := &rows{cfg: c.cfg, c: c, shape: cmp.Or(c.reply.shape, noColumns)}
-	r.Open(c.ctx, (*source)(r), convert.Style{TextAsBytes: true, DatesAsText: !c.cfg.ParseTime, ZeroDateIsOK: true})
+	r.Open(c.ctx, (*source)(r), convert.Style{TextAsBytes: true, DatesAsText: !c.cfg.ParseTime, ZeroDateIsOK: true, UnknownZone: c.zone.readError()})
 	if c.reply.inRows {
 		r.owner, c.rows = c, r
 	}
-	r.finishIfDone()
+	if err := r.finishIfDone(nil); err != nil {
+		return nil, cmp.Or(err, r.Close())
+	}
 	return r, nil
 }
 
@@ -67,12 +69,15 @@ func (c *conn) seekRows() error {
 }
 
 // finishIfDone ends the call as soon as the server has no more to say, so that a
-// context which ends after that does not cost the connection.
-func (r *rows) finishIfDone() {
-	if c := r.c; !c.reply.inRows && !c.hasMoreResults() {
-		r.c = nil
-		c.finish()
+// context which ends after that does not cost the connection. It returns the error
+// to report in place of err.
+func (r *rows) finishIfDone(err error) error {
+	c := r.c
+	if c.reply.inRows || c.hasMoreResults() {
+		return err
 	}
+	r.c = nil
+	return c.conclude(err)
 }
 
 func (r *rows) Columns() []string {
@@ -82,33 +87,36 @@ func (r *rows) Columns() []string {
 	return r.names
 }
 
-func (r *rows) HasNextResultSet() bool { return r.c != nil && !r.c.reply.inRows }
+func (r *rows) HasNextResultSet() bool { return r.c != nil && (r.ahead || !r.c.reply.inRows) }
 
 func (r *rows) NextResultSet() error {
 	if err := r.Restart(); err != nil || r.c == nil {
 		return cmp.Or(err, io.EOF)
 	}
-	defer r.finishIfDone()
 	c := r.c
-	if err := c.skipRows(); err != nil {
-		return err
+	if !r.ahead {
+		err := c.skipRows()
+		if err == nil {
+			err = c.seekRows()
+		}
+		if err != nil || !c.reply.inRows {
+			return cmp.Or(r.finishIfDone(err), io.EOF)
+		}
 	}
-	if err := c.seekRows(); err != nil || !c.reply.inRows {
-		return cmp.Or(err, io.EOF)
-	}
-	r.shape, r.names = c.reply.shape, append([]string{}, c.reply.shape.names...)
+	r.shape, r.names, r.ahead = c.reply.shape, append([]string{}, c.reply.shape.names...), false
 	return nil
 }
 
 func (r *rows) Close() error {
 	abandoned, err := r.Release()
 	if c := r.c; c != nil {
+		var drained error
 		if abandoned && c.mayAbandon() {
 			c.abandon()
 		} else {
-			err = cmp.Or(err, c.drain())
+			drained = c.drain()
 		}
-		r.finishIfDone()
+		err = cmp.Or(err, r.finishIfDone(drained))
 	}
 	if r.owner != nil {
 		r.owner.rows, r.owner = nil, nil
@@ -126,28 +134,36 @@ func (s *source) Fields(typed bool) []frame.Field {
 	}
 	c.decoder.use(s.shape, mysqlrow.Options{
 		Binary: c.reply.statement != nil, Typed: typed,
-		ParseTime: s.cfg.ParseTime, TinyIntIsBool: s.cfg.tinyInt1IsBool, Location: s.cfg.Loc,
+		ParseTime: s.cfg.ParseTime, TinyIntIsBool: s.cfg.tinyInt1IsBool, Location: c.zone.location,
 	})
 	return c.decoder.Fields()
 }
 
 func (s *source) Fill(f *frame.Frame) error {
-	if s.c == nil {
+	c := s.c
+	if c == nil || s.ahead {
 		return io.EOF
 	}
-	err := s.c.fill(f)
-	if err == nil && s.c.reply.inRows {
+	var err error
+	if c.reply.inRows {
+		err = c.fill(f)
+	} else if err = c.lost; err == nil && c.reply.verb == verbCall {
+		// Most callers stop at a procedure's only result set, and must hear how the procedure ended.
+		err = c.seekRows()
+		s.ahead = err == nil && c.reply.inRows
+		return cmp.Or((*rows)(s).finishIfDone(err), io.EOF)
+	}
+	if err == nil && (c.reply.inRows || c.reply.verb == verbCall && c.hasMoreResults()) {
 		return nil
 	}
-	(*rows)(s).finishIfDone()
-	return cmp.Or(err, io.EOF)
+	return cmp.Or((*rows)(s).finishIfDone(err), io.EOF)
 }
 
 // fill decodes the rows that have arrived, waiting only for the first, and then
 // reads the packet that ends them if that has arrived too.
 func (c *conn) fill(f *frame.Frame) error {
-	if !c.reply.inRows {
-		return c.lost
+	if c.decoder.inexact != nil {
+		return c.decoder.inexact
 	}
 	if err := c.stream.Await(); err != nil {
 		return c.fail(err)

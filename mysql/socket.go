@@ -37,12 +37,10 @@ func (s *socket) Write(p []byte) (int, error) {
 	return n, err
 }
 
+// dialNetwork is a variable so that tests can give other hosts' names to loopback.
+var dialNetwork = new(net.Dialer).DialContext
+
 func dial(ctx context.Context, cfg *Config) (net.Conn, error) {
-	if cfg.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, cfg.Timeout)
-		defer cancel()
-	}
 	if cfg.DialFunc != nil {
 		return cfg.DialFunc(ctx, cfg.Net, cfg.Addr)
 	}
@@ -53,7 +51,7 @@ func dial(ctx context.Context, cfg *Config) (net.Conn, error) {
 		// The name is not shown: in a DSN that lacks its @, it holds the password.
 		return nil, dsnError("the network is not tcp, unix or one given to RegisterDialContext, as in user:password@tcp(host:3306)/database")
 	}
-	conn, err := new(net.Dialer).DialContext(ctx, cfg.Net, cfg.Addr)
+	conn, err := dialNetwork(ctx, cfg.Net, cfg.Addr)
 	return netio.Pace(conn), err
 }
 

@@ -66,11 +66,7 @@ func (c *conn) prepare(query string) (*statement, error) {
 	if errorNumber(err) != erTooManyStatements {
 		return s, err
 	}
-	c.cache.refusals.Add(1)
-	if c.cache.heedRefusals(); len(c.cache.closing) == 0 {
-		return nil, err
-	}
-	c.closeStatements()
+	c.reclaimStatements()
 	return c.prepareOnce(query)
 }
 
@@ -108,6 +104,9 @@ func (c *conn) execute(s *statement, args []driver.NamedValue) error {
 	if len(args) != len(s.types) {
 		return fmt.Errorf("sql: expected %d arguments, got %d", len(s.types), len(args))
 	}
+	if s.verb == verbCall {
+		c.beforeCall()
+	}
 	// A value that takes more than its share of the packet is sent ahead, in parts.
 	share := max(c.maxPacket/(len(args)+1), 64)
 	var long []int
@@ -115,8 +114,8 @@ func (c *conn) execute(s *statement, args []driver.NamedValue) error {
 	for i := range args {
 		if text, data := textOf(args[i].Value); len(text)+len(data) >= share {
 			long = append(long, i)
-			e.Long()
-		} else if err := c.cfg.appendArgument(&e, args[i].Value); err != nil {
+			e.Long(c.stringType(text, data))
+		} else if err := c.appendArgument(&e, args[i].Value); err != nil {
 			return fmt.Errorf("mysql: argument %d: %w", i+1, err)
 		}
 	}

@@ -49,6 +49,10 @@ func (s *stmt) CheckNamedValue(arg *driver.NamedValue) error { return s.c.CheckN
 
 func (s *stmt) Close() error {
 	c := s.c
+	if c.tenure.parked {
+		defer c.tenure.park()
+	}
+	c.tenure.claim()
 	if !s.closed && s.resets == c.resets {
 		c.cache.closing = append(c.cache.closing, s.id)
 	}
@@ -84,6 +88,14 @@ func (s *stmt) Exec(args []driver.Value) (driver.Result, error) {
 }
 
 func (s *stmt) run(args []driver.NamedValue) error {
+	if err := s.c.learnZone(s.query); err != nil {
+		return err
+	}
+	if cast, err := s.c.castBlobs(s.query, args); err != nil {
+		return err
+	} else if cast != s.query {
+		return s.c.run(s.query, args, true)
+	}
 	if s.resets != s.c.resets {
 		again, err := s.c.prepare(s.query)
 		if err != nil {

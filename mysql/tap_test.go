@@ -19,7 +19,7 @@ type tap struct {
 	classic      bool   // hide all that an older server or a proxy may lack
 	dropAfter    string // lose the link just after a write that holds this
 
-	writes atomic.Int64
+	writes, queries atomic.Int64
 }
 
 func openTapped(t *testing.T, dsn string, tap *tap) *sql.DB {
@@ -58,6 +58,9 @@ func (c *tappedConn) Read(p []byte) (int, error) {
 
 func (c *tappedConn) Write(p []byte) (int, error) {
 	c.writes.Add(1)
+	if len(p) > mysqlwire.HeaderSize && p[mysqlwire.HeaderSize-1] == 0 && p[mysqlwire.HeaderSize] == mysqlwire.ComQuery {
+		c.queries.Add(1)
+	}
 	c.dropped = c.dropped || c.dropAfter != "" && bytes.Contains(p, []byte(c.dropAfter))
 	return c.Conn.Write(p)
 }

@@ -2,6 +2,7 @@ package mysql_test
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/tls"
@@ -11,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -159,4 +161,65 @@ func TestInterpolatedTextStaysTextInEveryCharacterSet(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAnotherHostIsEncryptedAndVerifiedByDefault(t *testing.T) {
+	certificate, misnamed := testcert.New(t, "db", "db.test"), testcert.New(t, "db", "other.test")
+	ca := "tlsCA=" + url.QueryEscape(certificate.PEMFile)
+	const refused, inClear, encrypted = "no login", "a login in the clear", "an encrypted login"
+	for _, c := range []struct {
+		host, params string
+		served       *tls.Config
+		want         string
+	}{
+		{"db.test", "", nil, refused},
+		{"db.test", "", certificate.Server, refused},
+		{"db.test", "allowFallbackToPlaintext=true", certificate.Server, refused},
+		{"db.test", "tlsCA=" + url.QueryEscape(misnamed.PEMFile), misnamed.Server, refused},
+		{"db.test", ca, certificate.Server, encrypted},
+		{"db.test", "tls=true&" + ca, certificate.Server, encrypted},
+		{"db.test", "tls=skip-verify", certificate.Server, encrypted},
+		{"db.test", "tls=false", certificate.Server, inClear},
+		{"db.test", "tls=preferred", nil, inClear},
+		{"127.0.0.1", "", certificate.Server, inClear},
+		{"127.0.0.1", ca, nil, refused},
+	} {
+		got := make(chan string, 1)
+		server := logintest.Listen(t, func(conn net.Conn) {
+			caps := mockCaps
+			if c.served != nil {
+				caps |= mysqlwire.CapSSL
+			}
+			_, _ = conn.Write(greeting(caps))
+			first, login := make([]byte, mysqlwire.HeaderSize+32), make([]byte, 4096)
+			outcome := inClear
+			if _, err := io.ReadFull(conn, first); err == nil && first[0] == 32 { // only the request for TLS
+				outcome, conn = encrypted, tls.Server(conn, c.served)
+			}
+			if n, _ := conn.Read(login); !bytes.Contains(login[:n], []byte("ann\x00")) {
+				outcome = refused
+			}
+			got <- outcome
+		})
+		_, port, _ := net.SplitHostPort(server.Addr)
+		err := single(t, "ann:secret@tcp("+c.host+":"+port+")/?"+c.params).Ping()
+		equal(t, c.host+" with "+c.params, <-got, c.want)
+		if c.want == refused {
+			wantText(t, err, "tls=false", "tls=skip-verify", "tlsCA")
+		}
+	}
+}
+
+func TestDefaultFollowsAnAddressSetInCode(t *testing.T) {
+	server := logintest.Listen(t, func(conn net.Conn) { _, _ = conn.Write(greeting(mockCaps)) })
+	elsewhere := strings.Replace(server.Addr, "127.0.0.1", "db.test", 1)
+	wantIs(t, openConfig(t, "/", func(cfg *mysql.Config) { cfg.Addr = elsewhere }).Ping(), mysql.ErrNoTLS)
+}
+
+func TestProgramsOwnNetworkIsItsOwnBusiness(t *testing.T) {
+	server := &script{messages: loggedIn(packets(1, okPayload))}
+	mysql.RegisterDialContext("tunnel", func(ctx context.Context, addr string) (net.Conn, error) { return server.dial(ctx, "", addr) })
+	defer mysql.DeregisterDialContext("tunnel")
+	check(t, single(t, "tunnel(db.test:3306)/").Ping())
+	check(t, openConfig(t, "tcp(db.test)/", func(cfg *mysql.Config) { cfg.DialFunc = server.dial }).Ping())
 }

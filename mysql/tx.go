@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/millrace/millrace/internal/mysql/mysqlwire"
+	"github.com/millrace/millrace/internal/driverkit"
 )
 
 // Begin implements [driver.Conn].
@@ -28,7 +28,7 @@ func (c *conn) BeginTx(ctx context.Context, opts driver.TxOptions) (driver.Tx, e
 	if err != nil {
 		return nil, err
 	}
-	c.inTransaction = true
+	c.transaction.byBeginTx = true
 	return tx{c, ctx}, nil
 }
 
@@ -43,12 +43,6 @@ func (c *conn) setIsolation(level sql.IsolationLevel) error {
 	return fmt.Errorf("mysql: unsupported isolation level: %v", level)
 }
 
-// holdsTransaction reports whether the caller may have writes that are not committed.
-func (c *conn) holdsTransaction() bool {
-	const bits = mysqlwire.StatusInTransaction | mysqlwire.StatusAutocommit
-	return c.inTransaction || c.status&bits != mysqlwire.StatusAutocommit
-}
-
 // rollbackTimeout bounds a rollback whose context has already ended. After it we
 // hang up, and the server rolls back by itself.
 const rollbackTimeout = time.Second
@@ -59,12 +53,11 @@ type tx struct {
 }
 
 func (t tx) Commit() error {
-	wasOpen := t.c.lost == nil && t.ctx.Err() == nil
-	err := t.end(t.ctx, "COMMIT")
-	if wasOpen && err != nil && err == t.ctx.Err() {
-		return fmt.Errorf("mysql: the transaction may or may not have been committed: %w", err)
+	if aborted := t.c.transaction.aborted; aborted != nil {
+		_ = t.Rollback() // nothing is left to undo
+		return aborted
 	}
-	return err
+	return t.end(t.ctx, "COMMIT")
 }
 
 func (t tx) Rollback() error {
@@ -79,7 +72,7 @@ func (t tx) Rollback() error {
 
 func (t tx) end(ctx context.Context, statement string) error {
 	c := t.c
-	c.inTransaction = false
+	c.transaction.byBeginTx, c.transaction.byText, c.transaction.aborted = false, false, nil
 	switch c.lost {
 	case nil:
 	case context.Canceled, context.DeadlineExceeded:
@@ -92,5 +85,26 @@ func (t tx) end(ctx context.Context, statement string) error {
 		return err
 	}
 	defer c.finish()
-	return c.exec(statement)
+	err := c.endTransaction(statement)
+	c.restoreAutocommit()
+	return err
+}
+
+// endTransaction sends COMMIT or ROLLBACK, and leaves the session outside any transaction, or closed.
+func (c *conn) endTransaction(statement string) error {
+	err := c.exec(statement)
+	if err != nil && statement == "COMMIT" && c.lost != nil && err != driver.ErrBadConn {
+		return fmt.Errorf("mysql: %w", driverkit.CommitUnknown(err))
+	}
+	if err != nil || c.isOpen() { // completion_type chains another
+		c.rollBack()
+	}
+	return err
+}
+
+// rollBack ends the transaction, if need be by hanging up.
+func (c *conn) rollBack() {
+	if c.exec("ROLLBACK AND NO CHAIN NO RELEASE") != nil {
+		c.close(ErrInvalidConn)
+	}
 }

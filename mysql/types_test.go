@@ -23,6 +23,10 @@ type typeCase struct {
 	values   []sample
 }
 
+func (c typeCase) isRoundedInText() bool {
+	return c.name == "FLOAT" || c.name == "DOUBLE" && strings.Contains(c.declared, "(")
+}
+
 // A sample is a literal, what Scan puts in an any, and the text of a frame's value
 // if that is not the same.
 type sample struct {
@@ -181,12 +185,24 @@ func TestEveryTypeInBothProtocols(t *testing.T) {
 		// Several statements cannot be prepared, so the second form is typed and in text.
 		several := s.Open(t, anyDate, "multiStatements=true")
 		table := get[string](t, db, "SELECT DATABASE()") + ".t"
-		for _, query := range []string{"SELECT * FROM " + table + " ORDER BY id", "DO 1; SELECT * FROM " + table + " ORDER BY id"} {
+		wantText(t, errorOf(millrace.One[float32](t.Context(), several, "DO 1; SELECT CAST(1 AS FLOAT) f")), `column "f" would lose digits`)
+		exact := "id"
+		for i, c := range cases {
+			if c.isRoundedInText() {
+				exact += ", NULL"
+			} else {
+				exact += fmt.Sprint(", c", i)
+			}
+		}
+		for inText, query := range map[bool]string{false: "SELECT * FROM " + table + " ORDER BY id", true: "DO 1; SELECT " + exact + " FROM " + table + " ORDER BY id"} {
 			row := 0
 			for f, err := range millrace.Frames(t.Context(), several, query) {
 				check(t, err)
 				for r := range f.Len() {
 					for i, c := range cases {
+						if inText && c.isRoundedInText() {
+							continue
+						}
 						got := "NULL"
 						if column := f.Column(1 + i); !column.IsNull(r) {
 							got = string(column.AppendText(nil, r))

@@ -45,6 +45,7 @@ const (
 	ParamNull   ParamType = 0x0006
 	ParamInt    ParamType = 0x0008
 	ParamUint   ParamType = 0x8008
+	ParamBlob   ParamType = 0x00fc
 	ParamString ParamType = 0x00fe
 )
 
@@ -103,17 +104,17 @@ func (e *Execute) word(t ParamType, bits uint64) {
 	e.Payload = binary.LittleEndian.AppendUint64(e.Payload, bits)
 }
 
-// Text adds a string.
-func (e *Execute) Text(v string) {
-	e.declare(ParamString)
+// Text adds a ParamString, which is in the session's character set, or a ParamBlob.
+func (e *Execute) Text(t ParamType, v string) {
+	e.declare(t)
 	e.Payload = AppendCounted(e.Payload, v)
 }
 
-// Bytes adds a string. The server stores it unchanged in a binary column.
-func (e *Execute) Bytes(v []byte) {
-	e.declare(ParamString)
+// Bytes is Text for a slice.
+func (e *Execute) Bytes(t ParamType, v []byte) {
+	e.declare(t)
 	e.Payload = AppendCounted(e.Payload, v)
 }
 
-// Long adds a string that ComLongData sends.
-func (e *Execute) Long() { e.declare(ParamString) }
+// Long is Text for a value that ComLongData sends.
+func (e *Execute) Long(t ParamType) { e.declare(t) }

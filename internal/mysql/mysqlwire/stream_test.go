@@ -111,10 +111,10 @@ func TestChangesWithSeveralVariablesInOneEntry(t *testing.T) {
 
 func TestExecute(t *testing.T) {
 	e := BeginExecute(nil, 1, 4)
-	e.Text("foo")
+	e.Text(ParamString, "foo")
 	e.Null()
 	e.Uint(2)
-	e.Long()
+	e.Long(ParamString)
 	if want := unhex("17010000000001000000" + "0201" + "fe0006000880fe00" + "03666f6f0200000000000000"); !bytes.Equal(e.Payload, want) {
 		t.Errorf("got %x, want %x", e.Payload, want)
 	}

@@ -10,6 +10,8 @@
 // command. Without that variable, the first use starts one of each installed
 // server. [Start] makes a server for one test alone, which it may stop and restart.
 //
+// [Each] also runs its test on servers with [HostileFlags], whose defaults a driver must undo.
+//
 // MariaDB is looked for on $PATH and in /usr/sbin. MySQL servers are the mysqld
 // programs that $MILLRACE_MYSQLD lists, separated like $PATH, or else the one on
 // $PATH. A server that we start listens on loopback only, lives in a temporary
@@ -23,6 +25,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -40,20 +43,64 @@ type Server struct {
 	Addr    string // host:port
 	Socket  string // the Unix socket's path, if we started the server
 	RootDSN string // names no database, and has no parameters if we started the server
+	Hostile bool   // it has HostileFlags
 
 	process *process
 }
 
+// HostileFlags are defaults that real servers have, and that lose writes or change
+// values for a client which takes the usual ones for granted.
+var HostileFlags = []string{
+	"--character-set-server=latin1", "--loose-skip-character-set-client-handshake",
+	"--default-time-zone=+09:00", "--autocommit=0", "--completion-type=CHAIN", "--max-allowed-packet=256K",
+	"--init-connect=" + hostileInit,
+}
+
+// hostileInit runs only for accounts without SUPER, such as those of [Server.PlainDSN].
+const hostileInit = "SET NAMES latin1, sql_select_limit = 10"
+
 // Each runs test once for each shared server, as a subtest named after it.
 func Each(t *testing.T, test func(*testing.T, *Server)) {
 	t.Helper()
-	for _, s := range Shared(t) {
-		t.Run(s.Name, func(t *testing.T) { test(t, s) })
+	for _, s := range all(t) {
+		t.Run(s.label(), func(t *testing.T) { test(t, s) })
 	}
 }
 
-// Shared returns all the shared servers: at least one.
+// EachHostile is [Each] for the servers with [HostileFlags] alone.
+func EachHostile(t *testing.T, test func(*testing.T, *Server)) {
+	t.Helper()
+	hostile := slices.DeleteFunc(all(t), func(s *Server) bool { return !s.Hostile })
+	if len(hostile) == 0 {
+		testenv.Missing(t, "$%s lists no server with hostile defaults", DSNsVariable)
+	}
+	for _, s := range hostile {
+		t.Run(s.label(), func(t *testing.T) { test(t, s) })
+	}
+}
+
+func (s *Server) label() string {
+	if s.Hostile {
+		return s.Name + "-hostile"
+	}
+	return s.Name
+}
+
+// NeedLargePackets skips a test that moves a value of more than 256 KiB, on a server that takes none.
+func (s *Server) NeedLargePackets(t testing.TB) {
+	t.Helper()
+	if s.Hostile {
+		t.Skip("this server's max_allowed_packet is small")
+	}
+}
+
+// Shared returns the shared servers with ordinary defaults: at least one.
 func Shared(t testing.TB) []*Server {
+	t.Helper()
+	return slices.DeleteFunc(all(t), func(s *Server) bool { return s.Hostile })
+}
+
+func all(t testing.TB) []*Server {
 	t.Helper()
 	servers, err := shared()
 	if err != nil {
@@ -62,7 +109,7 @@ func Shared(t testing.TB) []*Server {
 	if len(servers) == 0 {
 		testenv.Missing(t, "no MariaDB or MySQL server is installed")
 	}
-	return servers
+	return slices.Clone(servers)
 }
 
 // MariaDB returns the shared MariaDB server, and starts no other.
@@ -118,14 +165,23 @@ var shared = sync.OnceValues(func() ([]*Server, error) {
 	return LaunchAll()
 })
 
-// LaunchAll starts one of each installed server, side by side.
+// LaunchAll starts one of each installed server, and a hostile one of the first and of the last, side by side.
 func LaunchAll() ([]*Server, error) {
-	return gather(Installed(), func(kind Kind) (*Server, error) {
+	var launches []func() (*Server, error)
+	kinds := Installed()
+	for _, kind := range kinds {
 		if kind.MariaDB {
-			return sharedMariaDB()
+			launches = append(launches, sharedMariaDB)
+		} else {
+			launches = append(launches, func() (*Server, error) { return Launch(kind) })
 		}
-		return Launch(kind)
-	})
+	}
+	for i, kind := range kinds {
+		if i == 0 || i == len(kinds)-1 {
+			launches = append(launches, func() (*Server, error) { return Launch(kind, HostileFlags...) })
+		}
+	}
+	return gather(launches, func(launch func() (*Server, error)) (*Server, error) { return launch() })
 }
 
 func gather[T any](sources []T, get func(T) (*Server, error)) ([]*Server, error) {
@@ -147,7 +203,9 @@ func attach(dsn string) (*Server, error) {
 	cfg.DBName = ""
 	s := &Server{Addr: cfg.Addr, RootDSN: cfg.FormatDSN()}
 	var version string
-	err = s.asRoot(func(db *sql.DB) error { return db.QueryRow("SELECT VERSION()").Scan(&version) })
+	err = s.asRoot(func(db *sql.DB) error {
+		return db.QueryRow("SELECT VERSION(), @@global.init_connect = ?", hostileInit).Scan(&version, &s.Hostile)
+	})
 	if err != nil {
 		return nil, fmt.Errorf("$%s: server %s: %w", DSNsVariable, cfg.Addr, err)
 	}
@@ -172,8 +230,36 @@ func (s *Server) exec(statement string) error {
 }
 
 // DSN creates an empty utf8mb4 database, to be dropped when the test ends, and
-// returns its DSN with the given "key=value" parameters.
+// returns its DSN with the given "key=value" parameters. On a hostile server it
+// also sets the session to UTC.
 func (s *Server) DSN(t testing.TB, params ...string) string {
+	t.Helper()
+	if s.Hostile {
+		params = append([]string{"time_zone=%27%2B00:00%27"}, params...)
+	}
+	return WithParams(s.newDatabase(t), params...)
+}
+
+// PlainDSN is [Server.DSN] for an account of its own, which may do anything in that
+// database and nothing else. It has no parameters but the given ones.
+func (s *Server) PlainDSN(t testing.TB, params ...string) string {
+	t.Helper()
+	cfg, err := mysql.ParseDSN(s.newDatabase(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	cfg.User, cfg.Passwd = cfg.DBName, "secret"
+	for _, host := range []string{"%", "localhost"} { // an anonymous account of localhost would win over %
+		account := "'" + cfg.User + "'@'" + host + "'"
+		if err := errors.Join(s.exec("CREATE USER "+account+" IDENTIFIED BY 'secret'"), s.exec("GRANT ALL ON "+cfg.DBName+".* TO "+account)); err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = s.exec("DROP USER " + account) }) // a private server may have been stopped
+	}
+	return WithParams(cfg.FormatDSN(), params...)
+}
+
+func (s *Server) newDatabase(t testing.TB) (dsn string) {
 	t.Helper()
 	name := "test_" + strings.ToLower(rand.Text()[:12])
 	if err := s.exec("CREATE DATABASE " + name + " CHARACTER SET utf8mb4"); err != nil {
@@ -188,7 +274,7 @@ func (s *Server) DSN(t testing.TB, params ...string) string {
 		}
 	})
 	slash := strings.LastIndexByte(s.RootDSN, '/') + 1
-	return WithParams(s.RootDSN[:slash]+name+s.RootDSN[slash:], params...)
+	return s.RootDSN[:slash] + name + s.RootDSN[slash:]
 }
 
 // Open opens a new database made by [Server.DSN], until the test ends.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -80,7 +81,7 @@ func Launch(kind Kind, flags ...string) (*Server, error) {
 		return nil, err
 	}
 	launched.Store(p, nil)
-	s := &Server{Kind: kind, Socket: filepath.Join(dir, "socket"), process: p}
+	s := &Server{Kind: kind, Socket: filepath.Join(dir, "socket"), Hostile: slices.Equal(flags, HostileFlags), process: p}
 	if err := s.launch(flags); err != nil {
 		s.Close()
 		return nil, fmt.Errorf("starting %s: %w", kind.program, err)

@@ -4,6 +4,8 @@ import (
 	"database/sql/driver"
 	"strings"
 	"testing"
+
+	"github.com/millrace/millrace/internal/sqltext"
 )
 
 func TestOnlyPlainStatementsLeaveTheSessionSettled(t *testing.T) {
@@ -20,15 +22,15 @@ func TestOnlyPlainStatementsLeaveTheSessionSettled(t *testing.T) {
 }
 
 // skeleton returns a statement without what is inside its quotes and comments.
-func skeleton(w literalWriter, sql string) string {
+func skeleton(w *literalWriter, sql string) string {
 	var outside strings.Builder
 	for len(sql) > 0 {
 		n := w.tokenLength(sql)
 		if n == 0 {
 			return "unreadable"
 		}
-		if n == 1 && sql[0] != ' ' {
-			outside.WriteByte(sql[0])
+		if token, _ := w.syntax.Cut(sql); token.Kind == sqltext.Word || token.Kind == sqltext.Mark {
+			outside.WriteString(token.Text)
 		}
 		sql = sql[n:]
 	}
@@ -42,7 +44,9 @@ func FuzzInterpolate(f *testing.F) {
 	f.Fuzz(func(t *testing.T, query, value string, noBackslash, ansiQuotes bool) {
 		mentionsUserVariable(query)
 		namesFile(query, value)
-		w := literalWriter{dialect: dialect{noBackslash: noBackslash, ansiQuotes: ansiQuotes}}
+		controlsOf(query)
+		w := &literalWriter{c: new(conn), syntax: sqltext.MySQL}
+		w.syntax.Backslashes, w.syntax.ANSIQuotes = !noBackslash, ansiQuotes
 		args := []driver.NamedValue{{Value: value}}
 		sql, ok := w.interpolate(nil, query, args)
 		if !ok {
@@ -51,8 +55,8 @@ func FuzzInterpolate(f *testing.F) {
 		if got, want := skeleton(w, string(sql)), strings.Replace(skeleton(w, query), "?", "", 1); got != want {
 			t.Fatalf("%q with %q gives %q", query, value, sql)
 		}
-		if plain, _ := (literalWriter{}).interpolate(nil, query, args); !dependsOnDialect(query, args) && string(plain) != string(sql) {
-			t.Fatalf("%q with %q depends on the dialect after all", query, value)
+		if plain, _ := (&literalWriter{c: new(conn), syntax: sqltext.MySQL}).interpolate(nil, query, args); !dependsOnQuoting(query, args) && string(plain) != string(sql) {
+			t.Fatalf("%q with %q depends on the quoting after all", query, value)
 		}
 	})
 }
