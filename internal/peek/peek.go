@@ -1,4 +1,4 @@
-// Package peek reads numbers out of a buffer for decoders that have checked
+// Package peek reads and writes numbers in a buffer for codecs that have checked
 // their positions already, a whole batch of rows at a time.
 package peek
 

@@ -4,7 +4,7 @@ package peek
 
 import "unsafe"
 
-// Invariant: the caller has checked that every byte it asks for lies within the
+// Invariant: the caller has checked that every byte it touches lies within the
 // capacity of the slice given to Into. Both architectures are little-endian and
 // allow unaligned access.
 
@@ -37,3 +37,11 @@ func FromBits[T Number](bits uint64) T { return *(*T)(unsafe.Pointer(&bits)) }
 
 // Size returns the bytes in a T.
 func Size[T Number]() int { return int(unsafe.Sizeof(T(0))) }
+
+// Store writes v at i, little-endian.
+func Store[T Number](w Window, i int, v T) { *(*T)(unsafe.Add(w.base, i)) = v }
+
+// Copy16 copies 16 bytes from position from of src to position to.
+func (w Window) Copy16(to int, src Window, from int) {
+	*(*[16]byte)(unsafe.Add(w.base, to)) = *(*[16]byte)(unsafe.Add(src.base, from))
+}

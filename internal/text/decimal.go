@@ -60,8 +60,8 @@ func spellWords(buf *[80]byte, magnitude []uint64) []byte {
 		} else {
 			group = DivideWords(magnitude, 1e16)
 		}
-		binary.LittleEndian.PutUint64(buf[at-16:], Digits8(uint32(group/1e8))|asciiZeros)
-		binary.LittleEndian.PutUint64(buf[at-8:], Digits8(uint32(group%1e8))|asciiZeros)
+		binary.LittleEndian.PutUint64(buf[at-16:], EightDigits(uint32(group/1e8)))
+		binary.LittleEndian.PutUint64(buf[at-8:], EightDigits(uint32(group%1e8)))
 	}
 	if binary.LittleEndian.Uint64(buf[at:]) == asciiZeros {
 		at += 8

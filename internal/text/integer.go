@@ -8,7 +8,6 @@ package text
 import (
 	"encoding/binary"
 	"math"
-	"math/bits"
 	"slices"
 )
 
@@ -16,18 +15,6 @@ import (
 var Pow10 = [20]uint64{
 	1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9,
 	1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19,
-}
-
-const asciiZeros = 0x3030303030303030
-
-// Digits8 returns the eight decimal digits of v, which is below 1e8, one per
-// byte with the first digit lowest. Adding '0' to each byte gives the text.
-func Digits8(v uint32) uint64 {
-	halves := uint64(v/10000) | uint64(v%10000)<<32
-	hundreds := halves * 10486 >> 20 & 0x0000007f0000007f
-	pairs := (halves-100*hundreds)<<16 | hundreds
-	tens := pairs * 103 >> 10 & 0x000f000f000f000f
-	return (pairs-10*tens)<<8 | tens
 }
 
 // IntRoom is the space that PutUint and PutInt may write to.
@@ -38,13 +25,12 @@ const IntRoom = 24
 func PutUint(dst []byte, v uint64) int {
 	if v >= 1e8 {
 		n := PutUint(dst, v/1e8)
-		binary.LittleEndian.PutUint64(dst[n:], Digits8(uint32(v%1e8))|asciiZeros)
+		binary.LittleEndian.PutUint64(dst[n:], EightDigits(uint32(v%1e8)))
 		return n + 8
 	}
-	digits := Digits8(uint32(v))
-	skip := uint(bits.TrailingZeros64(digits|1<<56)) &^ 7
-	binary.LittleEndian.PutUint64(dst, (digits|asciiZeros)>>(skip&63))
-	return 8 - int(skip/8)
+	word, n := Unpadded(EightDigits(uint32(v)))
+	binary.LittleEndian.PutUint64(dst, word)
+	return n
 }
 
 // PutInt is PutUint for a signed value.
@@ -74,7 +60,7 @@ func appendPadded(dst []byte, v uint64, width int) []byte {
 		dst = appendPadded(dst, v/1e8, width-8)
 		v, width = v%1e8, 8
 	}
-	digits := (Digits8(uint32(v)) | asciiZeros) >> (8 * uint(8-width) & 63)
+	digits := EightDigits(uint32(v)) >> (8 * uint(8-width) & 63)
 	return binary.LittleEndian.AppendUint64(dst, digits)[:len(dst)+width]
 }
 

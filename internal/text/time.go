@@ -17,7 +17,7 @@ func AppendDate(dst []byte, date int32) []byte {
 	if year > 9999 {
 		dst, year = AppendUint(dst, uint64(year/10000)), year%10000
 	}
-	d := Digits8(uint32(year*10000+month*100+day)) | asciiZeros
+	d := EightDigits(uint32(year*10000 + month*100 + day))
 	dst = binary.LittleEndian.AppendUint64(dst, d&0xffffffff|'-'<<32|d>>32&0xffff<<40|'-'<<56)
 	return binary.LittleEndian.AppendUint16(dst, uint16(d>>48))
 }
@@ -34,8 +34,7 @@ func AppendClock(dst []byte, nanos int64, scale int) []byte {
 	if hours > 99 {
 		dst = AppendUint(dst, hours/100)
 	}
-	d := Digits8(uint32(hours%100*1e6+seconds/60%60*1e3+seconds%60)) | asciiZeros
-	dst = binary.LittleEndian.AppendUint64(dst, d|':'<<16|':'<<40) // over two digits that are zero
+	dst = binary.LittleEndian.AppendUint64(dst, Clock(uint32(seconds%(100*3600))))
 	if scale > 0 {
 		dst = appendPadded(append(dst, '.'), size%1e9, 9)
 		dst = dst[:len(dst)-9+scale]

@@ -3,7 +3,6 @@ package rowtext
 import (
 	"encoding/binary"
 	"math"
-	"math/bits"
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/calendar"
@@ -15,7 +14,6 @@ type chunk struct {
 	buf   []byte
 	at    []int // each row's cursor
 	after byte  // follows each value
-	dates *dateCache
 }
 
 // A kernel appends the values of a column, starting at row from, one at each
@@ -148,22 +146,6 @@ func boolWords(k *chunk, c *frame.Column, from int) {
 	}
 }
 
-const asciiZeros = 0x3030303030303030
-
-// fourDigits holds the digits of each number, one per byte, the first lowest.
-var fourDigits = func() (table [10000]uint32) {
-	for v := range table {
-		table[v] = uint32(text.Digits8(uint32(v)) >> 32)
-	}
-	return table
-}()
-
-// eightDigits is [text.Digits8] by table, which is quicker in a loop.
-func eightDigits(v uint32) uint64 {
-	high := v / 10000
-	return uint64(fourDigits[high]) | uint64(fourDigits[v-high*10000])<<32
-}
-
 func integers[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64](k *chunk, c *frame.Column, from int) {
 	buf, cursors, after := k.buf, k.at, k.after
 	values := frame.Values[T](c)[from:][:len(cursors)]
@@ -204,7 +186,7 @@ func tinyIntegers[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uin
 		dst := (*[16]byte)(buf[at : at+16])
 		high := v / 1000
 		low := v - high*1000
-		rest, more := fourDigits[low]>>8|0x303030|tail, 4
+		rest, more := text.FourDigits(low)>>8|tail, 4
 		if high == 0 {
 			high, rest, more = low, tail>>24, 1
 		}
@@ -225,22 +207,18 @@ func smallIntegers[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | ui
 		at, v := cursors[i], uint64(value)
 		dst := (*[32]byte)(buf[at : at+32])
 		if v < 1e8 {
-			digits := eightDigits(uint32(v))
-			skip := uint(bits.TrailingZeros64(digits|1<<56)) & 56
-			binary.LittleEndian.PutUint64(dst[:], (digits|asciiZeros)>>skip)
-			n := 8 - skip/8
-			dst[n&31], cursors[i] = after, at+int(n)+1
+			digits, n := text.Unpadded(text.EightDigits(uint32(v)))
+			binary.LittleEndian.PutUint64(dst[:], digits)
+			dst[n&31], cursors[i] = after, at+n+1
 			continue
 		}
 		if v >= 1e16 {
 			return i
 		}
-		digits := eightDigits(uint32(v / 1e8))
-		skip := uint(bits.TrailingZeros64(digits)) & 56
-		binary.LittleEndian.PutUint64(dst[:], (digits|asciiZeros)>>skip)
-		n := (8 - skip/8) & 15
-		binary.LittleEndian.PutUint64(dst[n:], eightDigits(uint32(v%1e8))|asciiZeros)
-		dst[n+8], cursors[i] = after, at+int(n)+9
+		digits, n := text.Unpadded(text.EightDigits(uint32(v / 1e8)))
+		binary.LittleEndian.PutUint64(dst[:], digits)
+		binary.LittleEndian.PutUint64(dst[n&15:], text.EightDigits(uint32(v%1e8)))
+		dst[n&15+8], cursors[i] = after, at+n+9
 	}
 	return len(values)
 }
@@ -253,7 +231,7 @@ func decimals(k *chunk, c *frame.Column, from int) {
 	values := frame.Values[int64](c)[from:][:len(k.at)]
 	for i := 0; i < len(values); i++ {
 		if c.Scale < 8 {
-			if i += smallDecimals(k.buf, k.at[i:], values[i:], uint(c.Scale), k.after); i == len(values) {
+			if i += smallDecimals(k.buf, k.at[i:], values[i:], c.Scale, k.after); i == len(values) {
 				break
 			}
 		}
@@ -262,24 +240,19 @@ func decimals(k *chunk, c *frame.Column, from int) {
 }
 
 // smallDecimals stops at a value that is negative or has over 8 digits. The scale is from 1 to 7.
-func smallDecimals(buf []byte, cursors []int, values []int64, scale uint, after byte) int {
+func smallDecimals(buf []byte, cursors []int, values []int64, scale int, after byte) int {
 	cursors = cursors[:len(values)]
-	point := 8 * (8 - scale) & 63 // in bits
-	units := uint64(1) << ((point - 8) & 63)
+	point := text.PointAt(scale)
 	for i, v := range values {
 		if uint64(v) >= 1e8 {
 			return i
 		}
 		at := cursors[i]
 		dst := (*[32]byte)(buf[at : at+32])
-		digits := eightDigits(uint32(v))
-		skip := uint(bits.TrailingZeros64(digits|units)) & 56
-		digits |= asciiZeros
-		binary.LittleEndian.PutUint64(dst[:], digits>>skip)
-		n := (point - skip) / 8 & 7
-		binary.LittleEndian.PutUint64(dst[n:], digits>>point<<8|'.')
-		n += scale + 1
-		dst[n&31], cursors[i] = after, at+int(n)+1
+		first, rest, n := point.Insert(text.EightDigits(uint32(v)))
+		dst[0] = first
+		binary.LittleEndian.PutUint64(dst[1:], rest)
+		dst[n&31], cursors[i] = after, at+n+1
 	}
 	return len(values)
 }
@@ -312,55 +285,48 @@ func floats[T float32 | float64](size int, json bool) kernel {
 	}
 }
 
-// A dateCache holds the text of recent dates, as a table's dates repeat.
-type dateCache [4096]dateText
-
-type dateText struct {
-	text   [16]byte
-	date   int32
-	length int32 // 0 while unused
-}
-
-func (k *chunk) dateCache() *dateCache {
-	if k.dates == nil {
-		k.dates = new(dateCache)
-	}
-	return k.dates
-}
-
-func (d *dateText) set(date int32) {
-	var buf [48]byte
-	d.date, d.length = date, int32(copy(d.text[:], text.AppendDate(buf[:0], date)))
-}
-
 func dates(k *chunk, c *frame.Column, from int) {
-	buf, cursors, after, cache := k.buf, k.at, k.after, k.dateCache()
-	for i, date := range frame.Values[int32](c)[from:][:len(cursors)] {
-		d := &cache[uint32(date)%uint32(len(cache))]
-		if d.date != date || d.length == 0 {
-			d.set(date)
+	values := frame.Values[int32](c)[from:][:len(k.at)]
+	for i := 0; i < len(values); i++ {
+		if i += tabledDates(k.buf, k.at[i:], values[i:], k.after); i == len(values) {
+			break
+		}
+		k.at[i] = len(append(text.AppendDate(k.buf[:k.at[i]], values[i]), k.after))
+	}
+}
+
+// tabledDates stops at a date outside the two centuries that [text.TabledDate] serves.
+func tabledDates(buf []byte, cursors []int, values []int32, after byte) int {
+	cursors = cursors[:len(values)]
+	tail := uint64(after) << 48
+	for i, date := range values {
+		year, day, ok := text.TabledDate(date)
+		if !ok {
+			return i
 		}
 		at := cursors[i]
-		dst := (*[32]byte)(buf[at : at+32])
-		*(*[16]byte)(dst[:]) = d.text
-		dst[d.length&31], cursors[i] = after, at+int(d.length)+1
+		dst := (*[16]byte)(buf[at : at+16])
+		binary.LittleEndian.PutUint32(dst[:], text.FourDigits(year))
+		binary.LittleEndian.PutUint64(dst[4:], day.Text|tail)
+		cursors[i] = at + 11
 	}
+	return len(values)
 }
 
 func dateTimes(k *chunk, c *frame.Column, from int) {
-	cache, perSecond, zone := k.dateCache(), c.TicksPerSecond(), ""
+	perSecond, zone := c.TicksPerSecond(), ""
 	if c.Kind == frame.Timestamp {
 		zone = "+00:00"
 	}
 	for i, ticks := range frame.Values[int64](c)[from:][:len(k.at)] {
 		date, nanos := calendar.Split(ticks, perSecond)
-		d := &cache[uint32(date)%uint32(len(cache))]
-		if d.date != date || d.length == 0 {
-			d.set(date)
+		dst := k.buf[:k.at[i]]
+		if year, day, ok := text.TabledDate(date); ok {
+			dst = binary.LittleEndian.AppendUint32(dst, text.FourDigits(year))
+			dst = binary.LittleEndian.AppendUint64(dst, day.Text|' '<<48)[:len(dst)+7]
+		} else {
+			dst = append(text.AppendDate(dst, date), ' ')
 		}
-		at := k.at[i]
-		*(*[16]byte)(k.buf[at:]) = d.text
-		dst := text.AppendClock(append(k.buf[:at+int(d.length)], ' '), nanos, c.Scale)
-		k.at[i] = len(append(append(dst, zone...), k.after))
+		k.at[i] = len(append(append(text.AppendClock(dst, nanos, c.Scale), zone...), k.after))
 	}
 }

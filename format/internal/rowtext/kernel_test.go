@@ -6,8 +6,18 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/calendar"
 	"github.com/millrace/millrace/internal/text"
 )
+
+func TestEveryDateIsWrittenAsItsPlainText(t *testing.T) {
+	f := frame.New(frame.Field{Type: frame.Type{Kind: frame.Date}})
+	for date := calendar.Days(1899, 1, 1); date < calendar.Days(2102, 1, 1); date++ {
+		frame.Append(f.Column(0), date)
+	}
+	frame.Append(f.Column(0), calendar.Date(0, 0, 0), 0, calendar.MaxDays)
+	agrees(t, f)
+}
 
 func TestKernelsAgreeWithThePlainText(t *testing.T) {
 	types := []frame.Type{{Kind: frame.Int64}, {Kind: frame.DateTime, Scale: 6}}
@@ -23,17 +33,21 @@ func TestKernelsAgreeWithThePlainText(t *testing.T) {
 			}
 			frame.Append(f.Column(0), int64(limit)-1, int64(limit), -int64(limit))
 		}
-		var got bytes.Buffer
-		w := New(&got, nil, Style{}, f.Fields(), []Slot{{Separator: '\n'}})
-		if err := w.Write(f); err != nil || w.Flush() != nil {
-			t.Fatal(err)
-		}
-		var want []byte
-		for row := range f.Len() {
-			want = append(f.Column(0).AppendText(want, row), '\n')
-		}
-		if !bytes.Equal(got.Bytes(), want) {
-			t.Errorf("%s is written differently", typ)
-		}
+		agrees(t, f)
+	}
+}
+
+func agrees(t *testing.T, f *frame.Frame) {
+	var got bytes.Buffer
+	w := New(&got, nil, Style{}, f.Fields(), []Slot{{Separator: '\n'}})
+	if err := w.Write(f); err != nil || w.Flush() != nil {
+		t.Fatal(err)
+	}
+	var want []byte
+	for row := range f.Len() {
+		want = append(f.Column(0).AppendText(want, row), '\n')
+	}
+	if !bytes.Equal(got.Bytes(), want) {
+		t.Errorf("%s is written differently", f.Column(0).Type)
 	}
 }

@@ -37,4 +37,3 @@ func TestBitIsReadAsBytesOrDigitsAndNeverGuessed(t *testing.T) {
 		}
 	}
 }
-

@@ -63,7 +63,6 @@ type rowSlots struct {
 // Reset readies the encoder for a result that has the given fields, in binary rows
 // or text rows. It reuses its memory.
 func (e *Encoder) Reset(fields []frame.Field, binary bool) error {
-	makeTables()
 	e.binary, e.prefix, e.next, e.rows = binary, mysqlwire.HeaderSize, 0, 0
 	if binary {
 		e.prefix += 1 + (len(fields)+2+7)/8
@@ -75,7 +74,7 @@ func (e *Encoder) Reset(fields []frame.Field, binary bool) error {
 		if err := checkType(&f.Type); err != nil {
 			return fmt.Errorf("column %q: %w", f.Name, err)
 		}
-		*w = columnWriter{text: w.text, base: w.base, varies: f.Kind == frame.String || f.Kind == frame.Bytes || f.Kind == frame.Variant}
+		*w = columnWriter{text: w.text, base: w.base, varies: f.Kind.IsBytes() || f.Kind == frame.Variant}
 		if binary {
 			w.put, w.width = binaryPutter(&f.Type)
 		} else {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/calendar"
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 	"github.com/millrace/millrace/internal/peek"
 )
@@ -216,7 +217,6 @@ func TestEncodedRowsAreWhatPlainCodeWrites(t *testing.T) {
 
 // Unchecked stores are safe only while this holds.
 func TestNoValueIsWiderThanItsPutterSays(t *testing.T) {
-	makeTables()
 	r := rand.New(rand.NewPCG(3, 4))
 	for _, s := range allSources() {
 		f, _ := drawRows(r, []source{s}, 1000)
@@ -271,7 +271,7 @@ func TestOffsetsThatGoBackwardsWriteNothing(t *testing.T) {
 func TestEveryTabledDateIsRight(t *testing.T) {
 	f := frame.New(frame.Field{Type: frame.Type{Kind: frame.Date}})
 	var want mysqlwire.Stream
-	for day := int32(tabledFirstDay - 400); day < tabledFirstDay+tabledDays+400; day++ {
+	for day := calendar.Days(1899, 1, 1); day < calendar.Days(2102, 1, 1); day++ {
 		frame.Append(f.Column(0), day)
 		want.End(time.Unix(int64(day)*86400, 0).UTC().AppendFormat(append(want.Begin(), 10), time.DateOnly))
 	}

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/calendar"
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 	"github.com/millrace/millrace/internal/peek"
 	"github.com/millrace/millrace/internal/text"
@@ -65,45 +64,6 @@ func textPutter(t *frame.Type) (putter, int) {
 		return spellDateTimes, 30
 	}
 	return spellAny, spelledWidth
-}
-
-// From 1900-03-01 to 2100-02-28, every fourth year is a leap year.
-const tabledFirstDay, tabledDays = -25508, 73049
-
-var (
-	fourDigits [10000]uint32 // the text of 0000 to 9999
-	// marchDays has each day of a year that starts on March 1st.
-	marchDays [366]struct {
-		text        uint64 // -MM-DD
-		year        uint32 // 1900, or 1901 for January and February
-		monthAndDay uint32 // as they follow the year in a binary row
-	}
-	makeTables = sync.OnceFunc(func() {
-		for i := range fourDigits {
-			fourDigits[i] = uint32((text.Digits8(uint32(i)) | zeroDigits) >> 32)
-		}
-		var buf [16]byte
-		for i := range marchDays {
-			date := calendar.Days(1903, 3, 1) + int32(i)
-			year, month, day := calendar.Civil(date)
-			marchDays[i].text = binary.LittleEndian.Uint64(text.AppendDate(buf[:0], date)[2:]) >> 16
-			marchDays[i].year, marchDays[i].monthAndDay = uint32(year-3), uint32(month<<16|day<<24)
-		}
-	})
-)
-
-const zeroDigits = 0x3030303030303030
-
-// eightDigits returns the text of v, which is below 1e8, with zeros before it.
-func eightDigits(v uint32) uint64 {
-	high := v / 10000
-	return uint64(fourDigits[high]) | uint64(fourDigits[v-high*10000])<<32
-}
-
-// leadingZeros returns how many bits of eight digits are taken up by the zeros that
-// lead them, short of the digit that has the keep bit.
-func leadingZeros(digits, keep uint64) uint {
-	return uint(bits.TrailingZeros64(digits^zeroDigits|keep)) & 56
 }
 
 // room returns an empty slice for the value that follows a length byte at the given position.
@@ -189,17 +149,16 @@ func spellShortIntegers[T peek.Number](w peek.Window, values []T, ends []int) in
 		if uint64(v) >= 1e8 {
 			return i
 		}
-		digits, at := eightDigits(uint32(v)), ends[i]
-		skip := leadingZeros(digits, 1<<56)
-		n := int(8 - skip/8)
+		digits, n := text.Unpadded(text.EightDigits(uint32(v)))
+		at := ends[i]
 		peek.Store(w, at, uint8(n))
-		peek.Store(w, at+1, digits>>skip)
+		peek.Store(w, at+1, digits)
 		ends[i] = at + 1 + n
 	}
 	return len(values)
 }
 
-// spellDigits writes v and returns its end.
+// spellDigits is [text.PutUint] with unchecked stores. It returns the end.
 func spellDigits(w peek.Window, at int, v uint64) int {
 	high, groups := v, 0
 	switch {
@@ -208,15 +167,14 @@ func spellDigits(w peek.Window, at int, v uint64) int {
 	case v >= 1e8:
 		high, groups = v/1e8, 1
 	}
-	digits := eightDigits(uint32(high))
-	skip := leadingZeros(digits, 1<<56)
-	peek.Store(w, at, digits>>skip)
-	if at += int(8 - skip/8); groups == 2 {
-		peek.Store(w, at, eightDigits(uint32(v/1e8%1e8)))
+	digits, n := text.Unpadded(text.EightDigits(uint32(high)))
+	peek.Store(w, at, digits)
+	if at += n; groups == 2 {
+		peek.Store(w, at, text.EightDigits(uint32(v/1e8%1e8)))
 		at += 8
 	}
 	if groups > 0 {
-		peek.Store(w, at, eightDigits(uint32(v%1e8)))
+		peek.Store(w, at, text.EightDigits(uint32(v%1e8)))
 		at += 8
 	}
 	return at
@@ -294,21 +252,15 @@ func spellShortDecimals(w peek.Window, values []int64, ends []int, scale int) in
 		return 0
 	}
 	ends = ends[:len(values)]
-	units := uint(7-scale) * 8 & 56 // the last digit before the point
-	keep := uint64(1) << units
-	point, places := '.'*keep, -(keep << 8)
+	point := text.PointAt(scale)
 	for i, v := range values {
 		if uint64(v) >= 1e8 {
 			return i
 		}
-		// The point is put in within a register. A store whose address waited for the
-		// digits would hold up the loads of the rows after it.
-		digits, at := eightDigits(uint32(v)), ends[i]
-		afterFirst := digits&^places>>8 | point | digits&places
-		skip := leadingZeros(digits, keep)
-		n := int(9 - skip/8)
-		peek.Store(w, at, uint16(digits>>skip)<<8|uint16(n))
-		peek.Store(w, at+2, afterFirst>>skip)
+		first, rest, n := point.Insert(text.EightDigits(uint32(v)))
+		at := ends[i]
+		peek.Store(w, at, uint16(first)<<8|uint16(n))
+		peek.Store(w, at+2, rest)
 		ends[i] = at + 1 + n
 	}
 	return len(values)
@@ -325,7 +277,7 @@ func (s *rowSlots) spellDecimal(at int, v int64, scale int) int {
 		return s.counted(at, text.AppendDecimal(s.room(at), v, scale))
 	}
 	end := 0
-	if low := eightDigits(uint32(size % 1e8)); size < text.Pow10[scale] {
+	if low := text.EightDigits(uint32(size % 1e8)); size < text.Pow10[scale] {
 		peek.Store(s.window, digits, uint8('0'))
 		end = digits + 2 + scale
 		peek.Store(s.window, digits+1, low>>(uint(7-scale)*8&56)&^0xff|'.')

@@ -7,15 +7,6 @@ import (
 	"github.com/millrace/millrace/internal/text"
 )
 
-// tabledDay cuts a date into years since 1900 and a day since March 1st, if it is
-// within the two centuries that marchDays serves.
-func tabledDay(date int32) (years, day uint32, ok bool) {
-	days := uint32(date - tabledFirstDay)
-	quarters := 4*days + 3
-	years = quarters / 1461
-	return years, (quarters - years*1461) / 4, days < tabledDays
-}
-
 func storableDate(date int32) bool {
 	return date >= calendar.MinDays && date <= calendar.MaxDays || calendar.Irregular(date)
 }
@@ -37,13 +28,13 @@ func spellDates(s *rowSlots, c *frame.Column) error {
 func spellTabledDates(w peek.Window, values []int32, ends []int) int {
 	ends = ends[:len(values)]
 	for i, date := range values {
-		years, day, ok := tabledDay(date)
+		year, day, ok := text.TabledDate(date)
 		if !ok {
 			return i
 		}
-		at, entry := ends[i], &marchDays[day]
-		peek.Store(w, at, uint64(fourDigits[years+entry.year])<<8|10)
-		peek.Store(w, at+5, entry.text)
+		at := ends[i]
+		peek.Store(w, at, uint64(text.FourDigits(year))<<8|10)
+		peek.Store(w, at+5, day.Text)
 		ends[i] = at + 11
 	}
 	return len(values)
@@ -51,13 +42,11 @@ func spellTabledDates(w peek.Window, values []int32, ends []int) int {
 
 // spellTimeOfDay writes 15:04:05 and scale places, at most six, and returns their end.
 func spellTimeOfDay(w peek.Window, at int, nanos uint64, scale int) int {
-	seconds := uint32(nanos / 1e9)
-	digits := eightDigits(seconds/3600*1e6 + seconds/60%60*1e3 + seconds%60)
-	peek.Store(w, at, digits|':'<<16|':'<<40) // over two digits that are zero
+	peek.Store(w, at, text.Clock(uint32(nanos/1e9)))
 	if scale == 0 {
 		return at + 8
 	}
-	peek.Store(w, at+8, eightDigits(uint32(nanos%1e9)/1e3)>>8&^0xff|'.')
+	peek.Store(w, at+8, text.Micros(uint32(nanos%1e9)))
 	return at + 9 + scale
 }
 
@@ -80,11 +69,10 @@ func spellDateTimes(s *rowSlots, c *frame.Column) error {
 	for i, ticks := range values {
 		date, nanos := calendar.Split(ticks, perSecond)
 		at := ends[i]
-		switch years, day, ok := tabledDay(date); {
+		switch year, day, ok := text.TabledDate(date); {
 		case ok && scale <= maxSecondsScale:
-			entry := &marchDays[day]
-			peek.Store(w, at+1, fourDigits[years+entry.year])
-			peek.Store(w, at+5, entry.text|' '<<48)
+			peek.Store(w, at+1, text.FourDigits(year))
+			peek.Store(w, at+5, day.Text|' '<<48)
 			ends[i] = spellTimeOfDay(w, at+12, uint64(nanos), scale)
 			peek.Store(w, at, uint8(ends[i]-at-1))
 		case storableDate(date):
@@ -98,8 +86,8 @@ func spellDateTimes(s *rowSlots, c *frame.Column) error {
 
 // packedDate returns a date's four bytes in a binary row.
 func packedDate(date int32) (packed uint32, ok bool) {
-	if years, day, ok := tabledDay(date); ok {
-		return years + marchDays[day].year | marchDays[day].monthAndDay, true
+	if year, day, ok := text.TabledDate(date); ok {
+		return year | uint32(day.MonthAndDay)<<16, true
 	}
 	year, month, day := calendar.Parts(date)
 	return uint32(year | month<<16 | day<<24), storableDate(date)

@@ -48,7 +48,7 @@ func nullableNumbers[T peek.Number](c *frame.Column, b *batch) bool {
 	dst := frame.Extend[T](c, b.n)
 	w, skip, limit, nullBit := b.w, b.skip, b.limit, b.nullBit
 	cursors, nulls := b.cursors[:len(dst)], b.nulls[:len(dst)]
-	for i := peek.GatherPresent(dst, w, cursors, nulls, nullBit, skip, limit); i < len(dst); i++ {
+	for i := range dst {
 		at := int(cursors[i]) + skip
 		if at > limit {
 			return false
