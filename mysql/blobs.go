@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"database/sql/driver"
+	"errors"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -19,47 +20,52 @@ func (c *conn) stringType(text string, data []byte) mysqlwire.ParamType {
 	return mysqlwire.ParamString
 }
 
-func (c *conn) isBlob(arg driver.NamedValue) bool {
-	return c.stringType(textOf(arg.Value)) == mysqlwire.ParamBlob
+// exceedsVarchar reports whether an argument is too long for a VARCHAR, or is not text.
+func (c *conn) exceedsVarchar(arg driver.NamedValue) bool {
+	const longestVarchar = 16383
+	text, data := textOf(arg.Value)
+	return len(text)+len(data) > longestVarchar || c.stringType(text, data) == mysqlwire.ParamBlob
 }
 
-// castBlobs returns query with a CAST around each placeholder of a blob that is a column of
-// a subquery or a union. MySQL makes such a column text, whatever the argument's type.
-func (c *conn) castBlobs(query string, args []driver.NamedValue) (string, error) {
-	if !slices.ContainsFunc(args, c.isBlob) {
-		return query, nil
+// needsLiterals reports whether a prepared query could change one of its arguments. MySQL
+// makes a VARCHAR of a placeholder that is a column of a subquery or a union, whatever it is given.
+func (c *conn) needsLiterals(query string, args []driver.NamedValue) bool {
+	if !c.caps.Has(mysqlwire.CapMySQL) || !slices.ContainsFunc(args, c.exceedsVarchar) {
+		return false
 	}
-	syntax := &sqltext.MySQL
-	if strings.Contains(query, `\`) {
-		if err := c.learnQuoting(); err != nil {
-			return "", err
-		}
-		syntax = &c.quoting.syntax
-	}
-	var (
-		cast   []byte
-		copied int
-		inList = make([]bool, 1, 8) // for each depth of parentheses
-	)
+	plain := sqltext.MySQL
+	plain.Backslashes = false
+	return c.exceedsAColumn(&sqltext.MySQL, query, args) || strings.Contains(query, `\`) && c.exceedsAColumn(&plain, query, args)
+}
+
+func (c *conn) exceedsAColumn(syntax *sqltext.Syntax, query string, args []driver.NamedValue) bool {
+	inList := make([]bool, 1, 8) // for each depth of parentheses
 	for token, rest := syntax.Next(query); token.Kind != sqltext.End && len(args) > 0; token, rest = syntax.Next(rest) {
 		switch depth := len(inList) - 1; {
 		case token.Text == "(":
 			inList = append(inList, inList[depth])
 		case token.Text == ")" && depth > 0:
 			inList = inList[:depth]
-		case token.Is("SELECT"), token.Is("VALUES") && depth > 0:
+		case token.Is("SELECT"), token.Is("ROW"):
 			inList[depth] = depth > 0 || mentions(query, "union")
 		case token.Is("FROM"), token.Is("WHERE"), token.Is("LIMIT"), token.Is("ON"):
 			inList[depth] = false
 		case token.Text == "?":
-			if end := len(query) - len(rest); inList[depth] && c.isBlob(args[0]) {
-				cast, copied = append(append(cast, query[copied:end-1]...), " CAST(? AS BINARY)"...), end
+			if inList[depth] && c.exceedsVarchar(args[0]) {
+				return true
 			}
 			args = args[1:]
 		}
 	}
-	if cast == nil {
-		return query, nil
+	return false
+}
+
+var errNeedsLiterals = errors.New("mysql: MySQL would cut or change a long or binary argument that is a column of a subquery or union, " +
+	"and this statement cannot be sent as text; store the argument first with SET @name = ?, and use the variable")
+
+func (c *conn) runWithLiterals(query string, args []driver.NamedValue) error {
+	if sent, err := c.runInterpolated(query, args); sent || err != nil {
+		return err
 	}
-	return string(cast) + query[copied:], nil
+	return errNeedsLiterals
 }

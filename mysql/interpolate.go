@@ -68,7 +68,7 @@ func (c *conn) sendInterpolated(query string, args []driver.NamedValue) (sent bo
 	}
 	payload, ok := w.interpolate(c.beginQuery(), query, args)
 	if !ok || c.stream.Size(payload) > c.maxPacket {
-		return false, nil
+		return false, w.err
 	}
 	return true, c.sendQuery(payload, query)
 }
@@ -77,7 +77,8 @@ func (c *conn) sendInterpolated(query string, args []driver.NamedValue) (sent bo
 type literalWriter struct {
 	c         *conn
 	syntax    sqltext.Syntax
-	sensitive bool // the quoting matters
+	err       error // why a value cannot be sent in any way
+	sensitive bool  // the quoting matters
 }
 
 // interpolate appends query with a literal in place of each placeholder.
@@ -196,8 +197,8 @@ func (w *literalWriter) appendLiteral(dst []byte, value driver.Value) (_ []byte,
 	case float64:
 		return strconv.AppendFloat(dst, v, 'g', -1, 64), isFinite(v)
 	case time.Time:
-		dst, err := w.c.appendTime(append(dst, '\''), v)
-		return append(dst, '\''), err == nil
+		dst, w.err = w.c.appendTime(append(dst, '\''), v)
+		return append(dst, '\''), w.err == nil
 	case string:
 		if w.c.stringType(v, nil) == mysqlwire.ParamBlob {
 			dst = append(dst, "_binary"...)

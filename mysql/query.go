@@ -70,11 +70,10 @@ func (c *conn) run(query string, args []driver.NamedValue, typed bool) error {
 			return err
 		}
 	}
-	cast, err := c.castBlobs(query, args)
-	if err != nil {
-		return err
+	if c.needsLiterals(query, args) {
+		return c.runWithLiterals(query, args)
 	}
-	refusal, err := c.runPrepared(cast, args)
+	refusal, err := c.runPrepared(query, args)
 	switch {
 	case refusal == nil:
 		return err

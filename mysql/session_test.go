@@ -210,7 +210,7 @@ func TestBytesThatAreNotTextStayAsTheyAre(t *testing.T) {
 		for _, params := range []string{"maxAllowedPacket=200000", "interpolateParams=true"} {
 			db := single(t, s.DSN(t, params))
 			exec(t, db, "CREATE TABLE t (v LONGBLOB)")
-			for _, pair := range [][2]string{{"é", "a"}, {odd, odd}, {"é", odd}, {"😀", "b"}, {long, "c"}} {
+			for _, pair := range [][2]string{{"é", "a"}, {odd, odd}, {"é", odd}, {"😀", "b"}, {long, "c"}, {"d", strings.Repeat("é", 40000)}} {
 				for _, args := range [][]any{{[]byte(pair[0]), []byte(pair[1])}, {pair[0], pair[1]}} {
 					exec(t, db, "DELETE FROM t")
 					exec(t, db, query, args...)

@@ -91,10 +91,8 @@ func (s *stmt) run(args []driver.NamedValue) error {
 	if err := s.c.learnZone(s.query); err != nil {
 		return err
 	}
-	if cast, err := s.c.castBlobs(s.query, args); err != nil {
-		return err
-	} else if cast != s.query {
-		return s.c.run(s.query, args, true)
+	if s.c.needsLiterals(s.query, args) {
+		return s.c.runWithLiterals(s.query, args)
 	}
 	if s.resets != s.c.resets {
 		again, err := s.c.prepare(s.query)
