@@ -5,9 +5,12 @@ import (
 	"context"
 	"errors"
 	"net"
-	"sync/atomic"
+	"os"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/golang-sql/sqlexp"
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/internal/mssql/tds"
@@ -127,37 +130,15 @@ func TestCancelWhileTheServerDoesNotRead(t *testing.T) {
 	wantCancelled(t, err)
 }
 
-// hurried is a connection whose read deadlines, once it is armed, are all imminent.
-type hurried struct {
-	net.Conn
-	armed *atomic.Bool
-}
-
-func (c hurried) SetReadDeadline(t time.Time) error {
-	if !t.IsZero() && c.armed.Load() {
-		t = time.Now().Add(10 * time.Millisecond)
-	}
-	return c.Conn.SetReadDeadline(t)
-}
-
-func TestConnectionTimeoutBoundsEachRead(t *testing.T) {
-	var armed atomic.Bool
-	hungUp := make(chan struct{}, 3)
-	db := openMock(t, "&connection+timeout=3600", func(s *session, m message) {
-		silent(s, m)
-		hungUp <- struct{}{}
+func TestConnectionTimeoutDoesNotBoundAStatement(t *testing.T) {
+	t.Parallel()
+	db := openMock(t, "&connection+timeout=1", func(s *session, _ message) {
+		time.Sleep(1500 * time.Millisecond)
+		s.Reply(numbers.Result(7), done)
 	})
-	db.wrap = func(c net.Conn) net.Conn { return hurried{c, &armed} }
-	db.wantConnections(t, 1)
-	armed.Store(true)
-	_, err := db.Exec("a b")
-	if e, ok := errors.AsType[net.Error](err); !ok || !e.Timeout() {
-		t.Fatalf("got %v; want a timeout", err)
+	for errors.Is(db.Ping(), os.ErrDeadlineExceeded) { // a loaded machine may take that long to log in
 	}
-	armed.Store(false)
-	<-hungUp
-	equal(t, db.history(), "select 1; / reset+a b")
-	db.wantConnections(t, 2)
+	equal(t, one[int](t, db, "a b"), 7)
 }
 
 func TestEveryCallerGetsItsOwnReply(t *testing.T) {
@@ -200,18 +181,39 @@ func stalling(s *session, _ message) {
 	s.Finish(confirmed)
 }
 
-func TestEarlyCloseAbandonsTheReplyOnceItsBudgetIsSpent(t *testing.T) {
+func TestLoopThatLeavesASelectOnThePoolStopsIt(t *testing.T) {
 	byBytes, byTime := openMock(t, "", endless), openMock(t, "", stalling)
 	byBytes.connector.SetBounds(time.Minute, time.Hour, 1<<20)
 	byTime.connector.SetBounds(time.Minute, 10*time.Millisecond, 1<<30)
 	for _, db := range []*mock{byBytes, byTime} {
-		equal(t, one[int](t, db, "a b"), 1)
-		for _, err := range millrace.Query[int](t.Context(), db, "a b") {
+		for _, err := range millrace.Query[int](t.Context(), db.DB, "SELECT n FROM t") {
 			check(t, err)
 			break
 		}
 		db.wantConnections(t, 1)
 	}
+}
+
+func TestStoppingEarlyCutsNothingElseShort(t *testing.T) {
+	db := replying(t, numbers.Metadata(), bytes.Repeat(numbers.Rows(1), 200_000), tdsmock.Done(tds.DoneMore, 0), tdsmock.Error(547, "late"), failed)
+	db.connector.SetBounds(time.Minute, time.Nanosecond, 1)
+	for _, query := range []string{"dbo.p", "EXEC p", "SELECT n FROM t UPDATE t SET n = 2", "DELETE t OUTPUT deleted.n"} {
+		for range millrace.Query[int](t.Context(), db.DB, query) {
+			break
+		}
+		wantNumber(t, db.QueryRow(query).Scan(new(int)), 547)
+		rows, err := db.Query(query, new(sqlexp.ReturnMessage))
+		check(t, err)
+		check(t, errors.Join(rows.Close(), rows.Err()))
+	}
+	conn, err := db.Conn(t.Context())
+	check(t, err)
+	for range millrace.Query[int](t.Context(), conn, "SELECT n FROM t") {
+		break
+	}
+	check(t, conn.Close())
+	db.wantConnections(t, 1)
+	equal(t, strings.Contains(db.history(), "attention"), false)
 }
 
 func TestEarlyCloseNeverCostsATransaction(t *testing.T) {

@@ -41,12 +41,14 @@ type Conn struct {
 	copying  string // the latest CopyIn statement
 	broken   bool
 	lastUsed time.Duration // since epoch
+	expiry   time.Time     // of the login's access token, if that is known
 
 	collation, loginCollation tds.Collation
 
 	transaction  uint64       // the server's descriptor of the open transaction
 	tx           *transaction // set from BeginTx until Commit or Rollback
 	reset        bool         // the next request resets the session
+	implicit     bool         // the caller has set IMPLICIT_TRANSACTIONS
 	isolationSet bool         // which a reset does not undo
 
 	declarations []byte      // of the request being written
@@ -71,10 +73,10 @@ func newConn(connector *Connector, s *msconnect.Session) *Conn {
 	config := &connector.config
 	c := &Conn{
 		connector: connector, config: config, probe: netio.NewProbe(s.Socket),
-		collation: s.Collation, loginCollation: s.Collation,
+		collation: s.Collation, loginCollation: s.Collation, expiry: s.Expiry,
 	}
-	c.wire.init(s.Conn, s.Socket, config.ConnTimeout, connector.bounds)
-	c.in, c.out = tds.NewReader(&c.wire), tds.NewWriter(&c.wire, s.PacketSize)
+	c.wire.init(s.Conn, s.Socket, connector.bounds)
+	c.in, c.out = tds.NewReader(&c.wire), tds.NewWriter(s.Conn, s.PacketSize)
 	c.in.Limits = tds.Limits{ValueSize: s.Limits.ValueSize, RowSize: s.Limits.RowSize, Columns: s.Limits.Columns}
 	c.in.Location = config.Encoding.Timezone
 	if c.logs(msdsn.LogSessionIDs) {
@@ -95,7 +97,7 @@ func (c *Conn) Close() error {
 }
 
 // IsValid reports whether the connection may go back to the pool. One in which a
-// statement has left a transaction open may not: it would hold its locks there.
+// BEGIN TRANSACTION has no end may not: it would hold its locks there.
 func (c *Conn) IsValid() bool {
 	if c.busy == errBulkOpen && c.copying != "" {
 		c.connector.strandedCopies.Store(c.copying, true)
@@ -106,10 +108,11 @@ func (c *Conn) IsValid() bool {
 // ResetSession has the server start the next request from a fresh session:
 // without temporary tables or SET options, and in the login's database.
 func (c *Conn) ResetSession(ctx context.Context) error {
-	if !c.IsValid() || time.Since(epoch)-c.lastUsed > probeAfter && !c.probe.Quiet() {
+	expired := !c.expiry.IsZero() && time.Now().After(c.expiry)
+	if expired || !c.IsValid() || time.Since(epoch)-c.lastUsed > probeAfter && !c.probe.Quiet() {
 		return driver.ErrBadConn
 	}
-	c.reset, c.collation = true, c.loginCollation
+	c.reset, c.implicit, c.collation = true, false, c.loginCollation
 	if err := c.initSession(ctx); err != nil || c.broken {
 		c.logf(ctx, msdsn.LogErrors, "discarding a connection that could not be reset: %v", err)
 		c.broken = true

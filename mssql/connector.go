@@ -176,7 +176,7 @@ func (c *Connector) Connect(ctx context.Context) (driver.Conn, error) {
 	options.Dialer, options.Log = c.Dialer, c.driver.log
 	session, err := msconnect.Connect(ctx, &c.config, options)
 	if err != nil {
-		return nil, loginError(err)
+		return nil, c.loginError(err)
 	}
 	conn := newConn(c, session)
 	if err := conn.initSession(ctx); err != nil {
@@ -189,7 +189,7 @@ func (c *Connector) Connect(ctx context.Context) (driver.Conn, error) {
 	return conn, nil
 }
 
-func loginError(err error) error {
+func (c *Connector) loginError(err error) error {
 	refusal, ok := errors.AsType[*msconnect.LoginError](err)
 	if !ok || len(refusal.Errors) == 0 {
 		return err
@@ -200,5 +200,8 @@ func loginError(err error) error {
 	}
 	last := joinErrors(all)
 	last.Message = "login error: " + last.Message
+	if c.config.FailOverPartner != "" { // the other server may have failed in another way
+		return errors.Join(last, err)
+	}
 	return last
 }

@@ -3,8 +3,8 @@ package mssql
 import (
 	"context"
 	"database/sql/driver"
+	"errors"
 	"io"
-	"time"
 
 	"github.com/golang-sql/sqlexp"
 
@@ -74,7 +74,6 @@ type loopRows struct {
 	results
 	stopListening context.CancelFunc
 	abandon       context.CancelFunc // cancels the statement, if it still runs
-	inTransaction bool
 
 	events chan event // closed when the reply has ended and err is set
 	err    error
@@ -85,7 +84,7 @@ type loopRows struct {
 
 func (m *messageLoop) open(c *Conn) driver.Rows {
 	// There is room for a small result that the caller chooses not to read.
-	r := &loopRows{results: results{conn: c}, events: make(chan event, 16), inTransaction: c.transaction != 0}
+	r := &loopRows{results: results{conn: c}, events: make(chan event, 16)}
 	m.ctx, r.stopListening = context.WithCancel(m.ctx)
 	var wanted context.Context
 	wanted, r.abandon = context.WithCancel(context.Background())
@@ -216,10 +215,11 @@ func (r *loopRows) Close() error {
 	r.stopListening()
 	if c.tx != nil {
 		defer context.AfterFunc(c.tx.ctx, r.abandon)()
-	} else if !r.inTransaction {
-		defer time.AfterFunc(c.wire.bounds.drainTime, r.abandon).Stop()
 	}
 	for range r.events {
+	}
+	if err == nil && errors.Is(r.err, driverkit.ErrTransactionLeftOpen) {
+		err = r.err
 	}
 	r.abandon()
 	r.conn = nil

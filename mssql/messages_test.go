@@ -2,9 +2,9 @@ package mssql_test
 
 import (
 	"bytes"
+	"context"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/golang-sql/sqlexp"
 
@@ -53,15 +53,17 @@ func TestMessageLoopShowsANoticeAtOnceAndCanBeCancelled(t *testing.T) {
 		s.Next()
 		s.Finish(confirmed)
 	})
-	db.connector.SetBounds(time.Minute, 10*time.Millisecond, 1<<30)
 	db.wantConnections(t, 1)
 	var messages sqlexp.ReturnMessage
-	rows, err := db.Query("a b", &messages)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	rows, err := db.QueryContext(ctx, "a b", &messages)
 	check(t, err)
 	equal(t, messages.Message(t.Context()).(sqlexp.MsgNotice).Message.String(), "started")
-	check(t, rows.Close())
+	cancel()
+	rows.Close()
 
-	ctx := db.cancelledSoon(t)
+	ctx = db.cancelledSoon(t)
 	rows, err = db.QueryContext(ctx, "a b", &messages)
 	check(t, err)
 	runMessageLoop(ctx, rows, &messages)

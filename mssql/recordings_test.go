@@ -13,6 +13,7 @@ import (
 
 	"github.com/golang-sql/sqlexp"
 
+	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 	"github.com/millrace/millrace/mssql"
 )
@@ -92,7 +93,12 @@ func TestRecordingsGiveTheirStatedValues(t *testing.T) {
 				active = rows.NextResultSet()
 			}
 		}
-		check(t, rows.Err())
+		if slices.Contains([]string{"transactions.1", "transactions.4", "pytds-begin-transaction"}, path.Base(t.Name())) {
+			wantIs(t, rows.Err(), millrace.ErrTransactionLeftOpen)
+			errors = errors[:len(errors)-1]
+		} else {
+			check(t, rows.Err())
+		}
 		equal(t, fmt.Sprint(sets, len(errors), len(notices)), fmt.Sprint(len(rec.Results), len(rec.Errors), len(rec.Info)))
 		for i, e := range rec.Errors {
 			equal(t, errors[i], fmt.Sprintf("mssql: %s (%d)", e.Message, e.Number))
@@ -108,10 +114,6 @@ func TestRecordingsGiveTheirStatedValues(t *testing.T) {
 				t.Errorf("the output %s is %v", p.Name, outputs[i].V)
 			}
 		}
-		if slices.Contains([]string{"transactions.1", "transactions.4", "pytds-begin-transaction"}, path.Base(t.Name())) {
-			db.wantConnections(t, 2) // these leave a transaction open
-		} else {
-			db.wantConnections(t, 1)
-		}
+		db.wantConnections(t, 1)
 	})
 }

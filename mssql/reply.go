@@ -19,12 +19,19 @@ const (
 	fatalClass = 20
 	// keptErrors bounds Error.All, against a loop that raises errors for ever.
 	keptErrors = 1000
+
+	// A server that checks a session's access token again refuses every statement with one of these.
+	tokenExpired = 37396
+	loginFailed  = 18456
 )
 
 // A reply reads the server's answer to one request. Each connection reuses one.
 type reply struct {
 	conn *Conn
 	ctx  context.Context
+
+	statement string // empty for a transaction request or a bulk load's rows
+	outside   bool   // it was sent outside a transaction
 
 	outputs  []output
 	status   *ReturnStatus
@@ -227,7 +234,7 @@ func (r *reply) readMessage(isError bool) error {
 	r.messages.add(sqlexp.MsgError{Error: e})
 	r.raised = append(r.raised[:min(len(r.raised), keptErrors-1)], e)
 	r.failed = r.failed || r.inResult
-	r.conn.broken = r.conn.broken || e.Class >= fatalClass
+	r.conn.broken = r.conn.broken || e.Class >= fatalClass || e.Number == tokenExpired || e.Number == loginFailed
 	return nil
 }
 
@@ -330,6 +337,7 @@ var limitKeys = map[string]string{"a value": "max value size", "a row": "max row
 func (r *reply) end() {
 	r.ended = true
 	r.conn.endExchange()
+	r.settle()
 }
 
 // finish reads the reply to its end, skipping rows, and returns its outcome.
@@ -344,18 +352,17 @@ func (r *reply) finish() error {
 	}
 }
 
-// abandon is finish for a reply that nobody wants. It cancels the statement
-// once the drain budget is spent, except in a transaction, which the server
-// might roll back in response: there only a context can cut it short.
-func (r *reply) abandon() error {
+// abandon is finish for a reply that nobody wants. Only a context cuts that short,
+// unless the reader allows it and nothing but rows can be lost.
+func (r *reply) abandon(mayCut bool) error {
 	switch c := r.conn; {
 	case r.ended:
 	case r.ctx.Err() != nil:
 		c.wire.interrupt()
 	case c.tx != nil:
 		c.wire.drain.Watch(c.tx.ctx)
-	case c.transaction == 0:
-		c.wire.draining = true
+	case mayCut && c.transaction == 0 && len(r.outputs) == 0:
+		c.wire.unwanted = r.statement
 	}
 	return r.finish()
 }

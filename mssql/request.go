@@ -41,6 +41,7 @@ func (c *Conn) start(ctx context.Context, req *request) error {
 	if err := c.send(ctx); err != nil {
 		return err
 	}
+	c.reply.statement, c.reply.outside = req.text, c.transaction == 0
 	c.wire.allowAttention()
 	return nil
 }
@@ -65,6 +66,7 @@ func (c *Conn) write(ctx context.Context, req *request) (err error) {
 	c.beginRequest(ctx, tds.PacketBatch, req.subscription)
 	c.out.Buf = utf16le.AppendString(c.out.Buf, req.text)
 	c.isolationSet = c.isolationSet || tsql.SetsIsolation(req.text)
+	c.implicit = tsql.ImplicitAfter(req.text, c.implicit)
 	return c.writeArgs(req.args, false)
 }
 

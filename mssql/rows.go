@@ -127,15 +127,14 @@ func (r *rows) NextResultSet() error {
 	return nil
 }
 
-// Close reads the rest of the reply within the drain budget, and returns an
-// error from it that the caller has not seen.
+// Close reads the rest of the reply, and returns an error from it that the caller has not seen.
 func (r *rows) Close() error {
 	c := r.conn
 	if c == nil {
 		return nil
 	}
-	_, _ = r.Release() // Fill's errors are the reply's
-	err := c.reply.abandon()
+	mayCut, _ := r.Release() // Fill's errors are the reply's
+	err := c.reply.abandon(mayCut)
 	if r.reported {
 		err = nil
 	}

@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/millrace/millrace/internal/driverkit"
 	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tsql"
 )
 
 var isolationLevels = map[sql.IsolationLevel]tds.IsolationLevel{
@@ -81,7 +83,11 @@ func (tx *transaction) Commit() error {
 // commit fails unless it ends the server's transaction, which a nested one leaves open.
 func (c *Conn) commit(ctx context.Context, nested bool) error {
 	err := c.manage(ctx, tds.AppendCommit)
-	if err == nil && c.transaction != 0 && !nested {
+	switch {
+	case nested:
+	case err != nil && c.broken && c.out.Sent() > 0:
+		return fmt.Errorf("mssql: %w", driverkit.CommitUnknown(err))
+	case err == nil && c.transaction != 0:
 		return errors.New("mssql: nothing was committed, because a BEGIN TRANSACTION inside the transaction has no COMMIT")
 	}
 	return err
@@ -113,4 +119,41 @@ func (c *Conn) rollback(ctx context.Context) error {
 		c.wire.socket.Close()
 	}
 	return err
+}
+
+// settle follows the end of a reply. It rolls back a transaction that the statement
+// left open unasked, and says so if the answer to its COMMIT was lost.
+func (r *reply) settle() {
+	c := r.conn
+	cancelled := r.err != nil && r.ctx.Err() != nil && errors.Is(r.err, r.ctx.Err())
+	answerLost := r.err != nil && c.broken || cancelled && c.transaction == 0
+	switch {
+	case answerLost && tsql.Commits(r.statement):
+		r.err = fmt.Errorf("mssql: %w", driverkit.CommitUnknown(r.err))
+	case answerLost, !r.outside, c.transaction == 0, c.implicit, tsql.Begins(r.statement):
+	default:
+		if r.rollBack(); r.err == nil {
+			r.err = fmt.Errorf("mssql: %w", driverkit.ErrTransactionLeftOpen)
+		} else if !cancelled {
+			r.err = fmt.Errorf("%w; %w", r.err, driverkit.ErrTransactionLeftOpen)
+		}
+	}
+}
+
+// rollBack is [Conn.rollback] for a reply whose reader has yet to release the connection.
+func (r *reply) rollBack() {
+	c, ended := r.conn, *r
+	if !c.broken {
+		*r = reply{conn: c, ctx: ended.ctx}
+		c.out.Begin(tds.PacketTransaction, 0)
+		c.out.Buf = tds.AppendRollback(tds.AppendHeaders(c.out.Buf, tds.Headers{Transaction: c.transaction}))
+		if c.wire.call.Watch(r.ctx); r.check(c.out.End()) {
+			_ = r.finish() // what counts is whether the transaction has ended
+		}
+		*r = ended
+	}
+	if c.transaction != 0 {
+		c.broken = true
+		c.wire.socket.Close()
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tsql"
 	"github.com/millrace/millrace/internal/netio"
 )
 
@@ -16,8 +17,8 @@ type bounds struct {
 	// attention is how long the server has to confirm a cancellation before the
 	// connection is closed.
 	attention time.Duration
-	// Rows that are closed early are read on for drainTime or drainBytes, and
-	// then the statement is cancelled.
+	// The rows of a SELECT that a typed loop on the pool has left are read on for
+	// drainTime or drainBytes, and then it is cancelled.
 	drainTime  time.Duration
 	drainBytes int
 }
@@ -34,15 +35,14 @@ var attentionPacket = []byte{byte(tds.PacketAttention), byte(tds.StatusEnd), 0, 
 // sends an attention, which makes the server end its reply. Timers stand in for
 // deadlines because tunnelled connections often lack those.
 type wire struct {
-	conn    net.Conn
-	socket  net.Conn      // beneath any TLS, so closing it never waits
-	timeout time.Duration // of each read and write, if positive
-	bounds  bounds
+	conn   net.Conn
+	socket net.Conn // beneath any TLS, so closing it never waits
+	bounds bounds
 
 	call      *netio.Watcher // the context of the exchange
 	drain     *netio.Watcher // the time allowed for a reply that nobody wants
 	stopDrain context.CancelFunc
-	draining  bool
+	unwanted  string // the statement whose reply may be cut short, if it only selects
 	drained   int
 
 	mu          sync.Mutex // held to change what follows, which orders the attention after the request
@@ -52,16 +52,13 @@ type wire struct {
 	hangUp      *time.Timer
 }
 
-func (w *wire) init(conn, socket net.Conn, timeout time.Duration, b bounds) {
-	w.conn, w.socket, w.timeout, w.bounds = conn, socket, timeout, b
+func (w *wire) init(conn, socket net.Conn, b bounds) {
+	w.conn, w.socket, w.bounds = conn, socket, b
 	w.call, w.drain = netio.NewWatcher(w.interrupt), netio.NewWatcher(w.interrupt)
 }
 
 func (w *wire) Read(p []byte) (int, error) {
-	if w.timeout > 0 {
-		_ = w.conn.SetReadDeadline(time.Now().Add(w.timeout)) // a closed connection fails below
-	}
-	if w.draining {
+	if w.unwanted != "" {
 		return w.readWithinBudget(p)
 	}
 	return w.conn.Read(p)
@@ -69,6 +66,11 @@ func (w *wire) Read(p []byte) (int, error) {
 
 func (w *wire) readWithinBudget(p []byte) (int, error) {
 	if w.stopDrain == nil {
+		// Asked only here, as a short reply has arrived whole.
+		if !tsql.OnlySelects(w.unwanted) {
+			w.unwanted = ""
+			return w.conn.Read(p)
+		}
 		var budget context.Context
 		budget, w.stopDrain = context.WithTimeout(context.Background(), w.bounds.drainTime)
 		w.drain.Watch(budget)
@@ -79,13 +81,6 @@ func (w *wire) readWithinBudget(p []byte) (int, error) {
 	n, err := w.conn.Read(p)
 	w.drained += n
 	return n, err
-}
-
-func (w *wire) Write(p []byte) (int, error) {
-	if w.timeout > 0 {
-		_ = w.conn.SetWriteDeadline(time.Now().Add(w.timeout)) // a closed connection fails below
-	}
-	return w.conn.Write(p)
 }
 
 // interrupt cancels the exchange. Any goroutine may call it.
@@ -103,7 +98,7 @@ func (w *wire) interrupt() {
 
 func (w *wire) sendAttention() {
 	w.attention.Store(true)
-	if _, err := w.Write(attentionPacket); err != nil {
+	if _, err := w.conn.Write(attentionPacket); err != nil {
 		w.socket.Close() // so that the reader does not wait for a confirmation
 	}
 }
@@ -135,7 +130,7 @@ func (w *wire) end() (open bool) {
 	if w.stopDrain != nil {
 		w.stopDrain()
 	}
-	w.stopDrain, w.draining, w.drained = nil, false, 0
+	w.stopDrain, w.unwanted, w.drained = nil, "", 0
 	w.awaiting = false // no watcher is left to race with
 	if !w.interrupted.Load() {
 		return true

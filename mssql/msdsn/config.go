@@ -1,5 +1,5 @@
-// Package msdsn reads and writes SQL Server connection strings. Its names and
-// defaults are those of go-mssqldb's package of the same name.
+// Package msdsn reads and writes SQL Server connection strings. Its names are
+// those of go-mssqldb's package of the same name.
 //
 // [Parse] takes three forms:
 //
@@ -32,6 +32,8 @@ type Config struct {
 	// ChangePassword becomes the password of a SQL login as it logs in.
 	ChangePassword string
 
+	// Encryption and TLSConfig hold as they are for a server on loopback, or behind
+	// a program's own dialer. Any other gets those of [Config.Remote].
 	Encryption Encryption
 	// TLSConfig decides how the server is verified. Nil verifies Host against
 	// the system's roots. The driver never modifies it.
@@ -68,9 +70,14 @@ type Config struct {
 	// DialTimeout bounds finding and dialing a server: 0 means 15 s, and a
 	// negative value no bound.
 	DialTimeout time.Duration
-	// ConnTimeout bounds every single read and write, so also the wait for a slow
-	// query. Contexts usually serve better.
+	// ConnTimeout bounds the login at each server, and no statement: 0 means 30 s,
+	// and a negative value no bound. If it is positive, it bounds dialing too.
 	ConnTimeout time.Duration
+	// ConnectRetries is how often a login is repeated while its database is unavailable:
+	// 0 means as often as fits into ConnTimeout, and a negative value never.
+	ConnectRetries int
+	// ConnectRetryInterval is the pause before each: 0 means 1 s, doubling up to 10 s.
+	ConnectRetryInterval time.Duration
 	// KeepAlive is the TCP keep-alive period: 0 means 30 s, and a negative value none.
 	KeepAlive time.Duration
 	// PacketSize is the packet size to ask for; 0 means 4096.
@@ -219,6 +226,8 @@ const (
 const (
 	keyColumnEncryption = "columnencryption"
 	keyFedAuth          = "fedauth"
+	keyRetryCount       = "connectretrycount"
+	keyRetryInterval    = "connectretryinterval"
 
 	keyVarCharStrings = "varchar strings"
 	keyMaxValueSize   = "max value size"

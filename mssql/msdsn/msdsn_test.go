@@ -76,13 +76,14 @@ func TestDefaults(t *testing.T) {
 const everyKey = `server=admin:h\i,5;user id=u;password=p@/#;change password=n;database=d;encrypt=false;tlsmin=1.2;` +
 	`hostnameincertificate=c;connection timeout=1;dial timeout=2;keepalive=3;packet size=99;app name=a;workstation id=w;` +
 	`applicationintent=ReadOnly;failoverpartner=f;failoverport=6;failoverpartnerspn=fs;serverspn=s;multisubnetfailover=Disabled;` +
-	`disableretry=yes;notraceid=1;guid conversion=true;epa enabled=true;log=3;krb5-realm=R;` +
+	`disableretry=yes;notraceid=1;guid conversion=true;epa enabled=true;log=3;krb5-realm=R;connect retry count=0;connectretryinterval=4;` +
 	`varchar strings=true;max value size=7;max row size=11;max columns=8;max redirects=9;max login rounds=10`
 
 func TestEveryKey(t *testing.T) {
 	want := msdsn.Config{
 		Host: "h", Instance: "i", Port: 5, User: "u", Password: "p@/#", ChangePassword: "n", Database: "d",
 		HostInCertificateProvided: true, ConnTimeout: time.Second, DialTimeout: 2 * time.Second, KeepAlive: 3 * time.Second,
+		ConnectRetries: -1, ConnectRetryInterval: 4 * time.Second,
 		PacketSize: 512, AppName: "a", Workstation: "w", ReadOnlyIntent: true, FailOverPartner: "f", FailOverPort: 6,
 		FailOverPartnerSPN: "fs", ServerSPN: "s", DisableRetry: true, NoTraceID: true, EpaEnabled: true, LogFlags: 3,
 		Encoding:  msdsn.EncodeParameters{GuidConversion: true, Timezone: time.UTC},
@@ -100,10 +101,11 @@ func TestEveryKey(t *testing.T) {
 	}
 }
 
-func TestWhenTheServerIsVerified(t *testing.T) {
+func TestWhenALocalServerIsVerified(t *testing.T) {
 	for dsn, want := range map[string]bool{
 		"":                             false,
 		"trustservercertificate=false": true,
+		"hostnameincertificate=db":     true,
 		"encrypt=false":                true,
 		"encrypt=mandatory":            true,
 		"encrypt=true;trustservercertificate=yes":    false,
@@ -145,12 +147,13 @@ func TestErrorsNameTheKeyAndNoValue(t *testing.T) {
 		`server=\\h\pipe\sql\query`:                   "named pipes",
 		"server=lpc:h":                                "shared memory",
 
-		"certificate=" + testenv.WriteFile(t, "a.pem", []byte(secret)): "no PEM certificate",
-		"certificate=" + testenv.WriteFile(t, "a.der", []byte(secret)): "x509",
+		"certificate=" + testenv.WriteFile(t, "a.pem", []byte(secret)):     "no certificate",
+		"certificate=" + testenv.WriteFile(t, "a.der", []byte("0"+secret)): "x509",
 	}
 	for key := range strings.SplitSeq("port,failoverport,log,packet size,keepalive,connection timeout,encrypt,trustservercertificate,"+
 		"tlsmin,certificate,servercertificate,timezone,protocol,pipe,disableretry,guid conversion,epa enabled,multisubnetfailover,"+
-		"columnencryption,fedauth,varchar strings,max value size,max row size,max columns,max redirects,max login rounds", ",") {
+		"columnencryption,fedauth,varchar strings,max value size,max row size,max columns,max redirects,max login rounds,"+
+		"connectretrycount,connectretryinterval", ",") {
 		cases[key+"="+secret] = `"` + key + `"`
 	}
 	for dsn, want := range cases {
@@ -173,7 +176,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(dsn)
 	}
 	f.Fuzz(func(t *testing.T, dsn string) {
-		if lower := strings.ToLower(dsn); strings.Contains(lower, "pem") || strings.Contains(lower, "der") {
+		if lower := strings.ToLower(dsn); strings.Contains(lower, "certificate=") {
 			t.Skip("it may name a file")
 		}
 		cfg, err := msdsn.Parse(dsn)

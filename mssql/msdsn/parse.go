@@ -76,10 +76,7 @@ func (p *parser) readAddress(c *Config) {
 			p.invalid(key, "a server's name; a separator may be missing after it")
 		}
 	}
-	c.Host, c.Instance, _ = strings.Cut(p.params[Server], `\`)
-	if c.Host == "" || c.Host == "." || strings.EqualFold(c.Host, "(local)") {
-		c.Host = "localhost"
-	}
+	c.Host, c.Instance = splitServer(p.params[Server])
 	c.Port = p.number(Port, 10, 16)
 
 	switch protocol := p.text(Protocol, "tcp"); protocol {
@@ -101,6 +98,18 @@ func (p *parser) readAddress(c *Config) {
 	c.DialTimeout = p.seconds(DialTimeout, defaultDialTimeout)
 	c.ConnTimeout = p.seconds(ConnectionTimeout, 0)
 	c.KeepAlive = p.seconds(KeepAlive, defaultKeepAlive)
+	c.ConnectRetryInterval = p.seconds(keyRetryInterval, 0)
+	if c.stated(keyRetryCount) {
+		c.ConnectRetries = cmp.Or(int(p.number(keyRetryCount, 10, 8)), -1)
+	}
+}
+
+func splitServer(server string) (host, instance string) {
+	host, instance, _ = strings.Cut(server, `\`)
+	if host == "" || host == "." || strings.EqualFold(host, "(local)") {
+		host = "localhost"
+	}
+	return host, instance
 }
 
 func (p *parser) readLogin(c *Config) {
@@ -149,8 +158,8 @@ func (p *parser) readSession(c *Config) {
 }
 
 func (p *parser) readEncryption(c *Config) {
-	_, stated := p.params[Encrypt]
-	c.TrustServerCertificate = p.boolean(TrustServerCertificate, !stated)
+	unasked := !c.stated(Encrypt) && p.params[Certificate] == "" && p.params[HostNameInCertificate] == ""
+	c.TrustServerCertificate = p.boolean(TrustServerCertificate, unasked)
 	switch strings.ToLower(p.text(Encrypt, "false")) {
 	case "false", "f", "0", "no", "optional":
 		c.Encryption = EncryptionOff
@@ -171,6 +180,9 @@ func (p *parser) readEncryption(c *Config) {
 	_, c.HostInCertificateProvided = p.params[HostNameInCertificate]
 	if c.Encryption != EncryptionDisabled && p.err == nil {
 		c.TLSConfig, p.err = SetupTLS(roots, pin, c.TrustServerCertificate, p.text(HostNameInCertificate, c.Host), p.params[TLSMin])
+	}
+	if c.TLSConfig != nil && unasked && !c.stated(TrustServerCertificate) {
+		c.TLSConfig.ClientCAs = presumedTrust
 	}
 }
 

@@ -141,6 +141,8 @@ var adoSynonyms = map[string][]string{
 	WorkstationID:          {"wsid"},
 	keyColumnEncryption:    {"column encryption setting"},
 	keyFedAuth:             {"authentication"},
+	keyRetryCount:          {"connect retry count"},
+	keyRetryInterval:       {"connect retry interval"},
 }
 
 func adoKey(written string) string {

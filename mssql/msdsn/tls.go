@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"net"
 	"os"
-	"path/filepath"
 	"strings"
 )
 
@@ -18,7 +17,7 @@ import (
 // "certificate", a file of trusted roots; "servercertificate", a file with the
 // one certificate to accept, whatever its name, issuer or dates;
 // "trustservercertificate"; "hostnameincertificate"; and "tlsmin".
-// Files are .pem or .der. Any of the strings may be empty.
+// Files are PEM or DER. Any of the strings may be empty.
 func SetupTLS(certificate, serverCertificate string, insecureSkipVerify bool, hostInCertificate, minTLSVersion string) (*tls.Config, error) {
 	config := &tls.Config{
 		ServerName:                  hostInCertificate,
@@ -114,10 +113,6 @@ func verifyCommonName(name string, roots *x509.CertPool) func(tls.ConnectionStat
 
 // readCertificates returns the DER of each certificate in a file, at least one.
 func readCertificates(path string) ([][]byte, error) {
-	format := strings.ToLower(filepath.Ext(path))
-	if format != ".pem" && format != ".der" {
-		return nil, errors.New("its name must end in .pem or .der")
-	}
 	data, err := os.ReadFile(path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err // a missing separator would put the password in the path
@@ -125,17 +120,18 @@ func readCertificates(path string) ([][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if format == ".der" {
-		return [][]byte{data}, nil
-	}
 	var certs [][]byte
 	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
 		if block.Type == "CERTIFICATE" {
 			certs = append(certs, block.Bytes)
 		}
 	}
-	if len(certs) == 0 {
-		return nil, errors.New("it holds no PEM certificate")
+	const derSequence = 0x30
+	switch {
+	case len(certs) > 0:
+		return certs, nil
+	case len(data) > 0 && data[0] == derSequence:
+		return [][]byte{data}, nil
 	}
-	return certs, nil
+	return nil, errors.New("it holds no certificate, in PEM or DER")
 }

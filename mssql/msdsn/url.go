@@ -88,6 +88,8 @@ var ownKeys = map[string]func(*Config) string{
 	keyMaxValueSize:   func(c *Config) string { return positive(c.Limits.ValueSize) },
 	ConnectionTimeout: func(c *Config) string { return wholeSeconds(c.ConnTimeout) },
 	DialTimeout:       func(c *Config) string { return cmp.Or(wholeSeconds(c.DialTimeout), "0") },
+	keyRetryInterval:  func(c *Config) string { return wholeSeconds(c.ConnectRetryInterval) },
+	keyRetryCount:     func(c *Config) string { return cmp.Or(onlyIf(c.ConnectRetries < 0, "0"), positive(c.ConnectRetries)) },
 	KeepAlive:         func(c *Config) string { return onlyIf(c.KeepAlive != defaultKeepAlive, wholeSeconds(c.KeepAlive)) },
 
 	DisableRetry:        func(c *Config) string { return strconv.FormatBool(c.DisableRetry) },

@@ -54,6 +54,9 @@ func compare(t *testing.T, dsn string) bool {
 	if got.Protocols[0] == "admin" && got.Parameters["port"] != "" {
 		want.Port = got.Port // go-mssqldb replaces a stated port with 1434
 	}
+	if got.Parameters["hostnameincertificate"] != "" && got.Parameters["encrypt"] == "" && got.Parameters["trustservercertificate"] == "" {
+		want.TrustServerCertificate, want.TLSConfig.InsecureSkipVerify = false, false // go-mssqldb never looks for the name
+	}
 	ourFields := fields(got)
 	for name, value := range fields(want) {
 		if ourFields[name] != value {

@@ -82,3 +82,15 @@ func nextPiece(s string) (n int, kind piece) {
 	}
 	return 1 + len(word), named
 }
+
+func isDigit(b byte) bool  { return '0' <= b && b <= '9' }
+func isLetter(b byte) bool { return 'a' <= b|0x20 && b|0x20 <= 'z' }
+
+// span returns the length of the run of bytes that s starts with.
+func span(s string, in func(byte) bool) int {
+	n := 0
+	for n < len(s) && in(s[n]) {
+		n++
+	}
+	return n
+}

@@ -16,9 +16,11 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
+	"github.com/millrace/millrace/internal/netio"
 	"github.com/millrace/millrace/mssql/internal/msauth"
 	"github.com/millrace/millrace/mssql/msdsn"
 )
@@ -61,9 +63,9 @@ type Session struct {
 	PacketSize    int
 	Collation     tds.Collation
 	Database      string
-	TDSVersion    uint32
-	ServerVersion [4]byte  // major, minor, and the build's high and low bytes
-	ConnectionID  [16]byte // as the server's traces show it
+	ServerVersion [4]byte   // major, minor, and the build's high and low bytes
+	ConnectionID  [16]byte  // as the server's traces show it
+	Expiry        time.Time // of the access token, if it tells
 }
 
 // LoginError is a server's refusal of a login.
@@ -80,10 +82,10 @@ func (e *LoginError) Error() string {
 }
 
 // Connect dials the server that cfg describes and logs in. ctx bounds that
-// work and has no hold on the Session. cfg is not modified.
+// work, as cfg's timeouts do, and has no hold on the Session. cfg is not modified.
 func Connect(ctx context.Context, cfg *msdsn.Config, opt Options) (*Session, error) {
 	c := &connector{cfg: cfg, Options: opt, limits: withDefaults(cfg.Limits), lookup: net.DefaultResolver.LookupHost}
-	session, err := c.connect(ctx)
+	session, err := c.persist(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("mssql: %w", err)
 	}
@@ -122,6 +124,7 @@ type endpoint struct {
 	port     uint16 // 0 until it is known
 	spn      string // "" to derive it
 	moved    bool   // it is not the configuration's Host
+	remote   bool   // it, or a server that redirected to it, is reached over a network that others share
 }
 
 func (c *connector) connect(ctx context.Context) (*Session, error) {
@@ -178,6 +181,7 @@ func (c *connector) partnerOf(primary endpoint) endpoint {
 // follow logs in at a server, or wherever its redirects lead.
 func (c *connector) follow(ctx context.Context, at endpoint) (*Session, error) {
 	for redirects := 0; ; redirects++ {
+		at.remote = at.remote || c.Dialer == nil && !netio.IsLocal(at.host)
 		session, route, err := c.visit(ctx, at)
 		if route == nil {
 			return session, err
@@ -189,7 +193,7 @@ func (c *connector) follow(ctx context.Context, at endpoint) (*Session, error) {
 		if host == "" || route.Port == 0 {
 			return nil, errors.New("the server redirected the login without naming a host and a port")
 		}
-		at = endpoint{host: bareHost(host), instance: instance, port: route.Port, spn: at.spn, moved: true}
+		at = endpoint{host: bareHost(host), instance: instance, port: route.Port, spn: at.spn, moved: true, remote: at.remote}
 		c.logf(ctx, msdsn.LogDebug, "the login is redirected to %s", at.address())
 	}
 }
@@ -201,11 +205,7 @@ func (c *connector) visit(ctx context.Context, at endpoint) (*Session, *tds.Rout
 		return nil, nil, err
 	}
 	a := &attempt{connector: c, at: at, Session: Session{Conn: socket, Socket: socket, Limits: c.limits}}
-	stop := context.AfterFunc(ctx, func() { socket.Close() })
-	err = a.run(ctx)
-	if !stop() {
-		err = ctx.Err()
-	}
+	err = a.runInTime(ctx)
 	if err != nil {
 		socket.Close()
 		return nil, nil, fmt.Errorf("connecting to %s: %w", at.address(), err)

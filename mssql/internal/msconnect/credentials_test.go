@@ -107,7 +107,7 @@ func TestServicePrincipal(t *testing.T) {
 	self, _ := os.Hostname()
 	for want, at := range map[string]endpoint{
 		"MSSQLSvc/db.test:1433":     {host: "db.test", port: 1433},
-		"MSSQLSvc/db.test:sales":    {host: "db.test", instance: "sales", port: 50000},
+		"MSSQLSvc/db.test:50000":    {host: "db.test", instance: "sales", port: 50000},
 		"MSSQLSvc/" + self + ":777": {host: "127.0.0.1", port: 777},
 		"stated":                    {host: "db.test", spn: "stated"},
 	} {

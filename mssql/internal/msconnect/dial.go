@@ -17,10 +17,11 @@ import (
 )
 
 const (
-	defaultPort        = 1433
-	defaultAdminPort   = 1434
-	defaultDialTimeout = 15 * time.Second
-	defaultKeepAlive   = 30 * time.Second
+	defaultPort         = 1433
+	defaultAdminPort    = 1434
+	defaultDialTimeout  = 15 * time.Second
+	defaultLoginTimeout = 30 * time.Second
+	defaultKeepAlive    = 30 * time.Second
 )
 
 // bareHost takes the brackets off an IPv6 address.
@@ -43,10 +44,12 @@ func (c *connector) wantsAdmin() bool {
 
 // dial opens a socket to at, whose port it fills in.
 func (c *connector) dial(ctx context.Context, at *endpoint) (socket net.Conn, err error) {
-	if c.cfg.DialTimeout >= 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, cmp.Or(c.cfg.DialTimeout, defaultDialTimeout))
-		defer cancel()
+	for _, timeout := range []time.Duration{cmp.Or(c.cfg.DialTimeout, defaultDialTimeout), c.cfg.ConnTimeout} {
+		if timeout > 0 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, timeout)
+			defer cancel()
+		}
 	}
 	switch {
 	case at.port != 0: // a stated port wins over discovery

@@ -32,10 +32,33 @@ type attempt struct {
 	secure   *tls.Conn       // nil with no TLS at all
 	exchange msauth.Exchange // nil without integrated security
 	route    *tds.Route
+	clock    *time.Timer // ends the login; nil if nothing does
+}
+
+func (c *connector) loginTimeout() time.Duration {
+	return cmp.Or(c.cfg.ConnTimeout, defaultLoginTimeout)
+}
+
+// runInTime ends the login by closing its socket, as a tunnel's may have no deadlines.
+func (a *attempt) runInTime(ctx context.Context) error {
+	bounded, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if timeout := a.loginTimeout(); timeout > 0 {
+		a.clock = time.AfterFunc(timeout, cancel)
+		defer a.clock.Stop()
+	}
+	stop := context.AfterFunc(bounded, func() { a.Socket.Close() })
+	err := a.run(bounded)
+	switch {
+	case stop():
+		return err
+	case ctx.Err() != nil:
+		return ctx.Err()
+	}
+	return fmt.Errorf(`the login did not end within %v: check the address and the port, or raise "connection timeout": %w`, a.loginTimeout(), os.ErrDeadlineExceeded)
 }
 
 func (a *attempt) run(ctx context.Context) error {
-	a.extendDeadline()
 	prelogin, err := a.negotiate()
 	if err != nil {
 		return err
@@ -52,21 +75,7 @@ func (a *attempt) run(ctx context.Context) error {
 	if err := a.send(login); err != nil {
 		return err
 	}
-	if err := a.converse(ctx); err != nil {
-		return err
-	}
-	if a.cfg.ConnTimeout > 0 {
-		_ = a.Socket.SetDeadline(time.Time{})
-	}
-	return nil
-}
-
-// extendDeadline gives the next step the whole connection timeout. A custom
-// dialer's connection may have no deadlines, and is then bounded by the context alone.
-func (a *attempt) extendDeadline() {
-	if a.cfg.ConnTimeout > 0 {
-		_ = a.Socket.SetDeadline(time.Now().Add(a.cfg.ConnTimeout))
-	}
+	return a.converse(ctx)
 }
 
 func (a *attempt) newLogin() *tdslogin.Login {
@@ -102,7 +111,7 @@ func (a *attempt) addCredentials(ctx context.Context, login *tdslogin.Login, ser
 	switch {
 	case a.AccessToken != nil:
 		login.FedAuth = &tdslogin.FedAuth{Echo: server.FedAuthRequired}
-		login.FedAuth.Token, err = checkToken(a.AccessToken(ctx))
+		login.FedAuth.Token, err = a.fetchToken(func() (string, error) { return a.AccessToken(ctx) })
 	case a.FederatedToken != nil:
 		if !server.FedAuth {
 			return errors.New("the server does not support federated authentication")
@@ -119,17 +128,8 @@ func (a *attempt) addCredentials(ctx context.Context, login *tdslogin.Login, ser
 	return err
 }
 
-func checkToken(token string, err error) (string, error) {
-	if err != nil {
-		return "", fmt.Errorf("getting an access token: %w", err)
-	}
-	if token == "" {
-		return "", errors.New("the access token is empty")
-	}
-	return token, nil
-}
-
 // principal returns the name under which SQL Server registers itself with a domain.
+// An instance's name stands there only for named pipes.
 func (e endpoint) principal() string {
 	if e.spn != "" {
 		return e.spn
@@ -138,7 +138,7 @@ func (e endpoint) principal() string {
 	if ip, err := netip.ParseAddr(host); err == nil && ip.IsLoopback() {
 		host, _ = os.Hostname()
 	}
-	return "MSSQLSvc/" + host + ":" + cmp.Or(e.instance, strconv.Itoa(int(e.port)))
+	return "MSSQLSvc/" + host + ":" + strconv.Itoa(int(e.port))
 }
 
 func (a *attempt) send(login *tdslogin.Login) error {
@@ -150,7 +150,6 @@ func (a *attempt) send(login *tdslogin.Login) error {
 	if a.secure != nil {
 		first = a.secure
 	}
-	a.extendDeadline()
 	if err := tdslogin.WriteLogin(first, a.Conn, body); err != nil {
 		return fmt.Errorf("sending the login: %w", err)
 	}
@@ -169,7 +168,6 @@ func (a *attempt) converse(ctx context.Context) error {
 		if err != nil || accepted {
 			return err
 		}
-		a.extendDeadline()
 		if len(answer) > 0 {
 			if err := tdslogin.WriteMessage(a.Conn, typ, answer); err != nil {
 				return fmt.Errorf("sending the login: %w", err)
@@ -193,7 +191,7 @@ func (a *attempt) answer(ctx context.Context, reply *reply) (tdslogin.MessageTyp
 		if a.FederatedToken == nil {
 			return 0, nil, errors.New("the server asked for an access token that the login did not offer")
 		}
-		token, err := checkToken(a.FederatedToken(ctx, reply.tokenSource.SPN, reply.tokenSource.STSURL))
+		token, err := a.fetchToken(func() (string, error) { return a.FederatedToken(ctx, reply.tokenSource.SPN, reply.tokenSource.STSURL) })
 		return tdslogin.TypeFedAuthToken, tdslogin.FedAuthToken(token), err
 	}
 	return 0, nil, nil

@@ -165,15 +165,27 @@ func (listening) DialContext(context.Context, string, string) (net.Conn, error) 
 
 func TestSilentServerIsBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		cfg := parse(t, baseDSN)
-		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		if _, err := Connect(ctx, cfg, Options{Dialer: listening{}}); !errors.Is(err, context.DeadlineExceeded) {
+		if _, err := Connect(ctx, parse(t, baseDSN), Options{Dialer: listening{}}); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("under a context: %v", err)
 		}
-		cfg.ConnTimeout = time.Minute
-		if _, err := Connect(t.Context(), cfg, Options{Dialer: listening{}}); !errors.Is(err, os.ErrDeadlineExceeded) {
-			t.Errorf("under a connection timeout: %v", err)
+		for keys, want := range map[string]time.Duration{
+			"":                            30 * time.Second,
+			"connection timeout=0":        30 * time.Second,
+			"connection timeout=90":       90 * time.Second,
+			"timeout=2;failoverpartner=m": 4 * time.Second,
+		} {
+			start := time.Now()
+			err := failure(t, keys, Options{Dialer: listening{}}, `"connection timeout"`)
+			if took := time.Since(start); !errors.Is(err, os.ErrDeadlineExceeded) || took != want {
+				t.Errorf("%q: after %v, %v", keys, took, err)
+			}
+		}
+		start := time.Now()
+		mustFail(t, "timeout=2", Options{Dialer: &logintest.Network{Routes: map[string]string{"tcp db.test:1433": logintest.Silent}}}, "unable to open")
+		if took := time.Since(start); took != 2*time.Second {
+			t.Errorf("dialed for %v", took)
 		}
 	})
 }
@@ -181,16 +193,14 @@ func TestSilentServerIsBounded(t *testing.T) {
 // scripted is a dialer whose one connection plays back bytes.
 type scripted struct {
 	net.Conn
-	from     io.Reader
-	deadline time.Time
-	closed   bool
+	from   io.Reader
+	closed bool
 }
 
 func (s *scripted) DialContext(context.Context, string, string) (net.Conn, error) { return s, nil }
 func (s *scripted) HostName() string                                              { return "" }
 func (s *scripted) Read(b []byte) (int, error)                                    { return s.from.Read(b) }
 func (s *scripted) Write(b []byte) (int, error)                                   { return len(b), nil }
-func (s *scripted) SetDeadline(t time.Time) error                                 { s.deadline = t; return nil }
 func (s *scripted) Close() error                                                  { s.closed = true; return nil }
 
 // conversation returns all that a server without TLS sends, given its reply to the login.
@@ -219,8 +229,8 @@ func TestSessionIsHandedOverClean(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if rest, _ := io.ReadAll(session.Conn); string(rest) != "next" || !conn.deadline.IsZero() || conn.closed {
-		t.Errorf("unread %q, deadline %v, closed %v", rest, conn.deadline, conn.closed)
+	if rest, _ := io.ReadAll(session.Conn); string(rest) != "next" || conn.closed {
+		t.Errorf("unread %q, closed %v", rest, conn.closed)
 	}
 }
 

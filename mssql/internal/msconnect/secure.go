@@ -5,6 +5,8 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"strings"
 
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
@@ -14,7 +16,11 @@ import (
 // negotiate does all that comes before the login: PRELOGIN, and TLS in
 // whichever order is due. It returns the server's PRELOGIN.
 func (a *attempt) negotiate() (*tdslogin.Prelogin, error) {
-	config := a.tlsConfig()
+	cfg := *a.cfg
+	if a.at.remote {
+		cfg = cfg.Remote()
+	}
+	config := a.tlsConfig(&cfg)
 	var err error
 	if a.cfg.Encryption == msdsn.EncryptionStrict {
 		if a.secure, err = tdslogin.StrictClientTLS(a.Socket, config); err != nil {
@@ -24,7 +30,7 @@ func (a *attempt) negotiate() (*tdslogin.Prelogin, error) {
 		return a.exchangePrelogin(tdslogin.EncryptNotSupported) // no second layer
 	}
 
-	offer := a.offer()
+	offer := a.offer(cfg.Encryption)
 	answer, err := a.exchangePrelogin(offer)
 	if err != nil {
 		return nil, fmt.Errorf("%w (a server that forces strict encryption needs encrypt=strict)", err)
@@ -32,7 +38,6 @@ func (a *attempt) negotiate() (*tdslogin.Prelogin, error) {
 	if a.Encryption, err = settle(offer, answer.Encryption, config); err != nil || a.Encryption == tdslogin.Plain {
 		return answer, err
 	}
-	a.extendDeadline()
 	if a.secure, err = tdslogin.ClientTLS(a.Socket, config); err != nil {
 		return nil, a.explainTLS(err)
 	}
@@ -42,12 +47,12 @@ func (a *attempt) negotiate() (*tdslogin.Prelogin, error) {
 	return answer, nil
 }
 
-func (a *attempt) offer() tdslogin.Encryption {
+func (a *attempt) offer(wanted msdsn.Encryption) tdslogin.Encryption {
 	switch {
-	case a.cfg.Encryption == msdsn.EncryptionDisabled:
+	case wanted == msdsn.EncryptionDisabled:
 		return tdslogin.EncryptNotSupported
 	// An access token does not fit the one packet that login-only TLS covers.
-	case a.cfg.Encryption == msdsn.EncryptionRequired, a.usesToken():
+	case wanted == msdsn.EncryptionRequired, a.usesToken():
 		return tdslogin.EncryptOn
 	}
 	return tdslogin.EncryptOff
@@ -96,7 +101,6 @@ func (a *attempt) exchangePrelogin(offer tdslogin.Encryption) (*tdslogin.Prelogi
 	if err != nil {
 		return nil, err
 	}
-	a.extendDeadline()
 	if err = tdslogin.WriteMessage(a.Conn, tdslogin.TypePrelogin, body); err == nil {
 		body, err = tdslogin.ReadMessage(a.Conn, tdslogin.TypeReply)
 	}
@@ -106,12 +110,12 @@ func (a *attempt) exchangePrelogin(offer tdslogin.Encryption) (*tdslogin.Prelogi
 	return tdslogin.ParsePrelogin(body)
 }
 
-func (a *attempt) tlsConfig() *tls.Config {
-	config := a.cfg.TLSConfig.Clone()
+func (a *attempt) tlsConfig(cfg *msdsn.Config) *tls.Config {
+	config := cfg.TLSConfig.Clone()
 	if config == nil {
 		config = &tls.Config{}
 	}
-	if config.ServerName == "" || a.at.moved && !a.cfg.HostInCertificateProvided {
+	if config.ServerName == "" || a.at.moved && !cfg.HostInCertificateProvided {
 		config.ServerName = a.at.host
 	}
 	if a.bindsChannel() && config.MaxVersion == 0 && config.MinVersion < tls.VersionTLS13 {
@@ -139,15 +143,24 @@ func (a *attempt) channelBinding() ([]byte, error) {
 func (a *attempt) explainTLS(err error) error {
 	var remedy string
 	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
+	_, hungUp := errors.AsType[*net.OpError](err) // a reset, or an alert
+	hungUp = hungUp || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 	switch text := err.Error(); {
 	case strings.Contains(text, "negative serial number"):
 		remedy = "SQL Server sometimes generates such a certificate for itself: give the server a proper one, or let Go accept it with GODEBUG=x509negativeserial=1"
 	case unverified:
-		remedy = `name the issuer's file with "certificate", the certificate's own with "servercertificate", or the name in it with "hostnameincertificate"`
+		remedy = `no credentials were sent: name the issuer's file with "certificate", the certificate's own with "servercertificate", ` +
+			`or the name in it with "hostnameincertificate"`
+		if a.cfg.Encryption != msdsn.EncryptionStrict {
+			remedy += "; on a network that you trust, trustservercertificate=true accepts any certificate, and encrypt=disable does without TLS"
+		}
 	case strings.Contains(text, "protocol version"):
 		remedy = `the server lacks the TLS versions allowed: update it, or lower "tlsmin"`
 	case a.cfg.Encryption == msdsn.EncryptionStrict && !strings.Contains(text, "certificate"):
 		remedy = "encrypt=strict needs a server with TDS 8.0, such as SQL Server 2022; older ones take encrypt=true"
+	case hungUp, strings.Contains(text, "signature algorithm"):
+		remedy = "an old server does this if it can sign only with SHA-1, or lacks TLS 1.2: update it and give it a proper certificate, " +
+			"or allow those with GODEBUG=tlssha1=1 and tlsmin=1.0"
 	default:
 		return fmt.Errorf("TLS Handshake failed: %w", err)
 	}

@@ -185,6 +185,23 @@ func TestNegativeSerialNamesItsRemedy(t *testing.T) {
 	mustConnect(t, "", reaching(server))
 }
 
+func TestServerThatSignsWithSHA1NamesItsRemedy(t *testing.T) {
+	cert := testcert.New(t, "SSL_Self_Signed_Fallback")
+	cert.Server.Certificates[0].SupportedSignatureAlgorithms = []tls.SignatureScheme{tls.ECDSAWithSHA1}
+	cert.Server.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		if !slices.Contains(hello.SignatureSchemes, tls.ECDSAWithSHA1) {
+			hello.Conn.Close() // without an alert, as Windows does
+		}
+		return nil, nil
+	}
+	server := logintest.Serve(t, tdslogin.Policy{TLS: cert.Server}, logintest.Welcome)
+
+	t.Setenv("GODEBUG", "tlssha1=0")
+	mustFail(t, "", reaching(server), "EOF", "GODEBUG=tlssha1=1")
+	t.Setenv("GODEBUG", "tlssha1=1")
+	mustConnect(t, "", reaching(server))
+}
+
 func TestTLSConfigIsLeftAlone(t *testing.T) {
 	server := logintest.Serve(t, tdslogin.Policy{TLS: testcert.New(t, "db").Server}, logintest.Welcome)
 	cfg := parse(t, baseDSN+"encrypt=strict")
