@@ -3,7 +3,6 @@ package millrace
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"iter"
 
@@ -31,7 +30,8 @@ func Insert[T any](ctx context.Context, db Execer, table string, rows iter.Seq2[
 // need be, and other columns get their defaults. All rows are written or none:
 // an error from the source, or a value that the server would cut, skip or warn
 // about, undoes the write. Where the row is known, the error is a [*RowError].
-// The source is read once, and the write is never retried after that.
+// The source is read once, and the write is never retried after that. If the answer
+// to the commit is lost, the error is [ErrCommitUnknown].
 //
 // The table's name is sent quoted, so it cannot add SQL. Dots separate database,
 // schema and table; put a part that contains one in backquotes, double quotes or brackets.
@@ -48,18 +48,6 @@ func insert(ctx context.Context, db Execer, table string, frames frame.Stream, m
 	if err != nil {
 		return 0, err
 	}
-	bulk := &driverkit.Bulk{
-		Context: ctx, Table: parts, Mode: mode, Frames: frames,
-		WithoutTransactions: s.withoutTransactions,
-	}
-	result, err := db.ExecContext(bulk, driverkit.BulkStatement)
-	switch {
-	case bulk.Seen() && err == nil:
-		return result.RowsAffected()
-	case bulk.Seen() || ctx.Err() != nil && err != nil:
-		return 0, err
-	case err == nil:
-		return 0, errors.New("millrace: a bulk write needs one of millrace's drivers")
-	}
-	return 0, fmt.Errorf("millrace: the bulk write did not reach one of millrace's drivers: %w", err)
+	bulk := driverkit.Bulk{Context: ctx, Table: parts, Mode: mode, WithoutTransactions: s.withoutTransactions}
+	return bulk.Run(db, frames)
 }

@@ -13,7 +13,9 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/tsql"
+	"github.com/millrace/millrace/internal/sqltext"
 	"github.com/millrace/millrace/mssql/msdsn"
 )
 
@@ -114,7 +116,7 @@ func (b *Bulk) add(ctx context.Context, width int, valueAt func(int) any) error 
 		}
 		if err := b.stage(i, valueAt(i)); err != nil {
 			b.staged.Truncate(row)
-			return fmt.Errorf("mssql: bulk copy: %w", b.load.rowError(row, b.columns[i], err))
+			return b.load.rowError(row, b.columns[i], err)
 		}
 	}
 	if row+1 < stagedRows && b.size < stagedBytes {
@@ -135,15 +137,35 @@ func (b *Bulk) begin(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("mssql: %w", err)
 	}
-	l, err := b.conn.newLoad(ctx, table, b.columns, b.Options)
-	if err == nil {
-		err = l.start(ctx)
-	}
+	layout, err := b.lay(ctx, table)
 	if err != nil {
 		return err
 	}
-	b.load, b.staged, b.held = l, frame.New(l.fields()...), make([]frame.Column, len(b.columns))
+	l := &load{conn: b.conn, table: table}
+	if err := l.start(ctx, layout); err != nil {
+		return err
+	}
+	b.load, b.staged, b.held = l, frame.New(layout.fields()...), make([]frame.Column, len(b.columns))
 	return nil
+}
+
+func (b *Bulk) lay(ctx context.Context, table []string) (*layout, error) {
+	if len(b.columns) == 0 {
+		return nil, fmt.Errorf("mssql: the bulk load into %s names no column", quoteTable(table))
+	}
+	described, err := b.conn.describe(ctx, table, b.columns)
+	if err != nil {
+		return nil, err
+	}
+	positions, err := sqltext.Match(b.columns, namesOf(described))
+	if err != nil {
+		return nil, fmt.Errorf("mssql: table %s: %w", quoteTable(table), err)
+	}
+	columns := make([]tds.Column, len(positions))
+	for i, at := range positions {
+		columns[i] = described[at]
+	}
+	return b.conn.newLayout(ctx, table, columns, b.Options)
 }
 
 // stage appends a value to column i.
@@ -255,11 +277,11 @@ func parseGoTime(kind frame.Kind, s string) (time.Time, bool) {
 }
 
 func (b *Bulk) flush(ctx context.Context) error {
-	err := b.load.write(ctx, b.staged)
+	err := b.load.write(ctx, b.load.layout, b.staged)
 	b.staged.Truncate(0)
 	if b.size = 0; err != nil {
 		b.load.abort(ctx)
-		b.err = fmt.Errorf("mssql: bulk copy: %w", err)
+		b.err = err
 	}
 	return b.err
 }

@@ -145,3 +145,11 @@ func TestLiveBulkQuotesNamesAndKeepsIdentities(t *testing.T) {
 		equal(t, one[int](t, db, "SELECT other FROM "+table), 5)
 	}
 }
+
+func TestLiveBulkWriteNumbersRowsWithoutAnID(t *testing.T) {
+	db := openLive(t)
+	table := db.create("TABLE", "(id int IDENTITY(10, 1) PRIMARY KEY, name nvarchar(10))")
+	_, err := millrace.Insert(t.Context(), db, table, millrace.Slice([]person{{0, "a"}, {0, "b"}, {5, "c"}, {0, "d"}}))
+	check(t, err)
+	equal(t, readAll(t, db, "SELECT * FROM "+table+" ORDER BY name"), "10 a|11 b|5 c|12 d")
+}

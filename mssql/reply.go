@@ -36,6 +36,7 @@ type reply struct {
 	outputs  []output
 	status   *ReturnStatus
 	messages *messageLoop
+	notice   func(Error) // hears each, if set
 
 	meta         *tds.Metadata // of the latest result set
 	inResult     bool          // between a result set's columns and its DONE
@@ -217,7 +218,7 @@ func (r *reply) readOther(token tds.Token) error {
 }
 
 func (r *reply) readMessage(isError bool) error {
-	if !isError && r.messages == nil && !r.conn.logs(msdsn.LogMessages) {
+	if !isError && r.notice == nil && r.messages == nil && !r.conn.logs(msdsn.LogMessages) {
 		return r.conn.in.Skip()
 	}
 	message, err := r.conn.in.ReadMessage()
@@ -226,6 +227,9 @@ func (r *reply) readMessage(isError bool) error {
 	}
 	e := errorOf(message)
 	if !isError {
+		if r.notice != nil {
+			r.notice(e)
+		}
 		r.conn.logf(r.ctx, msdsn.LogMessages, "%s", e.Message)
 		r.messages.add(sqlexp.MsgNotice{Message: e})
 		return nil

@@ -25,8 +25,8 @@ func (c *Conn) QueryContext(ctx context.Context, query string, args []driver.Nam
 
 // ExecContext runs a statement or calls a procedure, and reads the whole reply.
 func (c *Conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
-	if bulk := driverkit.BulkOf(ctx, query); bulk != nil {
-		return c.writeFrames(ctx, bulk)
+	if step := driverkit.StepOf(ctx, query); step != nil {
+		return step.Run(ctx, c.bulkSession())
 	}
 	if isCopyIn(query) {
 		return nil, errors.New("mssql: a CopyIn statement must be prepared, in a transaction or on a sql.Conn")
@@ -118,8 +118,8 @@ func (s *Stmt) QueryContext(ctx context.Context, args []driver.NamedValue) (driv
 
 // ExecContext is [Conn.ExecContext] for the statement.
 func (s *Stmt) ExecContext(ctx context.Context, args []driver.NamedValue) (driver.Result, error) {
-	if bulk := driverkit.BulkOf(ctx, s.request.text); bulk != nil {
-		return s.conn.writeFrames(ctx, bulk)
+	if step := driverkit.StepOf(ctx, s.request.text); step != nil {
+		return step.Run(ctx, s.conn.bulkSession())
 	}
 	req := s.request
 	req.args = args

@@ -1,9 +1,11 @@
 package mysql
 
 import (
-	"cmp"
+	"context"
 	"database/sql/driver"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
@@ -14,25 +16,39 @@ const (
 	// Rows go in batches of about this size, a statement for each. So a bad row ends
 	// the write early, and a slow source never keeps the server waiting inside a statement.
 	batchBytes = 4 << 20
-	// A larger source frame is taken in pieces of this many rows.
-	pieceRows = 4096
 
 	wholeSavepoint = "millrace_write"
 	batchSavepoint = "millrace_batch"
+	// Whatever completion_type says, the session must be left as it was found.
+	commitAlone   = "COMMIT AND NO CHAIN NO RELEASE"
+	rollbackAlone = "ROLLBACK AND NO CHAIN NO RELEASE"
 )
 
-// A bulkWriter writes frames to one table. It gathers a batch while the server
-// stores the one before.
-type bulkWriter struct {
-	c       *conn
-	mode    convert.Mode
-	session bulkSession
-	table   *table
-	targets []target // one for each of the source's fields
+var (
+	errBulkOpen = errors.New("mysql: the connection is in the middle of a bulk write: " +
+		"give its source, or this statement, another connection")
+	errPooledTransaction = errors.New("mysql: autocommit is off, and an earlier statement has left a transaction open on this connection " +
+		"of the pool, where nothing would commit the rows: write them in a sql.Tx")
+)
 
-	filling, sent batch
-	pending       span // the rows of sent that the server has yet to answer for
-	piece         frame.Frame
+// A sink is the driver's part of a bulk write. From Columns to its end it is one
+// call on the connection, and the server stores a batch while the next is gathered.
+type sink struct {
+	c    *conn
+	bulk *driverkit.Bulk
+
+	session  bulkSession
+	table    *table
+	joins    bool // the caller's transaction
+	preparer int  // the call in which all that was learned
+
+	calling bool
+	targets []target // one for each of the source's fields
+	undo    string   // the whole write, once it has begun
+	undoOne string   // the last statement
+
+	sent    batch
+	pending span // the rows of sent that the server has yet to answer for
 }
 
 // A batch is rows that have been cast to the table's types.
@@ -44,172 +60,127 @@ type batch struct {
 // A span is some of a batch's rows.
 type span struct{ from, to int }
 
-func (c *conn) bulkWrite(bulk *driverkit.Bulk) (_ driver.Result, err error) {
-	w := &bulkWriter{c: c, mode: bulk.Mode}
-	if w.session, err = c.askBulkSession(); err != nil {
-		return nil, err
+func (c *conn) bulkSession() driverkit.Session {
+	return driverkit.Session{
+		Conn: c, InTx: c.transaction.byBeginTx, RowsOpen: c.rows != nil,
+		NewSink: func(bulk *driverkit.Bulk) driverkit.Sink { return &sink{c: c, bulk: bulk} },
 	}
-	defer w.session.restore(c)
-	if err := w.session.adapt(c, false); err != nil {
-		return nil, err
-	}
-	if w.table, err = c.describe(bulk.Table); err != nil {
-		return nil, err
-	}
-	if !w.table.transactional && !bulk.WithoutTransactions {
-		return nil, fmt.Errorf("mysql: %s %s, so %w", w.table.name, w.table.whyNot, driverkit.ErrCannotRollBack)
-	}
-	source, err := bulk.Take()
-	if err != nil {
-		return nil, err
-	}
-	err = c.atomically(func() error { return w.writeAll(source) })
-	if err != nil {
-		return nil, noRetry(err, "during a bulk write")
-	}
-	return &result{outcome: outcome{affected: w.filling.before}}, nil
 }
 
-// atomically undoes all that work did if it fails, and nothing else.
-func (c *conn) atomically(work func() error) error {
-	begin, keep, undo := "START TRANSACTION", "COMMIT", "ROLLBACK"
-	if c.holdsTransaction() {
-		begin, keep, undo = "SAVEPOINT "+wholeSavepoint, "RELEASE SAVEPOINT "+wholeSavepoint, "ROLLBACK TO "+wholeSavepoint
-	}
-	if err := c.exec(begin); err != nil {
-		return err
-	}
-	settled := false
-	defer func() {
-		if !settled { // work panicked, or could not be undone: the server does that when we hang up
-			c.close(ErrInvalidConn)
-		}
-	}()
-	err := work()
-	if err == nil {
-		err = c.exec(keep)
-	}
-	// After a deadlock the savepoint is gone, with the caller's whole transaction.
-	settled = err == nil || errorNumber(err) == erDeadlock || c.exec(undo) == nil
-	return err
-}
-
-func (w *bulkWriter) writeAll(source frame.Stream) (err error) {
-	for f, failed := range source {
-		if err = cmp.Or(failed, w.c.ctx.Err()); err == nil {
-			err = w.add(f)
-		}
-		if err != nil {
-			break
-		}
-	}
-	if err == nil && w.targets != nil {
-		err = w.flush()
-	}
-	// The server's verdict is on earlier rows than any error of ours.
-	return cmp.Or(w.await(), err)
-}
-
-func (w *bulkWriter) add(f *frame.Frame) error {
-	if w.targets == nil {
-		if err := w.match(f); err != nil {
+func (s *sink) Prepare() error {
+	return s.c.call(s.bulk.Context, func() error {
+		if err := s.inspect(); err != nil {
+			s.session.restore(s.c)
 			return err
 		}
-	}
-	if f.Width() != len(w.targets) {
-		return fmt.Errorf("mysql: a frame has %d columns, and the first had %d", f.Width(), len(w.targets))
-	}
-	if f.Len() <= pieceRows {
-		return w.gather(f)
-	}
-	w.piece.SetFields(f.Fields())
-	for from := 0; from < f.Len(); from += pieceRows {
-		w.piece.Truncate(0)
-		w.piece.AppendRange(f, from, min(from+pieceRows, f.Len()))
-		if err := w.gather(&w.piece); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (w *bulkWriter) match(f *frame.Frame) (err error) {
-	if w.targets, err = w.table.match(f.Fields()); err != nil {
-		return err
-	}
-	// MySQL's LOAD DATA would make a value up. An INSERT complains, unless a trigger gives one.
-	if w.table.omitsRequired(w.targets) {
-		w.session.localFiles = false
-	}
-	fields := make([]frame.Field, len(w.targets))
-	keepZero := false
-	for i, t := range w.targets {
-		fields[i] = t.Field
-		// A struct's zero ID asks for the next one, as in an INSERT. A frame's is data.
-		keepZero = keepZero || t.autoIncrement && w.mode == convert.Exact
-	}
-	w.filling.Frame, w.sent.Frame = frame.New(fields...), frame.New(fields...)
-	return w.session.adapt(w.c, keepZero)
-}
-
-// gather casts f onto the end of the batch, and sends that if it is full.
-func (w *bulkWriter) gather(f *frame.Frame) error {
-	first, size := w.filling.Len(), 0
-	var refusal *driverkit.RowError
-	for i := range w.targets {
-		t, column := &w.targets[i], w.filling.Column(i)
-		row, err := convert.Cast(column, f.Column(i), w.mode)
-		if bad, why := t.check(column, first); why != nil {
-			row, err = bad-first, why
-		}
-		if number := w.filling.before + int64(first+row) + 1; err != nil && (refusal == nil || number < refusal.Row) {
-			refusal = &driverkit.RowError{Row: number, Column: t.Name, Err: err}
-		}
-		if size += 8 * column.Len(); t.isBytes() {
-			_, data := column.Buffers()
-			size += len(data)
-		}
-	}
-	if refusal != nil {
-		return refusal
-	}
-	if size < batchBytes {
+		s.c.bulkWrites++
 		return nil
-	}
-	return w.flush()
+	})
 }
 
-// flush sends the batch, and leaves the server at work on the last of it.
-func (w *bulkWriter) flush() error {
-	if err := w.await(); err != nil {
+// inspect learns the session and the table, and leaves only the session's timeouts changed.
+func (s *sink) inspect() (err error) {
+	c := s.c
+	if err := c.learnZone(""); err != nil {
 		return err
 	}
-	w.filling, w.sent = w.sent, w.filling
-	w.filling.Truncate(0)
-	w.filling.before = w.sent.before + int64(w.sent.Len())
-	for rest := (span{0, w.sent.Len()}); rest.from < rest.to; rest.from = w.pending.to {
-		err := w.await()
-		if err == nil {
-			w.pending, err = w.send(rest)
-		}
-		if err != nil {
-			return err
+	if s.session, err = c.askBulkSession(); err != nil {
+		return err
+	}
+	// With autocommit off, committing is the caller's part, unless there is only a pool to tell.
+	pooled := s.bulk.Holder == driverkit.Pool || s.bulk.Holder == driverkit.PoolOfOne
+	open, manual := c.transaction.byBeginTx || c.isOpen(), s.session.original[autocommit] == "0"
+	if s.joins, s.preparer = open || manual && !pooled, c.calls; open && manual && s.bulk.Holder == driverkit.Pool {
+		return errPooledTransaction
+	}
+	if err := s.session.set(c, s.session.forWriting()); err != nil {
+		return err
+	}
+	if s.table, err = c.describe(s.bulk.Table); err != nil {
+		return err
+	}
+	if !s.table.transactional && !s.bulk.WithoutTransactions {
+		return fmt.Errorf("mysql: %s %s, so %w", s.table.name, s.table.whyNot, driverkit.ErrCannotRollBack)
+	}
+	return s.session.set(c, s.session.forWaiting())
+}
+
+func (s *sink) Columns([]string) (names []string, err error) {
+	stale := s.c.calls != s.preparer // the source has used the session
+	if err := s.c.start(s.bulk.Context); err != nil {
+		return nil, err
+	}
+	if s.calling = true; stale {
+		s.session.restore(s.c)
+		if err := s.inspect(); err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	for _, column := range s.table.columns {
+		names = append(names, column.Name)
+	}
+	return names, nil
+}
+
+func (s *sink) Begin(source []frame.Field, positions []int) (driverkit.Plan, error) {
+	plan, wanted := driverkit.Plan{BatchBytes: batchBytes}, s.session.forWriting()
+	for i, position := range positions {
+		t := s.table.columns[position]
+		s.targets, plan.Columns = append(s.targets, t), append(plan.Columns, s.column(t, source[i].Kind))
+		// A struct's zero ID asks for the next one, as in an INSERT. A frame's is data.
+		if t.autoIncrement && s.bulk.Mode == convert.Exact {
+			wanted.addMode("NO_AUTO_VALUE_ON_ZERO")
+		}
+	}
+	for position, column := range s.table.columns {
+		// MySQL's LOAD DATA would make a value up. An INSERT complains, unless a trigger gives one.
+		if column.required && !slices.Contains(positions, position) {
+			s.session.localFiles = false
+		}
+	}
+	if !s.joins {
+		wanted[autocommit] = "0" // as START TRANSACTION would release the caller's LOCK TABLES
+	}
+	if err := s.session.set(s.c, wanted); err != nil {
+		return plan, err
+	}
+	if !s.joins {
+		s.undo = rollbackAlone
+		return plan, nil
+	}
+	err := s.c.exec("SAVEPOINT " + wholeSavepoint)
+	if err == nil {
+		s.undo = "ROLLBACK TO " + wholeSavepoint
+	}
+	return plan, err
+}
+
+// Write leaves the server at work on the last of the rows.
+func (s *sink) Write(rows *frame.Frame, before int64) error {
+	err := s.await()
+	s.sent = batch{rows, before}
+	for rest := (span{0, rows.Len()}); err == nil && rest.from < rest.to; rest.from = s.pending.to {
+		if err = s.await(); err == nil {
+			s.pending, err = s.send(rest)
+		}
+	}
+	return noRetry(err, "during a bulk write")
 }
 
 // send sends one statement, with as many of the rows as it can hold.
-func (w *bulkWriter) send(rows span) (sent span, err error) {
-	if w.table.transactional {
-		if err := w.c.exec("SAVEPOINT " + batchSavepoint); err != nil {
+func (s *sink) send(rows span) (sent span, err error) {
+	if s.undoOne == "" {
+		s.undoOne = s.undo
+	} else if s.table.transactional {
+		if err := s.c.exec("SAVEPOINT " + batchSavepoint); err != nil {
 			return span{}, err
 		}
+		s.undoOne = "ROLLBACK TO " + batchSavepoint
 	}
-	if w.session.localFiles {
-		switch err := w.sendFile(rows); errorNumber(err) {
+	if s.session.localFiles && !s.needsTrigger() {
+		switch err := s.sendFile(rows); errorNumber(err) {
 		case erNotAllowedCommand, erLocalFilesDisabled, erLoadInfileDisabled:
-			w.session.localFiles = false
+			s.session.localFiles = false
 		default:
 			if err != nil {
 				return span{}, err
@@ -217,18 +188,77 @@ func (w *bulkWriter) send(rows span) (sent span, err error) {
 			return rows, nil
 		}
 	}
-	return w.sendInsert(rows)
+	return s.sendInsert(rows)
+}
+
+// needsTrigger reports whether the batch has a NULL that only a trigger could make
+// valid. LOAD DATA would put a zero in its place first.
+func (s *sink) needsTrigger() bool {
+	for i, t := range s.targets {
+		if t.NotNull && !t.autoIncrement && s.sent.Column(i).HasNulls() {
+			return true
+		}
+	}
+	return false
 }
 
 // await reads the server's answer to the last statement, if it is still due.
-func (w *bulkWriter) await() error {
-	rows := w.pending
-	if w.pending = (span{}); rows.from == rows.to {
+func (s *sink) await() error {
+	rows := s.pending
+	if s.pending = (span{}); rows.from == rows.to {
 		return nil
 	}
-	complaint, err := w.verdict(rows)
+	complaint, err := s.verdict(rows)
 	if complaint == nil {
 		return err
 	}
-	return w.blame(rows, complaint)
+	return s.blame(rows, complaint)
+}
+
+func (s *sink) Commit() error {
+	c, err := s.c, s.await()
+	switch {
+	case err != nil || s.undo == "":
+	case s.joins:
+		err = c.exec("RELEASE SAVEPOINT " + wholeSavepoint)
+	default:
+		if err = s.bulk.Context.Err(); err != nil {
+			break
+		}
+		if err = c.exec(commitAlone); err != nil && c.lost != nil && err != driver.ErrBadConn {
+			err = fmt.Errorf("mysql: %w", driverkit.CommitUnknown(err))
+		}
+	}
+	s.end(err != nil)
+	return noRetry(err, "during a bulk write")
+}
+
+func (s *sink) Abort() error {
+	err := s.await()
+	s.end(true)
+	if _, refused := errors.AsType[*MySQLError](err); refused {
+		return err
+	}
+	return nil
+}
+
+// end leaves the session as the write found it, or else closed, which has the server roll back.
+func (s *sink) end(undo bool) {
+	c := s.c
+	if c.bulkWrites--; !s.calling {
+		if s.session.current == s.session.original {
+			return
+		}
+		ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+		defer cancel()
+		if c.start(ctx) != nil {
+			c.close(ErrInvalidConn)
+			return
+		}
+	}
+	defer c.finish()
+	if undo && s.undo != "" && c.exec(s.undo) != nil {
+		c.close(ErrInvalidConn)
+	}
+	s.session.restore(c)
 }

@@ -19,22 +19,22 @@ type cell func(dst []byte, row int) []byte
 
 // loadStatement has the server read tab-separated lines as bytes, so that no blob
 // is taken for text. Text that needs converting passes through a variable.
-func (w *bulkWriter) loadStatement() string {
+func (s *sink) loadStatement() string {
 	var columns, assignments []string
-	for i, t := range w.targets {
+	for i, t := range s.targets {
 		variable, value := fmt.Sprintf("@millrace_%d", i), ""
 		switch {
 		case t.SQLType == "BIT":
 			value = "CAST(" + variable + " AS UNSIGNED)"
-		case t.Kind == frame.String && t.charset != w.session.charset:
-			value = "CONVERT(" + variable + " USING " + w.session.charset + ")"
+		case t.Kind == frame.String && t.charset != s.session.charset:
+			value = "CONVERT(" + variable + " USING " + s.session.charset + ")"
 		default:
 			columns = append(columns, quoteName(t.Name))
 			continue
 		}
 		columns, assignments = append(columns, variable), append(assignments, quoteName(t.Name)+" = "+value)
 	}
-	statement := "LOAD DATA LOCAL INFILE 'millrace' INTO TABLE " + w.table.name + " CHARACTER SET binary (" + strings.Join(columns, ", ") + ")"
+	statement := "LOAD DATA LOCAL INFILE 'millrace' INTO TABLE " + s.table.name + " CHARACTER SET binary (" + strings.Join(columns, ", ") + ")"
 	if len(assignments) > 0 {
 		statement += " SET " + strings.Join(assignments, ", ")
 	}
@@ -42,8 +42,8 @@ func (w *bulkWriter) loadStatement() string {
 }
 
 // sendFile sends rows with LOAD DATA LOCAL, encoding them as the server reads them.
-func (w *bulkWriter) sendFile(rows span) error {
-	c, statement := w.c, w.loadStatement()
+func (s *sink) sendFile(rows span) error {
+	c, statement := s.c, s.loadStatement()
 	if err := c.sendQuery(append(c.beginQuery(), statement...), statement); err != nil {
 		return err
 	}
@@ -55,10 +55,10 @@ func (w *bulkWriter) sendFile(rows span) error {
 	case payload[0] != mysqlwire.MarkLocalFile:
 		return c.hangUp(malformed("the server did not ask for the rows of a LOAD DATA LOCAL"))
 	}
-	cells := w.cells(false)
+	cells := s.cells(false)
 	var lines []byte
 	for row := rows.from; row < rows.to; row++ {
-		lines = w.appendRow(lines, cells, row, `\N`, '\t', '\n')
+		lines = s.appendRow(lines, cells, row, `\N`, '\t', '\n')
 		if len(lines) >= uploadPacket-1024 || row == rows.to-1 {
 			if err := c.sendUpload(lines); err != nil {
 				return err
@@ -70,23 +70,23 @@ func (w *bulkWriter) sendFile(rows span) error {
 }
 
 // sendInsert sends the first of the rows, and as many more as suit one INSERT.
-func (w *bulkWriter) sendInsert(rows span) (sent span, err error) {
-	c, cells := w.c, w.cells(true)
+func (s *sink) sendInsert(rows span) (sent span, err error) {
+	c, cells := s.c, s.cells(true)
 	var columns []string
-	for _, t := range w.targets {
+	for _, t := range s.targets {
 		columns = append(columns, quoteName(t.Name))
 	}
-	statement := "INSERT INTO " + w.table.name + " (" + strings.Join(columns, ", ") + ") VALUES"
+	statement := "INSERT INTO " + s.table.name + " (" + strings.Join(columns, ", ") + ") VALUES"
 	payload, separator := append(c.beginQuery(), statement...), byte(' ')
 	for sent = (span{rows.from, rows.from}); sent.to < rows.to && c.stream.Size(payload) < insertBytes; sent.to++ {
-		longer := w.appendRow(append(payload, separator, '('), cells, sent.to, "NULL", ',', ')')
-		if c.stream.Size(longer) > w.session.maxPacket {
+		longer := s.appendRow(append(payload, separator, '('), cells, sent.to, "NULL", ',', ')')
+		if c.stream.Size(longer) > c.maxPacket {
 			break
 		}
 		payload, separator = longer, ','
 	}
 	if sent.from == sent.to {
-		return span{}, &driverkit.RowError{Row: w.sent.before + int64(sent.from) + 1, Err: ErrPktTooLarge}
+		return span{}, &driverkit.RowError{Row: s.sent.before + int64(sent.from) + 1, Err: ErrPktTooLarge}
 	}
 	if err := c.sendQuery(payload, statement); err != nil {
 		return span{}, err
@@ -94,9 +94,9 @@ func (w *bulkWriter) sendInsert(rows span) (sent span, err error) {
 	return sent, nil
 }
 
-func (w *bulkWriter) appendRow(dst []byte, cells []cell, row int, null string, between, end byte) []byte {
+func (s *sink) appendRow(dst []byte, cells []cell, row int, null string, between, end byte) []byte {
 	for i, appendValue := range cells {
-		if w.sent.Column(i).IsNull(row) {
+		if s.sent.Column(i).IsNull(row) {
 			dst = append(dst, null...)
 		} else {
 			dst = appendValue(dst, row)
@@ -108,22 +108,22 @@ func (w *bulkWriter) appendRow(dst []byte, cells []cell, row int, null string, b
 }
 
 // cells returns the writers of the sent batch's columns: as SQL, or as fields of a file.
-func (w *bulkWriter) cells(literals bool) []cell {
-	cells := make([]cell, len(w.targets))
-	for i, t := range w.targets {
-		column := w.sent.Column(i)
+func (s *sink) cells(literals bool) []cell {
+	cells := make([]cell, len(s.targets))
+	for i, t := range s.targets {
+		column := s.sent.Column(i)
 		switch {
-		case t.isBytes() && literals:
+		case t.Kind.IsBytes() && literals:
 			introducer := "_binary"
 			if t.Kind == frame.String {
-				introducer = "_" + w.session.charset
+				introducer = "_" + s.session.charset
 			}
 			cells[i] = func(dst []byte, row int) []byte {
 				return appendQuoted(append(dst, introducer...), column.Bytes(row), true)
 			}
-		case t.isBytes():
+		case t.Kind.IsBytes():
 			cells[i] = func(dst []byte, row int) []byte { return appendField(dst, column.Bytes(row)) }
-		case t.Kind >= frame.Date && literals:
+		case t.Kind.IsTemporal() && literals:
 			cells[i] = func(dst []byte, row int) []byte { return append(column.AppendText(append(dst, '\''), row), '\'') }
 		default:
 			cells[i] = plainCell(column)

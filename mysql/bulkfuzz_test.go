@@ -43,9 +43,9 @@ func FuzzBulkWrite(f *testing.F) {
 	f.Add("ANSI", "1024", "decimal(65,30) unsigned", "", innoDB, "Duplicate entry", "1.5")
 	f.Add("", "0", "bit(9)", "", "CREATE TABLE t (\n) ENGINE=Aria", "", "7")
 	f.Add("", "4096", "datetime(3)", "", innoDB, "", "2024-00-01 01:02:03.5")
-	f.Fuzz(func(t *testing.T, mode, packet, sqlType, collation, definition, warning, value string) {
+	f.Fuzz(func(t *testing.T, mode, timeout, sqlType, collation, definition, warning, value string) {
 		answers := map[string][]byte{
-			"SELECT @@":     oneTextRow("utf8mb4", "0", packet, mode, "1", "64", "5"),
+			"SELECT @@":     oneTextRow("utf8mb4", "0", mode, "1", "64", "5", "1", timeout),
 			"SELECT 1":      oneTextRow("1"),
 			"SHOW FULL":     oneTextRow("v", sqlType, collation, "NO", "", "", ""),
 			"SHOW CREATE":   oneTextRow("t", definition),

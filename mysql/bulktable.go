@@ -1,97 +1,14 @@
 package mysql
 
 import (
-	"errors"
 	"fmt"
-	"math"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
-	"github.com/millrace/millrace/internal/sqltext"
 )
-
-// A bulkSession is the session's settings that bear on a bulk write.
-type bulkSession struct {
-	charset    string
-	localFiles bool
-	maxPacket  int
-
-	original, current diagnostics
-}
-
-// diagnostics are the settings that decide whether a value is stored as it was
-// sent, and whether we hear if it is not.
-type diagnostics struct{ sqlMode, notes, maxErrors, selectLimit string }
-
-// noSelectLimit is the default. Any other limit can hide columns from SHOW COLUMNS.
-const noSelectLimit = "18446744073709551615"
-
-var (
-	plainWord  = regexp.MustCompile(`^\w+$`)
-	plainModes = regexp.MustCompile(`^[\w,]*$`)
-)
-
-func (c *conn) askBulkSession() (s bulkSession, err error) {
-	v, err := c.askRow("SELECT @@character_set_client, @@local_infile + 0, @@max_allowed_packet, @@sql_mode, " +
-		"@@sql_notes + 0, @@max_error_count, @@sql_select_limit LIMIT 1")
-	if err != nil {
-		return s, err
-	}
-	if len(v) != 7 || !plainWord.MatchString(v[0]+v[4]+v[5]+v[6]) || !plainModes.MatchString(v[3]) {
-		return s, malformed("the server's variables make no sense")
-	}
-	if hidesBackslash(v[0]) {
-		return s, fmt.Errorf("mysql: a bulk write is unsafe with character set %s: connect with utf8mb4", v[0])
-	}
-	serverMax, _ := strconv.Atoi(v[2])
-	s = bulkSession{charset: v[0], localFiles: v[1] == "1" && c.caps.Has(mysqlwire.CapLocalFiles), maxPacket: min(serverMax-1, c.maxPacket)}
-	s.original = diagnostics{v[3], v[4], v[5], v[6]}
-	s.current = s.original
-	return s, nil
-}
-
-// adapt keeps only those of the session's modes that say which values are valid.
-// Usually that is all of them, and nothing is sent.
-func (s *bulkSession) adapt(c *conn, keepZero bool) error {
-	modes := slices.DeleteFunc(strings.Split(s.original.sqlMode, ","), func(mode string) bool {
-		switch mode {
-		case "STRICT_TRANS_TABLES", "STRICT_ALL_TABLES", "NO_ZERO_DATE", "NO_ZERO_IN_DATE", "ALLOW_INVALID_DATES", "ERROR_FOR_DIVISION_BY_ZERO",
-			"NO_AUTO_VALUE_ON_ZERO", "ONLY_FULL_GROUP_BY", "NO_ENGINE_SUBSTITUTION", "NO_AUTO_CREATE_USER", "NO_UNSIGNED_SUBTRACTION":
-			return false
-		}
-		return true
-	})
-	if keepZero && !slices.Contains(modes, "NO_AUTO_VALUE_ON_ZERO") {
-		modes = append(modes, "NO_AUTO_VALUE_ON_ZERO")
-	}
-	wanted := diagnostics{strings.Join(modes, ","), "1", s.original.maxErrors, noSelectLimit}
-	if wanted.maxErrors == "0" {
-		wanted.maxErrors = "1"
-	}
-	return s.set(c, wanted)
-}
-
-func (s *bulkSession) set(c *conn, d diagnostics) error {
-	if d == s.current {
-		return nil
-	}
-	s.current = d
-	mode := "'" + d.sqlMode + "'"
-	if d.sqlMode == "" { // under EMPTY_STRING_IS_NULL, '' would not do
-		mode = "0"
-	}
-	return c.exec("SET sql_mode = " + mode + ", sql_notes = " + d.notes + ", max_error_count = " + d.maxErrors + ", sql_select_limit = " + d.selectLimit)
-}
-
-func (s *bulkSession) restore(c *conn) {
-	if s.set(c, s.original) != nil {
-		c.close(ErrInvalidConn)
-	}
-}
 
 // A table is what a bulk write needs to know of its destination.
 type table struct {
@@ -101,26 +18,35 @@ type table struct {
 	whyNot        string
 }
 
-// A target is a table's column, under the type that its values are cast to.
+// A target is a table's column.
 type target struct {
 	frame.Field
+	declared      string // its type
 	charset       string // of a String, if it has one
 	autoIncrement bool
 	required      bool // it has no default
 }
 
-func (t *target) isBytes() bool { return t.Kind == frame.String || t.Kind == frame.Bytes }
-
-// describe uses SHOW, which unlike information_schema knows of temporary tables.
+// describe prefers SHOW, which knows of temporary tables. Where that is denied to a
+// user who may only insert, information_schema still answers.
 func (c *conn) describe(parts []string) (*table, error) {
-	if len(parts) == 0 || len(parts) > 2 || strings.Contains(strings.Join(parts, ""), "\x00") {
+	if len(parts) > 2 {
 		return nil, fmt.Errorf("mysql: %q is not a table's name, or a database's and a table's", strings.Join(parts, "."))
 	}
-	t := &table{name: quoteName(parts[0])}
+	literal := func(name string) string { return string(appendQuoted(nil, []byte(name), true)) }
+	t, schema := &table{name: quoteName(parts[0])}, "DATABASE()"
 	if len(parts) == 2 {
-		t.name += "." + quoteName(parts[1])
+		t.name, schema = t.name+"."+quoteName(parts[1]), literal(parts[0])
 	}
+	where := " WHERE TABLE_SCHEMA = " + schema + " AND TABLE_NAME = " + literal(parts[len(parts)-1])
 	columns, err := c.ask("SHOW FULL COLUMNS FROM " + t.name)
+	if denied := err; errorNumber(denied) == erTableDenied {
+		columns, err = c.ask("SELECT COLUMN_NAME, COLUMN_TYPE, COLLATION_NAME, IS_NULLABLE, COLUMN_KEY, COLUMN_DEFAULT, EXTRA " +
+			"FROM information_schema.COLUMNS" + where + " ORDER BY ORDINAL_POSITION")
+		if err == nil && columns == nil {
+			err = denied
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -130,42 +56,53 @@ func (c *conn) describe(parts []string) (*table, error) {
 			return nil, malformed("SHOW FULL COLUMNS has too few columns")
 		}
 		field := frame.Field{Name: row[name], Type: parseType(row[sqlType]), NotNull: row[null] == "NO"}
-		field.Location = c.zone.location
 		t.columns = append(t.columns, target{
 			Field:         field,
+			declared:      row[sqlType],
 			charset:       charsetOf(row[collation]),
 			autoIncrement: strings.Contains(row[extra], "auto_increment"),
 			required:      field.NotNull && row[byDefault] == mysqlwire.NullText && row[extra] == "",
 		})
 	}
-	return t, c.describeEngine(t)
+	return t, c.describeEngine(t, where)
 }
 
 var engineClause = regexp.MustCompile(`(?s).*\n\)[^\n']* ENGINE=(\w+)`)
 
-func (c *conn) describeEngine(t *table) error {
-	definition, err := c.askRow("SHOW CREATE TABLE " + t.name)
-	if c.lost != nil {
+func (c *conn) describeEngine(t *table, where string) error {
+	var engine string
+	switch definition, err := c.askRow("SHOW CREATE TABLE " + t.name); {
+	case c.lost != nil:
 		return err
+	case err != nil:
+		if listed, _ := c.askRow("SELECT ENGINE FROM information_schema.TABLES" + where + " AND ENGINE IS NOT NULL"); listed != nil {
+			engine = listed[0]
+		}
+	case len(definition) == 2: // a view's has more columns
+		if match := engineClause.FindStringSubmatch(definition[1]); match != nil {
+			engine = match[1]
+		}
 	}
-	var engine []string
-	if len(definition) == 2 { // a view's has more columns
-		engine = engineClause.FindStringSubmatch(definition[1])
-	}
-	if engine == nil {
+	if !plainWord.MatchString(engine) {
 		t.whyNot = "is a view, or its engine is hidden from this user"
+		return c.lost
+	}
+	t.whyNot = "has the engine " + engine + ", which cannot roll back"
+	if t.transactional = engine == "InnoDB"; t.transactional {
 		return nil
 	}
-	t.whyNot = "has the engine " + engine[1] + ", which cannot roll back"
-	if t.transactional = engine[1] == "InnoDB"; t.transactional {
-		return nil
-	}
-	found, err := c.ask("SELECT 1 FROM information_schema.ENGINES WHERE TRANSACTIONS = 'YES' AND SAVEPOINTS = 'YES' AND ENGINE = '" + engine[1] + "' LIMIT 1")
+	found, err := c.ask("SELECT 1 FROM information_schema.ENGINES WHERE TRANSACTIONS = 'YES' AND SAVEPOINTS = 'YES' AND ENGINE = '" + engine + "' LIMIT 1")
 	t.transactional = len(found) > 0
 	return err
 }
 
-var typeSyntax = regexp.MustCompile(`^(\w*)(?:\((\d{1,2})(?:,(\d{1,2}))?\))?`)
+var typeSyntax = regexp.MustCompile(`^(\w*)(?:\((\d{1,3})(?:,(\d{1,2}))?\))?`)
+
+// integerKinds are signed and unsigned.
+var integerKinds = map[string][2]frame.Kind{
+	"TINYINT": {frame.Int8, frame.Uint8}, "SMALLINT": {frame.Int16, frame.Uint16}, "MEDIUMINT": {frame.Int32, frame.Uint32},
+	"INT": {frame.Int32, frame.Uint32}, "BIGINT": {frame.Int64, frame.Uint64},
+}
 
 // parseType reads a type as SHOW COLUMNS writes it.
 func parseType(declared string) frame.Type {
@@ -176,24 +113,23 @@ func parseType(declared string) frame.Type {
 	t := frame.Type{Kind: frame.String}
 	switch name {
 	case "TINYINT", "SMALLINT", "MEDIUMINT", "INT", "BIGINT":
-		t.Kind = map[string]frame.Kind{"TINYINT": frame.Int8, "SMALLINT": frame.Int16, "MEDIUMINT": frame.Int32, "INT": frame.Int32, "BIGINT": frame.Int64}[name]
-		if strings.Contains(declared, "unsigned") {
-			t.Kind += frame.Uint8 - frame.Int8
+		if t.Kind = integerKinds[name][0]; strings.Contains(declared, "unsigned") {
+			t.Kind = integerKinds[name][1]
 		}
 	case "YEAR":
 		t.Kind = frame.Uint16
 	case "BIT":
 		t = frame.Type{Kind: frame.Uint64, Precision: size}
 	case "FLOAT":
-		t.Kind = frame.Float32
+		t = frame.Type{Kind: frame.Float32, Precision: size, Scale: scale}
 	case "DOUBLE":
-		t.Kind = frame.Float64
+		t = frame.Type{Kind: frame.Float64, Precision: size, Scale: scale}
 	case "DECIMAL":
 		t = frame.Decimal(min(max(size, scale, 1), 65), min(scale, 65))
 	case "DATE":
 		t.Kind = frame.Date
 	case "DATETIME", "TIMESTAMP":
-		t = frame.Type{Kind: frame.DateTime, Scale: min(size, 6)}
+		t = frame.Type{Kind: frame.DateTime, Scale: min(size, 6), Instant: name == "TIMESTAMP"}
 	case "TIME":
 		t = frame.Type{Kind: frame.Duration, Scale: min(size, 6)}
 	case "BINARY", "VARBINARY", "TINYBLOB", "BLOB", "MEDIUMBLOB", "LONGBLOB", "VECTOR", "GEOMETRY", "POINT", "LINESTRING",
@@ -202,62 +138,4 @@ func parseType(declared string) frame.Type {
 	}
 	t.SQLType = name
 	return t
-}
-
-// match returns the column for each field.
-func (t *table) match(fields []frame.Field) ([]target, error) {
-	if len(fields) == 0 {
-		return nil, errors.New("mysql: the rows to write have no columns")
-	}
-	var wanted, present []string
-	for _, field := range fields {
-		wanted = append(wanted, field.Name)
-	}
-	for _, column := range t.columns {
-		present = append(present, column.Name)
-	}
-	positions, err := sqltext.Match(wanted, present)
-	if err != nil {
-		return nil, fmt.Errorf("mysql: table %s: %w", t.name, err)
-	}
-	targets := make([]target, len(fields))
-	for i, position := range positions {
-		targets[i] = t.columns[position]
-	}
-	return targets, nil
-}
-
-// omitsRequired reports whether a column that has no default is not among targets.
-func (t *table) omitsRequired(targets []target) bool {
-	return slices.ContainsFunc(t.columns, func(column target) bool { return column.required && !slices.Contains(targets, column) })
-}
-
-// check looks, from the given row on, for a value that the server would change without a warning.
-func (t *target) check(column *frame.Column, from int) (row int, err error) {
-	if t.NotNull && !t.autoIncrement && column.HasNulls() {
-		for row = from; row < column.Len(); row++ {
-			if column.IsNull(row) {
-				return row, errors.New("the value is NULL, and the column is NOT NULL")
-			}
-		}
-	}
-	switch {
-	case t.SQLType == "YEAR":
-		return refuse(column, from, "is not a YEAR, which is 0 or from 1901 to 2155", func(year uint16) bool { return year != 0 && year < 1901 })
-	case t.Kind == frame.Float32:
-		return refuse(column, from, "cannot be stored in MySQL", func(v float32) bool { return !isFinite(float64(v)) })
-	case t.Kind == frame.Float64:
-		return refuse(column, from, "cannot be stored in MySQL", func(v float64) bool { return !isFinite(v) })
-	}
-	return 0, nil
-}
-
-func isFinite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
-
-func refuse[T frame.Element](column *frame.Column, from int, why string, bad func(T) bool) (int, error) {
-	values := frame.Values[T](column)[from:]
-	if i := slices.IndexFunc(values, bad); i >= 0 {
-		return from + i, fmt.Errorf("%v %s", values[i], why)
-	}
-	return 0, nil
 }

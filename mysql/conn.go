@@ -53,6 +53,8 @@ type conn struct {
 	used        bool // a statement has run since the session was set up
 	moved       bool // and may have changed the default database
 	resets      int  // each ends all prepared statements
+	calls       int
+	bulkWrites  int // that have yet to put the session back as it was
 
 	cache     statementCache
 	textShape *shape // of the last text result
@@ -69,10 +71,13 @@ func (c *conn) start(ctx context.Context) error {
 		return c.transaction.aborted
 	case c.lost != nil:
 		return driver.ErrBadConn
+	case c.ctx != nil:
+		return errBulkOpen
 	case ctx.Err() != nil:
 		return ctx.Err()
 	}
 	c.ctx = ctx
+	c.calls++
 	c.watcher.Watch(ctx)
 	return nil
 }
@@ -235,7 +240,9 @@ func (c *conn) IsValid() bool {
 	return valid
 }
 
-func (c *conn) isReusable() bool { return c.lost == nil && c.rows == nil && !c.stream.HasUnread() }
+func (c *conn) isReusable() bool {
+	return c.lost == nil && c.rows == nil && c.bulkWrites == 0 && !c.stream.HasUnread()
+}
 
 // WarningCount is the sum of the counts of warnings in the last statement's results, of
 // which SHOW WARNINGS may list only the last one's. Reach it through [sql.Conn.Raw].

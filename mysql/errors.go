@@ -85,9 +85,11 @@ func (e *MySQLError) Is(target error) bool {
 const (
 	erRecordChanged       = 1020
 	erUnknownCommand      = 1047
+	erBadNull             = 1048
 	erServerShutdown      = 1053
 	erParse               = 1064
 	erNoSuchThread        = 1094
+	erTableDenied         = 1142
 	erNotAllowedCommand   = 1148
 	erLockWaitTimeout     = 1205
 	erLockTableFull       = 1206

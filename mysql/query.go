@@ -32,17 +32,13 @@ func (c *conn) QueryContext(ctx context.Context, query string, args []driver.Nam
 
 // ExecContext implements [driver.ExecerContext].
 func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
-	bulk := driverkit.BulkOf(ctx, query)
+	if step := driverkit.StepOf(ctx, query); step != nil {
+		return step.Run(ctx, c.bulkSession())
+	}
 	if err := c.start(ctx); err != nil {
 		return nil, err
 	}
 	defer c.finish()
-	if bulk != nil {
-		if err := c.learnZone(query); err != nil {
-			return nil, err
-		}
-		return c.bulkWrite(bulk)
-	}
 	return c.readResult(c.run(query, args, false))
 }
 

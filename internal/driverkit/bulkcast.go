@@ -1,0 +1,169 @@
+package driverkit
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/sqltext"
+)
+
+// pieceRows is the most rows that are cast at once, which bounds a batch.
+const pieceRows = 4096
+
+// ErrNull is the cause of a RowError for a NULL that its column does not allow.
+var ErrNull = errors.New("the value is NULL, and the column is NOT NULL")
+
+// A caster turns the source's frames into a sink's.
+type caster struct {
+	Plan
+	sink Sink
+	mode convert.Mode
+
+	batch, spare *frame.Frame // the sink may still be reading the spare
+	piece        frame.Frame
+	written      int64
+}
+
+// newCaster matches the source's fields to the table's columns, and begins the write.
+func newCaster(sink Sink, table []string, source []frame.Field, mode convert.Mode) (*caster, error) {
+	if len(source) == 0 {
+		return nil, errors.New("millrace: the rows to write have no columns")
+	}
+	wanted := make([]string, len(source))
+	for i := range source {
+		wanted[i] = source[i].Name
+	}
+	present, err := sink.Columns(wanted)
+	if err != nil {
+		return nil, err
+	}
+	positions, err := sqltext.Match(wanted, present)
+	if err != nil {
+		return nil, fmt.Errorf("millrace: table `%s`: %w", strings.Join(table, "."), err)
+	}
+	plan, err := sink.Begin(source, positions)
+	if err != nil {
+		return nil, err
+	}
+	var fields []frame.Field
+	for _, column := range plan.Columns {
+		if !column.Ignored {
+			fields = append(fields, column.Field)
+		}
+	}
+	return &caster{Plan: plan, sink: sink, mode: mode, batch: frame.New(fields...), spare: frame.New(fields...)}, nil
+}
+
+func (c *caster) add(f *frame.Frame) error {
+	switch {
+	case f.Width() != len(c.Columns):
+		return fmt.Errorf("millrace: a frame has %d columns, and the first had %d", f.Width(), len(c.Columns))
+	case f.Len() == 0:
+		return nil
+	case c.passes(f):
+		if err := c.cast(f, nil); err != nil {
+			return err
+		}
+		return c.write(f)
+	case f.Len() <= pieceRows:
+		return c.gather(f)
+	}
+	c.piece.SetFields(f.Fields())
+	for from := 0; from < f.Len(); from += pieceRows {
+		c.piece.Truncate(0)
+		c.piece.AppendRange(f, from, min(from+pieceRows, f.Len()))
+		if err := c.gather(&c.piece); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// passes reports whether the sink can have f itself, without a copy.
+func (c *caster) passes(f *frame.Frame) bool {
+	for i := range c.Columns {
+		if column := &c.Columns[i]; column.Ignored || column.Admit != nil || !convert.SameValues(column.Type, f.Column(i).Type) {
+			return false
+		}
+	}
+	return c.BatchBytes == 0
+}
+
+// gather casts f onto the end of the batch, and writes that if it is full.
+func (c *caster) gather(f *frame.Frame) error {
+	if err := c.cast(f, c.batch); err != nil || sizeOf(c.batch) < c.BatchBytes {
+		return err
+	}
+	return c.flush()
+}
+
+// cast appends the rows of f to dst, or with a nil dst only checks them. Its error
+// is about the first row that any column refuses.
+func (c *caster) cast(f, dst *frame.Frame) error {
+	var refusal *RowError
+	first, next := c.batch.Len(), 0
+	for i := range c.Columns {
+		column, values := &c.Columns[i], f.Column(i)
+		if column.Ignored {
+			continue
+		}
+		refuse := func(row int, err error) {
+			if number := c.written + int64(first+row) + 1; err != nil && (refusal == nil || number < refusal.Row) {
+				refusal = &RowError{Row: number, Column: column.Name, Err: err}
+			}
+		}
+		if column.Admit != nil {
+			admitted, row, err := column.Admit(values)
+			values = admitted
+			refuse(row, err)
+		}
+		if column.NotNull && values.HasNulls() {
+			refuse(values.NextNull(0), ErrNull)
+		}
+		if dst != nil {
+			refuse(convert.Cast(dst.Column(next), values, c.mode))
+			values, next = dst.Column(next), next+1
+		}
+		if column.Check != nil {
+			row, err := column.Check(values, first)
+			refuse(row-first, err)
+		}
+	}
+	if refusal != nil {
+		return refusal
+	}
+	return nil
+}
+
+func (c *caster) flush() error {
+	if c.batch.Len() == 0 {
+		return nil
+	}
+	err := c.write(c.batch)
+	if c.BatchBytes > 0 {
+		c.batch, c.spare = c.spare, c.batch
+	}
+	c.batch.Truncate(0)
+	return err
+}
+
+func (c *caster) write(f *frame.Frame) error {
+	before := c.written
+	c.written += int64(f.Len())
+	return c.sink.Write(f, before)
+}
+
+// sizeOf is roughly the bytes of a frame's values.
+func sizeOf(f *frame.Frame) int {
+	size := 8 * f.Len() * f.Width()
+	for i := range f.Width() {
+		if column := f.Column(i); column.Kind.IsBytes() || column.Kind == frame.Variant {
+			_, data := column.Buffers()
+			size += len(data)
+		}
+	}
+	return size
+}
