@@ -90,6 +90,18 @@ func (s *Site) callProcedure(ctx context.Context, db millrace.Querier, token int
 	return err
 }
 
+// leaveOpen calls a procedure that writes a token in a transaction which it does not end.
+func (s *Site) leaveOpen(ctx context.Context, db millrace.Execer, token int64) error {
+	if s.careless == "" {
+		return nil
+	}
+	_, err := db.ExecContext(ctx, s.careless, token)
+	if err == nil {
+		return wrong("a procedure left a transaction open, and its call succeeded")
+	}
+	return err
+}
+
 func (s *Site) load(ctx context.Context, db millrace.Execer, token int64) error {
 	n, err := millrace.Insert(ctx, db, "writes", millrace.Slice([]written{{token}}))
 	if err == nil && n != 1 {

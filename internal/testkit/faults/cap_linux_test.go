@@ -143,7 +143,8 @@ func TestMySQLDriverRefusesUnderAMemoryCap(t *testing.T) {
 			mock := logintest.Listen(t, func(conn net.Conn) {
 				defer conn.Close()
 				request := make([]byte, 4096)
-				for _, reply := range [][]byte{mysqlPackets(0, greeting.Append(nil)), mysqlPackets(2, mysqlwire.OK{}.Append(nil, caps))} {
+				ok := mysqlwire.OK{}.Append(nil, caps) // to the login, and to the question and the SET that follow it
+				for _, reply := range [][]byte{mysqlPackets(0, greeting.Append(nil)), mysqlPackets(2, ok), mysqlPackets(1, ok), mysqlPackets(1, ok)} {
 					_, _ = conn.Write(reply)
 					_, _ = conn.Read(request)
 				}

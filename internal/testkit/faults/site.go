@@ -31,8 +31,9 @@ type Site struct {
 	Restart func() error
 
 	connector func(Dial) (driver.Connector, error)
-	// stream takes a token and a count. The other two take a token and write it.
-	stream, write, call string
+	// stream takes a token and a count. The others take a token and write it; careless, if
+	// the site has it, never commits.
+	stream, write, call, careless string
 }
 
 const (
@@ -77,13 +78,13 @@ func (s *Site) Open(dial Dial) (*sql.DB, error) {
 	return sql.OpenDB(connector), nil
 }
 
-func (s *Site) create(ctx context.Context, procedure string) error {
+func (s *Site) create(ctx context.Context, procedures ...string) error {
 	db, err := s.Open(new(net.Dialer).DialContext)
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	for _, statement := range []string{createWrites, createNumbers, procedure} {
+	for _, statement := range append([]string{createWrites, createNumbers}, procedures...) {
 		if _, err := db.ExecContext(ctx, statement); err != nil {
 			return fmt.Errorf("%s: %w", statement, err)
 		}
@@ -95,10 +96,11 @@ func (s *Site) create(ctx context.Context, procedure string) error {
 // NewMySQLSite fills the empty MySQL or MariaDB database that dsn names.
 func NewMySQLSite(ctx context.Context, name, dsn string) (*Site, error) {
 	s := &Site{
-		Name:   name,
-		stream: "SELECT ? AS token, n, word FROM numbers WHERE n <= ? ORDER BY n",
-		write:  "INSERT INTO writes (token) VALUES (?)",
-		call:   "CALL note(?)",
+		Name:     name,
+		stream:   "SELECT ? AS token, n, word FROM numbers WHERE n <= ? ORDER BY n",
+		write:    "INSERT INTO writes (token) VALUES (?)",
+		call:     "CALL note(?)",
+		careless: "CALL careless(?)",
 		connector: func(dial Dial) (driver.Connector, error) {
 			cfg, err := mysql.ParseDSN(dsn)
 			if err != nil {
@@ -108,7 +110,8 @@ func NewMySQLSite(ctx context.Context, name, dsn string) (*Site, error) {
 			return mysql.NewConnector(cfg)
 		},
 	}
-	return s, s.create(ctx, "CREATE PROCEDURE note(t BIGINT) BEGIN SELECT t AS token; INSERT INTO writes (token) VALUES (t); END")
+	return s, s.create(ctx, "CREATE PROCEDURE note(t BIGINT) BEGIN SELECT t AS token; INSERT INTO writes (token) VALUES (t); END",
+		"CREATE PROCEDURE careless(t BIGINT) BEGIN START TRANSACTION; INSERT INTO writes (token) VALUES (t); END")
 }
 
 func newTDSSite(name, dsn string) *Site {

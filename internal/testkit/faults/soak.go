@@ -25,7 +25,7 @@ const (
 
 // What a soak knows of each token.
 const (
-	neverWritten = iota // only read with, or rolled back
+	neverWritten = iota // only read with, rolled back, or refused
 	maybeWritten        // its write failed, perhaps after it had taken effect
 	acknowledged
 )
@@ -50,7 +50,7 @@ type soak struct {
 // deadlines and early exits. Connections are killed throughout, and the server
 // restarts midway. It returns an error unless every reply carried its own request's
 // token, every acknowledged write is stored once, no other is stored twice or
-// after a rollback, and every socket has been closed.
+// after a rollback or a plain failure to commit, and every socket has been closed.
 func Soak(ctx context.Context, site *Site, length time.Duration) (Report, error) {
 	s := &soak{site: site, tokens: make(tally, maxToken), sockets: map[*socket]bool{}}
 	var err error
@@ -110,7 +110,8 @@ func (s *soak) work(running context.Context, r *rand.Rand) error {
 func (s *soak) call(ctx context.Context, r *rand.Rand, token int64) (err error) {
 	count := 1 + r.IntN(1+numbersRows>>(1+r.IntN(24)))
 	stopAt := 1 + r.IntN(3*count)
-	switch r.IntN(10) {
+	saysIfUnknown := false
+	switch r.IntN(11) {
 	case 0, 1, 2:
 		return s.site.readTyped(ctx, s.db, token, count, stopAt)
 	case 3, 4:
@@ -118,15 +119,20 @@ func (s *soak) call(ctx context.Context, r *rand.Rand, token int64) (err error) 
 	case 5:
 		return s.site.transact(ctx, s.db, token, count, false)
 	case 6:
-		err = s.site.transact(ctx, s.db, token, count, true)
+		return s.site.leaveOpen(ctx, s.db, token)
 	case 7:
 		err = s.site.insert(ctx, s.db, token)
 	case 8:
 		err = s.site.callProcedure(ctx, s.db, token)
+	case 9:
+		err, saysIfUnknown = s.site.transact(ctx, s.db, token, count, true), true
 	default:
-		err = s.site.load(ctx, s.db, token)
+		err, saysIfUnknown = s.site.load(ctx, s.db, token), true
 	}
-	if s.tokens[token] = acknowledged; err != nil {
+	switch {
+	case err == nil:
+		s.tokens[token] = acknowledged
+	case !saysIfUnknown || errors.Is(err, millrace.ErrCommitUnknown):
 		s.tokens[token] = maybeWritten
 	}
 	return err
@@ -163,7 +169,7 @@ func (s *soak) audit(ctx context.Context) (count int64, _ error) {
 		}
 		switch s.tokens[token] {
 		case neverWritten:
-			return 0, wrong("token %d is stored, though it was rolled back", token)
+			return 0, wrong("token %d is stored, though it was rolled back or refused", token)
 		case stored:
 			return 0, wrong("token %d is stored twice", token)
 		case acknowledged:

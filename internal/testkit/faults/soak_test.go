@@ -16,8 +16,8 @@ func startTDSSite(t *testing.T) *Site {
 	return site
 }
 
-func startMySQLSite(t *testing.T, s *mysqltest.Server) *Site {
-	site, err := NewMySQLSite(t.Context(), s.Name, s.DSN(t))
+func startMySQLSite(t *testing.T, name, dsn string) *Site {
+	site, err := NewMySQLSite(t.Context(), name, dsn)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,13 +33,15 @@ func soakBriefly(t *testing.T, site *Site) {
 
 func TestShortSoak(t *testing.T) {
 	t.Run("tds", func(t *testing.T) { soakBriefly(t, startTDSSite(t)) })
-	t.Run("mariadb", func(t *testing.T) {
-		s := mysqltest.StartMariaDB(t)
-		site := startMySQLSite(t, s)
-		site.Restart = func() error {
-			s.Kill()
-			return s.Restart()
-		}
-		soakBriefly(t, site)
-	})
+	for name, flags := range map[string][]string{"mariadb": nil, "mariadb-hostile": mysqltest.HostileFlags} {
+		t.Run(name, func(t *testing.T) {
+			s := mysqltest.StartMariaDB(t, flags...)
+			site := startMySQLSite(t, name, s.PlainDSN(t))
+			site.Restart = func() error {
+				s.Kill()
+				return s.Restart()
+			}
+			soakBriefly(t, site)
+		})
+	}
 }

@@ -58,7 +58,10 @@ var conversations = map[string]conversation{
 func TestSweep(t *testing.T) {
 	t.Run("tds", func(t *testing.T) { sweep(t, startTDSSite(t)) })
 	t.Run("mysql", func(t *testing.T) {
-		mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) { sweep(t, startMySQLSite(t, s)) })
+		mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
+			// A tape has one connection, and a KILL would take a second.
+			sweep(t, startMySQLSite(t, s.Name, s.DSN(t, "killQueryOnCancel=false")))
+		})
 	})
 }
 

@@ -2,7 +2,7 @@
 // side and on loopback, and checks that memory stays flat. It stops by itself.
 //
 //	go run ./internal/testkit/faults/soak -for 10m
-//	go run -race ./internal/testkit/faults/soak -for 10m
+//	go run -race ./internal/testkit/faults/soak -for 10m -hostile
 package main
 
 import (
@@ -24,18 +24,23 @@ import (
 
 func main() {
 	length := flag.Duration("for", 10*time.Minute, "how long to run")
+	hostile := flag.Bool("hostile", false, "give MariaDB defaults that lose a careless client's writes")
 	flag.Parse()
-	if err := run(context.Background(), *length); err != nil {
+	var flags []string
+	if *hostile {
+		flags = mysqltest.HostileFlags
+	}
+	if err := run(context.Background(), *length, flags); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, length time.Duration) error {
+func run(ctx context.Context, length time.Duration, flags []string) error {
 	kinds := mysqltest.Installed()
 	if len(kinds) == 0 {
 		return errors.New("install MariaDB first")
 	}
-	live, err := mysqltest.Launch(kinds[0])
+	live, err := mysqltest.Launch(kinds[0], flags...)
 	if err != nil {
 		return err
 	}
