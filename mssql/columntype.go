@@ -49,7 +49,7 @@ func (r *results) ColumnTypeLength(i int) (int64, bool) {
 		return math.MaxInt32, true
 	case t == tds.TypeXML, t == tds.TypeNVarChar && column.Size == tds.SizeMax:
 		return longestMax / 2, true
-	case t == tds.TypeJSON, column.Size == tds.SizeMax:
+	case t == tds.TypeJSON, t == tds.TypeVector, column.Size == tds.SizeMax:
 		return longestMax, true
 	}
 	return int64(field.Length), true

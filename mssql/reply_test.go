@@ -220,3 +220,12 @@ func TestTimesAreReadInTheTimeZone(t *testing.T) {
 	db := openMock(t, "&timezone=America/Santiago", func(s *session, _ message) { s.Reply(reply, done) })
 	equal(t, readAll(t, db, "a b"), "2024-06-01T12:00:00-04:00 2024-09-08T01:00:00-03:00")
 }
+
+func TestVectorIsReadWithAllItsDigits(t *testing.T) {
+	const exact = "[112.000015,-1e-07,0]" // eight digits would make its first element another
+	db := replying(t, tdsmock.Columns("v vector(3)").Result(exact), done)
+	equal(t, one[string](t, db, "a b"), exact)
+	all, err := millrace.All[[]byte](t.Context(), db, "a b")
+	check(t, err)
+	equal(t, string(all[0]), exact)
+}

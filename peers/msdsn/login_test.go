@@ -70,7 +70,7 @@ func TestBothSendTheSameLogin(t *testing.T) {
 func withoutIdentity(c *tdslogin.Accepted) *tdslogin.Accepted {
 	c.Prelogin.Version, c.Login.ClientVersion, c.Login.Library = [6]byte{}, 0, ""
 	clear(c.Prelogin.TraceID)
-	c.Login.UTF8 = false                                     // only we ask for it
+	c.Login.UTF8, c.Login.Vectors = false, false             // only we ask for them
 	c.Login.SSPI = c.Login.SSPI[:min(len(c.Login.SSPI), 12)] // the kind of NTLM message
 	if c.Scope == tdslogin.Strict {
 		c.Prelogin.Encryption = 0 // the server ignores it

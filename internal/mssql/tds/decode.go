@@ -52,6 +52,8 @@ func (r *Reader) decode(c *codec, dst *frame.Column, buf []byte, cells []cell) e
 		return decodeWith(decodeGUIDs, c, dst, buf, cells)
 	case f == familyBinary, f == familyNarrow, f == familyWide:
 		return c.decodeText(dst, buf, cells)
+	case f == familyVector:
+		return decodeVectors(dst, buf, cells)
 	case f == familyVariant:
 		return r.decodeVariants(dst, buf, cells)
 	}

@@ -237,6 +237,8 @@ func (c *codec) appendText(dst, s []byte) ([]byte, error) {
 			return c.appendUUID(dst, id)
 		}
 		return dst, notA("UUID", s)
+	case familyVector:
+		return c.appendVector(dst, s)
 	case familyNull, familyVariant:
 		return dst, fmt.Errorf("the type %s cannot take this value", c.sql.name)
 	}

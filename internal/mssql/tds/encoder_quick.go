@@ -28,7 +28,7 @@ func (c *columnEncoder) encodeQuickly(from, n int) bool {
 	case f == familyDecimal && (src.Kind == frame.Decimal64 && src.Scale == int(c.scale) || src.Kind.IsInteger() && c.scale == 0):
 		most := int64(min(text.Pow10[min(c.precision, 19)]-1, math.MaxInt64))
 		return c.intWords(from, n, -most, most) && c.putDecimals(from)
-	case c.layout == layoutShort && c.charset != wide && (src.Kind == frame.String || src.Kind == frame.Bytes):
+	case c.layout == layoutShort && c.charset != wide && f != familyVector && (src.Kind == frame.String || src.Kind == frame.Bytes):
 		return c.putShortText(from, n)
 	}
 	return false

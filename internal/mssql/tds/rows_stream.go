@@ -54,7 +54,9 @@ func (r *Reader) readValue(c *codec, dst *frame.Column) error {
 	case !r.admit(size, size):
 	case dst == nil:
 		r.discard(int(size))
-	case c.layout > layoutByte && c.layout != layoutVariant:
+	case size == 0 && c.sql.family == familyVector: // whose cell would pass for a NULL's
+		r.failf("a vector is empty")
+	case c.layout > layoutByte && c.layout != layoutVariant && c.sql.family != familyVector:
 		text := r.beginText(c, dst)
 		r.readText(&text, int(size), int(size))
 		r.endText(&text, dst)

@@ -23,8 +23,8 @@ const (
 // A TypeInfo is a type with its parameters.
 type TypeInfo struct {
 	Type Type
-	// Size is in bytes. It matters for char, varchar, nchar, nvarchar, binary and
-	// varbinary, and tells apart the types behind IntN, FloatN, MoneyN and DateTimeN.
+	// Size is in bytes. It matters for char, varchar, nchar, nvarchar, binary,
+	// varbinary and vector, and tells apart the types behind IntN, FloatN, MoneyN and DateTimeN.
 	Size      int
 	Precision uint8     // of a decimal
 	Scale     uint8     // of a decimal, time, datetime2 or datetimeoffset
@@ -44,7 +44,9 @@ func (t *TypeInfo) resolve() (*sqlType, error) {
 		return nil, fmt.Errorf("a decimal cannot have precision %d and scale %d", t.Precision, t.Scale)
 	case s.hasScale() && t.Scale > maxTimeScale:
 		return nil, fmt.Errorf("a time cannot have scale %d", t.Scale)
-	case s.layout == layoutShort && (t.Size < SizeMax || t.Size >= nullShort):
+	case t.Type == TypeVector && t.Scale != vectorOfFloat32:
+		return nil, fmt.Errorf("a vector cannot have elements of type %d", t.Scale)
+	case s.layout == layoutShort && (t.Size < SizeMax || t.Size >= nullShort), t.Type == TypeVector && !isVectorSize(t.Size):
 		return nil, fmt.Errorf("%s cannot be %d bytes long", s.name, t.Size)
 	}
 	return s, nil
@@ -83,6 +85,8 @@ func (r *Reader) readTypeParameters(t *TypeInfo, s *sqlType, inRows bool) {
 		t.Size, t.Precision, t.Scale = int(r.uint8()), r.uint8(), r.uint8()
 	case s.layout == layoutByte:
 		t.Size = int(r.uint8())
+	case t.Type == TypeVector:
+		t.Size, t.Scale = r.shortSize(), r.uint8()
 	case s.layout == layoutShort:
 		t.Size = r.shortSize()
 	case s.layout == layoutPointer, s.layout == layoutVariant:
@@ -127,6 +131,8 @@ func (t *TypeInfo) append(dst []byte, inRows bool) []byte {
 		dst = append(dst, byte(max(t.Size, decimalSize(t.Precision))), t.Precision, t.Scale)
 	case s.layout == layoutByte:
 		dst = append(dst, byte(s.size))
+	case t.Type == TypeVector:
+		dst = append(le.AppendUint16(dst, uint16(t.Size)), t.Scale)
 	case s.layout == layoutShort:
 		dst = le.AppendUint16(dst, uint16(t.Size))
 	case s.layout == layoutPointer:
@@ -165,6 +171,8 @@ func (t TypeInfo) AppendSQL(dst []byte) []byte {
 		dst = strconv.AppendInt(append(dst, ','), int64(t.Scale), 10)
 	case s.hasScale():
 		dst = append(dst, '(', '0'+t.Scale)
+	case t.Type == TypeVector:
+		dst = strconv.AppendInt(append(dst, '('), int64(vectorDimensions(t.Size)), 10)
 	case s.layout == layoutShort && t.Size == SizeMax:
 		dst = append(dst, "(max"...)
 	case s.layout == layoutShort:
@@ -218,7 +226,7 @@ func (t TypeInfo) FrameType() frame.Type {
 		ft.Scale = 3
 	case s.hasScale():
 		ft.Scale = int(t.Scale)
-	case s.layout == layoutShort, t.Type == TypeUDT:
+	case s.layout == layoutShort && t.Type != TypeVector, t.Type == TypeUDT:
 		ft.Length = max(t.Size, 0) / s.unit()
 	}
 	if ft.SQLType = s.name; t.UDT != "" {

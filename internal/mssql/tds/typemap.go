@@ -61,6 +61,8 @@ func ParseType(declaration string, collation Collation) (TypeInfo, error) {
 		if number(first, open, 53, 1, 53) <= 24 {
 			t.Size = 4
 		}
+	case s.code == TypeVector:
+		t.Size = vectorHeaderSize + vectorElementSize*number(first, true, 0, 1, vectorDimensions(MaxShortSize))
 	case first == "MAX" && strings.Contains(s.name, "VAR") && s.layout == layoutShort:
 		t.Size = SizeMax
 	case s.layout == layoutShort:
@@ -127,6 +129,8 @@ func (s *sqlType) holding(ft frame.Type, collation Collation) (TypeInfo, bool) {
 		suits = suits && ft.Scale <= 3
 	case s.hasScale():
 		t.Scale = uint8(min(max(ft.Scale, 0), maxTimeScale))
+	case s.code == TypeVector:
+		suits = false // only a client that has asked for the type knows it
 	case s.code == TypeUDT:
 		t.Size, t.UDT = SizeMax, "udt"
 	case s.code == TypeChar && collation.charset().widest() > 1:

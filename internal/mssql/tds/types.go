@@ -46,6 +46,7 @@ const (
 	TypeXML            Type = 0xF1
 	TypeTable          Type = 0xF3 // only as a parameter
 	TypeJSON           Type = 0xF4
+	TypeVector         Type = 0xF5
 )
 
 // A layout is how a value tells its length and that it is NULL.
@@ -90,6 +91,7 @@ const (
 	familyNarrow // text in a code page or UTF-8
 	familyWide   // text in UTF-16
 	familyVariant
+	familyVector
 )
 
 // A sqlType is one of SQL Server's types, whatever its parameters.
@@ -135,6 +137,7 @@ var sqlTypes = [...]sqlType{
 	{"NVARCHAR", TypeNVarChar, 0, 0, familyWide, layoutShort, frame.String},
 	{"NTEXT", TypeNText, 0, 0, familyWide, layoutPointer, frame.String},
 	{"XML", TypeXML, 0, 0, familyWide, layoutChunks, frame.String},
+	{"VECTOR", TypeVector, 0, 0, familyVector, layoutShort, frame.String},
 	{"SQL_VARIANT", TypeVariant, 0, 0, familyVariant, layoutVariant, frame.Variant},
 	{"NULL", TypeNull, 0, 0, familyNull, layoutFixed, frame.Int32},
 }

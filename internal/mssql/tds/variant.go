@@ -63,7 +63,7 @@ func readVariantType(b *body) (t TypeInfo, ok bool) {
 	parameters := body{rest: b.shortBytes()}
 	s := lookup(t.Type, 0)
 	switch {
-	case s == nil || s.family == familyNull || s.layout > layoutShort:
+	case s == nil || s.family == familyNull || s.family == familyVector || s.layout > layoutShort:
 		return t, false
 	case s.hasScale():
 		t.Scale = parameters.uint8()

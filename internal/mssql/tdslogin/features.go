@@ -10,6 +10,7 @@ import (
 const (
 	FeatureFedAuth = 0x02
 	FeatureUTF8    = 0x0a
+	FeatureVectors = 0x0e
 )
 
 const (
@@ -56,6 +57,10 @@ func (l *Login) marshalFeatures() []byte {
 	if l.UTF8 {
 		b = appendSized(append(b, FeatureUTF8), nil)
 	}
+	if l.Vectors {
+		const version = 1
+		b = appendSized(append(b, FeatureVectors), []byte{version})
+	}
 	if b == nil {
 		return nil
 	}
@@ -92,6 +97,8 @@ func (l *Login) parseExtension(body []byte) error {
 		switch features[0] {
 		case FeatureUTF8:
 			l.UTF8 = true
+		case FeatureVectors:
+			l.Vectors = true
 		case FeatureFedAuth:
 			var err error
 			if l.FedAuth, err = parseFedAuth(data); err != nil {

@@ -41,6 +41,8 @@ type Login struct {
 	FedAuth *FedAuth
 	// UTF8 says that the client reads and writes UTF-8 collations.
 	UTF8 bool
+	// Vectors says that it takes a vector as its elements, and not as rounded text.
+	Vectors bool
 }
 
 // Offsets in the fixed part of the message. A variable field has its own

@@ -97,6 +97,7 @@ func (a *attempt) newLogin() *tdslogin.Login {
 		Database:       cfg.Database,
 		ReadOnlyIntent: cfg.ReadOnlyIntent,
 		UTF8:           true,
+		Vectors:        true,
 	}
 	if a.Encryption == tdslogin.Strict {
 		login.TDSVersion = tdslogin.Version80

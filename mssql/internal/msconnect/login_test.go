@@ -91,7 +91,7 @@ func TestLoginCarriesTheSettings(t *testing.T) {
 	want := &tdslogin.Login{
 		TDSVersion: tdslogin.Version74, PacketSize: 32767, ClientVersion: 1 << 24, ClientPID: uint32(os.Getpid()),
 		Workstation: "desk", User: "ann", Password: password, NewPassword: "new", AppName: "till 🛒",
-		ServerName: "db.test", Library: "millrace", Database: "Shop", ReadOnlyIntent: true, UTF8: true,
+		ServerName: "db.test", Library: "millrace", Database: "Shop", ReadOnlyIntent: true, UTF8: true, Vectors: true,
 	}
 	client := server.Clients()[0]
 	if !reflect.DeepEqual(client.Login, want) {
