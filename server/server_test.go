@@ -76,8 +76,19 @@ func TestTransactionsWrittenAsStatements(t *testing.T) {
 
 func TestVerbatimLeavesEverythingToTheHandler(t *testing.T) {
 	eachClient(t, func(t *testing.T, c servertest.Client) {
-		e := servertest.Start(t, func(s *server.Server) { s.Verbatim = true })
-		run(t, connect(t, c, e), "SELECT 1", "USE x", "COMMIT WORK")
+		var connected atomic.Bool
+		e := servertest.Start(t, func(s *server.Server) {
+			engine := s.Handler
+			s.Verbatim, s.Handler = true, server.HandlerFunc(func(ctx context.Context, req *server.Request, w *server.Reply) error {
+				if !connected.Load() {
+					return errors.New("the engine does not know what a driver asks at login")
+				}
+				return engine.Serve(ctx, req, w)
+			})
+		})
+		conn := connect(t, c, e)
+		connected.Store(true)
+		run(t, conn, "SELECT 1", "USE x", "COMMIT WORK")
 		e.Expect(t, "statement SELECT 1", "statement USE x", "statement COMMIT WORK")
 	})
 }

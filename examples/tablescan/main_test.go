@@ -45,7 +45,7 @@ func answer(t *testing.T, db *sql.DB, statement string) (lines []string) {
 	}
 	defer rows.Close()
 	columns, _ := rows.Columns()
-	values, into := make([]sql.NullString, len(columns)), make([]any, len(columns))
+	values, into := make([]sql.Null[[]byte], len(columns)), make([]any, len(columns))
 	for i := range values {
 		into[i] = &values[i]
 	}
