@@ -45,11 +45,10 @@ func (c *conn) interrupt() {
 		return
 	}
 	killed := make(chan error, 1)
-	pool, logger, id, server := c.pool, c.cfg.Logger, c.id, c.killAt
-	pool.kills.start(func() {
-		err := pool.kill(id, server)
+	c.pool.kills.start(func() {
+		err := c.killFromOutside()
 		if err != nil {
-			logger.Print("mysql: the cancelled statement may still be running: ", err)
+			c.cfg.Logger.Print("mysql: the cancelled statement may still be running: ", err)
 		}
 		killed <- err
 	})
@@ -63,19 +62,20 @@ func (c *conn) interrupt() {
 
 var errOtherServer = errors.New("its address now leads to another server, where the same number is someone else's connection")
 
-// kill ends a server's connection over a new one.
-func (p *connector) kill(id uint32, server string) error {
+// killFromOutside ends c's session over a new connection. It may outlive c's call, and reads only what never changes.
+func (c *conn) killFromOutside() error {
 	ctx, cancel := context.WithTimeout(context.Background(), killTimeout)
 	defer cancel()
-	cfg, err := p.config(ctx)
+	fresh, err := c.pool.config(ctx) // the password may have expired
 	if err != nil {
 		return err
 	}
-	cfg = cfg.Clone()
+	cfg := fresh.Clone()
+	cfg.Net, cfg.Addr, cfg.TLS = c.cfg.Net, c.cfg.Addr, c.cfg.TLS
 	cfg.DBName = "" // which may be gone, or locked
 	for range killAttempts {
 		var killer *conn
-		killer, err = p.logIn(ctx, cfg, func(c *conn) error { return c.kill(id, server) })
+		killer, err = c.pool.logIn(ctx, cfg, func(killer *conn) error { return killer.kill(c.id, c.killAt) })
 		if err == nil {
 			return killer.Close()
 		}

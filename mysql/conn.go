@@ -246,7 +246,10 @@ func (c *conn) isReusable() bool {
 
 // WarningCount is the sum of the counts of warnings in the last statement's results, of
 // which SHOW WARNINGS may list only the last one's. Reach it through [sql.Conn.Raw].
-func (c *conn) WarningCount() int { return c.warnings }
+func (c *conn) WarningCount() int {
+	c.tenure.claim()
+	return c.warnings
+}
 
 // Ping implements [driver.Pinger].
 func (c *conn) Ping(ctx context.Context) error {

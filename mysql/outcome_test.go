@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"net"
+	"os"
 	"testing"
 	"time"
 
@@ -207,6 +209,41 @@ func TestCancelledWriteIsNeverStoredLater(t *testing.T) {
 		release()
 		wantIs(t, err, context.Canceled)
 		wantIs(t, err, millrace.ErrCommitUnknown)
+	})
+}
+
+func TestKillFindsItsServerBehindABalancer(t *testing.T) {
+	t.Parallel()
+	own, other := mysqltest.MariaDB(t), mysqltest.StartMariaDB(t)
+	dsn := own.DSN(t)
+	witness, bystander := mysqltest.Open(t, dsn), single(t, other.RootDSN)
+	exec(t, witness, "CREATE TABLE t (n INT PRIMARY KEY)")
+	addrs := make(chan string, 3)
+	for _, s := range []*mysqltest.Server{own, other, own} {
+		addrs <- s.Addr
+	}
+	db := openConfig(t, dsn, func(cfg *mysql.Config) {
+		cfg.DialFunc = func(ctx context.Context, network, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, network, <-addrs)
+		}
+	})
+	_, release, err := cancelBlockedUpdate(t, db, witness)
+	release()
+	equal(t, "error", err, context.Canceled)
+	equal(t, "connections not made", len(addrs), 0)
+	expect(t, bystander, "Com_kill,0", "SHOW GLOBAL STATUS LIKE 'Com_kill'")
+}
+
+func TestReadTimeoutStopsTheStatement(t *testing.T) {
+	eachLedger(t, "", func(t *testing.T, dsn string, _, witness *sql.DB) {
+		blocker := must(witness.Begin())
+		exec(t, blocker, "INSERT INTO t VALUES (1)")
+		db := single(t, mysqltest.WithParams(dsn, "readTimeout=3s"))
+		id := connectionID(t, db)
+		wantIs(t, errorOf(db.Exec("INSERT INTO t VALUES (1)")), os.ErrDeadlineExceeded)
+		check(t, blocker.Rollback())
+		eventually(t, "the connection ends", func() bool { return hasGone(t, witness, id) })
+		expect(t, witness, "", "SELECT n FROM t")
 	})
 }
 
