@@ -45,7 +45,8 @@ type sink struct {
 	calling bool
 	targets []target // one for each of the source's fields
 	undo    string   // the whole write, once it has begun
-	undoOne string   // the last statement
+	undoOne string   // the last statement, and stays in the transaction
+	hasSent bool
 
 	sent    batch
 	pending span // the rows of sent that the server has yet to answer for
@@ -138,21 +139,25 @@ func (s *sink) Begin(source []frame.Field, positions []int) (driverkit.Plan, err
 			s.session.localFiles = false
 		}
 	}
-	if !s.joins {
-		wanted[autocommit] = "0" // as START TRANSACTION would release the caller's LOCK TABLES
+	return plan, s.begin(wanted)
+}
+
+func (s *sink) begin(wanted settings) error {
+	start, undo, undoOne := "START TRANSACTION", rollbackAlone, "ROLLBACK AND CHAIN NO RELEASE"
+	switch {
+	case s.joins:
+		start, undo, undoOne = "SAVEPOINT "+wholeSavepoint, "ROLLBACK TO "+wholeSavepoint, "ROLLBACK TO "+wholeSavepoint
+	case s.c.moved: // some statement may have been a LOCK TABLES, which starting a transaction would undo
+		start, undoOne, wanted[autocommit] = "", rollbackAlone, "0"
 	}
-	if err := s.session.set(s.c, wanted); err != nil {
-		return plan, err
+	err := s.session.set(s.c, wanted)
+	if err == nil && start != "" {
+		err = s.c.exec(start)
 	}
-	if !s.joins {
-		s.undo = rollbackAlone
-		return plan, nil
-	}
-	err := s.c.exec("SAVEPOINT " + wholeSavepoint)
 	if err == nil {
-		s.undo = "ROLLBACK TO " + wholeSavepoint
+		s.undo, s.undoOne = undo, undoOne
 	}
-	return plan, err
+	return err
 }
 
 // Write leaves the server at work on the last of the rows.
@@ -169,15 +174,13 @@ func (s *sink) Write(rows *frame.Frame, before int64) error {
 
 // send sends one statement, with as many of the rows as it can hold.
 func (s *sink) send(rows span) (sent span, err error) {
-	if s.undoOne == "" {
-		s.undoOne = s.undo
-	} else if s.table.transactional {
+	if s.hasSent && s.table.transactional {
 		if err := s.c.exec("SAVEPOINT " + batchSavepoint); err != nil {
 			return span{}, err
 		}
 		s.undoOne = "ROLLBACK TO " + batchSavepoint
 	}
-	if s.session.localFiles && !s.needsTrigger() {
+	if s.hasSent = true; s.session.localFiles && !s.needsTrigger() {
 		switch err := s.sendFile(rows); errorNumber(err) {
 		case erNotAllowedCommand, erLocalFilesDisabled, erLoadInfileDisabled:
 			s.session.localFiles = false

@@ -182,6 +182,19 @@ func TestBulkWriteRefusesValuesThatWouldChangeInSilence(t *testing.T) {
 	})
 }
 
+func TestBulkWriteThatLooksForItsBadRowStoresNoOther(t *testing.T) {
+	t.Parallel()
+	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
+		dsn := s.DSN(t)
+		used := single(t, dsn)
+		exec(t, used, "CREATE TABLE t (id INT PRIMARY KEY, name TEXT)")
+		for _, db := range []*sql.DB{used, single(t, dsn)} { // they begin a transaction in different ways
+			wantRow(t, errorOf(millrace.Insert(t.Context(), db, "t", pairs(9, func(p *pair) { p.ID %= 7 }))), 8, "", "Duplicate")
+			expect(t, db, "", "SELECT id FROM t")
+		}
+	})
+}
+
 func TestBulkWriteOfManyBatchesIsAllOrNothing(t *testing.T) {
 	const count = 5000
 	name := strings.Repeat("x", 2000)
