@@ -22,7 +22,8 @@
 //
 // A column matches the field with that `db` tag, or else with that tag or name
 // ignoring case and underscores. The tag `db:"-"` hides a field, and the fields
-// of an embedded struct count as the outer struct's. A column without a field is
+// of an embedded struct count as the outer struct's, unless it is a Scanner or a
+// Valuer: then it is one column. A column without a field is
 // an error, unless [IgnoreExtraColumns] is among the arguments, and so is a field
 // without a column, unless [IgnoreMissingColumns] is. For a result of one column,
 // T may be a plain value.

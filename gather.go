@@ -1,7 +1,6 @@
 package millrace
 
 import (
-	"database/sql/driver"
 	"fmt"
 	"iter"
 	"reflect"
@@ -31,7 +30,7 @@ func Slice[T any](rows []T) iter.Seq2[T, error] {
 
 // FramesOf turns rows into frames, with a column for each field that [Query]
 // would fill, named by its tag or else as the field is. A [time.Time] becomes a
-// DateTimeOffset, cut to 100 ns; an interface or a [driver.Valuer] becomes a Variant.
+// DateTimeOffset, cut to 100 ns; an interface or a [database/sql/driver.Valuer] becomes a Variant.
 // The source may reuse a row's memory once it has yielded it.
 func FramesOf[T any](rows iter.Seq2[T, error]) frame.Stream {
 	return func(yield func(*frame.Frame, error) bool) {
@@ -71,6 +70,7 @@ type gatherer[T any] struct {
 	members      []*member
 	eager, later []int // columns
 	frame        *frame.Frame
+	value        frame.Column // of a Valuer
 	batch        []T
 	size         int   // of the eager columns
 	before       int64 // rows in earlier frames
@@ -144,7 +144,9 @@ func (g *gatherer[T]) gather(column, first int) error {
 		if !field.Type().Implements(valuerType) {
 			field = field.Addr()
 		}
-		err = convert.AppendValue(c, field.Interface().(driver.Valuer), convert.Exact)
+		if err = convert.Hold(&g.value, field.Interface()); err == nil {
+			c.AppendVariant(&g.value, 0)
+		}
 	} else {
 		n, err = m.holder.gather(c, slots.RowsOf(rows), len(rows))
 	}

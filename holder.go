@@ -10,6 +10,7 @@ import (
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
 	"github.com/millrace/millrace/internal/slots"
+	"github.com/millrace/millrace/internal/text"
 )
 
 // A holder moves values between a column and one field of many rows.
@@ -99,6 +100,8 @@ func newCompositeHolder(t reflect.Type, p place) holder {
 	switch {
 	case t.Kind() == reflect.Slice && t.Elem() == reflect.TypeFor[byte]():
 		return &holderOf[[]byte]{nilable, frame.Type{Kind: frame.Bytes}, (*convert.Slabs).Bytes, gatherBytes}
+	case convert.IsStandardUUID(t): // the length says that its argument is text
+		return fixed(p, frame.Type{Kind: frame.UUID, Length: text.UUIDLength}, convert.UUIDs)
 	case t.Kind() == reflect.Array && t.ConvertibleTo(reflect.TypeFor[[16]byte]()):
 		return fixed(p, frame.Type{Kind: frame.UUID}, convert.UUIDs)
 	case t.Kind() == reflect.Struct && t.ConvertibleTo(timeType):

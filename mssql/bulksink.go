@@ -47,7 +47,7 @@ func (s *sink) Columns(wanted []string) (_ []string, err error) {
 	return namesOf(s.described), err
 }
 
-func (s *sink) Begin(_ []frame.Field, positions []int) (plan driverkit.Plan, err error) {
+func (s *sink) Begin(source []frame.Field, positions []int) (plan driverkit.Plan, err error) {
 	var sent []tds.Column
 	for _, at := range positions {
 		if s.described[at].UserType != tds.UserTypeRowVersion {
@@ -63,11 +63,11 @@ func (s *sink) Begin(_ []frame.Field, positions []int) (plan driverkit.Plan, err
 	s.whole.encoder.Exact = s.bulk.Mode == convert.Exact
 	s.identity = slices.IndexFunc(sent, isIdentity)
 	fields := s.whole.fields()
-	for _, at := range positions {
+	for i, at := range positions {
 		if column := s.described[at]; column.UserType == tds.UserTypeRowVersion {
 			plan.Columns = append(plan.Columns, driverkit.Column{Ignored: true})
 		} else {
-			plan.Columns, fields = append(plan.Columns, s.column(column, fields[0])), fields[1:]
+			plan.Columns, fields = append(plan.Columns, s.column(column, fields[0], source[i].Kind)), fields[1:]
 		}
 	}
 	return plan, nil
@@ -75,9 +75,12 @@ func (s *sink) Begin(_ []frame.Field, positions []int) (plan driverkit.Plan, err
 
 func isIdentity(column tds.Column) bool { return column.Flags&tds.FlagIdentity != 0 }
 
-func (s *sink) column(described tds.Column, field frame.Field) driverkit.Column {
+func (s *sink) column(described tds.Column, field frame.Field, from frame.Kind) driverkit.Column {
 	column := driverkit.Column{Field: field}
 	column.Location, column.NotNull = s.conn.config.Encoding.Timezone, field.NotNull && !isIdentity(described)
+	if s.bulk.Mode != convert.Exact {
+		agreeWithArguments(&column, from)
+	}
 	switch {
 	case field.Kind == frame.String:
 		column.Check = checkText

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"database/sql"
 	"database/sql/driver"
-	"encoding"
 	"errors"
 	"fmt"
 	"reflect"
@@ -16,6 +15,7 @@ import (
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
 	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/text"
 )
 
 // An output is a sql.Out argument that awaits its value.
@@ -157,10 +157,12 @@ func (c *Conn) assign(dest any, column *frame.Column) error {
 	if target.Kind() != reflect.Array || src == nil {
 		return assignByKind(target, src)
 	}
-	if id, ok := dest.(encoding.TextUnmarshaler); ok { // as uuid.UUID is, which was sent as text
-		return id.UnmarshalText(column.AppendText(nil, 0))
+	id, isUUID := text.ParseUUID(column.AppendText(nil, 0)) // as which 16 bytes are sent
+	if !isUUID || !reflect.TypeOf(id).ConvertibleTo(target.Type()) {
+		return errors.New("an array must take a UUID, or be a sql.Scanner")
 	}
-	return errors.New("an array must be a sql.Scanner")
+	target.Set(reflect.ValueOf(id).Convert(target.Type()))
+	return nil
 }
 
 // assignByKind reaches database/sql's own conversions through sql.Null.

@@ -6,7 +6,11 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/calendar"
 	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/driverkit"
+	"github.com/millrace/millrace/internal/text"
 )
 
 // CheckNamedValue admits what database/sql does, and also all of uint64, json.RawMessage and [16]byte.
@@ -32,4 +36,33 @@ func convertArgument(value any) (driver.Value, error) {
 		return nil, err
 	}
 	return convertArgument(plain)
+}
+
+// agreeWithArguments has Insert refuse the Go values that a column would store in
+// another form than an argument has. An argument cannot know its column.
+func agreeWithArguments(column *driverkit.Column, from frame.Kind) {
+	to := column.Type
+	if from != frame.Variant && from != frame.UUID && !from.IsTemporal() || !to.Kind.IsBytes() && !to.Kind.IsTemporal() {
+		return
+	}
+	column.Refuse(func(values *frame.Column, row int) error {
+		switch kind := values.Kind; {
+		case kind == frame.UUID && values.Length == text.UUIDLength && to.Kind == frame.Bytes:
+			return driverkit.Disagreement("a uuid.UUID", "text", "use a [16]byte for both")
+		case kind == frame.UUID && values.Length == 0 && to.Kind == frame.String && to.SQLType != "UUID":
+			return driverkit.Disagreement("a [16]byte", "bytes", "use a string, or a UUID type that is sent as text")
+		case kind == frame.Duration:
+			return driverkit.Disagreement("a time.Duration", "a count of nanoseconds", `use a BIGINT column, or a string such as "01:30:00"`)
+		case kind == frame.DateTimeOffset && to.Kind.IsBytes():
+			return driverkit.Disagreement("a time.Time", "a DATETIME", "use a string")
+		case kind == frame.DateTimeOffset && to.Kind != frame.Duration && isZeroTime(values, row):
+			return driverkit.Disagreement("the zero time.Time", "0000-00-00", "set the time, or write NULL through a pointer or a sql.NullTime")
+		}
+		return nil
+	})
+}
+
+func isZeroTime(c *frame.Column, row int) bool {
+	const zeroSeconds = calendar.YearOneDays * calendar.SecondsPerDay
+	return c.Scale <= 7 && frame.Values[frame.Zoned](c)[row].Ticks == zeroSeconds*c.TicksPerSecond()
 }

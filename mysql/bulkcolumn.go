@@ -23,6 +23,9 @@ func (s *sink) column(t target, from frame.Kind) driverkit.Column {
 	if from == frame.Variant || from.IsTemporal() {
 		column.Admit = s.admitTimes(t)
 	}
+	if s.bulk.Mode != convert.Exact {
+		agreeWithArguments(&column, from)
+	}
 	switch {
 	case t.SQLType == "YEAR":
 		column.Check = refusing("is not a YEAR, which is 0 or from 1901 to 2155", func(year uint16) bool { return year != 0 && year < 1901 })

@@ -75,6 +75,11 @@ func castValues(dst, src *frame.Column, mode Mode) (int, error) {
 	if src.Kind == frame.Variant {
 		return castEach(dst, src, mode)
 	}
+	if src.Kind == frame.Duration && mode != Exact && dst.Kind.IsNumber() && dst.Kind != frame.Int64 { // as an argument would be
+		nanos := frame.New(frame.Field{Type: frame.Type{Kind: frame.Int64}}).Column(0)
+		frame.Append(nanos, frame.Values[int64](src)...)
+		return castValues(dst, nanos, mode)
+	}
 	switch dst.Kind {
 	case frame.Bool:
 		return castInto(dst, src, Bools)

@@ -5,6 +5,7 @@ package driverkit
 import (
 	"database/sql"
 	"database/sql/driver"
+	"errors"
 	"reflect"
 	"testing"
 	"time"
@@ -28,7 +29,7 @@ func TestAssignAgreesWithConvertAssign(t *testing.T) {
 	fast := 0
 	for _, style := range []convert.Style{{TextAsBytes: true, DatesAsText: true}, {TextAsBytes: true, ZeroDateIsOK: true}, {WideFloats: true}} {
 		r := Rows{boxer: convert.Boxer{Style: style}}
-		for k := frame.Bool; k <= frame.Variant; k++ {
+		for k := frame.Bool; k.IsValid(); k++ {
 			c := frame.New(frame.Field{Type: frame.Type{Kind: k, Precision: 18, Scale: 2}}).Column(0)
 			for _, value := range values {
 				if c.Truncate(0); convert.AppendParsed(c, []byte(value)) != nil {
@@ -59,5 +60,36 @@ func TestAssignAgreesWithConvertAssign(t *testing.T) {
 	}
 	if fast < 1000 {
 		t.Fatalf("only %d cases took the fast path", fast)
+	}
+}
+
+func TestAKnownDestinationGetsTheFormThatSuitsIt(t *testing.T) {
+	unknown := errors.New("name the zone")
+	scan := func(typ frame.Type, value string, dest any) error {
+		r := Rows{boxer: convert.Boxer{Style: convert.Style{SwappedUUIDs: true, UnknownZone: unknown}}, frame: frame.New(frame.Field{Type: typ}), n: 1}
+		return errors.Join(convert.AppendParsed(r.frame.Column(0), []byte(value)), r.ScanColumn(driver.ScanContext{}, 0, dest))
+	}
+	bit, instant := frame.Type{Kind: frame.Uint64, SQLType: "BIT", Precision: 8}, frame.Type{Kind: frame.DateTime, Instant: true}
+	const id, clock = "00112233-4455-6677-8899-aabbccddeeff", "2024-06-01 21:00:00"
+	for _, c := range []struct {
+		typ   frame.Type
+		value string
+		want  any
+	}{
+		{bit, "49", "49"}, {bit, "49", 49}, {bit, "1", true}, {bit, "49", []byte{49}}, {bit, "49", sql.NullInt16{Int16: 49, Valid: true}},
+		{frame.Type{Kind: frame.UUID}, id, id}, {frame.Type{Kind: frame.UUID}, id, []byte("\x33\x22\x11\x00\x55\x44\x77\x66\x88\x99\xaa\xbb\xcc\xdd\xee\xff")},
+		{instant, clock, clock}, {instant, clock, []byte(clock)},
+	} {
+		got := reflect.New(reflect.TypeOf(c.want))
+		if err := scan(c.typ, c.value, got.Interface()); err != nil || !reflect.DeepEqual(got.Elem().Interface(), c.want) {
+			t.Errorf("%s %s into %T: got %v, %v", c.typ, c.value, c.want, got.Elem(), err)
+		}
+	}
+	var boxed any
+	if err := scan(bit, "49", &boxed); err != nil || !reflect.DeepEqual(boxed, []byte{49}) {
+		t.Errorf("a BIT into any: got %#v, %v", boxed, err)
+	}
+	if err := scan(instant, clock, new(time.Time)); !errors.Is(err, unknown) {
+		t.Errorf("an instant of an unknown zone into a time.Time: %v", err)
 	}
 }

@@ -2,6 +2,9 @@ package text
 
 import "encoding/hex"
 
+// UUIDLength is the length of a UUID's text.
+const UUIDLength = 36
+
 // AppendUUID appends the 36-character form in lower case, as RFC 9562 has it.
 func AppendUUID(dst []byte, id [16]byte) []byte { return appendUUID(dst, id, "0123456789abcdef") }
 
@@ -20,7 +23,7 @@ func appendUUID(dst []byte, id [16]byte, digits string) []byte {
 
 // ParseUUID reads the 36-character form in either case.
 func ParseUUID(s []byte) (id [16]byte, ok bool) {
-	if len(s) != 36 || s[8] != '-' || s[13] != '-' || s[18] != '-' || s[23] != '-' {
+	if len(s) != UUIDLength || s[8] != '-' || s[13] != '-' || s[18] != '-' || s[23] != '-' {
 		return id, false
 	}
 	digits := make([]byte, 0, 32)
