@@ -148,8 +148,20 @@ func TestLiveBulkQuotesNamesAndKeepsIdentities(t *testing.T) {
 
 func TestLiveBulkWriteNumbersRowsWithoutAnID(t *testing.T) {
 	db := openLive(t)
+	if db.isBabelfish() {
+		t.Skip("Babelfish does not flag an identity column in a result")
+	}
 	table := db.create("TABLE", "(id int IDENTITY(10, 1) PRIMARY KEY, name nvarchar(10))")
 	_, err := millrace.Insert(t.Context(), db, table, millrace.Slice([]person{{0, "a"}, {0, "b"}, {5, "c"}, {0, "d"}}))
 	check(t, err)
 	equal(t, readAll(t, db, "SELECT * FROM "+table+" ORDER BY name"), "10 a|11 b|5 c|12 d")
+}
+
+func TestLiveBulkWriteNamesAFieldWithoutAColumn(t *testing.T) {
+	db := openLive(t)
+	table := db.create("TABLE", "(id int)")
+	tx := begin(t, db.DB, nil)
+	_, err := millrace.Insert(t.Context(), tx, table, people(1, unchanged))
+	wantError(t, err, `there is no column "Name"`)
+	check(t, tx.Commit())
 }
