@@ -12,6 +12,7 @@ import (
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 	"github.com/millrace/millrace/mssql"
 )
@@ -100,7 +101,7 @@ func TestCopyInConvertsToTheColumnsType(t *testing.T) {
 
 func TestBulkTextIsInTheColumnsCodePage(t *testing.T) {
 	table := tdsmock.Columns("v varchar(4)")
-	table[0].Collation = tds.Collation{0x04, 0x08, 0xD0, 0x00, 0x00}
+	table[0].Collation = tdstype.Collation{0x04, 0x08, 0xD0, 0x00, 0x00}
 	db := withTable(t, table)
 	_, err := copyIn(t, db.DB, "#it's", []string{"v"}, []any{"中文"})
 	check(t, err)
@@ -113,7 +114,7 @@ func TestBulkTextIsInTheColumnsCodePage(t *testing.T) {
 
 func TestBulkTextIsNotSentUnderACollationThatHasNoName(t *testing.T) {
 	table := tdsmock.Columns("named int", "document varchar(max)", "chinese varchar(4)")
-	table[1].Collation, table[2].Collation = tds.UTF8, tds.Collation{0x04, 0x08, 0xD0, 0x00, 0x00}
+	table[1].Collation, table[2].Collation = tdstype.UTF8, tdstype.Collation{0x04, 0x08, 0xD0, 0x00, 0x00}
 	db := withTable(t, table)
 	_, err := copyIn(t, db.DB, "t", []string{"document"}, []any{`"中文"`})
 	check(t, err)

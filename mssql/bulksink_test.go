@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 	"github.com/millrace/millrace/mssql"
 )
@@ -117,7 +118,7 @@ func TestBulkWriteCutsTimes(t *testing.T) {
 // that an asterisk omits. One is in another code page.
 func withColumnSet(t *testing.T, catalogueIsOpen bool) *mock {
 	sparse := tdsmock.Columns("shoe_size int", "town varchar(4)")
-	sparse[1].Collation = tds.Collation{0x04, 0x08, 0xD0, 0x00, 0x00}
+	sparse[1].Collation = tdstype.Collation{0x04, 0x08, 0xD0, 0x00, 0x00}
 	pairs := tdsmock.Columns("name nvarchar(128)", "other nvarchar(128)")
 	return openMock(t, "", func(s *session, m message) {
 		switch text := textOf(m); {

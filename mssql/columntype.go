@@ -7,11 +7,12 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 )
 
 // ColumnTypeDatabaseTypeName gives numeric as DECIMAL, and a UDT by its own name.
 func (r *results) ColumnTypeDatabaseTypeName(i int) string {
-	if r.meta.Columns[i].Type == tds.TypeNumeric {
+	if r.meta.Columns[i].Type == tdstype.TypeNumeric {
 		return "DECIMAL"
 	}
 	return r.meta.Fields[i].SQLType
@@ -43,13 +44,13 @@ func (r *results) ColumnTypeLength(i int) (int64, bool) {
 	switch t := column.Type; {
 	case field.Kind != frame.String && field.Kind != frame.Bytes:
 		return 0, false
-	case t == tds.TypeNText:
+	case t == tdstype.TypeNText:
 		return math.MaxInt32 / 2, true
-	case t == tds.TypeText, t == tds.TypeImage, t == tds.TypeUDT && column.Size == tds.SizeMax:
+	case t == tdstype.TypeText, t == tdstype.TypeImage, t == tdstype.TypeUDT && column.Size == tdstype.SizeMax:
 		return math.MaxInt32, true
-	case t == tds.TypeXML, t == tds.TypeNVarChar && column.Size == tds.SizeMax:
+	case t == tdstype.TypeXML, t == tdstype.TypeNVarChar && column.Size == tdstype.SizeMax:
 		return longestMax / 2, true
-	case t == tds.TypeJSON, t == tds.TypeVector, column.Size == tds.SizeMax:
+	case t == tdstype.TypeJSON, t == tdstype.TypeVector, column.Size == tdstype.SizeMax:
 		return longestMax, true
 	}
 	return int64(field.Length), true
@@ -58,7 +59,7 @@ func (r *results) ColumnTypeLength(i int) (int64, bool) {
 // ColumnTypePrecisionScale answers for decimals, and for the times that have a scale.
 func (r *results) ColumnTypePrecisionScale(i int) (precision, scale int64, ok bool) {
 	switch column := &r.meta.Columns[i]; column.Type {
-	case tds.TypeDecimal, tds.TypeNumeric, tds.TypeTime, tds.TypeDateTime2, tds.TypeDateTimeOffset:
+	case tdstype.TypeDecimal, tdstype.TypeNumeric, tdstype.TypeTime, tdstype.TypeDateTime2, tdstype.TypeDateTimeOffset:
 		return int64(column.Precision), int64(column.Scale), true
 	}
 	return 0, 0, false

@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/netio"
 	"github.com/millrace/millrace/mssql/internal/msconnect"
 	"github.com/millrace/millrace/mssql/msdsn"
@@ -43,7 +44,7 @@ type Conn struct {
 	lastUsed time.Duration // since epoch
 	expiry   time.Time     // of the login's access token, if that is known
 
-	collation, loginCollation tds.Collation
+	collation, loginCollation tdstype.Collation
 
 	transaction  uint64       // the server's descriptor of the open transaction
 	tx           *transaction // set from BeginTx until Commit or Rollback

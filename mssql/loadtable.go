@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/mssql/tsql"
 	"github.com/millrace/millrace/internal/sqltext"
 )
@@ -135,7 +136,7 @@ type layout struct {
 func (c *Conn) newLayout(ctx context.Context, table []string, columns []tds.Column, options BulkOptions) (_ *layout, err error) {
 	l := &layout{options: options}
 	for _, column := range columns {
-		if column.TypeInfo = column.ForBulk(); column.Type == tds.TypeVariant {
+		if column.TypeInfo = column.ForBulk(); column.Type == tdstype.TypeVariant {
 			column.Collation = c.collation
 		}
 		l.columns = append(l.columns, column)
@@ -168,13 +169,13 @@ func (l *layout) without(column int) *layout {
 // hasOwnCodePage reports whether a column's text is not in the database's code
 // page, which is what the server assumes unless INSERT BULK says otherwise.
 func (c *Conn) hasOwnCodePage(column tds.Column) bool {
-	narrow := column.Type == tds.TypeChar || column.Type == tds.TypeVarChar || column.Type == tds.TypeText
+	narrow := column.Type == tdstype.TypeChar || column.Type == tdstype.TypeVarChar || column.Type == tdstype.TypeText
 	return narrow && column.Collation.CodePage() != c.collation.CodePage()
 }
 
 // mayBeJSON reports whether a column is described as a json one is, which has no collation to name.
 func mayBeJSON(column tds.Column) bool {
-	return column.Size == tds.SizeMax && column.Collation.IsUTF8()
+	return column.Size == tdstype.SizeMax && column.Collation.IsUTF8()
 }
 
 // collationNames returns, by column, at least those collations that INSERT BULK must name.
@@ -202,7 +203,7 @@ func (c *Conn) declareColumn(column *tds.Column, collations map[string]string) (
 	case name != "" && !strings.ContainsFunc(name, tsql.EndsName): // a collation's name cannot be quoted
 		collate = " COLLATE " + name
 	case mayBeJSON(*column):
-		column.Type, column.Collation = tds.TypeNVarChar, c.collation
+		column.Type, column.Collation = tdstype.TypeNVarChar, c.collation
 	default:
 		return "", fmt.Errorf("the server does not name the collation of column %q, so it would misread its text: "+
 			"grant VIEW DEFINITION on the table, or use INSERT", column.Name)
@@ -215,7 +216,7 @@ func (l *layout) fields() []frame.Field {
 	fields := make([]frame.Field, len(l.columns))
 	for i := range l.columns {
 		fields[i] = l.columns[i].Field()
-		if l.columns[i].Nullable().Type == tds.TypeDateTimeN {
+		if l.columns[i].Nullable().Type == tdstype.TypeDateTimeN {
 			fields[i].Scale = 7 // the encoder rounds these, and twice could differ from once
 		}
 	}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
-	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/text"
 )
 
@@ -50,10 +50,10 @@ func (v *value) setOutput(c *Conn, dest any) error {
 	}
 	// What comes back may be longer than what is sent.
 	switch v.typ.Type {
-	case tds.TypeNChar:
-		v.typ.Type, v.typ.Size = tds.TypeNVarChar, tds.SizeMax
-	case tds.TypeNVarChar, tds.TypeVarChar, tds.TypeVarBinary:
-		v.typ.Size = tds.SizeMax
+	case tdstype.TypeNChar:
+		v.typ.Type, v.typ.Size = tdstype.TypeNVarChar, tdstype.SizeMax
+	case tdstype.TypeNVarChar, tdstype.TypeVarChar, tdstype.TypeVarBinary:
+		v.typ.Size = tdstype.SizeMax
 	}
 	v.untyped = false
 	return nil
@@ -70,7 +70,7 @@ func (v *value) setCurrent(c *Conn, current reflect.Value) error {
 		v.typ, v.widen = typeMoney, false
 	case v.untyped:
 		v.setNull(c, convert.Nullable(current.Type()))
-	case v.form == formTime && current.IsZero() && v.typ.Type != tds.TypeDateTimeOffset && v.typ.Type != tds.TypeTime:
+	case v.form == formTime && current.IsZero() && v.typ.Type != tdstype.TypeDateTimeOffset && v.typ.Type != tdstype.TypeTime:
 		v.form, err = formNull, nil // a fresh civil.Date or DateTime1 is no value of its SQL type
 	}
 	return err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 	"github.com/millrace/millrace/mssql"
 )
@@ -145,7 +146,7 @@ func TestAReplyCutAnywhereIsAnErrorAndNeverRetried(t *testing.T) {
 
 func FuzzReply(f *testing.F) {
 	f.Add(slices.Concat(numbers.Result(1), tdsmock.Error(1, "x"), tdsmock.DoneInProc(0, 0), tdsmock.Output(0, "@o int", 4), done))
-	f.Add(slices.Concat(tdsmock.Env(tds.EnvChange{Type: tds.EnvCollation, Collation: tds.UTF8}), numbers.Result(nil), done))
+	f.Add(slices.Concat(tdsmock.Env(tds.EnvChange{Type: tds.EnvCollation, Collation: tdstype.UTF8}), numbers.Result(nil), done))
 	db := openMock(f, "", func(s *session, m message) {
 		call, _ := callOf(m)
 		s.Reply(call.Values.Column(0).Bytes(0))

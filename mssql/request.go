@@ -13,6 +13,7 @@ import (
 	"github.com/golang-sql/sqlexp"
 
 	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/mssql/tsql"
 	"github.com/millrace/millrace/internal/mssql/utf16le"
 	"github.com/millrace/millrace/mssql/msdsn"
@@ -96,7 +97,7 @@ func (c *Conn) writeExecuteSQL(req *request) (err error) {
 	}
 	// The declarations come before the values, and are known only after them.
 	n := len(c.declarations)
-	t := textType(tds.TypeNVarChar, c.collation, 2*n)
+	t := textType(tdstype.TypeNVarChar, c.collation, 2*n)
 	c.declarations = t.Append(append(c.declarations, 0, 0))
 	if c.declarations, err = t.AppendBytes(c.declarations, c.declarations[:n:n]); err != nil {
 		return err
@@ -107,7 +108,7 @@ func (c *Conn) writeExecuteSQL(req *request) (err error) {
 
 // appendText appends an unnamed nvarchar parameter.
 func (c *Conn) appendText(dst []byte, s string) ([]byte, error) {
-	t := textType(tds.TypeNVarChar, c.collation, utf16Size(s))
+	t := textType(tdstype.TypeNVarChar, c.collation, utf16Size(s))
 	return t.AppendString(t.Append(append(dst, 0, 0)), s)
 }
 
@@ -189,7 +190,7 @@ func (c *Conn) writeParam(name string, position int, arg any, declare bool) (err
 		return err
 	}
 	if v.untyped && !declare { // a NULL that converts to whatever type the procedure takes
-		c.out.Buf = append(c.out.Buf, byte(tds.TypeNull))
+		c.out.Buf = append(c.out.Buf, byte(tdstype.TypeNull))
 		return nil
 	}
 	if c.out.Buf, err = v.appendWithType(c.out.Buf); err != nil || !declare {

@@ -13,6 +13,7 @@ import (
 	"github.com/golang-sql/civil"
 
 	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 	"github.com/millrace/millrace/mssql"
 	_ "github.com/millrace/millrace/mssql/dropin"
@@ -103,7 +104,7 @@ func TestVarCharStringsWidenRatherThanLoseCharacters(t *testing.T) {
 }
 
 func TestCollationFollowsTheDatabaseUntilTheReset(t *testing.T) {
-	db := replying(t, tdsmock.Env(tds.EnvChange{Type: tds.EnvCollation, Collation: tds.UTF8}), done)
+	db := replying(t, tdsmock.Env(tds.EnvChange{Type: tds.EnvCollation, Collation: tdstype.UTF8}), done)
 	conn, err := db.Conn(t.Context())
 	check(t, err)
 	_, err = conn.ExecContext(t.Context(), "USE other")

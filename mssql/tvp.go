@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace/millrace/internal/convert"
 	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/mssql/tsql"
 	"github.com/millrace/millrace/internal/sqltext"
 )
@@ -124,7 +125,7 @@ func (c *Conn) tableColumns(rows reflect.Value) (fields []int, columns []tds.Col
 
 // fieldType goes by the Go type. Only if that says nothing, as an interface or
 // a Valuer may not, does it look for a row with a value.
-func (c *Conn) fieldType(rows reflect.Value, field reflect.StructField) (tds.TypeInfo, error) {
+func (c *Conn) fieldType(rows reflect.Value, field reflect.StructField) (tdstype.TypeInfo, error) {
 	sample := reflect.Zero(field.Type)
 	if field.Type.Kind() == reflect.Pointer {
 		sample = reflect.New(field.Type.Elem())
@@ -142,10 +143,10 @@ func (c *Conn) fieldType(rows reflect.Value, field reflect.StructField) (tds.Typ
 		v.setNull(c, convert.Nullable(field.Type))
 	}
 	switch {
-	case v.widen, v.typ.Type == tds.TypeNVarChar, v.typ.Type == tds.TypeNChar:
-		v.typ.Type, v.typ.Size = tds.TypeNVarChar, tds.SizeMax
-	case v.typ.Type == tds.TypeVarChar, v.typ.Type == tds.TypeVarBinary:
-		v.typ.Size = tds.SizeMax
+	case v.widen, v.typ.Type == tdstype.TypeNVarChar, v.typ.Type == tdstype.TypeNChar:
+		v.typ.Type, v.typ.Size = tdstype.TypeNVarChar, tdstype.SizeMax
+	case v.typ.Type == tdstype.TypeVarChar, v.typ.Type == tdstype.TypeVarBinary:
+		v.typ.Size = tdstype.SizeMax
 	}
 	return v.typ, nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/golang-sql/civil"
 
 	"github.com/millrace/millrace/internal/convert"
-	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/mssql/utf16le"
 	"github.com/millrace/millrace/internal/text"
 )
@@ -20,7 +20,7 @@ import (
 // A value is a Go value made ready to send: the SQL type that suits it, and its
 // contents in the field that its form names.
 type value struct {
-	typ  tds.TypeInfo
+	typ  tdstype.TypeInfo
 	form form
 	// untyped marks a NULL that has typ only because a declaration needs one.
 	untyped bool
@@ -51,29 +51,29 @@ const (
 // textType declares text or bytes in one of just two sizes, so that the server
 // does not compile a plan for every length. The max types are kept for values
 // that need them: they make plans slower, and sql_variant refuses them.
-func textType(t tds.Type, collation tds.Collation, size int) tds.TypeInfo {
-	if size > tds.MaxShortSize {
-		return tds.TypeInfo{Type: t, Size: tds.SizeMax, Collation: collation}
+func textType(t tdstype.Type, collation tdstype.Collation, size int) tdstype.TypeInfo {
+	if size > tdstype.MaxShortSize {
+		return tdstype.TypeInfo{Type: t, Size: tdstype.SizeMax, Collation: collation}
 	}
-	return tds.TypeInfo{Type: t, Size: tds.MaxShortSize, Collation: collation}
+	return tdstype.TypeInfo{Type: t, Size: tdstype.MaxShortSize, Collation: collation}
 }
 
 // utf16Size is the size of s on the wire, or an upper bound if even that is short.
 func utf16Size(s string) int {
-	if 2*len(s) <= tds.MaxShortSize {
+	if 2*len(s) <= tdstype.MaxShortSize {
 		return 2 * len(s)
 	}
 	return 2 * utf16le.Len(s)
 }
 
 var (
-	typeDate           = tds.TypeInfo{Type: tds.TypeDate}
-	typeTime           = tds.TypeInfo{Type: tds.TypeTime, Scale: 7}
-	typeDateTime       = tds.TypeInfo{Type: tds.TypeDateTimeN, Size: 8}
-	typeDateTime2      = tds.TypeInfo{Type: tds.TypeDateTime2, Scale: 7}
-	typeDateTimeOffset = tds.TypeInfo{Type: tds.TypeDateTimeOffset, Scale: 7}
-	typeMoney          = tds.TypeInfo{Type: tds.TypeMoneyN, Size: 8}
-	typeUint64         = tds.TypeInfo{Type: tds.TypeDecimal, Size: 17, Precision: 20}
+	typeDate           = tdstype.TypeInfo{Type: tdstype.TypeDate}
+	typeTime           = tdstype.TypeInfo{Type: tdstype.TypeTime, Scale: 7}
+	typeDateTime       = tdstype.TypeInfo{Type: tdstype.TypeDateTimeN, Size: 8}
+	typeDateTime2      = tdstype.TypeInfo{Type: tdstype.TypeDateTime2, Scale: 7}
+	typeDateTimeOffset = tdstype.TypeInfo{Type: tdstype.TypeDateTimeOffset, Scale: 7}
+	typeMoney          = tdstype.TypeInfo{Type: tdstype.TypeMoneyN, Size: 8}
+	typeUint64         = tdstype.TypeInfo{Type: tdstype.TypeDecimal, Size: 17, Precision: 20}
 )
 
 // set fills the zero value v from an argument.
@@ -106,7 +106,7 @@ func (v *value) set(c *Conn, arg any) error {
 	case string:
 		v.setString(c, arg)
 	case []byte:
-		v.typ, v.form, v.bytes = textType(tds.TypeVarBinary, tds.Collation{}, len(arg)), formBytes, arg
+		v.typ, v.form, v.bytes = textType(tdstype.TypeVarBinary, tdstype.Collation{}, len(arg)), formBytes, arg
 		v.nullUnless(arg != nil)
 	case [16]byte: // as text, which a binary column refuses where it would swap a uniqueidentifier's bytes
 		v.setString(c, string(text.AppendUUID(nil, arg)))
@@ -125,14 +125,14 @@ func (v *value) setNamed(c *Conn, arg any) error {
 		v.setEncodedOrVarChar(c, string(arg))
 	case VarCharMax:
 		v.setEncodedOrVarChar(c, string(arg))
-		v.typ.Size = tds.SizeMax
+		v.typ.Size = tdstype.SizeMax
 	case NVarCharMax:
 		v.setNVarChar(c, string(arg))
-		v.typ.Size = tds.SizeMax
+		v.typ.Size = tdstype.SizeMax
 	case NChar:
 		v.setNVarChar(c, string(arg))
-		if size := 2 * utf16le.Len(v.text); size > 0 && size <= tds.MaxShortSize {
-			v.typ.Type, v.typ.Size = tds.TypeNChar, size
+		if size := 2 * utf16le.Len(v.text); size > 0 && size <= tdstype.MaxShortSize {
+			v.typ.Type, v.typ.Size = tdstype.TypeNChar, size
 		}
 	case DateTime1:
 		v.typ, v.form, v.time = typeDateTime, formTime, time.Time(arg)
@@ -145,7 +145,7 @@ func (v *value) setNamed(c *Conn, arg any) error {
 	case civil.Time:
 		return v.setCivil(typeTime, civil.DateTime{Date: civil.Date{Year: 1, Month: 1, Day: 1}, Time: arg})
 	case UniqueIdentifier:
-		v.typ, v.form, v.id = tds.TypeInfo{Type: tds.TypeGUID, Size: 16}, formID, arg
+		v.typ, v.form, v.id = tdstype.TypeInfo{Type: tdstype.TypeGUID, Size: 16}, formID, arg
 	default:
 		return v.setNullable(c, arg)
 	}
@@ -236,15 +236,15 @@ func (v *value) nullUnless(valid bool) {
 }
 
 func (v *value) setInteger(n int64, size int) {
-	v.typ.Type, v.typ.Size, v.form, v.integer = tds.TypeIntN, size, formInteger, n
+	v.typ.Type, v.typ.Size, v.form, v.integer = tdstype.TypeIntN, size, formInteger, n
 }
 
 func (v *value) setFloat(f float64, size int) {
-	v.typ.Type, v.typ.Size, v.form, v.float = tds.TypeFloatN, size, formFloat, f
+	v.typ.Type, v.typ.Size, v.form, v.float = tdstype.TypeFloatN, size, formFloat, f
 }
 
 func (v *value) setBool(b bool) {
-	v.typ.Type, v.typ.Size, v.form = tds.TypeBitN, 1, formBool
+	v.typ.Type, v.typ.Size, v.form = tdstype.TypeBitN, 1, formBool
 	if b {
 		v.integer = 1
 	}
@@ -260,18 +260,18 @@ func (v *value) setString(c *Conn, s string) {
 }
 
 func (v *value) setNVarChar(c *Conn, s string) {
-	v.typ, v.form, v.text = textType(tds.TypeNVarChar, c.collation, utf16Size(s)), formText, s
+	v.typ, v.form, v.text = textType(tdstype.TypeNVarChar, c.collation, utf16Size(s)), formText, s
 }
 
 // setVarChar relies on no code page being longer than UTF-8.
 func (v *value) setVarChar(c *Conn, s string) {
-	v.typ, v.form, v.text = textType(tds.TypeVarChar, c.collation, len(s)), formText, s
+	v.typ, v.form, v.text = textType(tdstype.TypeVarChar, c.collation, len(s)), formText, s
 }
 
 // setEncodedOrVarChar takes text that is not UTF-8 to be in the code page already.
 func (v *value) setEncodedOrVarChar(c *Conn, s string) {
 	if v.setVarChar(c, s); !utf8.ValidString(s) {
-		v.typ.Collation = tds.Collation{}
+		v.typ.Collation = tdstype.Collation{}
 	}
 }
 
@@ -286,7 +286,7 @@ func (v *value) setInstant(t time.Time) {
 	v.typ, v.form, v.time = typeDateTimeOffset, formTime, t.Add(-time.Duration(t.Nanosecond()%tick))
 }
 
-func (v *value) setCivil(t tds.TypeInfo, clock civil.DateTime) error {
+func (v *value) setCivil(t tdstype.TypeInfo, clock civil.DateTime) error {
 	v.setInstant(clock.In(time.UTC))
 	if v.typ = t; !clock.IsValid() {
 		return fmt.Errorf("%v is not in the calendar", clock)
@@ -299,17 +299,17 @@ func (v *value) appendWithType(dst []byte) ([]byte, error) {
 	out, err := v.appendAs(v.typ.Append(dst), &v.typ)
 	if err != nil && v.widen {
 		size := utf16Size(v.text)
-		if v.typ.Size == tds.SizeMax {
-			size = tds.MaxShortSize + 1
+		if v.typ.Size == tdstype.SizeMax {
+			size = tdstype.MaxShortSize + 1
 		}
-		v.typ = textType(tds.TypeNVarChar, v.typ.Collation, size)
+		v.typ = textType(tdstype.TypeNVarChar, v.typ.Collation, size)
 		return v.appendAs(v.typ.Append(dst), &v.typ)
 	}
 	return out, err
 }
 
 // appendAs appends the value as one of type t.
-func (v *value) appendAs(dst []byte, t *tds.TypeInfo) ([]byte, error) {
+func (v *value) appendAs(dst []byte, t *tdstype.TypeInfo) ([]byte, error) {
 	switch v.form {
 	case formBool:
 		return t.AppendBool(dst, v.integer != 0)

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/mysql/mysqlrow"
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 )
@@ -75,7 +75,7 @@ type TDSEncoder struct{ plan *tdsPlan }
 
 // NewTDSEncoder returns an encoder of frames that have the given fields.
 func NewTDSEncoder(fields []frame.Field) (*TDSEncoder, error) {
-	plan, err := newTDSPlan(fields, tds.Latin1)
+	plan, err := newTDSPlan(fields, tdstype.Latin1)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/millrace/millrace/examples/workload"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/mysql/mysqlrow"
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 	"github.com/millrace/millrace/internal/testkit/servertest"
@@ -198,7 +199,7 @@ func BenchmarkEncode(b *testing.B) {
 
 func boxedFunc(t testing.TB, format string, f *frame.Frame) func([]byte) []byte {
 	fields, row := f.Fields(), make([]any, f.Width())
-	columns, err := tds.ColumnsFor(fields, tds.Latin1)
+	columns, err := tds.ColumnsFor(fields, tdstype.Latin1)
 	check(t, err)
 	return func(dst []byte) []byte {
 		s := mysqlwire.Stream{Out: dst}
@@ -292,7 +293,7 @@ func boxedBinary(dst []byte, f *frame.Field, value any) []byte {
 	return boxedText(dst, f, value)
 }
 
-func boxedTDS(dst []byte, t tds.TypeInfo, value any) ([]byte, error) {
+func boxedTDS(dst []byte, t tdstype.TypeInfo, value any) ([]byte, error) {
 	switch v := value.(type) {
 	case bool:
 		return t.AppendBool(dst, v)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/server"
@@ -117,7 +118,7 @@ func FuzzTDSRequests(f *testing.F) {
 			continue
 		}
 		rows := s.Frame(1)
-		columns, err := tds.ColumnsFor(rows.Fields(), tds.Latin1)
+		columns, err := tds.ColumnsFor(rows.Fields(), tdstype.Latin1)
 		check(f, err)
 		param, err := columns[0].AppendValue(columns[0].Append(append(headed(call("p")), 0, 1)), rows.Column(0), 0)
 		check(f, err)

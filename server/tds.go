@@ -11,6 +11,7 @@ import (
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/sqltext"
 )
 
@@ -22,7 +23,7 @@ type tdsConn struct {
 	*conn
 	in        *tds.Reader
 	out       *tds.Writer
-	collation tds.Collation
+	collation tdstype.Collation
 	noNBCRow  bool
 
 	text     []byte // of the current batch
@@ -37,7 +38,7 @@ type tdsConn struct {
 }
 
 func newTDSConn(c *conn) *tdsConn {
-	t := &tdsConn{conn: c, in: tds.NewReader(&c.socket), out: tds.NewWriter(&c.socket, tds.DefaultPacketSize), collation: tds.Latin1}
+	t := &tdsConn{conn: c, in: tds.NewReader(&c.socket), out: tds.NewWriter(&c.socket, tds.DefaultPacketSize), collation: tdstype.Latin1}
 	size := c.server.limits.RequestSize
 	t.in.Limits = tds.Limits{ValueSize: size, RowSize: size}
 	t.out.Coalesce, t.out.SPID = true, uint16(c.session.ID)
@@ -84,7 +85,7 @@ func (t *tdsConn) acceptLogin(login *tdslogin.Login) error {
 		version = min(version, login.TDSVersion)
 	}
 	if t.noNBCRow = version < tds73B; login.UTF8 {
-		t.collation = tds.UTF8
+		t.collation = tdstype.UTF8
 	}
 	size := max(int(min(cmp.Or(login.PacketSize, tds.DefaultPacketSize), tds.MaxPacketSize)), tds.MinPacketSize)
 	if t.session.Encrypted {

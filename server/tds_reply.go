@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 )
 
 // The kinds of statement that a DONE token names. Some clients ignore a count without one.
@@ -40,7 +41,7 @@ type tdsPlan struct {
 	encoder  *tds.Encoder
 }
 
-func newTDSPlan(fields []frame.Field, collation tds.Collation) (*tdsPlan, error) {
+func newTDSPlan(fields []frame.Field, collation tdstype.Collation) (*tdsPlan, error) {
 	if len(fields) == 0 || len(fields) >= math.MaxUint16 {
 		return nil, fmt.Errorf("server: a TDS result cannot have %d columns", len(fields))
 	}

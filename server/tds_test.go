@@ -15,6 +15,7 @@ import (
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/mssql/utf16le"
 	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/server"
@@ -67,9 +68,9 @@ func call(procedure string, params ...any) []byte {
 	b, _ := tds.AppendCall(nil, procedure)
 	for _, param := range params {
 		_, isOutput := param.(output)
-		t := tds.TypeInfo{Type: tds.TypeIntN, Size: 4}
+		t := tdstype.TypeInfo{Type: tdstype.TypeIntN, Size: 4}
 		if _, isText := param.(string); isText {
-			t = tds.TypeInfo{Type: tds.TypeNVarChar, Size: 8000, Collation: tds.Latin1}
+			t = tdstype.TypeInfo{Type: tdstype.TypeNVarChar, Size: 8000, Collation: tdstype.Latin1}
 		}
 		b, _ = tds.AppendParamName(b, "", isOutput)
 		b, _ = t.AppendString(t.Append(b), fmt.Sprint(param))

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/server"
 )
 
@@ -85,7 +85,7 @@ var declaration = regexp.MustCompile(`(?m)^  \[(\w+)\] (\S+(?: \d+\))?)( NOT)? N
 func (s *standIn) create(statement string) error {
 	var fields []frame.Field
 	for _, match := range declaration.FindAllStringSubmatch(statement, -1) {
-		info, err := tds.ParseType(match[2], tds.Latin1)
+		info, err := tdstype.ParseType(match[2], tdstype.Latin1)
 		if err != nil {
 			return err
 		}

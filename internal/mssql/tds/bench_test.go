@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 )
 
 const benchRows = 20_000
@@ -39,7 +40,7 @@ func benchShapes() []benchShape {
 func (s benchShape) frame() *frame.Frame {
 	f := randomFrame(seeded(1), s.columns, benchRows, s.nullOdds)
 	for i, column := range s.columns {
-		if column.Type == TypeVarChar {
+		if column.Type == tdstype.TypeVarChar {
 			offsets, data := f.Column(i).Buffers()
 			for j := range data {
 				data[j] = 'a' + data[j]%26

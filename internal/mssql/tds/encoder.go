@@ -5,34 +5,27 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/peek"
 )
 
-// A Mode is the kind of message that an Encoder writes rows for.
-type Mode uint8
-
-// The modes.
+// The kinds of message that an Encoder writes rows for.
 const (
-	Result Mode = iota // a server's reply
-	Bulk               // a bulk load
-	TVP                // a table-valued parameter
+	Result = tdstype.Result
+	Bulk   = tdstype.Bulk
+	TVP    = tdstype.TVP
 )
 
 const (
 	tokenTableRow = 0x01
 
-	encodeRows  = 256       // at a time
-	encodeBytes = 128 << 10 // at a time from one column, unless one value is longer
-	flushSize   = 64 << 10
+	encodeRows = 256 // at a time
+	block      = 32  // how many bytes peek.Window.Copy32 moves
+	flushSize  = 64 << 10
 )
 
-// An Encoder writes frames as rows of given columns.
-//
-// A frame's column need not have its column's type. Numbers convert among
-// themselves, as do dates and times, and anything converts to and from its text.
-// Decimal places and fractions of a second are rounded as SQL Server rounds them.
-// A value out of range, text that is too long, or a character that the code page
-// lacks is a [ValueError].
+// An Encoder writes frames as rows of given columns. A [tdstype.ColumnEncoder]
+// converts each one's values, and a value that it refuses is a [ValueError].
 type Encoder struct {
 	// Exact makes a value that would have to be rounded a ValueError too, and
 	// likewise text that is not valid UTF-8.
@@ -40,16 +33,17 @@ type Encoder struct {
 	// NoNBCRow keeps a result from using NBCROW, which came with TDS 7.3B.
 	NoNBCRow bool
 
-	mode    Mode
-	columns []columnEncoder
-	lanes   []lane
-	err     error // about the columns
+	mode      tdstype.Mode
+	described []Column
+	columns   []tdstype.ColumnEncoder
+	lanes     []lane
+	err       error // about the columns
 }
 
 // A ValueError reports a value that its column cannot hold.
 type ValueError struct {
 	Column string
-	Type   TypeInfo
+	Type   tdstype.TypeInfo
 	Row    int // in the frame, from 0
 	Err    error
 }
@@ -60,18 +54,15 @@ func (e *ValueError) Error() string {
 func (e *ValueError) Unwrap() error { return e.Err }
 
 // NewEncoder returns an Encoder of rows that have the given columns.
-func NewEncoder(columns []Column, mode Mode) *Encoder {
-	e := &Encoder{mode: mode, columns: make([]columnEncoder, len(columns))}
+func NewEncoder(columns []Column, mode tdstype.Mode) *Encoder {
+	e := &Encoder{mode: mode, described: slices.Clone(columns), columns: make([]tdstype.ColumnEncoder, len(columns))}
 	for i, column := range columns {
-		c, err := column.codec(mode != TVP)
+		c, err := tdstype.NewColumnEncoder(column.TypeInfo, mode)
 		if err != nil {
 			e.err = fmt.Errorf("column %q: %w", column.Name, err)
 		}
-		if err == nil && mode == Bulk && c.sql.family == familyDecimal && column.Size == longestDecimal {
-			c.size = longestDecimal // Babelfish misreads one that is shorter than declared
-		}
-		c.stated = mode == Result
-		e.columns[i] = columnEncoder{codec: c, column: column, omitted: mode == TVP && column.Flags&FlagDefault != 0}
+		c.Omitted = mode == TVP && column.Flags&FlagDefault != 0
+		e.columns[i] = c
 	}
 	return e
 }
@@ -102,7 +93,7 @@ func (e *Encoder) write(w *Writer, f *frame.Frame, from, to int, flush bool) err
 	}
 	defer e.release()
 	for i := range e.columns {
-		e.columns[i].bind(f.Column(i), e.Exact)
+		e.columns[i].Bind(f.Column(i), e.Exact)
 	}
 	for from < to {
 		rows, err := e.encodeColumns(from, min(to-from, encodeRows))
@@ -121,13 +112,9 @@ func (e *Encoder) write(w *Writer, f *frame.Frame, from, to int, flush bool) err
 	return nil
 }
 
-// release drops what a frame, or a huge value in it, would leave behind.
 func (e *Encoder) release() {
 	for i := range e.columns {
-		c := &e.columns[i]
-		if c.src = nil; cap(c.wire) > 4*encodeBytes {
-			c.wire = nil
-		}
+		e.columns[i].Release()
 	}
 }
 
@@ -135,15 +122,15 @@ func (e *Encoder) release() {
 // how many are ready. With an error, that is how many come before it.
 func (e *Encoder) encodeColumns(from, n int) (ready int, failure error) {
 	for i := range e.columns {
-		n = e.columns[i].fitting(from, n)
+		n = e.columns[i].Fitting(from, n)
 	}
 	for i := range e.columns {
 		c := &e.columns[i]
-		if err := c.encode(from, n); err != nil {
-			n = len(c.ends) - 1
-			failure = &ValueError{c.column.Name, c.column.TypeInfo, from + n, err}
+		if err := c.Encode(from, n); err != nil {
+			n = len(c.Ends) - 1
+			failure = &ValueError{e.described[i].Name, e.described[i].TypeInfo, from + n, err}
 		}
-		c.wire = slices.Grow(c.wire, block)
+		c.Wire = slices.Grow(c.Wire, block)
 	}
 	return n, failure
 }
@@ -156,9 +143,9 @@ func (e *Encoder) weave(w *Writer, from, n int, flush bool) {
 	}
 	for i := range e.columns {
 		c := &e.columns[i]
-		size += c.ends[n]
-		nulls = nulls || c.nulls && e.mode == Result && !e.NoNBCRow
-		long = long || flush && (c.layout == layoutChunks || c.ends[n] > 4*encodeBytes)
+		size += c.Ends[n]
+		nulls = nulls || c.Nulls && e.mode == Result && !e.NoNBCRow
+		long = long || flush && (c.Layout == tdstype.LayoutChunks || c.Ends[n] > tdstype.LongWire)
 	}
 	if !nulls && !long {
 		w.Buf = e.weavePlain(w.Buf, token, n, size)
@@ -173,9 +160,9 @@ func (e *Encoder) weave(w *Writer, from, n int, flush bool) {
 		}
 		for i := range e.columns {
 			c := &e.columns[i]
-			switch value := c.wire[c.ends[row]:c.ends[row+1]]; {
-			case sparse && c.src.IsNull(from+row):
-			case flush && c.layout == layoutChunks && e.mode == Result:
+			switch value := c.Wire[c.Ends[row]:c.Ends[row+1]]; {
+			case sparse && c.Src.IsNull(from+row):
+			case flush && c.Layout == tdstype.LayoutChunks && e.mode == Result:
 				w.putChunks(value)
 			case flush && len(value) > flushSize:
 				w.putLong(value)
@@ -198,7 +185,7 @@ func (e *Encoder) weavePlain(dst []byte, token byte, n, size int) []byte {
 	lanes := e.lanes[:0]
 	for i := range e.columns {
 		c := &e.columns[i]
-		lanes = append(lanes, lane{peek.Into(c.wire), 0, c.ends[1:]})
+		lanes = append(lanes, lane{peek.Into(c.Wire), 0, c.Ends[1:]})
 	}
 	at := len(dst)
 	dst = slices.Grow(dst, size+block)[:at+size]
@@ -225,8 +212,8 @@ func (e *Encoder) weavePlain(dst []byte, token byte, n, size int) []byte {
 func (e *Encoder) isSparse(row, inBatch int) bool {
 	size := 0
 	for i := range e.columns {
-		if c := &e.columns[i]; c.nulls && c.src.IsNull(row) {
-			size += c.ends[inBatch+1] - c.ends[inBatch]
+		if c := &e.columns[i]; c.Nulls && c.Src.IsNull(row) {
+			size += c.Ends[inBatch+1] - c.Ends[inBatch]
 		}
 	}
 	return size > (len(e.columns)+7)/8
@@ -237,7 +224,7 @@ func (e *Encoder) appendBitmap(dst []byte, row int) []byte {
 		if i%8 == 0 {
 			dst = append(dst, 0)
 		}
-		if e.columns[i].src.IsNull(row) {
+		if e.columns[i].Src.IsNull(row) {
 			dst[len(dst)-1] |= 1 << (i % 8)
 		}
 	}

@@ -1,6 +1,10 @@
 package tds
 
-import "strconv"
+import (
+	"strconv"
+
+	"github.com/millrace/millrace/internal/mssql/tdstype"
+)
 
 // An EnvType says what an EnvChange is about.
 type EnvType byte
@@ -28,10 +32,10 @@ const (
 // An EnvChange reports a change in the session. Its Type says which fields are set.
 type EnvChange struct {
 	Type        EnvType
-	New, Old    string    // database, language, charset, mirror
-	PacketSize  int       // always within the protocol's range
-	Collation   Collation // zero if the server names none
-	Transaction uint64    // the descriptor of the transaction that begins or ends
+	New, Old    string            // database, language, charset, mirror
+	PacketSize  int               // always within the protocol's range
+	Collation   tdstype.Collation // zero if the server names none
+	Transaction uint64            // the descriptor of the transaction that begins or ends
 	Route       Route
 }
 
@@ -58,7 +62,7 @@ func (r *Reader) ReadEnvChange() (EnvChange, error) {
 		e.PacketSize = min(e.PacketSize, MaxPacketSize)
 	case EnvCollation:
 		if c := b.shortBytes(); len(c) == len(e.Collation) {
-			e.Collation = Collation(c)
+			e.Collation = tdstype.Collation(c)
 		} else if len(c) != 0 {
 			r.failf("a collation is %d bytes long", len(c))
 		}

@@ -7,13 +7,14 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 )
 
 // A server writes a result, and a client reads it.
 func Example() {
 	prices := frame.New(frame.Field{Name: "price", Type: frame.Decimal(9, 2)})
 	frame.Append[int64](prices.Column(0), 1999, -50)
-	columns, err := tds.ColumnsFor(prices.Fields(), tds.Latin1)
+	columns, err := tds.ColumnsFor(prices.Fields(), tdstype.Latin1)
 	check(err)
 
 	var conn bytes.Buffer

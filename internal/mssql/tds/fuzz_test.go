@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"reflect"
 	"testing"
+
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 )
 
 // FuzzReply checks that both ways of reading rows agree, however packets are cut.
@@ -72,8 +74,8 @@ func FuzzValue(f *testing.F) {
 		f.Add(v.declaration[:len(v.declaration)-1], v.text)
 	}
 	f.Fuzz(func(t *testing.T, declaration, text string) {
-		for _, collation := range []Collation{Latin1, japan} {
-			ti, err := ParseType(declaration, collation)
+		for _, collation := range []tdstype.Collation{tdstype.Latin1, japan} {
+			ti, err := tdstype.ParseType(declaration, collation)
 			if err != nil {
 				return
 			}

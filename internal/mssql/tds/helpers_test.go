@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 )
 
 // unhex reads hexadecimal digits with any spacing.
@@ -198,16 +199,16 @@ func texts(f *frame.Frame) (rows [][]string) {
 }
 
 var (
-	cyrillic = Collation{0x19, 0x04, 0xD0, 0, 0}
-	chinese  = Collation{0x04, 0x08, 0xD0, 0, 0}
-	japan    = Collation{0x11, 0x04, 0xD0, 0, 0}
+	cyrillic = tdstype.Collation{0x19, 0x04, 0xD0, 0, 0}
+	chinese  = tdstype.Collation{0x04, 0x08, 0xD0, 0, 0}
+	japan    = tdstype.Collation{0x11, 0x04, 0xD0, 0, 0}
 )
 
-func typeOf(declaration string, collation Collation) TypeInfo {
+func typeOf(declaration string, collation tdstype.Collation) tdstype.TypeInfo {
 	if declaration == "udt" {
-		return TypeInfo{Type: TypeUDT, Size: SizeMax, UDT: "geography"}
+		return tdstype.TypeInfo{Type: tdstype.TypeUDT, Size: tdstype.SizeMax, UDT: "geography"}
 	}
-	t, err := ParseType(declaration, collation)
+	t, err := tdstype.ParseType(declaration, collation)
 	if err != nil {
 		panic(err)
 	}
@@ -219,8 +220,8 @@ func columnsOf(declarations ...string) []Column {
 	columns := make([]Column, len(declarations))
 	for i, d := range declarations {
 		d, notNull := strings.CutSuffix(d, "!")
-		c := Column{Name: "c" + string(rune('a'+i%26)), Flags: FlagNullable, TypeInfo: typeOf(d, Latin1)}
-		if fixed := c.mustResolve().fixed; notNull && fixed != 0 {
+		c := Column{Name: "c" + string(rune('a'+i%26)), Flags: FlagNullable, TypeInfo: typeOf(d, tdstype.Latin1)}
+		if fixed := c.NotNull().Type; notNull && fixed != c.Type {
 			c.Type = fixed
 		}
 		if notNull {
@@ -274,3 +275,5 @@ func stringFrame(values ...string) *frame.Frame {
 	}
 	return f
 }
+
+func says(err error, text string) bool { return err != nil && strings.Contains(err.Error(), text) }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 )
 
 // Flags describe a column.
@@ -31,7 +32,7 @@ type Column struct {
 	Name     string
 	UserType uint32
 	Flags    Flags
-	TypeInfo
+	tdstype.TypeInfo
 }
 
 // Field returns the field of the frame column that holds c's values.
@@ -53,7 +54,7 @@ type Metadata struct {
 	Columns []Column
 	Fields  []frame.Field
 
-	codecs []codec
+	codecs []tdstype.Codec
 	steps  []step
 	long   bool   // some column has a length of 32 bits or more
 	row    Token  // what starts a row
@@ -66,21 +67,21 @@ func newMetadata(row Token, claimed int) *Metadata {
 	n := min(claimed, 64)
 	return &Metadata{
 		Columns: make([]Column, 0, n), Fields: make([]frame.Field, 0, n),
-		codecs: make([]codec, 0, n), steps: make([]step, 0, n), row: row,
+		codecs: make([]tdstype.Codec, 0, n), steps: make([]step, 0, n), row: row,
 	}
 }
 
 // add appends a column, the first of the left that are claimed.
-func (m *Metadata) add(column Column, field frame.Field, c codec, left int) {
+func (m *Metadata) add(column Column, field frame.Field, c tdstype.Codec, left int) {
 	if len(m.codecs) == cap(m.codecs) {
 		n := min(left, 7*len(m.codecs))
 		m.Columns, m.Fields = slices.Grow(m.Columns, n), slices.Grow(m.Fields, n)
 		m.codecs, m.steps = slices.Grow(m.codecs, n), slices.Grow(m.steps, n)
 	}
-	m.small = (m.small || len(m.codecs) == 0) && c.layout <= layoutByte
-	m.long = m.long || c.layout > layoutShort
+	m.small = (m.small || len(m.codecs) == 0) && c.Layout <= tdstype.LayoutByte
+	m.long = m.long || c.Layout > tdstype.LayoutShort
 	m.Columns, m.Fields = append(m.Columns, column), append(m.Fields, field)
-	m.codecs, m.steps = append(m.codecs, c), append(m.steps, c.step())
+	m.codecs, m.steps = append(m.codecs, c), append(m.steps, stepOf(&c))
 }
 
 // ReadMetadata reads a COLMETADATA token, which the rows that follow are read by.
@@ -111,7 +112,7 @@ func (r *Reader) parseMetadata() *Metadata {
 	m := newMetadata(TokenRow, n)
 	for ; n > 0 && r.err == nil; n-- {
 		column, c := r.readColumn(true)
-		if c.layout == layoutPointer {
+		if c.Layout == tdstype.LayoutPointer {
 			r.skipTableName()
 		}
 		if column.Name = r.shortText(); r.err == nil {
@@ -134,7 +135,7 @@ func (r *Reader) columnCount() int {
 }
 
 // readColumn reads the part of a column's description that comes before its name.
-func (r *Reader) readColumn(inRows bool) (column Column, c codec) {
+func (r *Reader) readColumn(inRows bool) (column Column, c tdstype.Codec) {
 	column.UserType, column.Flags = r.uint32(), Flags(r.uint16())
 	if column.Flags&FlagEncrypted != 0 {
 		r.failf("a column is encrypted, though column encryption was not agreed on")
@@ -169,7 +170,7 @@ func appendMetadata(dst []byte, columns []Column, bulk bool, table string) []byt
 	for i := range columns {
 		c := &columns[i]
 		dst = c.appendDescription(dst)
-		if c.mustResolve().layout == layoutPointer {
+		if c.HasPointer() {
 			if !bulk {
 				dst = append(dst, 1) // the parts of the table's name
 			}
@@ -181,7 +182,7 @@ func appendMetadata(dst []byte, columns []Column, bulk bool, table string) []byt
 }
 
 func (c *Column) appendDescription(dst []byte) []byte {
-	return c.append(le.AppendUint16(le.AppendUint32(dst, c.UserType), uint16(c.Flags)), true)
+	return c.AppendInRows(le.AppendUint16(le.AppendUint32(dst, c.UserType), uint16(c.Flags)))
 }
 
 // A ReturnValue describes the value of an output parameter.
@@ -199,7 +200,7 @@ func (r *Reader) readReturnValue(f *frame.Frame) (ReturnValue, error) {
 	v := ReturnValue{Ordinal: r.uint16()}
 	name := r.shortName()
 	r.uint8() // a parameter, or the result of a function
-	var c codec
+	var c tdstype.Codec
 	if v.Column, c = r.readColumn(true); r.err != nil {
 		return ReturnValue{}, r.err
 	}
@@ -216,4 +217,20 @@ func (r *Reader) readReturnValue(f *frame.Frame) (ReturnValue, error) {
 		r.err = fmt.Errorf("output parameter %q: %w", name, err)
 	}
 	return v, r.err
+}
+
+// ColumnsFor returns the columns under which a result carries the given fields.
+func ColumnsFor(fields []frame.Field, collation tdstype.Collation) ([]Column, error) {
+	columns := make([]Column, len(fields))
+	for i, field := range fields {
+		t, err := tdstype.TypeFor(field.Type, collation)
+		if err != nil {
+			return nil, fmt.Errorf("column %q: %w", field.Name, err)
+		}
+		columns[i] = Column{Name: field.Name, Flags: FlagNullable, TypeInfo: t}
+		if field.NotNull {
+			columns[i].Flags, columns[i].TypeInfo = 0, t.NotNull()
+		}
+	}
+	return columns, nil
 }

@@ -26,6 +26,8 @@
 // arrived, or that holds a value in several chunks, is read value by value
 // instead, so that no size of row needs a larger buffer.
 //
+// Package tdstype has the types, and converts their values.
+//
 // Tokens are written by appending them to [Writer.Buf], and rows by an [Encoder].
 package tds
 
@@ -35,6 +37,8 @@ import (
 	"fmt"
 	"io"
 	"math"
+
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 )
 
 // A PacketType says what a message holds.
@@ -83,19 +87,15 @@ type Header struct {
 
 var (
 	// ErrMalformed is wrapped by errors about bytes that break the protocol.
-	ErrMalformed = errors.New("malformed TDS stream")
+	ErrMalformed = tdstype.ErrMalformed
 	// ErrLimit is wrapped by errors about input that exceeds the Limits.
-	ErrLimit = errors.New("limit exceeded")
+	ErrLimit = tdstype.ErrLimit
 	// ErrIgnored reports a message that its sender withdrew part way. The stream
 	// is still in step: NextMessage goes on with the next message.
 	ErrIgnored = errors.New("the sender withdrew its TDS message")
 
 	errCut = fmt.Errorf("the connection closed in the middle of a TDS message: %w", io.ErrUnexpectedEOF)
 )
-
-func malformed(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", ErrMalformed, fmt.Sprintf(format, args...))
-}
 
 // Limits bound what a Reader accepts. A zero field means its default.
 type Limits struct {
@@ -116,16 +116,8 @@ func (l *Limits) rowSize() int   { return cmp.Or(l.RowSize, DefaultRowSize) }
 func (l *Limits) columns() int   { return cmp.Or(l.Columns, DefaultColumns) }
 
 // A LimitError is an [ErrLimit] that says what was too large.
-type LimitError struct {
-	What  string // such as "a value", "a row" or "a result"
-	limit int
-	unit  string
+type LimitError = tdstype.LimitError
+
+func pastLimit(what string, limit int, unit string) error {
+	return &LimitError{What: what, Limit: limit, Unit: unit}
 }
-
-func (e *LimitError) Error() string {
-	return fmt.Sprintf("%v: %s has more than %d %s", ErrLimit, e.What, e.limit, e.unit)
-}
-
-func (e *LimitError) Unwrap() error { return ErrLimit }
-
-func pastLimit(what string, limit int, unit string) error { return &LimitError{what, limit, unit} }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 )
 
@@ -22,7 +23,7 @@ func TestParameterValues(t *testing.T) {
 			}
 		}
 	}
-	of := func(declaration string) TypeInfo { return typeOf(declaration, Latin1) }
+	of := func(declaration string) tdstype.TypeInfo { return typeOf(declaration, tdstype.Latin1) }
 	is("01 01")(of("bit").AppendBool(nil, true))
 	is("02 FEFF")(of("smallint").AppendInt(nil, -2))
 	is("refused")(of("smallint").AppendInt(nil, 1<<15))
@@ -45,8 +46,8 @@ func TestParameterValues(t *testing.T) {
 
 func TestParametersAreEncodedWithoutAllocating(t *testing.T) {
 	buf, now := make([]byte, 0, 1024), time.Now()
-	integer, wide, narrow := typeOf("bigint", Latin1), typeOf("nvarchar(4000)", Latin1), typeOf("varchar(9)", Latin1)
-	decimal, moment := typeOf("decimal(9,2)", Latin1), typeOf("datetimeoffset", Latin1)
+	integer, wide, narrow := typeOf("bigint", tdstype.Latin1), typeOf("nvarchar(4000)", tdstype.Latin1), typeOf("varchar(9)", tdstype.Latin1)
+	decimal, moment := typeOf("decimal(9,2)", tdstype.Latin1), typeOf("datetimeoffset", tdstype.Latin1)
 	if n := testenv.Allocs(10, func() {
 		_, _ = integer.AppendInt(integer.Append(buf), 1)
 		_, _ = wide.AppendString(wide.AppendSQL(buf), "Ж")
@@ -76,7 +77,7 @@ func TestOtherKindsKeepTheirValuesInTheirDefaultTypes(t *testing.T) {
 		column[int64](frame.Type{Kind: frame.Timestamp, Scale: 6}, -1, 1e15),
 	} {
 		f.Column(0).AppendNull()
-		columns, _ := ColumnsFor(f.Fields(), Latin1)
+		columns, _ := ColumnsFor(f.Fields(), tdstype.Latin1)
 		got, err := decodePayload(payloadOf(encodeResult(t, columns, f, DefaultPacketSize)))
 		if err != nil {
 			t.Fatal(err)
@@ -90,14 +91,14 @@ func TestOtherKindsKeepTheirValuesInTheirDefaultTypes(t *testing.T) {
 		}
 	}
 	huge := column[uint64](frame.Type{Kind: frame.Uint64}, math.MaxUint64)
-	if _, err := NewEncoder(columnsOf("bigint"), Bulk).AppendRows(nil, huge); !errors.Is(err, errRange) {
+	if _, err := NewEncoder(columnsOf("bigint"), Bulk).AppendRows(nil, huge); !says(err, "out of range") {
 		t.Errorf("the largest uint64 as bigint: %v", err)
 	}
 }
 
 func TestAWallClockGetsTheOffsetOfItsLocation(t *testing.T) {
 	f := column[int64](frame.Type{Kind: frame.DateTime, Location: time.FixedZone("", -3600)}, 0)
-	ti := typeOf("datetimeoffset(0)", Latin1)
+	ti := typeOf("datetimeoffset(0)", tdstype.Latin1)
 	if value, err := ti.AppendValue(nil, f.Column(0), 0); err != nil || stored(t, ti, value) != "1970-01-01 00:00:00 -01:00" {
 		t.Errorf("got % X, %v", value, err)
 	}
@@ -107,12 +108,12 @@ func TestBytesThatAreNotUTF8AreNotPassedOffAsText(t *testing.T) {
 	binary := frame.New(frame.Field{Type: frame.Type{Kind: frame.Bytes}})
 	binary.Column(0).AppendString("\xFF")
 	for _, declaration := range []string{"nvarchar(9)", "varchar(9)"} {
-		e := NewEncoder([]Column{{TypeInfo: typeOf(declaration, UTF8)}}, Bulk)
-		if _, err := e.AppendRows(nil, binary); !errors.Is(err, errNotUTF8) {
+		e := NewEncoder([]Column{{TypeInfo: typeOf(declaration, tdstype.UTF8)}}, Bulk)
+		if _, err := e.AppendRows(nil, binary); !says(err, "not valid UTF-8") {
 			t.Errorf("binary as %s: %v", declaration, err)
 		}
 		e.Exact = true
-		if _, err := e.AppendRows(nil, stringFrame("\xFF")); !errors.Is(err, errNotUTF8) {
+		if _, err := e.AppendRows(nil, stringFrame("\xFF")); !says(err, "not valid UTF-8") {
 			t.Errorf("a string as %s, exactly: %v", declaration, err)
 		}
 	}
@@ -146,8 +147,8 @@ func TestATableMayLeaveOutColumnsAndStateAnOrder(t *testing.T) {
 }
 
 func TestACharacterThatTheCodePageLacksIsNamed(t *testing.T) {
-	taiwan := Collation{0x04, 0x04, 0xD0, 0, 0}
-	for collation, want := range map[Collation]string{Latin1: "U+4E2D", japan: "U+00C0", chinese: "U+00C0", taiwan: "U+00C0"} {
+	taiwan := tdstype.Collation{0x04, 0x04, 0xD0, 0, 0}
+	for collation, want := range map[tdstype.Collation]string{tdstype.Latin1: "U+4E2D", japan: "U+00C0", chinese: "U+00C0", taiwan: "U+00C0"} {
 		// Hong Kong's extension of Big5 has À, and code page 950 does not.
 		if _, err := typeOf("varchar(9)", collation).AppendString(nil, "a中À"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("code page %d: %v", collation.CodePage(), err)

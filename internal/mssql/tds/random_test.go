@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/calendar"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 	"github.com/millrace/millrace/internal/text"
 )
@@ -27,8 +28,7 @@ var everyType = slices.Concat(smallTypes, strings.Fields(`binary(5) varbinary(10
 	char(3) varchar(60) varchar(max) text json nchar(2) nvarchar(60) nvarchar(max) ntext xml sql_variant`))
 
 // appendRandom appends a value that the type t holds exactly.
-func appendRandom(rng *rand.Rand, c *frame.Column, t TypeInfo) {
-	s := t.mustResolve()
+func appendRandom(rng *rand.Rand, c *frame.Column, t tdstype.TypeInfo) {
 	switch c.Kind {
 	case frame.Bool:
 		frame.Append(c, rng.IntN(2) == 1)
@@ -46,14 +46,15 @@ func appendRandom(rng *rand.Rand, c *frame.Column, t TypeInfo) {
 		frame.Append(c, rng.NormFloat64()*1e200)
 	case frame.Decimal64:
 		limit := int64(text.Pow10[c.Precision])
-		if s.family == familyMoney {
+		if c.SQLType == "SMALLMONEY" {
 			limit = math.MaxInt32
 		}
 		frame.Append(c, rng.Int64N(limit)-rng.Int64N(limit))
 	case frame.Decimal128:
 		v := frame.Int128{rng.Uint64() >> 1, 0}
-		if limit := widePow10[c.Precision][1]; limit > 0 {
-			v[1] = rng.Uint64N(limit)
+		limit := frame.Int128{1}
+		if text.ScaleUp(limit[:], c.Precision); limit[1] > 0 {
+			v[1] = rng.Uint64N(limit[1])
 		}
 		text.ApplySign(v[:], rng.IntN(2) == 1)
 		frame.Append(c, v)
@@ -68,17 +69,21 @@ func appendRandom(rng *rand.Rand, c *frame.Column, t TypeInfo) {
 		appendRandom(rng, value, base[0].TypeInfo)
 		c.AppendVariant(value, 0)
 	default:
-		appendRandomTime(rng, c, s)
+		appendRandomTime(rng, c)
 	}
 }
 
-func appendRandomTime(rng *rand.Rand, c *frame.Column, s *sqlType) {
-	day, nanos := calendar.YearOneDays+1+rng.Int32N(lastDate-2), rng.Int64N(nanosPerDay)
+func appendRandomTime(rng *rand.Rand, c *frame.Column) {
+	const (
+		day1753, day1900 = -79257, -25567 // the first datetime and smalldatetime
+		maxOffset        = 14 * 60
+	)
+	day, nanos := calendar.YearOneDays+1+rng.Int32N(calendar.MaxDays-calendar.YearOneDays-2), rng.Int64N(calendar.SecondsPerDay*1e9)
 	nanos -= nanos % int64(text.Pow10[9-c.Scale])
-	switch s.family {
-	case familyDateTime:
-		day, nanos = max(day, day1753), tickMillis(rng.Int64N(datetimeTicksPerDay))*1e6
-	case familySmallDateTime:
+	switch c.SQLType {
+	case "DATETIME":
+		day, nanos = max(day, day1753), (rng.Int64N(300*calendar.SecondsPerDay)*10+1)/3*1e6
+	case "SMALLDATETIME":
 		day, nanos = day1900+rng.Int32N(1<<16), nanos-nanos%60e9
 	}
 	switch ticks, _ := calendar.Join(day, nanos, c.TicksPerSecond()); c.Kind {
@@ -93,16 +98,16 @@ func appendRandomTime(rng *rand.Rand, c *frame.Column, s *sqlType) {
 	}
 }
 
-func randomText(rng *rand.Rand, t TypeInfo) string {
-	s := t.mustResolve()
+func randomText(rng *rand.Rand, t tdstype.TypeInfo) string {
+	ft := t.FrameType()
 	letters, n := []rune("abc XYZ"), rng.IntN(30)
 	switch {
-	case t.Type == TypeBinary || t.Type == TypeChar || t.Type == TypeNChar:
-		n = t.Size / s.unit()
+	case t.Type == tdstype.TypeBinary || t.Type == tdstype.TypeChar || t.Type == tdstype.TypeNChar:
+		n = ft.Length
 	case rng.IntN(8) > 0:
-	case s.family == familyWide:
+	case ft.SQLType[0] == 'N', ft.SQLType == "XML":
 		letters = []rune("aЖ世😀")
-	case s.family == familyNarrow:
+	case ft.Kind == frame.String:
 		letters = []rune("aé€")
 	}
 	if t.Size <= 0 && rng.IntN(40) == 0 {

@@ -2,6 +2,7 @@ package tds
 
 import (
 	"encoding/binary"
+	"fmt"
 	"io"
 	"time"
 
@@ -249,6 +250,6 @@ func (r *Reader) fail(err error) error {
 
 func (r *Reader) failf(format string, args ...any) {
 	if r.err == nil {
-		r.err = malformed(format, args...)
+		r.err = fmt.Errorf("%w: %s", ErrMalformed, fmt.Sprintf(format, args...))
 	}
 }

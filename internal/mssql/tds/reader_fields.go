@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"io"
 
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/mssql/utf16le"
 )
 
@@ -154,4 +155,22 @@ func (r *Reader) finish(b *body, what string) error {
 		r.failf("%s is too short for its fields", what)
 	}
 	return r.err
+}
+
+// typeSource shows a Reader as a [tdstype.Source], whose methods are not for its users.
+type typeSource struct{ *Reader }
+
+func (s typeSource) Uint8() byte    { return s.uint8() }
+func (s typeSource) Uint16() uint16 { return s.uint16() }
+func (s typeSource) Name() string   { return s.shortName() }
+func (s typeSource) Discard(n int)  { s.discard(n) }
+
+// readTypeInfo reads a TYPE_INFO, as it stands in metadata or else in a request's parameters.
+func (r *Reader) readTypeInfo(inRows bool) (tdstype.TypeInfo, tdstype.Codec) {
+	t := tdstype.Read(typeSource{r}, inRows)
+	c, err := t.Codec(inRows)
+	if err != nil {
+		r.failf("%v", err)
+	}
+	return t, c
 }

@@ -19,6 +19,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 )
 
@@ -313,7 +314,7 @@ func TestRecordedResultsSurviveEncoding(t *testing.T) {
 	eachRecording(t, func(t *testing.T, rec *recording) {
 		got, _ := decodePayload(payloadOf(rec.wire))
 		for i, f := range got.frames {
-			chosen, err := ColumnsFor(f.Fields(), UTF8)
+			chosen, err := ColumnsFor(f.Fields(), tdstype.UTF8)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 )
 
 // This file reads what clients send. A batch, a call and a transaction request
@@ -33,10 +34,12 @@ func (r *Reader) ReadHeaders() (transaction uint64, err error) {
 	return transaction, r.finish(&b, "a header of a request")
 }
 
+var batchText, _ = (&tdstype.TypeInfo{Type: tdstype.TypeNVarChar, Size: tdstype.SizeMax}).Codec(false)
+
 // ReadBatch appends the text of a SQL batch to dst as UTF-8. The limits on a
 // value and a row apply to it.
 func (r *Reader) ReadBatch(dst []byte) ([]byte, error) {
-	text := partialText{charset: wide, data: dst, start: len(dst)}
+	text := partialText{values: batchText, data: dst, start: len(dst)}
 	r.scratch.carry, r.scratch.rowSize = r.scratch.carry[:0], 0
 	for !r.atEnd() {
 		if n := r.end - r.pos; r.admit(uint64(r.scratch.rowSize+n), uint64(n)) {
@@ -142,8 +145,8 @@ func (r *Reader) readParam(call *Call) {
 		r.failf("a parameter is encrypted, though column encryption was not agreed on")
 	}
 	field := frame.Field{Name: p.Name, Type: frame.Type{Kind: frame.String, SQLType: "TABLE"}}
-	var c codec // with no layout or size, it reads as a NULL
-	if r.need(1) && Type(r.buf[r.pos]) == TypeTable {
+	var c tdstype.Codec // with no layout or size, it reads as a NULL
+	if r.need(1) && tdstype.Type(r.buf[r.pos]) == tdstype.TypeTable {
 		r.readTable(&p)
 	} else if p.TypeInfo, c = r.readTypeInfo(false); r.err == nil {
 		field = r.field(&p.Column)
@@ -164,7 +167,7 @@ func (r *Reader) readTable(p *Param) {
 	r.pos++
 	r.skipShortText() // a database, which must be empty
 	schema, name := r.shortName(), r.shortName()
-	if p.Type, p.UDT = TypeTable, name; schema != "" {
+	if p.Type, p.UDT = tdstype.TypeTable, name; schema != "" {
 		p.UDT = schema + "." + name
 	}
 	m := r.readTableColumns()
@@ -196,7 +199,7 @@ func (r *Reader) readTableColumns() *Metadata {
 		}
 		if column.Flags&FlagDefault != 0 {
 			column.Flags |= FlagNullable
-			c, _ = (&TypeInfo{Type: TypeNull}).codec(false)
+			c, _ = (&tdstype.TypeInfo{Type: tdstype.TypeNull}).Codec(false)
 		}
 		m.add(column, r.field(&column), c, n)
 	}

@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"strings"
 	"testing"
+
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 )
 
 // The bytes are those of [MS-TDS] 2.2.5.3, 2.2.6.6, 2.2.6.9 and 2.2.5.5.5, spelled out field by field.
@@ -16,7 +18,7 @@ func TestRequestPieces(t *testing.T) {
 		return b
 	}
 	subscription := &Subscription{ID: "a", Options: "bc", Timeout: 9}
-	table := []Column{{Flags: FlagNullable | FlagDefault, TypeInfo: TypeInfo{Type: TypeIntN, Size: 4}}}
+	table := []Column{{Flags: FlagNullable | FlagDefault, TypeInfo: tdstype.TypeInfo{Type: tdstype.TypeIntN, Size: 4}}}
 	for want, got := range map[string][]byte{
 		"16000000 12000000 0200 0201000000000000 01000000":                                                AppendHeaders(nil, Headers{Transaction: 0x102}),
 		"2a000000 12000000 0200 0000000000000000 01000000 14000000 0100 0200 6100 0400 62006300 09000000": AppendHeaders(nil, Headers{Subscription: subscription}),

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/mssql/utf16le"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/netio"
 )
 
@@ -27,9 +27,7 @@ const (
 	mostWaits      = 4
 )
 
-// A cell is where a value lies in the buffer, without its length. The zero cell
-// is a NULL; so is any empty cell of a type that has no empty value.
-type cell = utf16le.Span
+type cell = tdstype.Cell
 
 // scratch is the memory that decoding reuses.
 type scratch struct {
@@ -148,7 +146,7 @@ func (r *Reader) readBatch(m *Metadata, f *frame.Frame, most int) (rows, size in
 	if rows > 0 && f != nil {
 		first, buf := f.Len(), r.padded()
 		for i := range m.codecs {
-			if err := r.decode(&m.codecs[i], f.Column(i), buf, cells[i*height:][:rows]); err != nil {
+			if err := m.codecs[i].Decode(f.Column(i), buf, cells[i*height:][:rows], &r.scratch.base); err != nil {
 				r.failRow(m, f, first, i, err)
 				break
 			}
@@ -179,16 +177,16 @@ func (r *Reader) decodeRun(m *Metadata, f *frame.Frame, rows, stride int) {
 	first, buf, at := f.Len(), r.padded(), 1
 	for i := range m.codecs {
 		c := &m.codecs[i]
-		size := c.size
-		if c.layout == layoutByte {
+		size := c.Size
+		if c.Layout == tdstype.LayoutByte {
 			size, at = int(buf[at]), at+1
 		}
-		if size != c.size || !c.gather(f.Column(i), buf[at:], rows, stride) {
+		if size != c.Size || !c.Gather(f.Column(i), buf[at:], rows, stride) {
 			cells := r.cells(rows)
 			for row := range cells {
 				cells[row] = cell{Start: uint32(at + row*stride), Len: uint32(size)}
 			}
-			if err := r.decode(c, f.Column(i), buf, cells); err != nil {
+			if err := c.Decode(f.Column(i), buf, cells, &r.scratch.base); err != nil {
 				r.failRow(m, f, first, i, err)
 				return
 			}

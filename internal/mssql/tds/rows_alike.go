@@ -1,6 +1,9 @@
 package tds
 
-import "github.com/millrace/millrace/internal/peek"
+import (
+	"github.com/millrace/millrace/internal/mssql/tdstype"
+	"github.com/millrace/millrace/internal/peek"
+)
 
 // Most rows are laid out like the one before. The functions here guess so, which
 // is quicker than a scan, and then check the guess a column at a time. They load
@@ -21,8 +24,8 @@ func (m *Metadata) findRun(payload []byte, most int) (rows, stride int) {
 	}
 	stride = 1
 	for i := range m.codecs {
-		if c := &m.codecs[i]; c.layout == layoutFixed {
-			stride += c.size
+		if c := &m.codecs[i]; c.Layout == tdstype.LayoutFixed {
+			stride += c.Size
 		} else if stride < len(payload) {
 			stride += 1 + int(payload[stride])
 		} else {
@@ -33,8 +36,8 @@ func (m *Metadata) findRun(payload []byte, most int) (rows, stride int) {
 	// The token and the lengths are compared a word at a time, through a mask.
 	word, mask, at := 0, uint64(0xFF), 1
 	for i := 0; i < len(m.codecs) && rows >= minRun; i++ {
-		if c := &m.codecs[i]; c.layout == layoutFixed {
-			at += c.size
+		if c := &m.codecs[i]; c.Layout == tdstype.LayoutFixed {
+			at += c.Size
 			continue
 		}
 		if at-word >= 8 {
@@ -129,7 +132,7 @@ func hopRows(payload []byte, token Token, hops []hop, tail uint32, cells, starts
 				return rows, int(start)
 			}
 			length := uint32(uint16(w.U32(int(at) - 2)))
-			if length == nullShort {
+			if length == tdstype.NullShort {
 				return rows, int(start)
 			}
 			cells[int(h.slot)+rows] = cell{Start: at, Len: length}

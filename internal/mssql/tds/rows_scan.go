@@ -1,6 +1,9 @@
 package tds
 
-import "github.com/millrace/millrace/internal/peek"
+import (
+	"github.com/millrace/millrace/internal/mssql/tdstype"
+	"github.com/millrace/millrace/internal/peek"
+)
 
 // The functions here look for rows in a payload that has netio.Slack bytes of
 // capacity after it. They load words unchecked, at positions up to its length.
@@ -25,18 +28,18 @@ type step struct {
 	size   uint32
 }
 
-func (c *codec) step() step {
+func stepOf(c *tdstype.Codec) step {
 	const never = 1 << 16
-	switch size := uint32(c.size); {
-	case c.layout == layoutFixed:
+	switch size := uint32(c.Size); {
+	case c.Layout == tdstype.LayoutFixed:
 		return step{size: size}
-	case c.layout == layoutByte && c.sql.family == familyDecimal:
+	case c.Layout == tdstype.LayoutByte && c.Varies():
 		return step{mask: 0xFF, usual: never, prefix: 1}
-	case c.layout == layoutByte:
+	case c.Layout == tdstype.LayoutByte:
 		return step{0xFF, size, 1, size}
-	case c.layout != layoutShort:
+	case c.Layout != tdstype.LayoutShort:
 		return step{usual: never} // a long layout
-	case c.sql.code == TypeChar || c.sql.code == TypeNChar || c.sql.code == TypeBinary:
+	case !c.Varies():
 		return step{0xFFFF, size, 2, size}
 	}
 	return step{mask: 0xFFFF, usual: never, prefix: 2}
@@ -97,7 +100,7 @@ func scanSteps(steps []step, w peek.Window, at, limit uint32, cells []cell, heig
 		case s.usual:
 			cells[slot] = cell{Start: at, Len: s.size}
 			at += s.size
-		case nullShort:
+		case tdstype.NullShort:
 			cells[slot] = cell{}
 		default:
 			cells[slot] = cell{Start: at, Len: length}
@@ -121,14 +124,14 @@ func (m *Metadata) scanRow(payload []byte, at int, nulls []byte, cells []cell, h
 		case length == s.usual:
 			value = cell{Start: uint32(at) + s.prefix, Len: s.size}
 			at += int(s.prefix + s.size)
-		case length == nullShort:
+		case length == tdstype.NullShort:
 			at += 2
 		case s.prefix != 0:
 			value = cell{Start: uint32(at) + s.prefix, Len: length}
 			at += int(s.prefix + length)
 		default:
 			var found rowState
-			if value, at, found = scanLong(payload, at, m.codecs[i].layout); found == rowPartial {
+			if value, at, found = scanLong(payload, at, m.codecs[i].Layout); found == rowPartial {
 				return 0, rowPartial
 			}
 			state = max(state, found)
@@ -142,21 +145,21 @@ func (m *Metadata) scanRow(payload []byte, at int, nulls []byte, cells []cell, h
 }
 
 // scanLong finds a value whose length has 32 bits or more, and where it ends.
-func scanLong(payload []byte, at int, l layout) (_ cell, end int, _ rowState) {
-	if l == layoutChunks {
+func scanLong(payload []byte, at int, l tdstype.Layout) (_ cell, end int, _ rowState) {
+	if l == tdstype.LayoutChunks {
 		return scanChunks(payload, at)
 	}
-	if l == layoutPointer && at < len(payload) {
+	if l == tdstype.LayoutPointer && at < len(payload) {
 		if payload[at] == 0 {
 			return cell{}, at + 1, rowFound
 		}
-		at += 1 + int(payload[at]) + timestampSize
+		at += 1 + int(payload[at]) + tdstype.TimestampSize
 	}
 	if at+4 > len(payload) {
 		return cell{}, 0, rowPartial
 	}
 	size := le.Uint32(payload[at:])
-	if at += 4; size == nullLong && l != layoutVariant {
+	if at += 4; size == tdstype.NullLong && l != tdstype.LayoutVariant {
 		return cell{}, at, rowFound
 	}
 	if size > uint32(len(payload)-at) {
@@ -170,7 +173,7 @@ func scanChunks(payload []byte, at int) (value cell, end int, _ rowState) {
 		return cell{}, 0, rowPartial
 	}
 	total := le.Uint64(payload[at:])
-	if at += 8; total == nullChunks {
+	if at += 8; total == tdstype.NullChunks {
 		return cell{}, at, rowFound
 	}
 	value.Start = uint32(at)
@@ -182,7 +185,7 @@ func scanChunks(payload []byte, at int) (value cell, end int, _ rowState) {
 		case size > 0:
 			value = cell{Start: uint32(at), Len: size}
 			at += int(size)
-		case chunks > 1, total != unknownLength && total != uint64(value.Len):
+		case chunks > 1, total != tdstype.UnknownLength && total != uint64(value.Len):
 			return cell{}, at, rowChunked // readRow also reports a wrong total
 		default:
 			return value, at, rowFound

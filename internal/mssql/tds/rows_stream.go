@@ -1,10 +1,10 @@
 package tds
 
 import (
-	"fmt"
 	"math"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/netio"
 )
 
@@ -43,59 +43,59 @@ func appendNull(dst *frame.Column) {
 	}
 }
 
-func (r *Reader) readValue(c *codec, dst *frame.Column) error {
+func (r *Reader) readValue(c *tdstype.Codec, dst *frame.Column) error {
 	size, null := r.readLength(c)
 	switch {
 	case r.err != nil:
 	case null:
 		appendNull(dst)
-	case c.layout == layoutChunks:
+	case c.Layout == tdstype.LayoutChunks:
 		r.readChunks(c, dst, size)
 	case !r.admit(size, size):
 	case dst == nil:
 		r.discard(int(size))
-	case size == 0 && c.sql.family == familyVector: // whose cell would pass for a NULL's
-		r.failf("a vector is empty")
-	case c.layout > layoutByte && c.layout != layoutVariant && c.sql.family != familyVector:
+	case c.InPieces():
 		text := r.beginText(c, dst)
 		r.readText(&text, int(size), int(size))
 		r.endText(&text, dst)
+	case size == 0: // whose cell would pass for a NULL's
+		r.failf("a value of a type that has no empty one is empty")
 	case r.need(int(size)):
 		buf := r.buf[r.pos : r.pos+int(size)+netio.Slack]
 		r.pos += int(size)
 		cells := r.cells(1)
 		cells[0] = cell{Len: uint32(size)}
-		r.err = r.decode(c, dst, buf, cells)
+		r.err = c.Decode(dst, buf, cells, &r.scratch.base)
 	}
 	return r.err
 }
 
 // readLength reads what comes before a value.
-func (r *Reader) readLength(c *codec) (size uint64, null bool) {
-	switch c.layout {
-	case layoutFixed:
-		return uint64(c.size), c.size == 0
-	case layoutByte:
+func (r *Reader) readLength(c *tdstype.Codec) (size uint64, null bool) {
+	switch c.Layout {
+	case tdstype.LayoutFixed:
+		return uint64(c.Size), c.Size == 0
+	case tdstype.LayoutByte:
 		size = uint64(r.uint8())
 		return size, size == 0
-	case layoutShort:
+	case tdstype.LayoutShort:
 		size = uint64(r.uint16())
-		return size, size == nullShort
-	case layoutVariant:
+		return size, size == tdstype.NullShort
+	case tdstype.LayoutVariant:
 		size = uint64(r.length(math.MaxUint16, "a sql_variant"))
 		return size, size == 0
-	case layoutChunks:
+	case tdstype.LayoutChunks:
 		size = r.uint64()
-		return size, size == nullChunks
-	case layoutPointer:
+		return size, size == tdstype.NullChunks
+	case tdstype.LayoutPointer:
 		pointer := int(r.uint8())
 		if pointer == 0 {
 			return 0, true
 		}
-		r.discard(pointer + timestampSize)
+		r.discard(pointer + tdstype.TimestampSize)
 	}
 	size = uint64(r.uint32())
-	return size, size == nullLong
+	return size, size == tdstype.NullLong
 }
 
 // admit checks the limits for a value that reaches total bytes by growing by more.
@@ -110,8 +110,8 @@ func (r *Reader) admit(total, more uint64) bool {
 	return r.err == nil
 }
 
-func (r *Reader) readChunks(c *codec, dst *frame.Column, claimed uint64) {
-	known := claimed != unknownLength
+func (r *Reader) readChunks(c *tdstype.Codec, dst *frame.Column, claimed uint64) {
+	known := claimed != tdstype.UnknownLength
 	if known && !r.admit(claimed, claimed) {
 		return
 	}
@@ -143,16 +143,16 @@ func (r *Reader) readChunks(c *codec, dst *frame.Column, claimed uint64) {
 
 // A partialText is a value of text or binary being added to the end of a column's data.
 type partialText struct {
-	charset *charset
-	data    []byte
-	start   int   // of the value in data
-	taken   int64 // bytes of it on the wire so far
+	values tdstype.Codec
+	data   []byte
+	start  int   // of the value in data
+	taken  int64 // bytes of it on the wire so far
 }
 
-func (r *Reader) beginText(c *codec, dst *frame.Column) partialText {
+func (r *Reader) beginText(c *tdstype.Codec, dst *frame.Column) partialText {
 	_, data := dst.Buffers()
 	r.scratch.carry = r.scratch.carry[:0]
-	return partialText{charset: c.charset, data: data, start: len(data)}
+	return partialText{values: *c, data: data, start: len(data)}
 }
 
 // readText reads size bytes of a value that has at most expected bytes to go.
@@ -178,7 +178,7 @@ func (r *Reader) readText(t *partialText, size, expected int) {
 // copied again. Memory follows the bytes received: a claim can only lessen it.
 func (t *partialText) reserve(arrived, expected int) {
 	room := arrived + netio.Slack
-	if t.charset != verbatim {
+	if !t.values.Verbatim() {
 		room += 2 * arrived
 	}
 	if cap(t.data)-len(t.data) >= room {
@@ -196,7 +196,7 @@ func (t *partialText) reserve(arrived, expected int) {
 
 // likely returns how long n more bytes will be once converted, if they are like those so far.
 func (t *partialText) likely(n int) int64 {
-	if t.charset == verbatim || t.taken == 0 {
+	if t.values.Verbatim() || t.taken == 0 {
 		return int64(n)
 	}
 	converted := int64(n) * int64(len(t.data)-t.start) / t.taken
@@ -204,10 +204,7 @@ func (t *partialText) likely(n int) int64 {
 }
 
 func (r *Reader) convertText(t *partialText, piece []byte, last bool) {
-	data, used, err := t.charset.decode(t.data, piece, last)
-	if err == nil {
-		err = checkColumnSize(data)
-	}
+	data, used, err := t.values.DecodePiece(t.data, piece, last)
 	if err != nil {
 		_ = r.fail(err)
 	}
@@ -222,11 +219,4 @@ func (r *Reader) endText(t *partialText, dst *frame.Column) {
 		offsets, _ := dst.Buffers()
 		dst.SetBuffers(append(offsets, int32(len(t.data))), t.data)
 	}
-}
-
-func checkColumnSize(data []byte) error {
-	if int64(len(data)) > math.MaxInt32 {
-		return fmt.Errorf("%w: a frame cannot hold 2 GiB in one column", ErrLimit)
-	}
-	return nil
 }

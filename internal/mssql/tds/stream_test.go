@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 )
 
@@ -197,7 +198,7 @@ func TestTokensSurviveEncoding(t *testing.T) {
 	for _, e := range []EnvChange{
 		{Type: EnvDatabase, New: "new", Old: "old"},
 		{Type: EnvPacketSize, PacketSize: 512},
-		{Type: EnvCollation, Collation: UTF8},
+		{Type: EnvCollation, Collation: tdstype.UTF8},
 		{Type: EnvBegin, Transaction: 1 << 40},
 		{Type: EnvRollback, Transaction: 7},
 		{Type: EnvReset},
@@ -230,7 +231,7 @@ func TestLimitsRefuseWhatIsPastThem(t *testing.T) {
 		f := frameFor(columns)
 		f.Column(0).AppendString(strings.Repeat("x", 100))
 		f.Column(1).AppendString(strings.Repeat("x", 100))
-		for _, mode := range []Mode{Result, Bulk} { // with and without a stated length
+		for _, mode := range []tdstype.Mode{Result, Bulk} { // with and without a stated length
 			row, _ := NewEncoder(columns, mode).AppendRows(nil, f)
 			for limits, refused := range map[Limits]bool{
 				{100, 200, 2}: false, {ValueSize: 99}: true, {RowSize: 199}: true, {Columns: 1}: true,

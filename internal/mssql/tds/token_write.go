@@ -2,7 +2,9 @@ package tds
 
 import (
 	"encoding/binary"
+	"fmt"
 
+	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/utf16le"
 )
 
@@ -32,13 +34,11 @@ func appendCutText(dst []byte, s string, units int) []byte {
 	if dst = utf16le.AppendString(dst, s); len(dst) <= end {
 		return dst
 	}
-	if isHighSurrogate(dst[end-2:]) {
+	if utf16le.IsHigh(dst[end-2:]) {
 		end -= 2
 	}
 	return dst[:end]
 }
-
-func isHighSurrogate(unit []byte) bool { return unit[1]&0xFC == 0xD8 }
 
 // beginSized starts a token whose 16-bit length endSized fills in.
 func beginSized(dst []byte, t Token) (_ []byte, start int) {
@@ -99,4 +99,19 @@ func AppendFedAuthInfo(dst []byte, info FedAuthInfo) []byte {
 	dst = le.AppendUint32(le.AppendUint32(append(dst, fedAuthSTSURL), url), directory)
 	dst = le.AppendUint32(le.AppendUint32(append(dst, fedAuthSPN), spn), directory+url)
 	return utf16le.AppendString(utf16le.AppendString(dst, info.STSURL), info.SPN)
+}
+
+// AppendReturnValue appends a RETURNVALUE token that holds a row of a frame's
+// column. After an error it has appended nothing.
+func AppendReturnValue(dst []byte, v ReturnValue, src *frame.Column, row int) ([]byte, error) {
+	const outputParameter = 1
+	if _, err := v.Codec(true); err != nil {
+		return dst, err
+	}
+	token := AppendShortText(le.AppendUint16(append(dst, byte(TokenReturnValue)), v.Ordinal), v.Name)
+	token, err := v.AppendOutput(v.appendDescription(append(token, outputParameter)), src, row)
+	if err != nil {
+		return dst, fmt.Errorf("output parameter %q (%s): %w", v.Name, v.TypeInfo, err)
+	}
+	return token, nil
 }

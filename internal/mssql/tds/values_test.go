@@ -11,49 +11,50 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 )
 
 // The bytes here are worked out from [MS-TDS], not by this package.
 var knownValues = []struct {
 	declaration string
-	collation   Collation
+	collation   tdstype.Collation
 	wire, text  string
 }{
-	{"bit!", Latin1, "01", "1"},
-	{"tinyint!", Latin1, "FF", "255"},
-	{"smallint!", Latin1, "0080", "-32768"},
-	{"int!", Latin1, "FEFFFFFF", "-2"},
-	{"bigint!", Latin1, "0000000000000080", "-9223372036854775808"},
-	{"real!", Latin1, "0000C03F", "1.5"},
-	{"float!", Latin1, "000000000000F8BF", "-1.5"},
-	{"decimal(9,2)", Latin1, "05 00 31010000", "-3.05"},
-	{"decimal(9,2)", Latin1, "05 00 32000000", "-0.50"},
-	{"decimal(38,0)", Latin1, "11 00 FFFFFFFF3F228A097AC4865AA84C3B4B", "-" + strings.Repeat("9", 38)},
-	{"money!", Latin1, "FFFFFF7F FFFFFFFF", "922337203685477.5807"},
-	{"money", Latin1, "08 00000080 00000000", "-922337203685477.5808"},
-	{"smallmoney!", Latin1, "00000080", "-214748.3648"},
-	{"uniqueidentifier", Latin1, "10 33221100 5544 7766 8899AABBCCDDEEFF", "00112233-4455-6677-8899-AABBCCDDEEFF"},
-	{"date", Latin1, "03 000000", "0001-01-01"},
-	{"time(7)", Latin1, "05 FFBF692AC9", "23:59:59.9999999"},
-	{"datetime2(7)", Latin1, "08 FFBF692AC9 DAB937", "9999-12-31 23:59:59.9999999"},
-	{"datetime!", Latin1, "462EFFFF 01000000", "1753-01-01 00:00:00.003"},
-	{"smalldatetime!", Latin1, "FFFF 9F05", "2079-06-06 23:59:00"},
+	{"bit!", tdstype.Latin1, "01", "1"},
+	{"tinyint!", tdstype.Latin1, "FF", "255"},
+	{"smallint!", tdstype.Latin1, "0080", "-32768"},
+	{"int!", tdstype.Latin1, "FEFFFFFF", "-2"},
+	{"bigint!", tdstype.Latin1, "0000000000000080", "-9223372036854775808"},
+	{"real!", tdstype.Latin1, "0000C03F", "1.5"},
+	{"float!", tdstype.Latin1, "000000000000F8BF", "-1.5"},
+	{"decimal(9,2)", tdstype.Latin1, "05 00 31010000", "-3.05"},
+	{"decimal(9,2)", tdstype.Latin1, "05 00 32000000", "-0.50"},
+	{"decimal(38,0)", tdstype.Latin1, "11 00 FFFFFFFF3F228A097AC4865AA84C3B4B", "-" + strings.Repeat("9", 38)},
+	{"money!", tdstype.Latin1, "FFFFFF7F FFFFFFFF", "922337203685477.5807"},
+	{"money", tdstype.Latin1, "08 00000080 00000000", "-922337203685477.5808"},
+	{"smallmoney!", tdstype.Latin1, "00000080", "-214748.3648"},
+	{"uniqueidentifier", tdstype.Latin1, "10 33221100 5544 7766 8899AABBCCDDEEFF", "00112233-4455-6677-8899-AABBCCDDEEFF"},
+	{"date", tdstype.Latin1, "03 000000", "0001-01-01"},
+	{"time(7)", tdstype.Latin1, "05 FFBF692AC9", "23:59:59.9999999"},
+	{"datetime2(7)", tdstype.Latin1, "08 FFBF692AC9 DAB937", "9999-12-31 23:59:59.9999999"},
+	{"datetime!", tdstype.Latin1, "462EFFFF 01000000", "1753-01-01 00:00:00.003"},
+	{"smalldatetime!", tdstype.Latin1, "FFFF 9F05", "2079-06-06 23:59:00"},
 	// The wire holds 2019-12-31 22:30 and 120 minutes.
-	{"datetimeoffset(0)", Latin1, "08 683C01 8F400B 7800", "2020-01-01 00:30:00 +02:00"},
-	{"varchar(2)", Latin1, "0200 E980", "é€"},
-	{"varchar(1)", Latin1, "0100 81", "\u0081"},
+	{"datetimeoffset(0)", tdstype.Latin1, "08 683C01 8F400B 7800", "2020-01-01 00:30:00 +02:00"},
+	{"varchar(2)", tdstype.Latin1, "0200 E980", "é€"},
+	{"varchar(1)", tdstype.Latin1, "0100 81", "\u0081"},
 	{"varchar(1)", cyrillic, "0100 C6", "Ж"},
 	{"varchar(4)", chinese, "0400 D6D0CEC4", "中文"},
-	{"varchar(2)", Collation{0x04, 0x04, 0xD0, 0, 0}, "0200 A4A4", "中"},
-	{"varchar(2)", Collation{0x12, 0x04, 0xD0, 0, 0}, "0200 C7D1", "한"},
-	{"varchar(1)", Collation{0x09, 0x04, 0xD0, 0, 32}, "0100 9B", "¢"},
-	{"varchar(1)", Collation{0x09, 0x04, 0xD0, 0, 42}, "0100 9B", "ø"},
-	{"varchar(1)", Collation{0x1A, 0x0C, 0xD0, 0, 0}, "0100 E6", "ж"},
-	{"varchar(1)", Collation{0x1A, 0x08, 0xD0, 0, 0}, "0100 E6", "ć"},
-	{"varchar(4)", UTF8, "0400 F09F9880", "😀"},
-	{"nvarchar(2)", Latin1, "0400 3DD800DE", "😀"},
-	{"nvarchar(max)", Latin1, "0000000000000000 00000000", ""},
-	{"udt", Latin1, "0200000000000000 02000000 4142 00000000", "AB"},
+	{"varchar(2)", tdstype.Collation{0x04, 0x04, 0xD0, 0, 0}, "0200 A4A4", "中"},
+	{"varchar(2)", tdstype.Collation{0x12, 0x04, 0xD0, 0, 0}, "0200 C7D1", "한"},
+	{"varchar(1)", tdstype.Collation{0x09, 0x04, 0xD0, 0, 32}, "0100 9B", "¢"},
+	{"varchar(1)", tdstype.Collation{0x09, 0x04, 0xD0, 0, 42}, "0100 9B", "ø"},
+	{"varchar(1)", tdstype.Collation{0x1A, 0x0C, 0xD0, 0, 0}, "0100 E6", "ж"},
+	{"varchar(1)", tdstype.Collation{0x1A, 0x08, 0xD0, 0, 0}, "0100 E6", "ć"},
+	{"varchar(4)", tdstype.UTF8, "0400 F09F9880", "😀"},
+	{"nvarchar(2)", tdstype.Latin1, "0400 3DD800DE", "😀"},
+	{"nvarchar(max)", tdstype.Latin1, "0000000000000000 00000000", ""},
+	{"udt", tdstype.Latin1, "0200000000000000 02000000 4142 00000000", "AB"},
 }
 
 func TestKnownValuesInBothDirections(t *testing.T) {
@@ -125,29 +126,29 @@ func TestImpossibleValuesAreRefusedByColumn(t *testing.T) {
 
 func TestTextUnderAnUnknownCollationMustBeASCII(t *testing.T) {
 	columns := columnsOf("varchar(9)")
-	columns[0].Collation = Collation{0x39, 0x04, 0, 0, 0}
+	columns[0].Collation = tdstype.Collation{0x39, 0x04, 0, 0, 0}
 	if got, err := decodePayload(resultOf(columns, unhex("D1 0100 41"))); err != nil || texts(got.frames[0])[0][0] != "A" {
 		t.Errorf("ASCII: %v", err)
 	}
-	if _, err := decodePayload(resultOf(columns, unhex("D1 0100 E9"))); !errors.Is(err, errUnknownCollation) {
+	if _, err := decodePayload(resultOf(columns, unhex("D1 0100 E9"))); !says(err, "no known code page") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestCharactersSurviveChunksCutAtEveryByte(t *testing.T) {
 	for _, v := range []struct {
-		TypeInfo
+		tdstype.TypeInfo
 		wire, text string
 	}{
-		{typeOf("nvarchar(max)", Latin1), "3DD800DE", "😀"},
-		{typeOf("xml", Latin1), "4100 3DD8 3DD800DE 00DE 3DD8", "A\uFFFD😀\uFFFD\uFFFD"},
+		{typeOf("nvarchar(max)", tdstype.Latin1), "3DD800DE", "😀"},
+		{typeOf("xml", tdstype.Latin1), "4100 3DD8 3DD800DE 00DE 3DD8", "A\uFFFD😀\uFFFD\uFFFD"},
 		{typeOf("varchar(max)", chinese), "41 D6D0 CEC4 42", "A中文B"},
 		{typeOf("varchar(max)", japan), "955C 955C B6", "表表ｶ"}, // 5C is also a backslash
-		{typeOf("varchar(max)", UTF8), "F09F9880", "😀"},
+		{typeOf("varchar(max)", tdstype.UTF8), "F09F9880", "😀"},
 	} {
 		value := unhex(v.wire)
 		for cuts := range 1 << (len(value) - 1) {
-			row, start := le.AppendUint64([]byte{byte(TokenRow)}, unknownLength), 0
+			row, start := le.AppendUint64([]byte{byte(TokenRow)}, tdstype.UnknownLength), 0
 			for end := 1; end <= len(value); end++ {
 				if end == len(value) || cuts>>(end-1)&1 != 0 {
 					row, start = append(le.AppendUint32(row, uint32(end-start)), value[start:end]...), end
@@ -163,7 +164,7 @@ func TestCharactersSurviveChunksCutAtEveryByte(t *testing.T) {
 }
 
 // stored returns the text of a parameter's value, read back as a server reads it.
-func stored(t *testing.T, ti TypeInfo, value []byte) string {
+func stored(t *testing.T, ti tdstype.TypeInfo, value []byte) string {
 	t.Helper()
 	var call Call
 	if err := opened(t, PacketRPC, append(ti.Append(unhex("FFFF 0A00 0000 00 00")), value...)).ReadCall(&call); err != nil {
@@ -258,7 +259,7 @@ func TestAFloatBecomesTheDecimalItStandsFor(t *testing.T) {
 	}
 	for _, declaration := range []string{"float", "real", "decimal(9,2)"} {
 		for _, v := range []float64{math.NaN(), math.Inf(-1)} {
-			if _, err := typeOf(declaration, Latin1).AppendFloat(nil, v); err != errNotFinite {
+			if _, err := typeOf(declaration, tdstype.Latin1).AppendFloat(nil, v); !says(err, "NaN or infinite") {
 				t.Errorf("%v as %s: %v", v, declaration, err)
 			}
 		}
@@ -275,7 +276,7 @@ func TestATimeKeepsItsWallClockOrItsInstant(t *testing.T) {
 		"time(0)":           "00:30:00",
 		"nvarchar(30)":      "2020-01-01 00:30:00 +02:00",
 	} {
-		ti := typeOf(declaration, Latin1)
+		ti := typeOf(declaration, tdstype.Latin1)
 		if value, err := ti.AppendTime(nil, v); err != nil || stored(t, ti, value) != want {
 			t.Errorf("%s: got % X, %v", declaration, value, err)
 		}
@@ -302,7 +303,7 @@ func TestAValueErrorNamesItsColumnAndKeepsTheRowsBefore(t *testing.T) {
 		}
 	}
 	rows, err := NewEncoder(columns, Result).AppendRows(nil, f)
-	if e, ok := errors.AsType[*ValueError](err); !ok || e.Row != 400 || e.Error() != `column "cb" (int): `+errNull.Error() {
+	if e, ok := errors.AsType[*ValueError](err); !ok || e.Row != 400 || e.Error() != `column "cb" (int): the value is NULL, and the column is NOT NULL` {
 		t.Errorf("got %v", err)
 	}
 	if got, err := decodePayload(resultOf(columns, rows)); err != nil || got.frames[0].Len() != 400 {
@@ -313,7 +314,7 @@ func TestAValueErrorNamesItsColumnAndKeepsTheRowsBefore(t *testing.T) {
 func TestLongTextGoesWholeInChunksInsidePackets(t *testing.T) {
 	long := strings.Repeat("long Ж ", 10_000)
 	f := stringFrame(long, long[:800], long)
-	columns, _ := ColumnsFor(f.Fields(), Latin1)
+	columns, _ := ColumnsFor(f.Fields(), tdstype.Latin1)
 	for _, size := range []int{512, 513, 4096} {
 		payload := payloadOf(encodeResult(t, columns, f, size))
 		if got, err := decodePayload(payload); err != nil || !reflect.DeepEqual(texts(got.frames[0]), texts(f)) {
@@ -350,13 +351,13 @@ func TestTypeForHoldsEveryValueOfAField(t *testing.T) {
 		"datetimeoffset(7)": {{Kind: frame.Timestamp, Scale: 9}},
 	} {
 		for _, ft := range types {
-			if got, err := TypeFor(ft, UTF8); err != nil || got.String() != want {
+			if got, err := tdstype.TypeFor(ft, tdstype.UTF8); err != nil || got.String() != want {
 				t.Errorf("%+v: got %s, %v; want %s", ft, got, err, want)
 			}
 		}
 	}
 	for _, c := range columnsOf(everyType...) {
-		if got, err := TypeFor(c.FrameType(), Latin1); c.Type != TypeUDT && (err != nil || got != c.TypeInfo) {
+		if got, err := tdstype.TypeFor(c.FrameType(), tdstype.Latin1); c.Type != tdstype.TypeUDT && (err != nil || got != c.TypeInfo) {
 			t.Errorf("%s comes back from a frame as %s, %v", c.TypeInfo, got, err)
 		}
 	}
@@ -369,7 +370,7 @@ func TestParseType(t *testing.T) {
 		"char(max)": "", "nvarchar(4001)": "", "int(4)": "", "decimal(2,3)": "", "time(8)": "", "varchar(1": "",
 		"varchar(1,2)": "", "null": "", "int; DROP TABLE t": "", "": "",
 	} {
-		if got, err := ParseType(in, Latin1); (err != nil) != (want == "") || err == nil && got.String() != want {
+		if got, err := tdstype.ParseType(in, tdstype.Latin1); (err != nil) != (want == "") || err == nil && got.String() != want {
 			t.Errorf("%q: got %s, %v; want %q", in, got, err, want)
 		}
 	}

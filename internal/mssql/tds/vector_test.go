@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 )
 
@@ -49,7 +50,7 @@ func TestVectorIsAJSONArray(t *testing.T) {
 		}
 	}
 
-	columns := []Column{{Name: "v", Flags: FlagNullable, TypeInfo: typeOf("vector(3)", Latin1).ForBulk()}}
+	columns := []Column{{Name: "v", Flags: FlagNullable, TypeInfo: typeOf("vector(3)", tdstype.Latin1).ForBulk()}}
 	if got := AppendBulkMetadata(nil, columns, "t"); !bytes.Equal(got, vectorMetadata) || columns[0].String() != "vector(3)" {
 		t.Errorf("%s is described as % X", columns[0], got)
 	}
@@ -66,7 +67,7 @@ func TestVectorKeepsEveryBitAndAllocatesNothing(t *testing.T) {
 	columns, random := columnsOf("vector(1998)"), rand.New(rand.NewPCG(1, 2))
 	var rows []byte
 	for range 20 {
-		rows = appendVectorHeader(le.AppendUint16(append(rows, 0xD1), MaxShortSize), MaxShortSize)
+		rows = append(rows, unhex("D1 401F A9 01 CE07 00 000000")...)
 		for range dimensions {
 			rows = le.AppendUint32(rows, random.Uint32N(math.Float32bits(math.MaxFloat32))|random.Uint32()<<31)
 		}
@@ -80,10 +81,11 @@ func TestVectorKeepsEveryBitAndAllocatesNothing(t *testing.T) {
 	if err != nil || !bytes.Equal(again, rows) {
 		t.Errorf("the vectors came back changed: %v", err)
 	}
-	cells := []cell{{Start: 3, Len: MaxShortSize}}
+	codec, _ := columns[0].Codec(true)
+	cells := []cell{{Start: 3, Len: tdstype.MaxShortSize}}
 	if n := testenv.Allocs(3, func() {
 		f.Truncate(1)
-		_ = decodeVectors(f.Column(0), rows, cells)
+		_ = codec.Decode(f.Column(0), rows, cells, nil)
 		_, _ = encoder.AppendRows(again[:0], f)
 	}); n != 0 {
 		t.Errorf("%v allocations", n)
@@ -111,7 +113,7 @@ func TestWhatIsNoVectorIsRefused(t *testing.T) {
 			t.Errorf("an empty value: got %v", err)
 		}
 	}
-	if got, _ := TypeFor(typeOf("vector(3)", Latin1).FrameType(), Latin1); got.String() != "nvarchar(max)" {
+	if got, _ := tdstype.TypeFor(typeOf("vector(3)", tdstype.Latin1).FrameType(), tdstype.Latin1); got.String() != "nvarchar(max)" {
 		t.Errorf("a server would send a vector, which its client may not know, as %s", got)
 	}
 }

@@ -37,9 +37,6 @@ func NewWriter(dst io.Writer, packetSize int) *Writer {
 	return w
 }
 
-// SetDestination changes where further packets go, as when TLS starts or stops.
-func (w *Writer) SetDestination(dst io.Writer) { w.dst = dst }
-
 // SetPacketSize sets the size of the packets of later messages, brought into the
 // range that the protocol allows.
 func (w *Writer) SetPacketSize(n int) { w.size = min(max(n, MinPacketSize), MaxPacketSize) }

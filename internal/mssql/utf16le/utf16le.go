@@ -49,7 +49,7 @@ func AppendUTF8(dst, src []byte) []byte {
 func appendUTF8Pieces(dst, src []byte) []byte {
 	for len(src) >= 2 {
 		n := min(len(src)&^1, piece)
-		if n == piece && isHigh(uint32(src[n-1])<<8) {
+		if n == piece && IsHigh(src[n-2:]) {
 			n -= 2
 		}
 		dst = slices.Grow(dst, roomForUTF8(n)+(len(src)-n)/2)
@@ -60,6 +60,9 @@ func appendUTF8Pieces(dst, src []byte) []byte {
 	}
 	return dst
 }
+
+// IsHigh reports whether text starts with the first half of a surrogate pair.
+func IsHigh(text []byte) bool { return text[1]&0xFC == 0xD8 }
 
 // A Span is where one string lies in a buffer, in bytes.
 type Span struct{ Start, Len uint32 }
@@ -124,13 +127,8 @@ func appendUTF16Pieces[T text](dst []byte, src T) []byte {
 	return dst
 }
 
-// Len returns how many code units, of two bytes each, [AppendString] appends for s.
-func Len(s string) int { return countUnits(s) }
-
-// LenBytes is [Len] for a byte slice.
-func LenBytes(b []byte) int { return countUnits(b) }
-
-func countUnits[T text](src T) int {
+// Len returns how many code units, of two bytes each, [AppendString] appends for src.
+func Len(src string) int {
 	units := asciiPrefix(src)
 	if src = src[units:]; len(src) == 0 {
 		return units

@@ -54,8 +54,8 @@ func checkToUTF16(t testing.TB, src []byte) {
 	if got := AppendString(nil, string(src)); !bytes.Equal(got, want) {
 		t.Fatalf("AppendString(% .400x)\n got % .400x\nwant % .400x", src, got, want)
 	}
-	if a, b := Len(string(src)), LenBytes(src); a != len(want)/2 || b != a {
-		t.Fatalf("% .400x: Len = %d, LenBytes = %d, want %d", src, a, b, len(want)/2)
+	if n := Len(string(src)); n != len(want)/2 {
+		t.Fatalf("% .400x: Len = %d, want %d", src, n, len(want)/2)
 	}
 	dst := make([]byte, roomForUTF16(len(src)))
 	if got := dst[:portableToUTF16(dst, src)]; !bytes.Equal(got, want) {
@@ -256,7 +256,6 @@ func TestNothingIsAllocatedWhenThereIsRoom(t *testing.T) {
 		AppendUTF16(dst, narrow)
 		AppendString(dst, s)
 		Len(s)
-		LenBytes(narrow)
 	})
 	if allocs != 0 {
 		t.Errorf("%v allocations", allocs)

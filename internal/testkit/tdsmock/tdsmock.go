@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/testkit/logintest"
 )
 
@@ -113,7 +114,7 @@ func login(conn net.Conn, config *tls.Config) (*Session, error) {
 	s.out.Coalesce = true
 	size := int(client.Login.PacketSize)
 	s.Reply(
-		Env(tds.EnvChange{Type: tds.EnvCollation, Collation: tds.Latin1}),
+		Env(tds.EnvChange{Type: tds.EnvCollation, Collation: tdstype.Latin1}),
 		tds.AppendLoginAck(nil, tds.LoginAck{Interface: 1, TDSVersion: 0x74000004, Program: "tdsmock", Version: [4]byte{16}}),
 		Env(tds.EnvChange{Type: tds.EnvPacketSize, PacketSize: size}),
 		logintest.TokenAck(client),

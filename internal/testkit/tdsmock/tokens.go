@@ -6,6 +6,7 @@ import (
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
 	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 )
 
 // The functions here build tokens from a test's constants, and panic on a mistake in those.
@@ -59,7 +60,7 @@ func Columns(declarations ...string) Table {
 	t := make(Table, len(declarations))
 	for i, declaration := range declarations {
 		at := strings.LastIndexByte(declaration, ' ')
-		t[i] = tds.Column{Name: declaration[:at], Flags: tds.FlagNullable, TypeInfo: must(tds.ParseType(declaration[at:], tds.Latin1))}
+		t[i] = tds.Column{Name: declaration[:at], Flags: tds.FlagNullable, TypeInfo: must(tdstype.ParseType(declaration[at:], tdstype.Latin1))}
 	}
 	return t
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/netio"
 	"github.com/millrace/millrace/mssql/internal/msauth"
 	"github.com/millrace/millrace/mssql/msdsn"
@@ -61,7 +62,7 @@ type Session struct {
 
 	Limits        msdsn.Limits // with the defaults filled in
 	PacketSize    int
-	Collation     tds.Collation
+	Collation     tdstype.Collation
 	Database      string
 	ServerVersion [4]byte   // major, minor, and the build's high and low bytes
 	ConnectionID  [16]byte  // as the server's traces show it

@@ -16,6 +16,7 @@ import (
 
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/testkit/logintest"
 	"github.com/millrace/millrace/mssql/msdsn"
 )
@@ -83,7 +84,7 @@ func replying(t *testing.T, tokens ...[]byte) *logintest.Server {
 func TestLoginCarriesTheSettings(t *testing.T) {
 	server := replying(t,
 		tds.AppendEnvChange(nil, tds.EnvChange{Type: tds.EnvDatabase, New: "shop"}),
-		tds.AppendEnvChange(nil, tds.EnvChange{Type: tds.EnvCollation, Collation: tds.Latin1}),
+		tds.AppendEnvChange(nil, tds.EnvChange{Type: tds.EnvCollation, Collation: tdstype.Latin1}),
 		tds.AppendEnvChange(nil, tds.EnvChange{Type: tds.EnvPacketSize, PacketSize: 16383}),
 		logintest.Acceptance())
 	session := mustConnect(t, "database=Shop;app name=till 🛒;wsid=desk;packet size=32767;applicationintent=ReadOnly;change password=new", reaching(server))
@@ -100,7 +101,7 @@ func TestLoginCarriesTheSettings(t *testing.T) {
 	if !bytes.HasPrefix(client.Prelogin.TraceID, session.ConnectionID[:]) {
 		t.Errorf("trace id %x does not start with the connection id %x", client.Prelogin.TraceID, session.ConnectionID)
 	}
-	if session.Database != "shop" || session.Collation != tds.Latin1 || session.PacketSize != 16383 || session.ServerVersion != [4]byte{16} {
+	if session.Database != "shop" || session.Collation != tdstype.Latin1 || session.PacketSize != 16383 || session.ServerVersion != [4]byte{16} {
 		t.Errorf("session %+v", session)
 	}
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 )
 
@@ -44,7 +45,7 @@ func encodeTDS(frames frame.Stream, packetSize int) ([]byte, error) {
 	for f, err := range frames {
 		if err == nil && encoder == nil {
 			var columns []tds.Column
-			columns, err = tds.ColumnsFor(f.Fields(), tds.Latin1)
+			columns, err = tds.ColumnsFor(f.Fields(), tdstype.Latin1)
 			w.Buf, encoder = tds.AppendMetadata(w.Buf, columns), tds.NewEncoder(columns, tds.Result)
 		}
 		if err == nil {

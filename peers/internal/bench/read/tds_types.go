@@ -14,7 +14,7 @@ import (
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
-	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/mssql/tdstype"
 )
 
 // typeShapes are calls of a procedure that takes a value of one type, and returns
@@ -133,7 +133,7 @@ func typeShape[T any](declaration string, value T, sum func(T) uint64) shape {
 // repeated yields a column of the declared type that holds value in every row.
 func repeated(declaration string, value any, rows int) frame.Stream {
 	return func(yield func(*frame.Frame, error) bool) {
-		t, err := tds.ParseType(declaration, tds.Latin1)
+		t, err := tdstype.ParseType(declaration, tdstype.Latin1)
 		if err != nil {
 			yield(nil, err)
 			return

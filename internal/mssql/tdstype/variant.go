@@ -1,4 +1,4 @@
-package tds
+package tdstype
 
 import (
 	"bytes"
@@ -12,11 +12,10 @@ import (
 // parameters, those parameters, and the value without a length.
 
 // decodeVariants decodes together the neighbours that have the same base type.
-func (r *Reader) decodeVariants(dst *frame.Column, buf []byte, cells []cell) error {
+func decodeVariants(dst *frame.Column, buf []byte, cells []Cell, base *frame.Column) error {
 	if _, data := dst.Buffers(); len(data) > maxVariantColumn {
-		return pastLimit("a sql_variant column", maxVariantColumn, "bytes in one frame")
+		return &LimitError{"a sql_variant column", maxVariantColumn, "bytes in one frame"}
 	}
-	base := &r.scratch.base
 	for len(cells) > 0 {
 		first := cells[0]
 		if first.Len == 0 {
@@ -24,15 +23,14 @@ func (r *Reader) decodeVariants(dst *frame.Column, buf []byte, cells []cell) err
 			cells = cells[1:]
 			continue
 		}
-		b := body{rest: buf[first.Start:][:first.Len]}
-		t, ok := readVariantType(&b)
-		c, err := t.codec(true)
-		if !ok || err != nil || len(b.rest) == 0 && c.layout != layoutShort {
+		t, size, ok := readVariantType(buf[first.Start:][:first.Len])
+		c, err := t.Codec(true)
+		if !ok || err != nil || size == first.Len && c.Layout != LayoutShort {
 			return invalid(buf, first)
 		}
-		n := stripPrefix(buf, cells, first.Len-uint32(len(b.rest)))
+		n := stripPrefix(buf, cells, size)
 		base.SetField(frame.Field{Type: t.FrameType()})
-		if err := r.decode(&c, base, buf, cells[:n]); err != nil {
+		if err := c.Decode(base, buf, cells[:n], nil); err != nil {
 			return err
 		}
 		for i := range n {
@@ -45,42 +43,47 @@ func (r *Reader) decodeVariants(dst *frame.Column, buf []byte, cells []cell) err
 
 // stripPrefix takes size bytes off the first cell, and off those next to it that
 // start with the same bytes and have more. It returns how many cells that is.
-func stripPrefix(buf []byte, cells []cell, size uint32) int {
+func stripPrefix(buf []byte, cells []Cell, size uint32) int {
 	prefix := buf[cells[0].Start:][:size]
 	for i, at := range cells {
 		if i > 0 && (at.Len <= size || !bytes.Equal(buf[at.Start:][:size], prefix)) {
 			return i
 		}
-		cells[i] = cell{Start: at.Start + size, Len: at.Len - size}
+		cells[i] = Cell{Start: at.Start + size, Len: at.Len - size}
 	}
 	return len(cells)
 }
 
 const maxVariantColumn = 1 << 30
 
-func readVariantType(b *body) (t TypeInfo, ok bool) {
-	t.Type = Type(b.uint8())
-	parameters := body{rest: b.shortBytes()}
-	s := lookup(t.Type, 0)
-	switch {
-	case s == nil || s.family == familyNull || s.family == familyVector || s.layout > layoutShort:
-		return t, false
-	case s.hasScale():
-		t.Scale = parameters.uint8()
-	case s.family == familyDecimal:
-		t.Precision, t.Scale = parameters.uint8(), parameters.uint8()
-	case s.layout == layoutShort:
-		if s.hasCollation() {
-			t.Collation = Collation(parameters.take(len(t.Collation)))
-		}
-		t.Size = min(int(parameters.uint16()), MaxShortSize)
+// readVariantType returns the base type of a value, and how many bytes describe it.
+func readVariantType(value []byte) (t TypeInfo, size uint32, ok bool) {
+	if len(value) < 2 || len(value) < 2+int(value[1]) {
+		return t, 0, false
 	}
-	return t, !b.short && !parameters.short
+	var parameters [len(Collation{}) + 2]byte
+	copy(parameters[:], value[2:][:value[1]])
+	t.Type = Type(value[0])
+	var needed byte
+	switch s := lookup(t.Type, 0); {
+	case s == nil || s.family == familyNull || s.family == familyVector || s.layout > LayoutShort:
+		return t, 0, false
+	case s.hasScale():
+		t.Scale, needed = parameters[0], 1
+	case s.family == familyDecimal:
+		t.Precision, t.Scale, needed = parameters[0], parameters[1], 2
+	case s.layout == LayoutShort:
+		if s.hasCollation() {
+			needed = byte(copy(t.Collation[:], parameters[:]))
+		}
+		t.Size, needed = min(int(le.Uint16(parameters[needed:])), MaxShortSize), needed+2
+	}
+	return t, 2 + uint32(value[1]), value[1] >= needed
 }
 
 // appendVariant appends a row of src, which is not NULL, as a sql_variant. The
 // value of a Variant column is taken out into base.
-func (c *codec) appendVariant(dst []byte, collation Collation, src *frame.Column, row int, base *frame.Column) ([]byte, error) {
+func (c *Codec) appendVariant(dst []byte, collation Collation, src *frame.Column, row int, base *frame.Column) ([]byte, error) {
 	if src.Kind == frame.Variant {
 		src.Variant(base, row)
 		src, row = base, 0
@@ -95,7 +98,7 @@ func (c *codec) appendVariant(dst []byte, collation Collation, src *frame.Column
 		return dst, err
 	}
 	s := t.mustResolve()
-	if s.layout > layoutShort {
+	if s.layout > LayoutShort {
 		return dst, errors.New("a sql_variant cannot hold a value of type " + s.name)
 	}
 	if t.Type = cmp.Or(s.fixed, s.code); t.Size == SizeMax {
@@ -103,10 +106,10 @@ func (c *codec) appendVariant(dst []byte, collation Collation, src *frame.Column
 	}
 	start := len(dst) + 4
 	dst = t.appendVariantType(append(dst, 0, 0, 0, 0), s)
-	value, _ := t.codec(true)
-	value.layout, value.exact = layoutFixed, c.exact
+	value, _ := t.Codec(true)
+	value.Layout, value.exact = LayoutFixed, c.exact
 	if s.family == familyDecimal {
-		value.size = longestDecimal // Babelfish reads all 17 bytes, whatever the precision
+		value.Size = longestDecimal // Babelfish reads all 17 bytes, whatever the precision
 	}
 	if dst, err = value.appendOne(dst, src, row); err != nil {
 		return dst, err
@@ -124,7 +127,7 @@ func (t *TypeInfo) appendVariantType(dst []byte, s *sqlType) []byte {
 		return append(dst, 2, t.Precision, t.Scale)
 	case s.hasCollation():
 		return le.AppendUint16(append(append(dst, 7), t.Collation[:]...), uint16(t.Size))
-	case s.layout == layoutShort:
+	case s.layout == LayoutShort:
 		return le.AppendUint16(append(dst, 2), uint16(t.Size))
 	}
 	return append(dst, 0)

@@ -1,11 +1,13 @@
-package tds
+package tdstype
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/mssql/utf16le"
 )
 
 const (
@@ -46,7 +48,7 @@ func (t *TypeInfo) resolve() (*sqlType, error) {
 		return nil, fmt.Errorf("a time cannot have scale %d", t.Scale)
 	case t.Type == TypeVector && t.Scale != vectorOfFloat32:
 		return nil, fmt.Errorf("a vector cannot have elements of type %d", t.Scale)
-	case s.layout == layoutShort && (t.Size < SizeMax || t.Size >= nullShort), t.Type == TypeVector && !isVectorSize(t.Size):
+	case s.layout == LayoutShort && (t.Size < SizeMax || t.Size >= NullShort), t.Type == TypeVector && !isVectorSize(t.Size):
 		return nil, fmt.Errorf("%s cannot be %d bytes long", s.name, t.Size)
 	}
 	return s, nil
@@ -57,61 +59,67 @@ func (t *TypeInfo) resolve() (*sqlType, error) {
 func (t *TypeInfo) mustResolve() *sqlType {
 	s, err := t.resolve()
 	if err != nil {
-		panic("tds: " + err.Error())
+		panic("tdstype: " + err.Error())
 	}
 	return s
 }
 
-// readTypeInfo reads a TYPE_INFO, as it stands in metadata or else in a request's parameters.
-func (r *Reader) readTypeInfo(inRows bool) (TypeInfo, codec) {
-	t := TypeInfo{Type: Type(r.uint8())}
-	if first := firstWithCode[t.Type]; first != 0 {
-		r.readTypeParameters(&t, &sqlTypes[first-1], inRows)
-	}
-	c, err := t.codec(inRows)
-	if err != nil {
-		r.failf("%v", err)
-	}
-	return t, c
+// A Source gives the fields of a TYPE_INFO. After a failure it gives zeros.
+type Source interface {
+	Uint8() byte
+	Uint16() uint16
+	Name() string // a B_VARCHAR
+	Discard(n int)
 }
 
-func (r *Reader) readTypeParameters(t *TypeInfo, s *sqlType, inRows bool) {
+// Read reads a TYPE_INFO, as it stands in metadata or else in a request's
+// parameters. [TypeInfo.Codec] says whether it is valid.
+func Read(r Source, inRows bool) (t TypeInfo) {
+	t.Type = Type(r.Uint8())
+	first := firstWithCode[t.Type]
+	if first == 0 {
+		return t
+	}
+	s := &sqlTypes[first-1]
 	switch {
 	case t.Type == s.fixed, t.Type == TypeDate:
 		t.Size = s.size
 	case s.hasScale():
-		t.Scale = r.uint8()
+		t.Scale = r.Uint8()
 	case s.family == familyDecimal:
-		t.Size, t.Precision, t.Scale = int(r.uint8()), r.uint8(), r.uint8()
-	case s.layout == layoutByte:
-		t.Size = int(r.uint8())
+		t.Size, t.Precision, t.Scale = int(r.Uint8()), r.Uint8(), r.Uint8()
+	case s.layout == LayoutByte:
+		t.Size = int(r.Uint8())
 	case t.Type == TypeVector:
-		t.Size, t.Scale = r.shortSize(), r.uint8()
-	case s.layout == layoutShort:
-		t.Size = r.shortSize()
-	case s.layout == layoutPointer, s.layout == layoutVariant:
-		t.Size = int(r.uint32() &^ (1 << 31))
-	case t.Type == TypeXML && r.uint8() != 0:
-		r.skipShortText() // the database, owner and name of a schema collection
-		r.skipShortText()
-		r.skipLongText()
+		t.Size, t.Scale = readShortSize(r), r.Uint8()
+	case s.layout == LayoutShort:
+		t.Size = readShortSize(r)
+	case s.layout == LayoutPointer, s.layout == LayoutVariant:
+		t.Size = int(r.Uint16()) | int(r.Uint16()&^(1<<15))<<16
+	case t.Type == TypeXML && r.Uint8() != 0:
+		r.Discard(2 * int(r.Uint8())) // the database, owner and name of a schema collection
+		r.Discard(2 * int(r.Uint8()))
+		r.Discard(2 * int(r.Uint16()))
 	case t.Type == TypeUDT:
 		if t.Size = SizeMax; inRows {
-			t.Size = r.shortSize()
+			t.Size = readShortSize(r)
 		}
-		r.skipShortText() // its database and schema
-		r.skipShortText()
-		if t.UDT = r.shortName(); inRows {
-			r.skipLongText() // its assembly
+		r.Discard(2 * int(r.Uint8())) // its database and schema
+		r.Discard(2 * int(r.Uint8()))
+		if t.UDT = r.Name(); inRows {
+			r.Discard(2 * int(r.Uint16())) // its assembly
 		}
 	}
 	if s.hasCollation() {
-		copy(t.Collation[:], r.take(len(t.Collation)))
+		le.PutUint16(t.Collation[:], r.Uint16())
+		le.PutUint16(t.Collation[2:], r.Uint16())
+		t.Collation[4] = r.Uint8()
 	}
+	return t
 }
 
-func (r *Reader) shortSize() int {
-	if size := r.uint16(); size != nullShort {
+func readShortSize(r Source) int {
+	if size := r.Uint16(); size != NullShort {
 		return int(size)
 	}
 	return SizeMax
@@ -119,6 +127,9 @@ func (r *Reader) shortSize() int {
 
 // Append appends t as the TYPE_INFO of a parameter.
 func (t TypeInfo) Append(dst []byte) []byte { return t.append(dst, false) }
+
+// AppendInRows appends t as the TYPE_INFO of a column.
+func (t *TypeInfo) AppendInRows(dst []byte) []byte { return t.append(dst, true) }
 
 func (t *TypeInfo) append(dst []byte, inRows bool) []byte {
 	s := t.mustResolve()
@@ -129,28 +140,33 @@ func (t *TypeInfo) append(dst []byte, inRows bool) []byte {
 		dst = append(dst, t.Scale)
 	case s.family == familyDecimal:
 		dst = append(dst, byte(max(t.Size, decimalSize(t.Precision))), t.Precision, t.Scale)
-	case s.layout == layoutByte:
+	case s.layout == LayoutByte:
 		dst = append(dst, byte(s.size))
 	case t.Type == TypeVector:
 		dst = append(le.AppendUint16(dst, uint16(t.Size)), t.Scale)
-	case s.layout == layoutShort:
+	case s.layout == LayoutShort:
 		dst = le.AppendUint16(dst, uint16(t.Size))
-	case s.layout == layoutPointer:
+	case s.layout == LayoutPointer:
 		dst = le.AppendUint32(dst, 1<<31-uint32(s.unit()))
-	case s.layout == layoutVariant:
+	case s.layout == LayoutVariant:
 		dst = le.AppendUint32(dst, maxVariantSize)
 	case t.Type == TypeXML:
 		dst = append(dst, 0)
 	case t.Type == TypeUDT && inRows:
 		dst = append(le.AppendUint16(dst, uint16(t.Size)), 0, 0)
-		dst = append(AppendShortText(dst, t.UDT), 0, 0)
+		dst = append(appendName(dst, t.UDT), 0, 0)
 	case t.Type == TypeUDT:
-		dst = AppendShortText(append(dst, 0, 0), t.UDT)
+		dst = appendName(append(dst, 0, 0), t.UDT)
 	}
 	if s.hasCollation() {
 		dst = append(dst, t.Collation[:]...)
 	}
 	return dst
+}
+
+// appendName appends a B_VARCHAR. The name is a constant, or was read from one.
+func appendName(dst []byte, name string) []byte {
+	return utf16le.AppendString(append(dst, byte(utf16le.Len(name))), name)
 }
 
 // AppendSQL appends t as T-SQL declares it, such as nvarchar(4000).
@@ -173,9 +189,9 @@ func (t TypeInfo) AppendSQL(dst []byte) []byte {
 		dst = append(dst, '(', '0'+t.Scale)
 	case t.Type == TypeVector:
 		dst = strconv.AppendInt(append(dst, '('), int64(vectorDimensions(t.Size)), 10)
-	case s.layout == layoutShort && t.Size == SizeMax:
+	case s.layout == LayoutShort && t.Size == SizeMax:
 		dst = append(dst, "(max"...)
-	case s.layout == layoutShort:
+	case s.layout == LayoutShort:
 		dst = strconv.AppendInt(append(dst, '('), int64(t.Size/s.unit()), 10)
 	default:
 		return dst
@@ -199,6 +215,15 @@ func (t TypeInfo) Nullable() TypeInfo {
 	}
 	return t
 }
+
+// NotNull returns the form of t that a server sends for a column that is NOT NULL.
+func (t TypeInfo) NotNull() TypeInfo {
+	t.Type = cmp.Or(t.mustResolve().fixed, t.Type)
+	return t
+}
+
+// HasPointer reports whether t is text, ntext or image, whose columns name their table.
+func (t *TypeInfo) HasPointer() bool { return t.mustResolve().layout == LayoutPointer }
 
 // ForBulk returns the type under which a bulk load sends a column of type t.
 func (t TypeInfo) ForBulk() TypeInfo {
@@ -226,7 +251,7 @@ func (t TypeInfo) FrameType() frame.Type {
 		ft.Scale = 3
 	case s.hasScale():
 		ft.Scale = int(t.Scale)
-	case s.layout == layoutShort && t.Type != TypeVector, t.Type == TypeUDT:
+	case s.layout == LayoutShort && t.Type != TypeVector, t.Type == TypeUDT:
 		ft.Length = max(t.Size, 0) / s.unit()
 	}
 	if ft.SQLType = s.name; t.UDT != "" {

@@ -1,4 +1,4 @@
-package tds
+package tdstype
 
 import (
 	"slices"

@@ -1,4 +1,4 @@
-package tds
+package tdstype
 
 import (
 	"bytes"
@@ -14,18 +14,18 @@ import (
 var errNotFinite = errors.New("the value is NaN or infinite, which SQL Server cannot store")
 
 // intRange returns the least and greatest value of an integer type or bit.
-func (c *codec) intRange() (least, most int64) {
+func (c *Codec) intRange() (least, most int64) {
 	switch {
 	case c.sql.family == familyBit:
 		return 0, 1
-	case c.size == 1:
+	case c.Size == 1:
 		return 0, math.MaxUint8
 	}
-	most = math.MaxInt64 >> (64 - 8*c.size)
+	most = math.MaxInt64 >> (64 - 8*c.Size)
 	return ^most, most
 }
 
-func (c *codec) appendInt(dst []byte, v int64) ([]byte, error) {
+func (c *Codec) appendInt(dst []byte, v int64) ([]byte, error) {
 	if f := c.sql.family; f != familyInt && f != familyBit {
 		return c.appendConverted(text.AppendInt(dst, v), len(dst))
 	}
@@ -36,7 +36,7 @@ func (c *codec) appendInt(dst []byte, v int64) ([]byte, error) {
 }
 
 // appendFloat appends a float of the given size in bits.
-func (c *codec) appendFloat(dst []byte, v float64, size int) ([]byte, error) {
+func (c *Codec) appendFloat(dst []byte, v float64, size int) ([]byte, error) {
 	switch f := c.sql.family; {
 	case f == familyNarrow || f == familyWide:
 		return c.appendConverted(text.AppendFloat(dst, v, size), len(dst))
@@ -45,7 +45,7 @@ func (c *codec) appendFloat(dst []byte, v float64, size int) ([]byte, error) {
 	case f != familyFloat:
 		// The shortest digits are what the float was meant to be: 1.15 lies just below 1.15.
 		return c.appendConverted(strconv.AppendFloat(dst, v, 'f', -1, size), len(dst))
-	case c.size == 8:
+	case c.Size == 8:
 		return c.appendWord(dst, math.Float64bits(v)), nil
 	case math.IsInf(float64(float32(v)), 0):
 		return dst, errRange
@@ -57,13 +57,13 @@ func (c *codec) appendFloat(dst []byte, v float64, size int) ([]byte, error) {
 
 // appendNumberText appends the number that s spells. Places beyond the type's are
 // rounded half away from zero, as SQL Server does, but an integer takes none.
-func (c *codec) appendNumberText(dst, s []byte) ([]byte, error) {
+func (c *Codec) appendNumberText(dst, s []byte) ([]byte, error) {
 	if c.sql.family == familyFloat {
-		v, ok := text.ParseFloat(s, 8*c.size)
+		v, ok := text.ParseFloat(s, 8*c.Size)
 		if !ok {
 			return dst, notA("number that the type holds", s)
 		}
-		return c.appendFloat(dst, v, 8*c.size)
+		return c.appendFloat(dst, v, 8*c.Size)
 	}
 	digits, negative := bytes.CutPrefix(s, []byte("-"))
 	if !negative {
@@ -100,7 +100,7 @@ func allDigits(s []byte) bool {
 }
 
 // appendUnscaled appends a two's complement number that has the type's scale.
-func (c *codec) appendUnscaled(dst []byte, v frame.Int128) ([]byte, error) {
+func (c *Codec) appendUnscaled(dst []byte, v frame.Int128) ([]byte, error) {
 	negative := int64(v[1]) < 0
 	if negative {
 		text.Negate(v[:])
@@ -109,20 +109,20 @@ func (c *codec) appendUnscaled(dst []byte, v frame.Int128) ([]byte, error) {
 }
 
 // appendMagnitude appends a decimal, money or integer that has the type's scale.
-func (c *codec) appendMagnitude(dst []byte, size frame.Int128, negative bool) ([]byte, error) {
+func (c *Codec) appendMagnitude(dst []byte, size frame.Int128, negative bool) ([]byte, error) {
 	if c.sql.family == familyDecimal {
 		if !less(size, widePow10[c.precision]) {
 			return dst, errRange
 		}
 		dst = append(c.appendSize(dst), byte(bit(!negative || size == frame.Int128{})))
-		return le.AppendUint64(le.AppendUint64(dst, size[0]), size[1])[:len(dst)+c.size-1], nil
+		return le.AppendUint64(le.AppendUint64(dst, size[0]), size[1])[:len(dst)+c.Size-1], nil
 	}
 	fits := size[1] == 0 && text.ApplySign(size[:1], negative)
 	v := int64(size[0])
 	if least, most := c.intRange(); !fits || v < least || v > most {
 		return dst, errRange
 	}
-	if c.sql.family == familyMoney && c.size == 8 {
+	if c.sql.family == familyMoney && c.Size == 8 {
 		return c.appendWord(dst, bits.RotateLeft64(uint64(v), 32)), nil
 	}
 	return c.appendWord(dst, uint64(v)), nil

@@ -1,4 +1,4 @@
-package tds
+package tdstype
 
 import (
 	"errors"
@@ -14,12 +14,12 @@ import (
 
 // The methods of TypeInfo in this file append one value of a parameter of that
 // type. A value of another type is converted as it would be in a row: see
-// [Encoder]. After an error, what was appended to dst is not usable.
+// [ColumnEncoder]. After an error, what was appended to dst is not usable.
 
 // AppendNull appends NULL. The type is a nullable one.
 func (t TypeInfo) AppendNull(dst []byte) []byte {
 	t = t.Nullable()
-	c, _ := t.codec(false)
+	c, _ := t.Codec(false)
 	return c.appendNull(dst)
 }
 
@@ -28,7 +28,7 @@ func (t TypeInfo) AppendBool(dst []byte, v bool) ([]byte, error) { return t.Appe
 
 // AppendInt appends an integer.
 func (t TypeInfo) AppendInt(dst []byte, v int64) ([]byte, error) {
-	c, err := t.codec(false)
+	c, err := t.Codec(false)
 	if err != nil {
 		return dst, err
 	}
@@ -37,7 +37,7 @@ func (t TypeInfo) AppendInt(dst []byte, v int64) ([]byte, error) {
 
 // AppendFloat appends a float. A decimal type gets its shortest digits, rounded.
 func (t TypeInfo) AppendFloat(dst []byte, v float64) ([]byte, error) {
-	c, err := t.codec(false)
+	c, err := t.Codec(false)
 	if err != nil {
 		return dst, err
 	}
@@ -46,7 +46,7 @@ func (t TypeInfo) AppendFloat(dst []byte, v float64) ([]byte, error) {
 
 // AppendString appends text. A type that is neither text nor binary parses it.
 func (t TypeInfo) AppendString(dst []byte, v string) ([]byte, error) {
-	c, err := t.codec(false)
+	c, err := t.Codec(false)
 	if err != nil {
 		return dst, err
 	}
@@ -59,7 +59,7 @@ func (t TypeInfo) AppendString(dst []byte, v string) ([]byte, error) {
 
 // AppendBytes is AppendString for bytes: binary as it is, or text in UTF-8.
 func (t TypeInfo) AppendBytes(dst, v []byte) ([]byte, error) {
-	c, err := t.codec(false)
+	c, err := t.Codec(false)
 	if err != nil {
 		return dst, err
 	}
@@ -68,7 +68,7 @@ func (t TypeInfo) AppendBytes(dst, v []byte) ([]byte, error) {
 
 // AppendUUID appends an identifier whose bytes are in the order of its text.
 func (t TypeInfo) AppendUUID(dst []byte, v [16]byte) ([]byte, error) {
-	c, err := t.codec(false)
+	c, err := t.Codec(false)
 	if err != nil {
 		return dst, err
 	}
@@ -77,7 +77,7 @@ func (t TypeInfo) AppendUUID(dst []byte, v [16]byte) ([]byte, error) {
 
 // AppendTime appends a time. A type without an offset gets v's wall clock.
 func (t TypeInfo) AppendTime(dst []byte, v time.Time) ([]byte, error) {
-	c, err := t.codec(false)
+	c, err := t.Codec(false)
 	if err != nil {
 		return dst, err
 	}
@@ -86,34 +86,27 @@ func (t TypeInfo) AppendTime(dst []byte, v time.Time) ([]byte, error) {
 
 // AppendValue appends a row of a frame's column.
 func (t TypeInfo) AppendValue(dst []byte, src *frame.Column, row int) ([]byte, error) {
-	c, err := t.codec(false)
+	c, err := t.Codec(false)
 	if err != nil {
 		return dst, err
 	}
 	return c.appendAny(dst, t.Collation, src, row)
 }
 
-// AppendReturnValue appends a RETURNVALUE token that holds a row of a frame's
-// column. After an error it has appended nothing.
-func AppendReturnValue(dst []byte, v ReturnValue, src *frame.Column, row int) ([]byte, error) {
-	const outputParameter = 1
-	c, err := v.codec(true)
+// AppendOutput is AppendValue for an output parameter, which is written as in a row.
+func (t TypeInfo) AppendOutput(dst []byte, src *frame.Column, row int) ([]byte, error) {
+	c, err := t.Codec(true)
 	if err != nil {
 		return dst, err
 	}
 	c.stated = true
-	token := AppendShortText(le.AppendUint16(append(dst, byte(TokenReturnValue)), v.Ordinal), v.Name)
-	token = v.appendDescription(append(token, outputParameter))
-	if token, err = c.appendAny(token, v.Collation, src, row); err != nil {
-		return dst, fmt.Errorf("output parameter %q (%s): %w", v.Name, v.TypeInfo, err)
-	}
-	return token, nil
+	return c.appendAny(dst, t.Collation, src, row)
 }
 
 // appendAny appends a row of src, which may be NULL or a Variant.
-func (c *codec) appendAny(dst []byte, collation Collation, src *frame.Column, row int) ([]byte, error) {
+func (c *Codec) appendAny(dst []byte, collation Collation, src *frame.Column, row int) ([]byte, error) {
 	switch {
-	case src.IsNull(row) && c.layout == layoutFixed && c.size > 0:
+	case src.IsNull(row) && c.Layout == LayoutFixed && c.Size > 0:
 		return dst, errNull
 	case src.IsNull(row):
 		return c.appendNull(dst), nil
@@ -124,8 +117,8 @@ func (c *codec) appendAny(dst []byte, collation Collation, src *frame.Column, ro
 }
 
 // appendOne appends a row of src that is not NULL. It is the plain way to do what
-// an Encoder does to a whole column.
-func (c *codec) appendOne(dst []byte, src *frame.Column, row int) ([]byte, error) {
+// a ColumnEncoder does to a whole column.
+func (c *Codec) appendOne(dst []byte, src *frame.Column, row int) ([]byte, error) {
 	switch {
 	case src.Kind == frame.Bytes && c.sql.family == familyGUID && len(src.Bytes(row)) == 16:
 		return c.appendUUID(dst, [16]byte(src.Bytes(row)))
@@ -158,38 +151,38 @@ var (
 	errNotBinary = errors.New("a binary type takes only bytes or text")
 )
 
-func (c *codec) appendNull(dst []byte) []byte {
-	switch c.layout {
-	case layoutByte, layoutPointer:
+func (c *Codec) appendNull(dst []byte) []byte {
+	switch c.Layout {
+	case LayoutByte, LayoutPointer:
 		return append(dst, 0)
-	case layoutShort:
-		return le.AppendUint16(dst, nullShort)
-	case layoutVariant:
+	case LayoutShort:
+		return le.AppendUint16(dst, NullShort)
+	case LayoutVariant:
 		return le.AppendUint32(dst, 0)
-	case layoutLong:
-		return le.AppendUint32(dst, nullLong)
-	case layoutChunks:
-		return le.AppendUint64(dst, nullChunks)
+	case LayoutLong:
+		return le.AppendUint32(dst, NullLong)
+	case LayoutChunks:
+		return le.AppendUint64(dst, NullChunks)
 	}
 	return dst
 }
 
 // appendSize appends the length of a value whose size is constant.
-func (c *codec) appendSize(dst []byte) []byte {
-	if c.layout == layoutByte {
-		return append(dst, byte(c.size))
+func (c *Codec) appendSize(dst []byte) []byte {
+	if c.Layout == LayoutByte {
+		return append(dst, byte(c.Size))
 	}
 	return dst
 }
 
 // appendWord appends a value that is the low bytes of v.
-func (c *codec) appendWord(dst []byte, v uint64) []byte {
-	return appendLow(c.appendSize(dst), v, c.size)
+func (c *Codec) appendWord(dst []byte, v uint64) []byte {
+	return appendLow(c.appendSize(dst), v, c.Size)
 }
 
 func appendLow(dst []byte, v uint64, size int) []byte { return le.AppendUint64(dst, v)[:len(dst)+size] }
 
-func (c *codec) appendUUID(dst []byte, v [16]byte) ([]byte, error) {
+func (c *Codec) appendUUID(dst []byte, v [16]byte) ([]byte, error) {
 	switch c.sql.family {
 	case familyGUID:
 		v = text.SwapUUID(v)
@@ -202,7 +195,7 @@ func (c *codec) appendUUID(dst []byte, v [16]byte) ([]byte, error) {
 
 // appendSpelled replaces the text that dst holds from start with its value. Using
 // dst as the scratch space saves an allocation.
-func (c *codec) appendSpelled(dst []byte, start int) ([]byte, error) {
+func (c *Codec) appendSpelled(dst []byte, start int) ([]byte, error) {
 	end := len(dst)
 	dst, err := c.appendText(dst, dst[start:end:end])
 	return append(dst[:start], dst[end:]...), err
@@ -210,7 +203,7 @@ func (c *codec) appendSpelled(dst []byte, start int) ([]byte, error) {
 
 // appendConverted is appendSpelled for the text of a number or time, which is
 // not what a binary type would make of it.
-func (c *codec) appendConverted(dst []byte, start int) ([]byte, error) {
+func (c *Codec) appendConverted(dst []byte, start int) ([]byte, error) {
 	if c.sql.family == familyBinary {
 		return dst[:start], errNotBinary
 	}
@@ -218,7 +211,7 @@ func (c *codec) appendConverted(dst []byte, start int) ([]byte, error) {
 }
 
 // appendText appends text or binary, or for another type the value that s spells.
-func (c *codec) appendText(dst, s []byte) ([]byte, error) {
+func (c *Codec) appendText(dst, s []byte) ([]byte, error) {
 	switch c.sql.family {
 	case familyBinary, familyNarrow, familyWide:
 		if c.exact && c.sql.family != familyBinary && !utf8.Valid(s) {
@@ -248,41 +241,41 @@ func (c *codec) appendText(dst, s []byte) ([]byte, error) {
 func notA(what string, s []byte) error { return fmt.Errorf("%.40q is not a %s", s, what) }
 
 // beginText appends room for the length of a value that starts at start.
-func (c *codec) beginText(dst []byte) (_ []byte, start int) {
-	switch c.layout {
-	case layoutShort:
+func (c *Codec) beginText(dst []byte) (_ []byte, start int) {
+	switch c.Layout {
+	case LayoutShort:
 		dst = append(dst, 0, 0)
-	case layoutPointer:
+	case LayoutPointer:
 		// Nothing can be done with the pointer and timestamp, but they must be there.
 		const pointerSize = 16
 		dst = append(dst, pointerSize)
-		for range (pointerSize + timestampSize) / 8 {
+		for range (pointerSize + TimestampSize) / 8 {
 			dst = le.AppendUint64(dst, math.MaxUint64)
 		}
 		fallthrough
-	case layoutLong:
+	case LayoutLong:
 		dst = le.AppendUint32(dst, 0)
-	case layoutChunks:
-		dst = le.AppendUint32(le.AppendUint64(dst, unknownLength), 0)
+	case LayoutChunks:
+		dst = le.AppendUint32(le.AppendUint64(dst, UnknownLength), 0)
 	}
 	return dst, len(dst)
 }
 
-func (c *codec) endText(dst []byte, start int) ([]byte, error) {
+func (c *Codec) endText(dst []byte, start int) ([]byte, error) {
 	size := len(dst) - start
-	if c.size != SizeMax && size > c.size || int64(size) > DefaultValueSize {
+	if c.Size != SizeMax && size > c.Size || int64(size) > math.MaxInt32 {
 		return dst, fmt.Errorf("the value is %d bytes long, which is too long for the type", size)
 	}
-	if size < c.size {
-		dst = c.pad(dst, c.size-size)
+	if size < c.Size {
+		dst = c.pad(dst, c.Size-size)
 		size = len(dst) - start
 	}
-	switch c.layout {
-	case layoutShort:
+	switch c.Layout {
+	case LayoutShort:
 		le.PutUint16(dst[start-2:], uint16(size))
-	case layoutPointer, layoutLong:
+	case LayoutPointer, LayoutLong:
 		le.PutUint32(dst[start-4:], uint32(size))
-	case layoutChunks:
+	case LayoutChunks:
 		if c.stated {
 			le.PutUint64(dst[start-12:], uint64(size))
 		}
@@ -295,7 +288,7 @@ func (c *codec) endText(dst []byte, start int) ([]byte, error) {
 }
 
 // pad appends n bytes of padding if the type has a fixed length.
-func (c *codec) pad(dst []byte, n int) []byte {
+func (c *Codec) pad(dst []byte, n int) []byte {
 	switch c.sql.code {
 	case TypeBinary:
 		return append(dst, make([]byte, n)...)

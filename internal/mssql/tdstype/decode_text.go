@@ -1,4 +1,4 @@
-package tds
+package tdstype
 
 import (
 	"slices"
@@ -9,7 +9,7 @@ import (
 )
 
 // decodeText decodes text and binary.
-func (c *codec) decodeText(dst *frame.Column, buf []byte, cells []cell) error {
+func (c *Codec) decodeText(dst *frame.Column, buf []byte, cells []Cell) error {
 	offsets, data := dst.Buffers()
 	first, start := len(offsets)-1, len(data)
 	total, anyBits, nulls := survey(cells)
@@ -42,7 +42,7 @@ func (c *codec) decodeText(dst *frame.Column, buf []byte, cells []cell) error {
 }
 
 // survey returns the sum of the lengths of cells, their union as bits, and whether any is NULL.
-func survey(cells []cell) (total int, anyBits uint32, nulls bool) {
+func survey(cells []Cell) (total int, anyBits uint32, nulls bool) {
 	var sum, wrapped uint32
 	for _, at := range cells {
 		sum, anyBits, wrapped = sum+at.Len, anyBits|at.Len, wrapped|(at.Start-1)
@@ -55,7 +55,7 @@ const block = 32
 
 // copyCells appends the bytes of cells, total in all, to data, and their ends to
 // offsets. None is longer than longest.
-func copyCells(data []byte, offsets []int32, buf []byte, cells []cell, total int, longest uint32) ([]byte, []int32) {
+func copyCells(data []byte, offsets []int32, buf []byte, cells []Cell, total int, longest uint32) ([]byte, []int32) {
 	end, first := len(data), len(offsets)
 	data = slices.Grow(data, total+2*block)[:end+total]
 	offsets = slices.Grow(offsets, len(cells))[:first+len(cells)]
@@ -87,7 +87,7 @@ func copyCells(data []byte, offsets []int32, buf []byte, cells []cell, total int
 
 // copyShortCells copies two blocks of each value whatever its length, which for
 // most takes no call and no branch that the data decides.
-func copyShortCells(to peek.Window, end int, ends []int32, from peek.Window, cells []cell) {
+func copyShortCells(to peek.Window, end int, ends []int32, from peek.Window, cells []Cell) {
 	ends = ends[:len(cells)]
 	for i, at := range cells {
 		start, size := int(at.Start), int(at.Len)

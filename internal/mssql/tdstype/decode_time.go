@@ -1,4 +1,4 @@
-package tds
+package tdstype
 
 import (
 	"github.com/millrace/millrace/frame"
@@ -19,7 +19,7 @@ const (
 	maxOffset           = 14 * 60 // minutes
 )
 
-func decodeDates(dst []int32, w peek.Window, cells []cell, _ uint8) int {
+func decodeDates(dst []int32, w peek.Window, cells []Cell, _ uint8) int {
 	dst = dst[:len(cells)]
 	for i, at := range cells {
 		days := int32(w.U32(int(at.Start)) & 0xFFFFFF)
@@ -31,7 +31,7 @@ func decodeDates(dst []int32, w peek.Window, cells []cell, _ uint8) int {
 	return len(cells)
 }
 
-func decodeSmallDateTimes(dst []int64, w peek.Window, cells []cell, _ uint8) int {
+func decodeSmallDateTimes(dst []int64, w peek.Window, cells []Cell, _ uint8) int {
 	dst = dst[:len(cells)]
 	for i, at := range cells {
 		v := w.U32(int(at.Start))
@@ -45,7 +45,7 @@ func decodeSmallDateTimes(dst []int64, w peek.Window, cells []cell, _ uint8) int
 }
 
 // decodeDateTimes rounds the type's 300ths of a second to milliseconds, as SQL Server shows them.
-func decodeDateTimes(dst []int64, w peek.Window, cells []cell, _ uint8) int {
+func decodeDateTimes(dst []int64, w peek.Window, cells []Cell, _ uint8) int {
 	dst = dst[:len(cells)]
 	for i, at := range cells {
 		v := w.U64(int(at.Start))
@@ -73,7 +73,7 @@ func clockOf(scale, framePlaces uint8) clock {
 	return clock{size, lowBytes(size), calendar.SecondsPerDay * text.Pow10[scale], text.Pow10[framePlaces-scale]}
 }
 
-func decodeTimes(dst []int64, w peek.Window, cells []cell, scale uint8) int {
+func decodeTimes(dst []int64, w peek.Window, cells []Cell, scale uint8) int {
 	dst = dst[:len(cells)]
 	c := clockOf(scale, 9)
 	for i, at := range cells {
@@ -86,7 +86,7 @@ func decodeTimes(dst []int64, w peek.Window, cells []cell, scale uint8) int {
 	return len(cells)
 }
 
-func decodeDateTime2s(dst []int64, w peek.Window, cells []cell, scale uint8) int {
+func decodeDateTime2s(dst []int64, w peek.Window, cells []Cell, scale uint8) int {
 	dst = dst[:len(cells)]
 	c := clockOf(scale, max(scale, 6))
 	for i, at := range cells {
@@ -106,7 +106,7 @@ func (c clock) ticks(w peek.Window, at int) (ticks int64, valid bool) {
 }
 
 // decodeDateTimeOffsets reads a datetime2 in UTC, and then the offset.
-func decodeDateTimeOffsets(dst []frame.Zoned, w peek.Window, cells []cell, scale uint8) int {
+func decodeDateTimeOffsets(dst []frame.Zoned, w peek.Window, cells []Cell, scale uint8) int {
 	dst = dst[:len(cells)]
 	c := clockOf(scale, max(scale, 6))
 	for i, at := range cells {

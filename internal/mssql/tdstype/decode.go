@@ -1,4 +1,4 @@
-package tds
+package tdstype
 
 import (
 	"math"
@@ -9,26 +9,26 @@ import (
 	"github.com/millrace/millrace/internal/text"
 )
 
-// decode appends the values in cells to dst. Every cell lies within buf, and is
+// Decode appends the values in cells to dst. Every cell lies within buf, and is
 // followed there by netio.Slack bytes or more: decoders load whole words, unchecked.
-// It may change the cells.
-func (r *Reader) decode(c *codec, dst *frame.Column, buf []byte, cells []cell) error {
+// It may change the cells. base is scratch space for the value inside a sql_variant.
+func (c *Codec) Decode(dst *frame.Column, buf []byte, cells []Cell, base *frame.Column) error {
 	switch f := c.sql.family; {
 	case f == familyBit:
 		return decodeWith(decodeBits, c, dst, buf, cells)
-	case f == familyInt && c.size == 1:
+	case f == familyInt && c.Size == 1:
 		return decodeWith(decodeNumbers[uint8], c, dst, buf, cells)
-	case f == familyInt && c.size == 2:
+	case f == familyInt && c.Size == 2:
 		return decodeWith(decodeNumbers[int16], c, dst, buf, cells)
-	case f == familyInt && c.size == 4:
+	case f == familyInt && c.Size == 4:
 		return decodeWith(decodeNumbers[int32], c, dst, buf, cells)
 	case f == familyInt:
 		return decodeWith(decodeNumbers[int64], c, dst, buf, cells)
-	case f == familyFloat && c.size == 4:
+	case f == familyFloat && c.Size == 4:
 		return decodeWith(decodeNumbers[float32], c, dst, buf, cells)
 	case f == familyFloat:
 		return decodeWith(decodeNumbers[float64], c, dst, buf, cells)
-	case f == familyMoney && c.size == 4:
+	case f == familyMoney && c.Size == 4:
 		return decodeWith(decodeSmallMoney, c, dst, buf, cells)
 	case f == familyMoney:
 		return decodeWith(decodeMoney, c, dst, buf, cells)
@@ -55,7 +55,7 @@ func (r *Reader) decode(c *codec, dst *frame.Column, buf []byte, cells []cell) e
 	case f == familyVector:
 		return decodeVectors(dst, buf, cells)
 	case f == familyVariant:
-		return r.decodeVariants(dst, buf, cells)
+		return decodeVariants(dst, buf, cells, base)
 	}
 	for range cells {
 		dst.AppendNull()
@@ -67,9 +67,9 @@ func (r *Reader) decode(c *codec, dst *frame.Column, buf []byte, cells []cell) e
 // a valid value, and returns how many it did. With NULLs and errors left to its
 // caller, its loop makes no calls and stays in registers. Its last argument is
 // the precision of a decimal, or the scale of a time.
-type kernel[T frame.Element] func(dst []T, w peek.Window, cells []cell, digits uint8) int
+type kernel[T frame.Element] func(dst []T, w peek.Window, cells []Cell, digits uint8) int
 
-func decodeWith[T frame.Element](k kernel[T], c *codec, dst *frame.Column, buf []byte, cells []cell) error {
+func decodeWith[T frame.Element](k kernel[T], c *Codec, dst *frame.Column, buf []byte, cells []Cell) error {
 	values, digits := frame.Extend[T](dst, len(cells)), c.scale
 	if c.sql.family == familyDecimal {
 		digits = c.precision
@@ -89,13 +89,13 @@ func decodeWith[T frame.Element](k kernel[T], c *codec, dst *frame.Column, buf [
 	}
 }
 
-func invalid(buf []byte, at cell) error {
+func invalid(buf []byte, at Cell) error {
 	return malformed("the %d bytes % X are not a value of the type", at.Len, buf[at.Start:][:min(at.Len, 20)])
 }
 
-// gather appends n values that lie stride bytes apart, if c's type needs no more
+// Gather appends n values that lie stride bytes apart, if c's type needs no more
 // than copying them, and reports whether it did.
-func (c *codec) gather(dst *frame.Column, buf []byte, n, stride int) bool {
+func (c *Codec) Gather(dst *frame.Column, buf []byte, n, stride int) bool {
 	if c.sql.family != familyInt && c.sql.family != familyFloat {
 		return false
 	}
@@ -116,7 +116,7 @@ func (c *codec) gather(dst *frame.Column, buf []byte, n, stride int) bool {
 	return true
 }
 
-func decodeNumbers[T peek.Number](dst []T, w peek.Window, cells []cell, _ uint8) int {
+func decodeNumbers[T peek.Number](dst []T, w peek.Window, cells []Cell, _ uint8) int {
 	dst = dst[:len(cells)]
 	for i, at := range cells {
 		if at.Len != uint32(peek.Size[T]()) {
@@ -127,7 +127,7 @@ func decodeNumbers[T peek.Number](dst []T, w peek.Window, cells []cell, _ uint8)
 	return len(cells)
 }
 
-func decodeBits(dst []bool, w peek.Window, cells []cell, _ uint8) int {
+func decodeBits(dst []bool, w peek.Window, cells []Cell, _ uint8) int {
 	dst = dst[:len(cells)]
 	for i, at := range cells {
 		if at.Len != 1 {
@@ -138,7 +138,7 @@ func decodeBits(dst []bool, w peek.Window, cells []cell, _ uint8) int {
 	return len(cells)
 }
 
-func decodeSmallMoney(dst []int64, w peek.Window, cells []cell, _ uint8) int {
+func decodeSmallMoney(dst []int64, w peek.Window, cells []Cell, _ uint8) int {
 	dst = dst[:len(cells)]
 	for i, at := range cells {
 		if at.Len != 4 {
@@ -149,7 +149,7 @@ func decodeSmallMoney(dst []int64, w peek.Window, cells []cell, _ uint8) int {
 	return len(cells)
 }
 
-func decodeMoney(dst []frame.Int128, w peek.Window, cells []cell, _ uint8) int {
+func decodeMoney(dst []frame.Int128, w peek.Window, cells []Cell, _ uint8) int {
 	dst = dst[:len(cells)]
 	for i, at := range cells {
 		if at.Len != 8 {
@@ -162,7 +162,7 @@ func decodeMoney(dst []frame.Int128, w peek.Window, cells []cell, _ uint8) int {
 }
 
 // decodeGUIDs is text.SwapUUID in words: the first three groups are little-endian.
-func decodeGUIDs(dst [][16]byte, w peek.Window, cells []cell, _ uint8) int {
+func decodeGUIDs(dst [][16]byte, w peek.Window, cells []Cell, _ uint8) int {
 	dst = dst[:len(cells)]
 	for i, at := range cells {
 		if at.Len != 16 {
@@ -189,7 +189,7 @@ var magnitudeMasks = func() (masks [longestDecimal + 1]frame.Int128) {
 
 func lowBytes(n int) uint64 { return ^(math.MaxUint64 << (8 * n)) }
 
-func decodeDecimals(dst []int64, w peek.Window, cells []cell, precision uint8) int {
+func decodeDecimals(dst []int64, w peek.Window, cells []Cell, precision uint8) int {
 	dst = dst[:len(cells)]
 	limit := text.Pow10[precision]
 	for i, at := range cells {
@@ -207,7 +207,7 @@ func decodeDecimals(dst []int64, w peek.Window, cells []cell, precision uint8) i
 	return len(cells)
 }
 
-func decodeWideDecimals(dst []frame.Int128, w peek.Window, cells []cell, precision uint8) int {
+func decodeWideDecimals(dst []frame.Int128, w peek.Window, cells []Cell, precision uint8) int {
 	dst = dst[:len(cells)]
 	limitLow, limitHigh := widePow10[precision][0], widePow10[precision][1]
 	for i, at := range cells {

@@ -1,4 +1,4 @@
-package tds
+package tdstype
 
 import (
 	"errors"
@@ -81,7 +81,7 @@ func (cs *charset) decode(dst, src []byte, last bool) (_ []byte, used int, _ err
 		if last && n != len(src) {
 			return dst, 0, errOddText
 		}
-		if !last && n > 0 && isHighSurrogate(src[n-2:]) {
+		if !last && n > 0 && utf16le.IsHigh(src[n-2:]) {
 			n -= 2
 		}
 		return utf16le.AppendUTF8(dst, src[:n]), n, nil

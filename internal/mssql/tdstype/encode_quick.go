@@ -1,4 +1,4 @@
-package tds
+package tdstype
 
 import (
 	"math"
@@ -13,29 +13,29 @@ import (
 // encodeQuickly encodes n rows of the commonest types in loops without calls. It
 // reports false, having done nothing, for other types and when any value needs
 // more care: the plain way then does it, or finds the words for what is wrong.
-func (c *columnEncoder) encodeQuickly(from, n int) bool {
-	src, f := c.src, c.sql.family
+func (c *ColumnEncoder) encodeQuickly(from, n int) bool {
+	src, f := c.Src, c.sql.family
 	switch {
-	case c.nulls && c.layout == layoutFixed:
+	case c.Nulls && c.Layout == LayoutFixed:
 		return false
 	case f == familyInt && src.Kind.IsInteger():
 		least, most := c.intRange()
 		return c.intWords(from, n, least, most) && c.putWords(from)
 	case f == familyDate && src.Kind == frame.Date:
 		return intWords[int32](c, from, n, calendar.YearOneDays, calendar.MaxDays, calendar.YearOneDays) && c.putWords(from)
-	case f == familyFloat && src.Kind == frame.Float64 && c.size == 8:
+	case f == familyFloat && src.Kind == frame.Float64 && c.Size == 8:
 		return c.floatWords(from, n) && c.putWords(from)
 	case f == familyDecimal && (src.Kind == frame.Decimal64 && src.Scale == int(c.scale) || src.Kind.IsInteger() && c.scale == 0):
 		most := int64(min(text.Pow10[min(c.precision, 19)]-1, math.MaxInt64))
 		return c.intWords(from, n, -most, most) && c.putDecimals(from)
-	case c.layout == layoutShort && c.charset != wide && f != familyVector && (src.Kind == frame.String || src.Kind == frame.Bytes):
+	case c.Layout == LayoutShort && c.charset != wide && f != familyVector && (src.Kind == frame.String || src.Kind == frame.Bytes):
 		return c.putShortText(from, n)
 	}
 	return false
 }
 
-func (c *columnEncoder) intWords(from, n int, least, most int64) bool {
-	switch c.src.Kind {
+func (c *ColumnEncoder) intWords(from, n int, least, most int64) bool {
+	switch c.Src.Kind {
 	case frame.Int8:
 		return intWords[int8](c, from, n, least, most, 0)
 	case frame.Int16:
@@ -55,9 +55,9 @@ func (c *columnEncoder) intWords(from, n int, least, most int64) bool {
 }
 
 // intWords sets c.words to n values less epoch, if all lie between least and most.
-func intWords[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64](c *columnEncoder, from, n int, least, most, epoch int64) bool {
+func intWords[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64](c *ColumnEncoder, from, n int, least, most, epoch int64) bool {
 	c.words = slices.Grow(c.words[:0], n)[:n]
-	values := frame.Values[T](c.src)[from : from+n]
+	values := frame.Values[T](c.Src)[from : from+n]
 	words := c.words[:len(values)]
 	for i, v := range values {
 		if uint64(int64(v)-least) > uint64(most-least) {
@@ -68,9 +68,9 @@ func intWords[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64]
 	return true
 }
 
-func (c *columnEncoder) floatWords(from, n int) bool {
+func (c *ColumnEncoder) floatWords(from, n int) bool {
 	c.words = slices.Grow(c.words[:0], n)[:n]
-	for i, v := range frame.Values[float64](c.src)[from : from+n] {
+	for i, v := range frame.Values[float64](c.Src)[from : from+n] {
 		if v-v != 0 { // not finite
 			return false
 		}
@@ -80,24 +80,24 @@ func (c *columnEncoder) floatWords(from, n int) bool {
 }
 
 // room returns the buffers for n values that take size bytes at most.
-func (c *columnEncoder) room(n, size int) (wire []byte, ends []int) {
-	c.wire = slices.Grow(c.wire[:0], size+block)
-	return c.wire[:size+block], c.ends[1 : 1+n]
+func (c *ColumnEncoder) room(n, size int) (wire []byte, ends []int) {
+	c.Wire = slices.Grow(c.Wire[:0], size+block)
+	return c.Wire[:size+block], c.Ends[1 : 1+n]
 }
 
 // filled takes in what was written to the buffers from room.
-func (c *columnEncoder) filled(n, size int) bool {
-	c.wire, c.ends = c.wire[:size], c.ends[:1+n]
+func (c *ColumnEncoder) filled(n, size int) bool {
+	c.Wire, c.Ends = c.Wire[:size], c.Ends[:1+n]
 	return true
 }
 
-func (c *columnEncoder) putWords(from int) bool {
-	words, size, prefix := c.words, c.size, int(bit(c.layout == layoutByte))
+func (c *ColumnEncoder) putWords(from int) bool {
+	words, size, prefix := c.words, c.Size, int(bit(c.Layout == LayoutByte))
 	wire, ends := c.room(len(words), len(words)*(prefix+size))
 	at := 0
 	for i, word := range words {
 		value := (*[9]byte)(wire[at:])
-		if c.nulls && c.src.IsNull(from+i) {
+		if c.Nulls && c.Src.IsNull(from+i) {
 			value[0], at = 0, at+1
 		} else {
 			value[0], at = byte(size), at+prefix+size
@@ -108,13 +108,13 @@ func (c *columnEncoder) putWords(from int) bool {
 	return c.filled(len(words), at)
 }
 
-func (c *columnEncoder) putDecimals(from int) bool {
-	words, size := c.words, c.size
+func (c *ColumnEncoder) putDecimals(from int) bool {
+	words, size := c.words, c.Size
 	wire, ends := c.room(len(words), len(words)*(1+size))
 	at := 0
 	for i, word := range words {
 		value := (*[1 + longestDecimal]byte)(wire[at:])
-		if c.nulls && c.src.IsNull(from+i) {
+		if c.Nulls && c.Src.IsNull(from+i) {
 			value[0], at = 0, at+1
 		} else {
 			negative := uint64(int64(word) >> 63)
@@ -129,13 +129,13 @@ func (c *columnEncoder) putDecimals(from int) bool {
 
 // passes reports whether text is the same bytes in the column's character set, and
 // needs no check value by value.
-func (c *columnEncoder) passes(text []byte) bool {
-	return c.charset == verbatim && !c.exact && c.src.Kind == frame.String || isASCII(text)
+func (c *ColumnEncoder) passes(text []byte) bool {
+	return c.charset == verbatim && !c.exact && c.Src.Kind == frame.String || isASCII(text)
 }
 
 // putShortText encodes text or binary that goes on the wire as it is.
-func (c *columnEncoder) putShortText(from, n int) bool {
-	offsets, data := c.src.Buffers()
+func (c *ColumnEncoder) putShortText(from, n int) bool {
+	offsets, data := c.Src.Buffers()
 	offsets = offsets[from : from+n+1]
 	all := data[offsets[0]:offsets[n]]
 	if len(all) > encodeBytes || c.sql.family != familyBinary && !c.passes(all) {
@@ -143,7 +143,7 @@ func (c *columnEncoder) putShortText(from, n int) bool {
 	}
 	least := 0
 	if c.sql.code == TypeChar || c.sql.code == TypeBinary {
-		least = c.size // anything shorter has to be padded
+		least = c.Size // anything shorter has to be padded
 	}
 	wire, ends := c.room(n, 2*n+len(all))
 	out, in, at := peek.Into(wire), peek.Into(data), 0
@@ -151,9 +151,9 @@ func (c *columnEncoder) putShortText(from, n int) bool {
 		start, size := int(offsets[i]), int(offsets[i+1]-offsets[i])
 		length := uint16(size)
 		switch {
-		case size == 0 && c.nulls && c.src.IsNull(from+i):
-			length = nullShort
-		case size < least || size > c.size || at+2+size > len(wire)-block:
+		case size == 0 && c.Nulls && c.Src.IsNull(from+i):
+			length = NullShort
+		case size < least || size > c.Size || at+2+size > len(wire)-block:
 			return false
 		case size <= block && uint(start) <= uint(len(data)) && start+block <= len(data):
 			out.Copy32(at+2, in, start)

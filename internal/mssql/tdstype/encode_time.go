@@ -1,4 +1,4 @@
-package tds
+package tdstype
 
 import (
 	"errors"
@@ -33,11 +33,11 @@ func (m moment) shifted(seconds int) moment {
 	return m
 }
 
-func (c *codec) isTemporal() bool {
+func (c *Codec) isTemporal() bool {
 	return c.sql.family >= familyDate && c.sql.family <= familyDateTimeOffset
 }
 
-func (c *codec) appendTime(dst []byte, v time.Time) ([]byte, error) {
+func (c *Codec) appendTime(dst []byte, v time.Time) ([]byte, error) {
 	if !c.isTemporal() {
 		return c.appendConverted(v.AppendFormat(dst, "2006-01-02 15:04:05.9999999 -07:00"), len(dst))
 	}
@@ -50,7 +50,7 @@ func (c *codec) appendTime(dst []byte, v time.Time) ([]byte, error) {
 }
 
 // appendColumnTime appends a row of a column of dates or times.
-func (c *codec) appendColumnTime(dst []byte, src *frame.Column, row int) ([]byte, error) {
+func (c *Codec) appendColumnTime(dst []byte, src *frame.Column, row int) ([]byte, error) {
 	switch {
 	case src.Kind == frame.Time || src.Kind == frame.Duration:
 		return c.appendClock(dst, frame.Values[int64](src)[row])
@@ -67,7 +67,7 @@ func (c *codec) appendColumnTime(dst []byte, src *frame.Column, row int) ([]byte
 	return c.appendTicks(dst, frame.Values[int64](src)[row], src.TicksPerSecond())
 }
 
-func (c *codec) appendClock(dst []byte, nanos int64) ([]byte, error) {
+func (c *Codec) appendClock(dst []byte, nanos int64) ([]byte, error) {
 	if nanos < 0 || nanos >= nanosPerDay {
 		return dst, errRange
 	}
@@ -77,12 +77,12 @@ func (c *codec) appendClock(dst []byte, nanos int64) ([]byte, error) {
 	return c.appendMoment(dst, moment{day: day1900, nanos: nanos})
 }
 
-func (c *codec) appendTicks(dst []byte, ticks, perSecond int64) ([]byte, error) {
+func (c *Codec) appendTicks(dst []byte, ticks, perSecond int64) ([]byte, error) {
 	day, nanos := calendar.Split(ticks, perSecond)
 	return c.appendMoment(dst, moment{day: day, nanos: nanos})
 }
 
-func (c *codec) appendZoned(dst []byte, v frame.Zoned, perSecond int64) ([]byte, error) {
+func (c *Codec) appendZoned(dst []byte, v frame.Zoned, perSecond int64) ([]byte, error) {
 	if v.Minutes <= -minutesPerDay || v.Minutes >= minutesPerDay {
 		return dst, errRange
 	}
@@ -91,7 +91,7 @@ func (c *codec) appendZoned(dst []byte, v frame.Zoned, perSecond int64) ([]byte,
 	return c.appendMoment(dst, moment{day, nanos, offset}.shifted(offset))
 }
 
-func (c *codec) appendTimeText(dst, s []byte) ([]byte, error) {
+func (c *Codec) appendTimeText(dst, s []byte) ([]byte, error) {
 	if nanos, ok := text.ParseTimeOfDay(s); ok {
 		return c.appendClock(dst, nanos)
 	}
@@ -109,7 +109,7 @@ func (c *codec) appendTimeText(dst, s []byte) ([]byte, error) {
 
 // appendMoment appends m to a type of date or time. Nanoseconds are first cut to
 // the hundreds that SQL Server knows, and then rounded to the type's unit.
-func (c *codec) appendMoment(dst []byte, m moment) ([]byte, error) {
+func (c *Codec) appendMoment(dst []byte, m moment) ([]byte, error) {
 	switch f := c.sql.family; {
 	case f == familyTime:
 		m.day = calendar.MaxDays // so that it is never rounded up to midnight
@@ -152,7 +152,7 @@ func (c *codec) appendMoment(dst []byte, m moment) ([]byte, error) {
 }
 
 // appendOldDateTime appends a datetime, in 300ths of a second, or a smalldatetime, in minutes.
-func (c *codec) appendOldDateTime(dst []byte, m moment) ([]byte, error) {
+func (c *Codec) appendOldDateTime(dst []byte, m moment) ([]byte, error) {
 	small := c.sql.family == familySmallDateTime
 	ticks := (m.nanos*3 + 5e6) / 1e7
 	if small {

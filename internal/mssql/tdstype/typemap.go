@@ -1,4 +1,4 @@
-package tds
+package tdstype
 
 import (
 	"cmp"
@@ -63,9 +63,9 @@ func ParseType(declaration string, collation Collation) (TypeInfo, error) {
 		}
 	case s.code == TypeVector:
 		t.Size = vectorHeaderSize + vectorElementSize*number(first, true, 0, 1, vectorDimensions(MaxShortSize))
-	case first == "MAX" && strings.Contains(s.name, "VAR") && s.layout == layoutShort:
+	case first == "MAX" && strings.Contains(s.name, "VAR") && s.layout == LayoutShort:
 		t.Size = SizeMax
-	case s.layout == layoutShort:
+	case s.layout == LayoutShort:
 		t.Size = s.unit() * number(first, open, 1, 1, MaxShortSize/s.unit())
 	default:
 		valid = !open
@@ -135,7 +135,7 @@ func (s *sqlType) holding(ft frame.Type, collation Collation) (TypeInfo, bool) {
 		t.Size, t.UDT = SizeMax, "udt"
 	case s.code == TypeChar && collation.charset().widest() > 1:
 		return typeNamed("VARCHAR").holding(ft, collation) // char is padded to a number of bytes
-	case s.layout == layoutShort:
+	case s.layout == LayoutShort:
 		t.Size = min(ft.Length, MaxShortSize+1) * s.unit()
 		if s.code == TypeVarChar {
 			t.Size *= collation.charset().widest()
@@ -145,20 +145,4 @@ func (s *sqlType) holding(ft frame.Type, collation Collation) (TypeInfo, bool) {
 		}
 	}
 	return t, suits
-}
-
-// ColumnsFor returns the columns under which a result carries the given fields.
-func ColumnsFor(fields []frame.Field, collation Collation) ([]Column, error) {
-	columns := make([]Column, len(fields))
-	for i, field := range fields {
-		t, err := TypeFor(field.Type, collation)
-		if err != nil {
-			return nil, fmt.Errorf("column %q: %w", field.Name, err)
-		}
-		columns[i] = Column{Name: field.Name, Flags: FlagNullable, TypeInfo: t}
-		if field.NotNull {
-			columns[i].Flags, columns[i].Type = 0, cmp.Or(t.mustResolve().fixed, t.Type)
-		}
-	}
-	return columns, nil
 }

@@ -1,4 +1,4 @@
-package tds
+package tdstype
 
 import (
 	"bytes"
@@ -29,12 +29,12 @@ func appendVectorHeader(dst []byte, size int) []byte {
 	return append(le.AppendUint16(append(dst, vectorFormat, vectorVersion), uint16(vectorDimensions(size))), vectorOfFloat32, 0, 0, 0)
 }
 
-func decodeVectors(dst *frame.Column, buf []byte, cells []cell) error {
+func decodeVectors(dst *frame.Column, buf []byte, cells []Cell) error {
 	const meaningful = 5 // bytes of the header; the rest are reserved
 	var header [vectorHeaderSize]byte
 	for _, at := range cells {
 		value := buf[at.Start:][:at.Len]
-		if at == (cell{}) {
+		if at == (Cell{}) {
 			dst.AppendNull()
 			continue
 		}
@@ -52,16 +52,16 @@ func decodeVectors(dst *frame.Column, buf []byte, cells []cell) error {
 }
 
 // appendVector appends the vector that a JSON array spells.
-func (c *codec) appendVector(dst, s []byte) ([]byte, error) {
+func (c *Codec) appendVector(dst, s []byte) ([]byte, error) {
 	list, opened := bytes.CutPrefix(bytes.TrimSpace(s), []byte("["))
 	list, closed := bytes.CutSuffix(list, []byte("]"))
 	if !opened || !closed {
 		return dst, notA("JSON array of numbers", s)
 	}
-	if n, want := bytes.Count(list, []byte(","))+1, vectorDimensions(c.size); n != want {
+	if n, want := bytes.Count(list, []byte(","))+1, vectorDimensions(c.Size); n != want {
 		return dst, fmt.Errorf("the array has %d elements, and the vector takes %d", n, want)
 	}
-	dst = appendVectorHeader(le.AppendUint16(dst, uint16(c.size)), c.size)
+	dst = appendVectorHeader(le.AppendUint16(dst, uint16(c.Size)), c.Size)
 	for element := range bytes.SplitSeq(list, []byte(",")) {
 		element = bytes.TrimSpace(element)
 		v, err := strconv.ParseFloat(string(element), 32)
