@@ -3,7 +3,8 @@
 // same outcome. MariaDB and MySQL are live; package server stands in for SQL Server.
 //
 // The random cases allow no difference. Each intended one is a named case of its
-// own, which states both outcomes and must be on a migration page.
+// own, which states both outcomes and must be on a migration page. On a server with
+// hostile defaults, only the incumbent is given settings that undo them.
 //
 //	go test ./differential -seed 7 -rounds 10
 package differential

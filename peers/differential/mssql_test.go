@@ -23,7 +23,8 @@ var mssqlOptions = []string{"", "packet+size=512", "timezone=America/New_York&gu
 
 func mssqlPair(t *testing.T, options string, handler server.HandlerFunc) pair {
 	e := servertest.Start(t, func(s *server.Server) { s.Handler = handler })
-	return openPair(t, "sqlserver", "millrace-mssql", e.TDSDSN(strings.TrimSuffix("encrypt=disable&"+options, "&")), options)
+	dsn := e.TDSDSN(strings.TrimSuffix("encrypt=disable&"+options, "&"))
+	return openPair(t, "sqlserver", dsn, "millrace-mssql", dsn, options)
 }
 
 // An mssqlColumn is a type with a source of values, spelled as a frame spells them.
@@ -32,7 +33,7 @@ type mssqlColumn struct {
 	value func() string
 }
 
-// mssqlScalars are the types that a sql_variant can hold.
+// mssqlScalars are the types that a sql_variant can hold. For uniqueidentifier, see TestAUniqueidentifierIsItsValue.
 func mssqlScalars(r random) []mssqlColumn {
 	precision, length, digits := r.between(1, 38), oneOf(r, 1, 16, 300, 4000), r.IntN(8)
 	scale := r.IntN(precision + 1)
@@ -55,9 +56,6 @@ func mssqlScalars(r random) []mssqlColumn {
 		{frame.Type{Kind: frame.Decimal64, Precision: 10, Scale: 4, SQLType: "SMALLMONEY"}, func() string { return oneOf(r, "-214748.3648", r.decimal(9, 4)) }},
 		{frame.Type{Kind: frame.String, Length: length, SQLType: "NVARCHAR"}, func() string { return r.text(length/2, worldwide) }},
 		{frame.Type{Kind: frame.Bytes, Length: length}, func() string { return string(r.bytes(length)) }},
-		{frame.Type{Kind: frame.UUID}, func() string {
-			return fmt.Sprintf("%08x-%04x-%04x-%04x-%012x", r.Uint32(), r.IntN(1<<16), r.IntN(1<<16), r.IntN(1<<16), r.Int64N(1<<48))
-		}},
 		{frame.Type{Kind: frame.Date}, moments(1, 9999, time.DateOnly)},
 		{frame.Type{Kind: frame.Time, Scale: digits}, moments(2000, 2001, time.TimeOnly+places(digits))},
 		{frame.Type{Kind: frame.DateTime, Scale: digits}, moments(1, 9999, time.DateTime+places(digits))},
@@ -170,8 +168,8 @@ func TestSQLServerArgumentsAgree(t *testing.T) {
 	for _, options := range mssqlOptions {
 		p := mssqlPair(t, options, spellArgument)
 		for range 200 * *rounds {
-			arg := r.argument()
-			if moment := r.moment(1, 9999); r.oneIn(6) && moment.Hour() != 2 { // the skipped hour is one of mssqlDifferences
+			arg := r.argument(time.Nanosecond)
+			if moment := r.moment(1, 9999); r.oneIn(6) {
 				arg = oneOf[any](r, civil.DateOf(moment), civil.TimeOf(moment), civil.DateTimeOf(moment), time.Time{})
 			}
 			p.agree(t, r, fmt.Sprintf("%T %.100v", arg, arg), func(db *sql.DB, r random) []fact { return observe(db, r, false, "SELECT @p1", arg) })
@@ -197,11 +195,19 @@ func TestSQLServerDiffersOnlyAsDocumented(t *testing.T) {
 	}
 }
 
+func TestAWallClockThatIsSkippedIsNotMoved(t *testing.T) {
+	f := frame.New(frame.Field{Type: frame.Type{Kind: frame.DateTime}})
+	check(t, convert.AppendParsed(f.Column(0), []byte("2024-03-10 02:30:00")))
+	p := mssqlPair(t, "timezone=America/New_York", func(_ context.Context, _ *server.Request, w *server.Reply) error { return w.Frame(f) })
+	difference{
+		name: "A wall clock that `timezone` skips", query: "SELECT it",
+		theirs: `time.Time 2024-03-10T01:30:00-05:00 in "America/New_York"`, ours: "an error",
+	}.hold(t, p, "migrating-mssql.md")
+}
+
 // This difference keeps varchar out of the random tables. Package mssqlcompat reads it from recordings.
 func TestOnlyWeAreSentUTF8(t *testing.T) {
-	if !strings.Contains(readPage(t, "migrating-mssql.md"), "UTF-8 collations") {
-		t.Error("the page does not list the difference")
-	}
+	wantOnPage(t, "migrating-mssql.md", "UTF-8 collations")
 	f := frame.New(frame.Field{Type: frame.Type{Kind: frame.String, SQLType: "VARCHAR", Length: 10}})
 	f.Column(0).AppendString("café €")
 	p := mssqlPair(t, "", func(_ context.Context, _ *server.Request, w *server.Reply) error { return w.Frame(f) })

@@ -64,7 +64,7 @@ func mysqlStrings(r random, s *mysqltest.Server) []mysqlColumn {
 	}
 	binary := func(most int) func() string { return func() string { return fmt.Sprintf("X'%x'", r.bytes(most)) } }
 	among := func(literals ...string) func() string { return func() string { return oneOf(r, literals...) } }
-	length, bits := r.between(1, 30), r.between(2, 64)
+	length := r.between(1, 30)
 	columns := []mysqlColumn{
 		{fmt.Sprintf("CHAR(%d)", length), text(length, worldwide)},
 		{fmt.Sprintf("VARCHAR(%d)", length*10), text(length*10, worldwide)},
@@ -74,8 +74,7 @@ func mysqlStrings(r random, s *mysqltest.Server) []mysqlColumn {
 		{fmt.Sprintf("BINARY(%d)", length), binary(length)},
 		{"VARBINARY(252)", binary(252)},
 		{oneOf(r, "TINYBLOB", "BLOB", "MEDIUMBLOB", "LONGBLOB"), binary(255)},
-		{"BIT(1)", among("0", "1")},
-		{fmt.Sprintf("BIT(%d)", bits), func() string { return r.integer(bits, false) }},
+		{"BIT(1)", among("0", "1")}, // for a wider one, see TestABitIsItsNumber
 		{"ENUM('small','1','é')", among("'small'", "'1'", "'é'", "''")},
 		{"SET('a','b','7')", among("''", "'a'", "'a,b'", "'7'")},
 		{"JSON", among(`'null'`, `'12'`, `'"é"'`, `'{"a": [1, 2.5, true]}'`)},

@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	theirmysql "github.com/go-sql-driver/mysql"
 
@@ -29,14 +31,19 @@ var mysqlOptions = []string{
 // The incumbent warns of harmless sequence numbers in compressed replies.
 func init() { _ = theirmysql.SetLogger(&theirmysql.NopLogger{}) }
 
-func mysqlPair(t *testing.T, dsn, options string) pair {
-	return openPair(t, "mysql", "millrace-mysql", mysqltest.WithParams(dsn, options), options)
+// mysqlPair undoes a hostile server's defaults for the incumbent. Our driver must do so itself.
+func mysqlPair(t *testing.T, s *mysqltest.Server, dsn, options string) pair {
+	theirs := dsn
+	if s.Hostile {
+		theirs = mysqltest.WithParams(dsn, "charset=utf8mb4&autocommit=1&completion_type=0")
+	}
+	return openPair(t, "mysql", mysqltest.WithParams(theirs, options), "millrace-mysql", mysqltest.WithParams(dsn, options), options)
 }
 
 func mysqlPairs(t *testing.T, s *mysqltest.Server) (pairs []pair) {
 	dsn := s.DSN(t, lenient)
 	for _, options := range mysqlOptions {
-		pairs = append(pairs, mysqlPair(t, dsn, options))
+		pairs = append(pairs, mysqlPair(t, s, dsn, options))
 	}
 	return pairs
 }
@@ -89,17 +96,25 @@ func (p pair) agreeOnQuery(t *testing.T, r random, query string, arg int) {
 	}
 }
 
+func isBinary(arg any) bool {
+	v := reflect.ValueOf(arg)
+	return v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8 && !utf8.Valid(v.Bytes())
+}
+
 func TestMySQLArgumentsAgree(t *testing.T) {
 	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
 		t.Parallel()
 		r := newRandom(uint64(s.Major))
 		for _, p := range mysqlPairs(t, s) {
 			for range 60 * *rounds {
-				arg := r.argument()
+				arg := r.argument(time.Microsecond)
 				if r.oneIn(6) {
-					arg = oneOf[any](r, uint64(math.MaxUint64), uint(1<<31), int8(-128), time.Time{}, json.RawMessage(`{"é": 1}`), sql.Null[uint64]{V: 7, Valid: true})
+					arg = oneOf[any](r, uint64(math.MaxUint64), uint(1<<31), int8(-128), time.Time{}, json.RawMessage(`{"é": 1}`), sql.Null[int32]{V: 7, Valid: true})
 				}
 				query := oneOf(r, "SELECT ? AS v", "SELECT HEX(?) AS v", "SELECT CONCAT('<', ?, '>') AS v", "SELECT ? + 0 AS v", "SELECT COALESCE(?, 9007199254740993) AS v")
+				if isBinary(arg) {
+					query = "SELECT HEX(?) AS v" // we send a blob, which is one of mysqlDifferences
+				}
 				query += fmt.Sprintf(" /* %d */", r.Uint64()) // new to our cache; see TestAKeptStatementLosesNoDigits
 				p.agree(t, r, fmt.Sprintf("%s with %T %.100s", query, arg, spell.Value(arg)), func(db *sql.DB, r random) []fact { return observe(db, r, false, query, arg) })
 			}
@@ -129,7 +144,7 @@ func TestMySQLWritesAgree(t *testing.T) {
 					"REPLACE INTO w ("+column+", k) VALUES (?, ?)",
 					"UPDATE w SET "+column+" = ? WHERE k > ?",
 					"DELETE FROM w WHERE ? IS NULL AND k = ?",
-				), r.argument(), key)
+				), r.argument(time.Microsecond), key)
 				if r.oneIn(5) {
 					// A number may have become a date with no month, which is one of mysqlDifferences.
 					p.agreeOnQuery(t, r, "SELECT id, k, i, d, f, s, b, CONCAT(m) FROM w WHERE id > ? ORDER BY id", 0)
@@ -169,11 +184,9 @@ func TestMySQLRepliesOfEveryShapeAgree(t *testing.T) {
 
 // MySQL remembers the types of a prepared statement's arguments, and we keep statements.
 func TestAKeptStatementLosesNoDigits(t *testing.T) {
-	if !strings.Contains(readPage(t, "migrating-mysql.md"), "The type of an expression with a placeholder") {
-		t.Error("the page does not list the difference")
-	}
+	wantOnPage(t, "migrating-mysql.md", "The type of an expression with a placeholder")
 	for _, s := range mysqltest.MySQL(t) {
-		r, p := newRandom(0), mysqlPair(t, s.DSN(t), "")
+		r, p := newRandom(0), mysqlPair(t, s, s.DSN(t), "")
 		for _, arg := range []any{1.5, nil, 1, nil, "1", nil, "1e100", "9007199254740993", "1e100", nil} {
 			const query = "SELECT COALESCE(?, 9007199254740993) AS v"
 			p.agree(t, r, fmt.Sprint(query, " with ", arg), func(db *sql.DB, r random) []fact { return observe(db, r, false, query, arg) })
@@ -188,6 +201,22 @@ func TestAKeptStatementLosesNoDigits(t *testing.T) {
 }
 
 var mysqlDifferences = []difference{
+	{
+		name: "A wall clock that `loc` skips", options: "parseTime=true&loc=America%2FNew_York", query: "SELECT TIMESTAMP'2024-03-10 02:30:00'",
+		theirs: `time.Time 2024-03-10T01:30:00-05:00 in "America/New_York"`, ours: "an error",
+	},
+	{
+		name: "A `time.Time` argument's nanoseconds", query: "SELECT CONCAT(?)", args: []any{time.Date(2024, 12, 31, 23, 59, 59, 999999999, time.UTC)},
+		theirs: `[]uint8 "2024-12-31 23:59:59.999999999"`, ours: `[]uint8 "2024-12-31 23:59:59.999999"`,
+	},
+	{
+		name: "An unsigned `sql.Null[T]` argument", query: "SELECT CONCAT(?)", args: []any{sql.Null[uint64]{V: math.MaxUint64, Valid: true}},
+		theirs: "an error", ours: `[]uint8 "18446744073709551615"`,
+	},
+	{
+		name: "Bytes that are not UTF-8", onlyMariaDB: true, query: "SELECT HEX(v) FROM (SELECT ? AS v UNION ALL SELECT ?) AS x",
+		args: []any{[]byte{0xff, 0xfe, 0, 0x80}, []byte{0xff}}, theirs: `[]uint8 "3F3F003F"`, ours: `[]uint8 "FFFE0080"`,
+	},
 	{name: "2024-00-00", options: "parseTime=true", query: "SELECT part_zero FROM odd", theirs: `time.Time 2023-11-30T00:00:00Z in "UTC"`, ours: "an error"},
 	{name: "2024-02-30", options: "parseTime=true", query: "SELECT no_such_day FROM odd", theirs: `time.Time 2024-03-01T00:00:00Z in "UTC"`, ours: "an error"},
 	{
@@ -203,7 +232,7 @@ func TestMySQLDiffersOnlyAsDocumented(t *testing.T) {
 		check(t, err)
 		for _, d := range mysqlDifferences {
 			if s.MariaDB || !d.onlyMariaDB {
-				t.Run(d.name, func(t *testing.T) { d.hold(t, mysqlPair(t, dsn, d.options), "migrating-mysql.md") })
+				t.Run(d.name, func(t *testing.T) { d.hold(t, mysqlPair(t, s, dsn, d.options), "migrating-mysql.md") })
 			}
 		}
 	})

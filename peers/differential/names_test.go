@@ -150,9 +150,7 @@ func TestEveryExportedNameIsThereOrDocumented(t *testing.T) {
 			if len(differing) == before {
 				t.Errorf("%s: %s no longer differs", p.path, pattern)
 			}
-			if !strings.Contains(readPage(t, p.page), words) {
-				t.Errorf("docs/%s does not mention %s", p.page, words)
-			}
+			wantOnPage(t, p.page, words)
 		}
 		for _, name := range slices.Sorted(maps.Keys(differing)) {
 			t.Error(differing[name])

@@ -35,8 +35,8 @@ type pair struct {
 	options      string
 }
 
-func openPair(t *testing.T, theirDriver, ourDriver, dsn, options string) pair {
-	open := func(driver string) *sql.DB {
+func openPair(t *testing.T, theirDriver, theirDSN, ourDriver, ourDSN, options string) pair {
+	open := func(driver, dsn string) *sql.DB {
 		db, err := sql.Open(driver, dsn)
 		check(t, err)
 		db.SetMaxOpenConns(1)
@@ -44,7 +44,7 @@ func openPair(t *testing.T, theirDriver, ourDriver, dsn, options string) pair {
 		check(t, db.Ping())
 		return db
 	}
-	return pair{open(theirDriver), open(ourDriver), options}
+	return pair{open(theirDriver, theirDSN), open(ourDriver, ourDSN), options}
 }
 
 // A fact is one thing that a driver did.
@@ -217,9 +217,7 @@ type difference struct {
 
 // hold checks that the page lists the difference, and that it still is one.
 func (d difference) hold(t *testing.T, p pair, page string) {
-	if !strings.Contains(readPage(t, page), d.name) {
-		t.Errorf("docs/%s does not list %q", page, d.name)
-	}
+	wantOnPage(t, page, d.name)
 	for db, want := range map[*sql.DB]string{p.theirs: d.theirs, p.ours: d.ours} {
 		var value any
 		err := db.QueryRow(d.query, d.args...).Scan(&value)
@@ -233,10 +231,13 @@ func (d difference) hold(t *testing.T, p pair, page string) {
 	}
 }
 
-func readPage(t *testing.T, page string) string {
+func wantOnPage(t *testing.T, page, words string) {
+	t.Helper()
 	text, err := os.ReadFile("../../docs/" + page)
 	check(t, err)
-	return string(text)
+	if !strings.Contains(string(text), words) {
+		t.Errorf("docs/%s does not list %q", page, words)
+	}
 }
 
 type random struct{ *rand.Rand }

@@ -5,7 +5,6 @@ package differential
 import (
 	"context"
 	"database/sql"
-	"strings"
 	"testing"
 
 	"github.com/millrace/millrace/frame"
@@ -14,9 +13,7 @@ import (
 
 // Before Go 1.27 it is database/sql that fills the RawBytes, so both drivers give nil.
 func TestEmptyTextIsNotNilRawBytes(t *testing.T) {
-	if !strings.Contains(readPage(t, "migrating-mssql.md"), "Empty text into `sql.RawBytes`") {
-		t.Error("the page does not list the difference")
-	}
+	wantOnPage(t, "migrating-mssql.md", "Empty text into `sql.RawBytes`")
 	f := frame.New(frame.Field{Type: frame.Type{Kind: frame.String}})
 	f.Column(0).AppendString("")
 	p := mssqlPair(t, "", func(_ context.Context, _ *server.Request, w *server.Reply) error { return w.Frame(f) })

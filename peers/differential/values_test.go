@@ -77,22 +77,26 @@ func (r random) bytes(most int) []byte {
 	return b
 }
 
-// moment is a time in UTC within the given years. Some fall in the hours that New York skips and repeats.
+// moment is a time in UTC within the given years. Some fall in the hour that New York repeats, or
+// just after the one that it skips, which is a named difference.
 func (r random) moment(first, last int) time.Time {
 	start, end := time.Date(first, 1, 1, 0, 0, 0, 0, time.UTC), time.Date(last, 12, 31, 23, 59, 59, 999999999, time.UTC)
 	some := time.Unix(start.Unix()+r.Int64N(end.Unix()-start.Unix()), r.Int64N(1e9)).UTC()
+	if some.Hour() == 2 {
+		some = some.Add(time.Hour)
+	}
 	return oneOf(r, start, end, some, some, some.Truncate(time.Second), some.Truncate(time.Minute), some.Truncate(24*time.Hour),
-		time.Date(2024, 2, 29, 12, 0, 0, 1e8, time.UTC), time.Date(2024, 3, 10, 2, 30, 0, 0, time.UTC), time.Date(2024, 11, 3, 1, 30, 0, 0, time.UTC))
+		time.Date(2024, 2, 29, 12, 0, 0, 1e8, time.UTC), time.Date(2024, 3, 10, 3, 0, 0, 0, time.UTC), time.Date(2024, 11, 3, 1, 30, 0, 0, time.UTC))
 }
 
 // places is the layout of a second's fraction.
 func places(scale int) string { return strings.TrimSuffix("."+strings.Repeat("0", scale), ".") }
 
-// argument is a value of a type that both drivers take, or that both refuse.
-func (r random) argument() any {
+// argument is a value of a type that both drivers take, or that both refuse. Its times are multiples of finest.
+func (r random) argument(finest time.Duration) any {
 	signed, _ := strconv.ParseInt(r.integer(64, true), 10, 64)
 	text := r.text(oneOf(r, 20, 300, 5000), worldwide)
-	moment := r.moment(1000, 9998).In(oneOf(r, time.UTC, time.FixedZone("", -(9*60+30)*60)))
+	moment := r.moment(1000, 9998).Truncate(finest).In(oneOf(r, time.UTC, time.FixedZone("", -(9*60+30)*60)))
 	return oneOf[any](r,
 		nil, signed, int(signed), int32(signed), int16(signed), uint8(signed), uint16(signed), uint32(signed), uint64(signed)>>1,
 		r.float(64), float32(r.float(32)), r.oneIn(2), text, text, r.bytes(oneOf(r, 20, 9000)), []byte(nil), moment, moment,

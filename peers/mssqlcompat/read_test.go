@@ -3,8 +3,10 @@ package mssqlcompat
 import (
 	"crypto/sha256"
 	"database/sql"
+	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -15,8 +17,10 @@ import (
 	theirs "github.com/microsoft/go-mssqldb"
 	"github.com/shopspring/decimal"
 
+	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 	ours "github.com/millrace/millrace/mssql"
+	"github.com/millrace/millrace/peers/internal/spell"
 )
 
 const (
@@ -48,14 +52,23 @@ func sameLines(t *testing.T, their, our []string) {
 	}
 }
 
+// beginning names the recordings in which a transaction begins.
+var beginning = regexp.MustCompile(`/(transactions\.[14]|pytds-begin-transaction)$`)
+
 // eachRecording compares what read makes of each recording with either driver.
-func eachRecording(t *testing.T, options string, read func(db *sql.DB, driver string) []string) {
+func eachRecording(t *testing.T, options string, read func(db *sql.DB, driver, statement string) []string) {
 	tdsmock.EachRecording(t, recordings, func(t *testing.T, rec *tdsmock.Recording) {
 		if strings.Contains(rec.Name, "sessionstate") {
 			t.Skip("go-mssqldb cannot read a SESSIONSTATE token")
 		}
-		dsn := tdsmock.Start(t, rec.Replay) + options
-		sameLines(t, read(open(t, theirDriver, dsn), theirDriver), read(open(t, ourDriver, dsn), ourDriver))
+		dsn, statement := tdsmock.Start(t, rec.Replay)+options, "a statement"
+		if beginning.MatchString(t.Name()) {
+			if _, err := open(t, ourDriver, dsn).Exec(statement); !errors.Is(err, millrace.ErrTransactionLeftOpen) {
+				t.Errorf("a statement that did not ask for its transaction gave %v", err)
+			}
+			statement = "BEGIN TRANSACTION"
+		}
+		sameLines(t, read(open(t, theirDriver, dsn), theirDriver, statement), read(open(t, ourDriver, dsn), ourDriver, statement))
 	})
 }
 
@@ -106,19 +119,38 @@ func show(v any) string {
 	return fmt.Sprintf("%T %v", v, v)
 }
 
+// isID picks out uniqueidentifier, whose bytes go-mssqldb gives and whose text we do.
+func isID(c *sql.ColumnType) bool { return c.DatabaseTypeName() == "UNIQUEIDENTIFIER" }
+
 func describeColumns(rows *sql.Rows) (lines []string) {
 	columns, _ := rows.ColumnTypes() // fails if there is no result set
 	for _, c := range columns {
-		lines = append(lines, fmt.Sprintln(c.Name(), c.DatabaseTypeName(), c.ScanType(),
+		scanType := c.ScanType()
+		if isID(c) {
+			scanType = nil
+		}
+		lines = append(lines, fmt.Sprintln(c.Name(), c.DatabaseTypeName(), scanType,
 			fmt.Sprint(c.Length()), fmt.Sprint(c.DecimalSize()), fmt.Sprint(c.Nullable())))
 	}
 	return lines
 }
 
 // scanEveryWay scans each column of the row into each kind of destination.
-func scanEveryWay(rows *sql.Rows, driver string) (lines []string) {
+func scanEveryWay(rows *sql.Rows, driver string, guidConversion bool) (lines []string) {
 	names, _ := rows.Columns()
+	types, _ := rows.ColumnTypes()
 	for column, name := range names {
+		if isID(types[column]) {
+			row := slices.Repeat([]any{discard{}}, len(names))
+			var id any
+			row[column] = &id
+			err := rows.Scan(row...)
+			if driver == theirDriver {
+				id = spell.GUID(id, guidConversion)
+			}
+			lines = append(lines, fmt.Sprint(name, err, show(id)))
+			continue
+		}
 		for _, dest := range destinations(driver) {
 			row := slices.Repeat([]any{discard{}}, len(names))
 			if row[column] = dest; rows.Scan(row...) != nil {
@@ -131,7 +163,9 @@ func scanEveryWay(rows *sql.Rows, driver string) (lines []string) {
 	// These come last, as database/sql allows no Scan of the row after them.
 	lent := make([]any, len(names))
 	for i := range lent {
-		lent[i] = new(sql.RawBytes)
+		if lent[i] = new(sql.RawBytes); isID(types[i]) {
+			lent[i] = discard{}
+		}
 	}
 	lines = append(lines, fmt.Sprint(rows.Scan(lent...)))
 	for i := range lent {
@@ -144,9 +178,9 @@ type discard struct{}
 
 func (discard) Scan(any) error { return nil }
 
-func readEveryWay(db *sql.DB, driver string) (lines []string) {
+func readEveryWay(db *sql.DB, driver, statement string, guidConversion bool) (lines []string) {
 	const thoroughRows = 8
-	rows, err := db.Query("a statement")
+	rows, err := db.Query(statement)
 	if err != nil {
 		return []string{err.Error()}
 	}
@@ -156,7 +190,7 @@ func readEveryWay(db *sql.DB, driver string) (lines []string) {
 		n := 0
 		for ; rows.Next(); n++ {
 			if n < thoroughRows {
-				lines = append(lines, scanEveryWay(rows, driver)...)
+				lines = append(lines, scanEveryWay(rows, driver, guidConversion)...)
 			}
 		}
 		lines = append(lines, fmt.Sprint(n, " rows"))
@@ -164,20 +198,24 @@ func readEveryWay(db *sql.DB, driver string) (lines []string) {
 	return append(lines, fmt.Sprint(rows.Err()))
 }
 
-func TestScanAndColumnTypesAgree(t *testing.T) { eachRecording(t, "", readEveryWay) }
+func TestScanAndColumnTypesAgree(t *testing.T) {
+	eachRecording(t, "", func(db *sql.DB, driver, statement string) []string { return readEveryWay(db, driver, statement, false) })
+}
 
 func TestScanAgreesUnderTimeZoneAndGUIDConversion(t *testing.T) {
-	eachRecording(t, "&timezone=America/New_York&guid+conversion=true", readEveryWay)
+	eachRecording(t, "&timezone=America/New_York&guid+conversion=true", func(db *sql.DB, driver, statement string) []string {
+		return readEveryWay(db, driver, statement, true)
+	})
 }
 
 func TestExecAgrees(t *testing.T) {
-	eachRecording(t, "", func(db *sql.DB, driver string) []string {
+	eachRecording(t, "", func(db *sql.DB, driver, statement string) []string {
 		var status any = new(ours.ReturnStatus)
 		if driver == theirDriver {
 			status = new(theirs.ReturnStatus)
 		}
 		var affected int64
-		result, err := db.Exec("p", status)
+		result, err := db.Exec(strings.Replace(statement, "a statement", "p", 1), status)
 		if err == nil {
 			affected, err = result.RowsAffected()
 		}
@@ -186,9 +224,9 @@ func TestExecAgrees(t *testing.T) {
 }
 
 func TestMessageLoopAgrees(t *testing.T) {
-	eachRecording(t, "", func(db *sql.DB, _ string) (lines []string) {
+	eachRecording(t, "", func(db *sql.DB, _, statement string) (lines []string) {
 		var messages sqlexp.ReturnMessage
-		rows, err := db.Query("a statement", &messages)
+		rows, err := db.Query(statement, &messages)
 		if err != nil {
 			return []string{err.Error()}
 		}

@@ -5,6 +5,9 @@ import (
 	"database/sql"
 	"fmt"
 	"io"
+	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/millrace/millrace/peers/internal/spell"
 )
@@ -15,6 +18,9 @@ const maxExamples = 10
 type comparison struct {
 	rows, values, differences int
 	examples                  []example
+	guidConversion            bool
+	// otherForms names the columns whose values millrace gives in another Go type, on purpose.
+	otherForms []string
 	// sets has what was seen of each column of each result set.
 	sets [][]column
 }
@@ -34,7 +40,7 @@ func (c *comparison) note(theirs, ours string, where func() string) bool {
 // compare reads the query through the incumbent and through other, side by side, so
 // that it holds only a row of each.
 func (t *target) compare(ctx context.Context, q query, other *sql.DB) (*comparison, error) {
-	c := new(comparison)
+	c := &comparison{guidConversion: t.guidConversion}
 	return c, t.withoutWriting(ctx, t.theirs, func(theirTx *sql.Tx) error {
 		return t.withoutWriting(ctx, other, func(ourTx *sql.Tx) error {
 			theirs, err := q.rows(ctx, theirTx)
@@ -78,7 +84,7 @@ func (c *comparison) compareSet(theirs, ours *sql.Rows) bool {
 		return false
 	}
 	for i := range theirTypes {
-		c.note(spell.Column(theirTypes[i]), spell.Column(ourTypes[i]), func() string { return fmt.Sprintf("result %d, the type of column %d", set, i+1) })
+		c.note(spellColumn(theirTypes[i]), spellColumn(ourTypes[i]), func() string { return fmt.Sprintf("result %d, the type of column %d", set, i+1) })
 	}
 	columns := make([]column, len(theirTypes))
 	c.sets = append(c.sets, columns)
@@ -97,11 +103,41 @@ func (c *comparison) compareSet(theirs, ours *sql.Rows) bool {
 		for i, value := range theirRow.values {
 			c.values++
 			columns[i].see(value)
-			c.note(spell.Value(value), spell.Value(ourRow.values[i]), func() string {
+			columns[i].see(ourRow.values[i])
+			value, ourValue := c.inOneForm(theirTypes[i], value, ourRow.values[i])
+			c.note(spell.Value(value), spell.Value(ourValue), func() string {
 				return fmt.Sprintf("result %d, row %d, column %q", set, n, theirTypes[i].Name())
 			})
 		}
 	}
+}
+
+// spellColumn leaves out the one ScanType that differs on purpose, which inOneForm reports.
+func spellColumn(t *sql.ColumnType) string {
+	if t.DatabaseTypeName() == "UNIQUEIDENTIFIER" {
+		return strings.Replace(spell.Column(t), fmt.Sprintf(", scanned as %v", t.ScanType()), "", 1)
+	}
+	return spell.Column(t)
+}
+
+// inOneForm lets two values be compared where millrace gives another Go type on purpose.
+func (c *comparison) inOneForm(t *sql.ColumnType, theirs, ours any) (any, any) {
+	bytes, _ := theirs.([]byte)
+	if _, same := ours.([]byte); same || bytes == nil || ours == nil {
+		return theirs, ours
+	}
+	switch kind, our := t.DatabaseTypeName(), reflect.ValueOf(ours); {
+	case kind == "BIT" && our.Kind() == reflect.Slice:
+		ours = our.Bytes()
+	case (kind == "UNIQUEIDENTIFIER" || kind == "SQL_VARIANT") && len(bytes) == 16:
+		theirs = spell.GUID(bytes, c.guidConversion)
+	default:
+		return theirs, ours
+	}
+	if !slices.Contains(c.otherForms, t.Name()) {
+		c.otherForms = append(c.otherForms, t.Name())
+	}
+	return theirs, ours
 }
 
 const aRow, noRow = "a row", "no more rows"
@@ -130,9 +166,12 @@ func (r row) read(rows *sql.Rows) string {
 func (c *comparison) print(w io.Writer, p protocol, incumbent string) {
 	if c.differences == 0 {
 		fmt.Fprintf(w, "  %s: the same (rows: %d, values: %d)\n", p, c.rows, c.values)
-		return
+	} else {
+		fmt.Fprintf(w, "  %s: DIFFERENT (rows: %d, values: %d, differences: %d)\n", p, c.rows, c.values, c.differences)
 	}
-	fmt.Fprintf(w, "  %s: DIFFERENT (rows: %d, values: %d, differences: %d)\n", p, c.rows, c.values, c.differences)
+	if c.otherForms != nil {
+		fmt.Fprintf(w, "    columns %q come as another Go type; docs/reading.md, under Plain rows.Scan, says what takes it\n", c.otherForms)
+	}
 	for _, e := range c.examples {
 		fmt.Fprintf(w, "    %s\n      %-13s  %.200s\n      %-13s  %.200s\n", e.where, incumbent, e.theirs, "millrace", e.ours)
 	}

@@ -36,17 +36,17 @@ const cost = ` +(\d+ ns of CPU a row .* \d+\.\dx|too quick)`
 
 func TestOnMySQL(t *testing.T) {
 	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
-		dsn := s.DSN(t, "parseTime=true", "multiStatements=true", "sql_mode=%27%27")
+		dsn := s.DSN(t, "parseTime=true", "multiStatements=true", "sql_mode=%27%27", "charset=utf8mb4")
 		db := mysqltest.Open(t, dsn)
-		_, err := db.Exec(`CREATE TABLE t (id BIGINT UNSIGNED, name TEXT, at DATETIME, price FLOAT, flag BIT(1));
-			INSERT INTO t VALUES (1, 'é', '2024-01-02', 0.1, 1), (18446744073709551615, NULL, NULL, NULL, NULL);
+		_, err := db.Exec(`CREATE TABLE t (id BIGINT UNSIGNED, name TEXT, at DATETIME, price FLOAT, flag BIT(1), mask BIT(12));
+			INSERT INTO t VALUES (1, 'é', '2024-01-02', 0.1, 1, 49), (18446744073709551615, NULL, NULL, NULL, NULL, NULL);
 			CREATE FUNCTION wipe() RETURNS INT DETERMINISTIC BEGIN DELETE FROM t; RETURN 1; END`)
 		servertest.Check(t, err)
 		check := func(query string, code int, patterns ...string) {
 			t.Helper()
 			expect(t, dsn, []string{"mysql", query}, code, patterns...)
 		}
-		check("-- all of it\nSELECT * FROM t ORDER BY id", exitSame, `as text: the same \(rows: 2, values: 10\)`, `prepared: the same`,
+		check("-- all of it\nSELECT * FROM t ORDER BY id", exitSame, `as text: the same \(rows: 2, values: 12\)`, `prepared: the same`,
 			"go-sql-driver, Scan"+cost, "millrace, Scan"+cost, "millrace, Frames"+cost)
 		check("SELECT CAST('2024-00-00' AS DATE)", exitDifferent, `as text: DIFFERENT`, `prepared: DIFFERENT`, `row 1\s+go-sql-driver +a row\s+millrace `, "2024-00-00")
 		check("SELECT UUID()", exitTrouble, "differ from each other")
@@ -87,6 +87,31 @@ func TestADifferentValueIsShown(t *testing.T) {
 	want := regexp.MustCompile(`differences: 1\)\s+result 1, row 2, column "who"\s+go-mssqldb +string "shop"\s+millrace +string "other"`)
 	if same || err != nil || !want.MatchString(out.String()) {
 		t.Errorf("got %v, %v:\n%s", same, err, &out)
+	}
+}
+
+func TestAUniqueidentifierIsComparedByValue(t *testing.T) {
+	var lock sync.Mutex
+	var first byte
+	e := servertest.Start(t, func(s *server.Server) {
+		s.Handler = server.HandlerFunc(func(_ context.Context, req *server.Request, w *server.Reply) error {
+			if req.Kind != server.Statement {
+				return nil
+			}
+			lock.Lock()
+			defer lock.Unlock()
+			if strings.Contains(req.Text, "NEWID") {
+				first++
+			}
+			f := frame.New(frame.Field{Name: "id", Type: frame.Type{Kind: frame.UUID}}, frame.Field{Name: "held", Type: frame.Type{Kind: frame.Variant}})
+			frame.Append(f.Column(0), [16]byte{first, 0xab, 2, 3, 4, 5, 6, 7, 8})
+			f.Column(1).AppendVariant(f.Column(0), 0)
+			return w.Frame(f)
+		})
+	})
+	for _, options := range []string{"encrypt=disable", "encrypt=disable&guid+conversion=true"} {
+		expect(t, e.TDSDSN(options), []string{"mssql", "SELECT id"}, exitSame, `the same \(rows: 1, values: 2\)`, `\["id" "held"\] come as another Go type`, "millrace, Scan"+cost)
+		expect(t, e.TDSDSN(options), []string{"mssql", "SELECT NEWID()"}, exitTrouble, "differ from each other")
 	}
 }
 

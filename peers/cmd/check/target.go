@@ -26,7 +26,8 @@ type target struct {
 	protocols    []protocol
 	refuseWrites func(query string) error
 	// readOnly makes the server refuse writes, if it has a way.
-	readOnly string
+	readOnly       string
+	guidConversion bool
 }
 
 var targets = map[string]func(dsn string) (*target, error){"mysql": openMySQL, "mssql": openSQLServer}
@@ -78,7 +79,7 @@ func openSQLServer(dsn string) (*target, error) {
 	}
 	return &target{
 		incumbent: "go-mssqldb", theirs: sql.OpenDB(theirs), ours: sql.OpenDB(mssql.NewConnectorConfig(ours)), password: ours.Password,
-		protocols: []protocol{asText}, refuseWrites: refuseSQLServerWrites,
+		protocols: []protocol{asText}, refuseWrites: refuseSQLServerWrites, guidConversion: ours.Encoding.GuidConversion,
 	}, nil
 }
 

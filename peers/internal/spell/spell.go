@@ -8,6 +8,8 @@ import (
 	"reflect"
 	"strings"
 	"time"
+
+	mssql "github.com/microsoft/go-mssqldb"
 )
 
 // Value spells v with its type, following pointers. It tells nil from empty, 0
@@ -41,6 +43,20 @@ func Value(v any) string {
 		return "{" + strings.Join(fields, ", ") + "}"
 	}
 	return fmt.Sprintf("%T %v", v, v)
+}
+
+// GUID turns the bytes that go-mssqldb gives for a uniqueidentifier into the text
+// that millrace gives. It returns any other value as it is.
+func GUID(v any, guidConversion bool) any {
+	b, ok := v.([]byte)
+	if !ok || len(b) != 16 {
+		return v
+	}
+	id := mssql.UniqueIdentifier(b)
+	if !guidConversion {
+		_ = id.Scan(b) // it takes any 16 bytes
+	}
+	return id.String()
 }
 
 // Column spells all that database/sql can say about a column.
