@@ -130,7 +130,7 @@ func TestBreakAbandonsOnlyTheReplyOfAPool(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer tx.Rollback()
+	defer func() { _ = tx.Rollback() }()
 	for name, on := range map[string]millrace.Querier{"pool": db, "Conn": conn, "Tx": tx, "wrapper": struct{ *sql.Conn }{conn}} {
 		for range millrace.Query[int](t.Context(), on, "") {
 			break

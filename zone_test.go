@@ -32,7 +32,7 @@ func TestAnInstantInAnUnknownZoneIsOnlyText(t *testing.T) {
 			"any": errorOfOne[any](t, db), "Scanner": errorOfOne[recorder](t, db), "Frames": framesErr,
 			"Scan": db.QueryRow("").Scan(new(time.Time)), "Scan of sql.NullTime": db.QueryRow("").Scan(new(sql.NullTime)),
 		} {
-			if instant && !(errors.Is(err, unknown) && strings.Contains(err.Error(), `"v"`)) || !instant && err != nil {
+			if refused := errors.Is(err, unknown) && strings.Contains(err.Error(), `"v"`); refused != instant || !instant && err != nil {
 				t.Errorf("%s, instant %v: %v", name, instant, err)
 			}
 		}

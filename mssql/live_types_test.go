@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"math"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -62,7 +63,7 @@ var typeCases = []struct {
 	{"datetime", "'1753-01-01 12:00:00.123'", mssql.DateTime1(time.Date(1753, 1, 1, 12, 0, 0, 123e6, time.UTC)), "1753-01-01T12:00:00.123Z"},
 	{"smalldatetime", "'2079-06-06 23:59'", mssql.DateTime1(time.Date(2079, 6, 6, 23, 59, 0, 0, time.UTC)), "2079-06-06T23:59:00Z"},
 	{"datetimeoffset(3)", "'2020-01-01 00:30:00 +02:00'", halfPast, "2020-01-01T00:30:00+02:00"},
-	{"uniqueidentifier", "'00112233-4455-6677-8899-AABBCCDDEEFF'", sampleID, "0x33221100554477668899AABBCCDDEEFF"},
+	{"uniqueidentifier", "'00112233-4455-6677-8899-AABBCCDDEEFF'", sampleID, "00112233-4455-6677-8899-AABBCCDDEEFF"},
 	{"char(4)", "'é€'", mssql.VarChar("é€"), "é€  "},
 	{"varchar(10)", "'é€'", mssql.VarChar("é€"), "é€"},
 	{"varchar(10)", "''", mssql.VarChar(""), ""},
@@ -169,4 +170,24 @@ func TestLiveStringsAsVarChar(t *testing.T) {
 	table := db.create("TABLE", "(narrow varchar(5), wide nvarchar(5))")
 	db.exec("INSERT "+table+" VALUES (@p1, @p2)", "é€", "Ж😀")
 	equal(t, readAll(t, db, "SELECT * FROM "+table), "é€ Ж😀")
+}
+
+func TestLiveInsertAnArgumentAndAReadAgree(t *testing.T) {
+	type row struct {
+		ID      [16]byte
+		Own     mssql.UniqueIdentifier
+		Took    time.Duration
+		Zero    time.Time
+		Missing sql.Null[[]byte]
+		Nothing *[]byte
+	}
+	db, v := openLive(t), row{ID: sampleID, Own: sampleID, Took: time.Hour}
+	table := db.create("TABLE", "(id uniqueidentifier, own uniqueidentifier, took bigint, zero datetime2, missing varbinary(8) NULL, nothing image NULL)")
+	_, err := millrace.Insert(t.Context(), db.DB, table, millrace.Slice([]row{v}))
+	check(t, err)
+	db.exec("INSERT "+table+" VALUES (@p1, @p2, @p3, @p4, @p5, @p6)", v.ID, v.Own, v.Took, v.Zero, v.Missing, v.Nothing)
+	got, err := millrace.All[row](t.Context(), db, "SELECT * FROM "+table+" WHERE id = @p1 AND own = @p2 AND took = @p3", v.ID, v.Own, v.Took)
+	if err != nil || !reflect.DeepEqual(got, []row{v, v}) {
+		t.Errorf("got %v, %v; want %v twice", got, err, v)
+	}
 }

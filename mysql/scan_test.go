@@ -18,7 +18,7 @@ func TestABitIsScannedAsItsNumberOrItsBytes(t *testing.T) {
 			equal(t, "NullInt64", get[sql.NullInt64](t, db, "SELECT wide FROM b"+where, args...).Int64, 12594)
 			equal(t, "pointer", *get[*uint8](t, db, "SELECT octet FROM b"+where, args...), 49)
 			equal(t, "expression", get[int](t, db, "SELECT COALESCE(octet) FROM b"+where, args...), 49)
-			equal(t, "bytes", fmt.Sprint(get[[]byte](t, db, "SELECT wide FROM b"+where, args...)), "[49 50]")
+			equal(t, "bytes", string(get[[]byte](t, db, "SELECT wide FROM b"+where, args...)), "\x31\x32")
 			equal(t, "flag", fmt.Sprint(get[any](t, db, "SELECT flag FROM b"+where, args...)), "[1]")
 
 			wantText(t, db.QueryRow("SELECT octet FROM b"+where, args...).Scan(new(bool)), "octet")

@@ -81,7 +81,7 @@ func (b *Boxer) Value(c *frame.Column, i int) (driver.Value, error) {
 		return b.variant(c, i)
 	default:
 		if isWideBit(c) {
-			return bitField(appendBit(nil, c, i)), nil // database/sql does not copy it
+			return bitsForANumberOrBytes(appendBit(nil, c, i)), nil // database/sql does not copy it
 		}
 		if isBit(c) {
 			return b.lend(appendBit(b.scratch, c, i)), nil
@@ -131,12 +131,12 @@ func isZeroDate(c *frame.Column, i int) bool {
 	return frame.Values[int64](c)[i] == math.MinInt64
 }
 
-// A bitField is the bytes of a BIT. Given a plain []byte, database/sql would take
-// the byte 49 for the digit 1. It gives this to a []byte as it is, fills a number
-// from its String, and refuses it to a string or a bool.
-type bitField []byte
+// bitsForANumberOrBytes is the bytes of a BIT. Given a plain []byte, database/sql would
+// take the byte 49 for the digit 1. It gives this to a []byte as it is, and fills a number
+// from its String. Its refusal of a string or a bool shows the type's name, as the remedy.
+type bitsForANumberOrBytes []byte
 
-func (b bitField) String() string { return new(big.Int).SetBytes(b).String() }
+func (b bitsForANumberOrBytes) String() string { return new(big.Int).SetBytes(b).String() }
 
 // isWideBit leaves out BIT(1): its byte spells no number, and Scanners of flags expect a []byte.
 func isWideBit(c *frame.Column) bool { return isBit(c) && c.Precision != 1 }
