@@ -41,8 +41,9 @@ func (c *comparison) note(theirs, ours string, where func() string) bool {
 // that it holds only a row of each.
 func (t *target) compare(ctx context.Context, q query, other *sql.DB) (*comparison, error) {
 	c := &comparison{guidConversion: t.guidConversion}
-	return c, t.withoutWriting(ctx, t.theirs, func(theirTx *sql.Tx) error {
-		return t.withoutWriting(ctx, other, func(ourTx *sql.Tx) error {
+	// Ours logs in first, as its refusals name their remedies.
+	return c, t.withoutWriting(ctx, other, func(ourTx *sql.Tx) error {
+		return t.withoutWriting(ctx, t.theirs, func(theirTx *sql.Tx) error {
 			theirs, err := q.rows(ctx, theirTx)
 			if err != nil {
 				return fmt.Errorf("%s: %w", t.incumbent, err)

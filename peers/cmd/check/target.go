@@ -47,11 +47,10 @@ func openMySQL(dsn string) (*target, error) {
 		return nil, fmt.Errorf("$%s must have the form user:password@tcp(host:port)/database", dsnVariable)
 	}
 	ours.MultiStatements, ours.AllowAllFiles = false, false
-	theirs, err := theirmysql.ParseDSN(ours.FormatDSN())
+	theirs, err := theirMySQLConfig(ours)
 	if err != nil {
-		return nil, badDSN("go-sql-driver")
+		return nil, err
 	}
-	theirs.Logger = &theirmysql.NopLogger{}
 	theirConnector, theirErr := theirmysql.NewConnector(theirs)
 	ourConnector, ourErr := mysql.NewConnector(ours)
 	if err := errors.Join(theirErr, ourErr); err != nil {
@@ -73,12 +72,12 @@ func openSQLServer(dsn string) (*target, error) {
 	if ours.ChangePassword != "" {
 		return nil, fmt.Errorf(`$%s would change the password: leave out "change password"`, dsnVariable)
 	}
-	theirs, err := theirmssql.NewConnector(dsn)
+	theirs, err := theirSQLServerConfig(dsn, ours)
 	if err != nil {
-		return nil, badDSN("go-mssqldb")
+		return nil, err
 	}
 	return &target{
-		incumbent: "go-mssqldb", theirs: sql.OpenDB(theirs), ours: sql.OpenDB(mssql.NewConnectorConfig(ours)), password: ours.Password,
+		incumbent: "go-mssqldb", theirs: sql.OpenDB(theirmssql.NewConnectorConfig(theirs)), ours: sql.OpenDB(mssql.NewConnectorConfig(ours)), password: ours.Password,
 		protocols: []protocol{asText}, refuseWrites: refuseSQLServerWrites, guidConversion: ours.Encoding.GuidConversion,
 	}, nil
 }
