@@ -68,7 +68,8 @@ type Connector struct {
 	// options, so this is the place for them.
 	SessionInitSQL string
 	// Dialer replaces the standard one. Names are still resolved locally unless
-	// it is a [HostDialer].
+	// it is a [HostDialer]. Its network is the program's to secure: a server behind
+	// it is verified only if the connection string asks, as by encrypt=true.
 	Dialer Dialer
 
 	driver *Driver

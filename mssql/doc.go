@@ -3,8 +3,9 @@
 //
 //	import _ "github.com/millrace/millrace/mssql"
 //
-//	db, err := sql.Open("millrace-mssql", "sqlserver://user:password@host?database=shop&encrypt=true")
+//	db, err := sql.Open("millrace-mssql", "sqlserver://user:password@host?database=shop")
 //
+// A connection to another machine is encrypted and its server verified.
 // Package [msdsn] reads the connection string, and package dropin registers the
 // names "sqlserver" and "mssql".
 //

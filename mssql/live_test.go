@@ -14,6 +14,7 @@ import (
 
 	"github.com/golang-sql/sqlexp"
 
+	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/mssql"
 	"github.com/millrace/millrace/mssql/msdsn"
 )
@@ -23,7 +24,8 @@ import (
 
 type live struct {
 	*sql.DB
-	t *testing.T
+	t         *testing.T
+	connector *mssql.Connector
 }
 
 func openLive(t *testing.T, adjust ...func(*msdsn.Config)) live {
@@ -37,10 +39,11 @@ func openLive(t *testing.T, adjust ...func(*msdsn.Config)) live {
 	for _, change := range adjust {
 		change(&config)
 	}
-	db := sql.OpenDB(mssql.NewConnectorConfig(config))
+	connector := mssql.NewConnectorConfig(config)
+	db := sql.OpenDB(connector)
 	db.SetMaxOpenConns(1)
 	t.Cleanup(func() { db.Close() })
-	return live{db, t}
+	return live{db, t, connector}
 }
 
 // create makes an object under a fresh name, which it returns.
@@ -150,10 +153,6 @@ func TestLivePoolResetsTheSession(t *testing.T) {
 
 	db.exec("CREATE TABLE #scratch (n int)")
 	db.exec("CREATE TABLE #scratch (n int)")
-	if !db.isBabelfish() { // which does not report a transaction that a statement opens
-		db.exec("BEGIN TRANSACTION")
-		equal(t, one[int](t, db, "SELECT @@TRANCOUNT"), 0)
-	}
 	equal(t, one[int](t, db, "SELECT @@SPID"), session)
 }
 
@@ -176,6 +175,48 @@ func TestLiveCancelKeepsTheConnection(t *testing.T) {
 		t.Errorf("got %v; want the context's error", err)
 	}
 	equal(t, one[int](t, db, "SELECT @@SPID"), session)
+}
+
+func TestLiveStoppingEarlyLetsAProcedureFinish(t *testing.T) {
+	db := openLive(t)
+	db.connector.SetBounds(time.Minute, time.Nanosecond, 1)
+	table := db.create("TABLE", "(n int)")
+	procedure := db.create("PROCEDURE", "AS BEGIN "+manyRows+"; INSERT "+table+" VALUES (1) END")
+	check(t, db.QueryRow(procedure).Scan(new(int), new(string)))
+	for _, err := range millrace.Query[struct {
+		N int
+		S string
+	}](t.Context(), db.DB, procedure) {
+		check(t, err)
+		break
+	}
+	equal(t, one[int](t, db, "SELECT COUNT(*) FROM "+table), 2)
+}
+
+func TestLiveTransactionLeftOpen(t *testing.T) {
+	db := openLive(t)
+	if db.isBabelfish() {
+		t.Skip("Babelfish does not report a transaction that a statement opens")
+	}
+	table := db.create("TABLE", "(n int)")
+	_, err := db.Exec(db.create("PROCEDURE", "AS BEGIN BEGIN TRAN; INSERT "+table+" VALUES (1) END"))
+	wantIs(t, err, millrace.ErrTransactionLeftOpen)
+	equal(t, one[int](t, db, "SELECT @@TRANCOUNT + COUNT(*) FROM "+table), 0)
+}
+
+func TestLiveCountOfNoRowsIsNotWithheld(t *testing.T) {
+	db := openLive(t)
+	update := "UPDATE " + db.create("TABLE", "(n int)") + " SET n = @p1"
+	tx := begin(t, db.DB, nil)
+	for setting, withheld := range map[string]bool{"SET NOCOUNT ON": true, "SET NOCOUNT OFF": false} {
+		_, err := tx.Exec(setting)
+		check(t, err)
+		result, err := tx.Exec(update, 1)
+		check(t, err)
+		_, err = result.RowsAffected()
+		equal(t, err != nil, withheld)
+	}
+	check(t, tx.Rollback())
 }
 
 func TestLiveEveryCallerGetsItsOwnReply(t *testing.T) {

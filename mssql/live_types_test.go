@@ -88,7 +88,7 @@ func TestLiveEveryTypeBothWays(t *testing.T) {
 	pool := openLive(t)
 	for _, c := range typeCases {
 		t.Run(c.sqlType, func(t *testing.T) {
-			db := live{pool.DB, t}
+			db := live{pool.DB, t, pool.connector}
 			table := db.create("TABLE", "(id int, v "+c.sqlType+" NULL)")
 			stored := func(how string, write func()) {
 				t.Helper()

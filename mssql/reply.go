@@ -41,6 +41,7 @@ type reply struct {
 	meta         *tds.Metadata // of the latest result set
 	inResult     bool          // between a result set's columns and its DONE
 	rowsAffected int64         // by all statements
+	counted      bool          // some statement gave its count
 	lastDone     tds.Done
 
 	raised []Error // by the statement under way
@@ -189,7 +190,7 @@ func (r *reply) readDone() error {
 }
 
 func (r *reply) count(done tds.Done) {
-	r.rowsAffected += int64(done.Count)
+	r.rowsAffected, r.counted = r.rowsAffected+int64(done.Count), true
 	if r.conn.logs(msdsn.LogRows) {
 		r.conn.logf(r.ctx, msdsn.LogRows, "(%d rows affected)", done.Count)
 	}

@@ -230,3 +230,18 @@ func TestVectorIsReadWithAllItsDigits(t *testing.T) {
 	check(t, err)
 	equal(t, string(all[0]), exact)
 }
+
+func TestCountThatTheServerWithholdsIsNotZero(t *testing.T) {
+	db := replying(t, done)
+	for query, withheld := range map[string]bool{
+		"UPDATE t SET n = 1": true, "/* all */ delete t": true, "CREATE TABLE t (n int)": false, "EXEC p": false, "UPDATE STATISTICS t": false,
+	} {
+		result, err := db.Exec(query)
+		check(t, err)
+		if _, err = result.RowsAffected(); withheld {
+			wantError(t, err, "NOCOUNT")
+		} else {
+			check(t, err)
+		}
+	}
+}

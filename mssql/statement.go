@@ -53,19 +53,29 @@ func (c *Conn) exec(ctx context.Context, req *request) (driver.Result, error) {
 		r.messages.relay(r)
 	}
 	err := r.finish()
-	count := r.rowsAffected
+	result := Result{rowsAffected: r.rowsAffected, withheld: !r.counted && tsql.Changes(req.text)}
 	c.release()
 	if err != nil {
 		return nil, err
 	}
-	return &Result{count}, nil
+	return &result, nil
 }
 
 // Result is the outcome of a statement.
-type Result struct{ rowsAffected int64 }
+type Result struct {
+	rowsAffected int64
+	withheld     bool // rows may have changed, and the server gave no count
+}
 
-// RowsAffected returns the sum of all the row counts in the reply.
-func (r *Result) RowsAffected() (int64, error) { return r.rowsAffected, nil }
+// RowsAffected returns the sum of all the row counts in the reply. It fails for
+// an INSERT, UPDATE, DELETE or MERGE under NOCOUNT, whose count is not known.
+func (r *Result) RowsAffected() (int64, error) {
+	if r.withheld {
+		return 0, errors.New("mssql: the statement ran, but the server gave no count of rows, as NOCOUNT is on: " +
+			"if that is the server's default, put SET NOCOUNT OFF in Connector.SessionInitSQL")
+	}
+	return r.rowsAffected, nil
+}
 
 // LastInsertId always fails, as the server does not report it.
 func (r *Result) LastInsertId() (int64, error) {

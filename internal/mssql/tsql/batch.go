@@ -54,6 +54,13 @@ func OnlySelects(batch string) bool {
 	return selects
 }
 
+// Changes reports whether a batch starts with a statement that changes rows.
+func Changes(batch string) bool {
+	first, rest := sqltext.SQLServer.Next(batch)
+	second, _ := sqltext.SQLServer.Next(rest)
+	return first.Is("INSERT") || first.Is("UPDATE") && !second.Is("STATISTICS") || first.Is("DELETE") || first.Is("MERGE")
+}
+
 // Begins reports whether a batch spells out the start of a transaction, and no COMMIT for it.
 func Begins(batch string) bool {
 	depth := 0
