@@ -14,13 +14,9 @@ type Flags uint16
 // The flags of a column.
 const (
 	FlagNullable        Flags = 0x0001
-	FlagWritable        Flags = 0x0004
-	FlagMaybeWritable   Flags = 0x0008
 	FlagIdentity        Flags = 0x0010
-	FlagComputed        Flags = 0x0020
 	FlagDefault         Flags = 0x0200 // a table-valued parameter leaves the column out of its rows
 	FlagEncrypted       Flags = 0x0800
-	FlagHidden          Flags = 0x2000 // a key that browse mode adds
 	FlagNullableUnknown Flags = 0x8000
 )
 

@@ -51,11 +51,8 @@ const (
 	PacketReply       PacketType = 4
 	PacketAttention   PacketType = 6
 	PacketBulk        PacketType = 7
-	PacketFedAuth     PacketType = 8
 	PacketTransaction PacketType = 14
 	PacketLogin       PacketType = 16
-	PacketSSPI        PacketType = 17
-	PacketPrelogin    PacketType = 18
 )
 
 // A Status holds the flags of a packet header.

@@ -91,7 +91,6 @@ type DoneStatus uint16
 const (
 	DoneMore        DoneStatus = 0x001 // the reply goes on
 	DoneError       DoneStatus = 0x002
-	DoneInTx        DoneStatus = 0x004
 	DoneCount       DoneStatus = 0x010 // Count is valid
 	DoneAttention   DoneStatus = 0x020 // acknowledges an attention
 	DoneRPCInBatch  DoneStatus = 0x080
