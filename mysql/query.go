@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace/millrace/internal/convert"
 	"github.com/millrace/millrace/internal/driverkit"
+	"github.com/millrace/millrace/internal/mysql/mysqlrow"
 )
 
 var _ interface {
@@ -133,8 +134,32 @@ func (c *conn) runPrepared(query string, args []driver.NamedValue) (refusal, err
 	}
 	s.noteTypes(args)
 	c.cache.add(s)
+	if c.cutsYears(s) {
+		if sent, err := c.runAsText(query, args); sent || err != nil {
+			c.cache.remove(s)
+			return nil, err
+		}
+	}
 	cachers.Store(c, nil)
 	return nil, c.execute(s, args)
+}
+
+// cutsYears reports whether s is better sent as text. A server declares an expression that
+// mixes a YEAR with a TINYINT UNSIGNED as the latter, and in a binary row cuts it to a byte.
+func (c *conn) cutsYears(s *statement) bool {
+	if s.shape == nil || c.parse(s.shape) != nil {
+		return false
+	}
+	return slices.ContainsFunc(s.shape.columns, func(column mysqlrow.Column) bool {
+		return column.Type == mysqlrow.TypeTiny && column.Flags&mysqlrow.FlagUnsigned != 0 && column.Length == 4 && column.Table == ""
+	}) && checkExactAsText(s.shape.columns) == nil
+}
+
+func (c *conn) runAsText(query string, args []driver.NamedValue) (sent bool, err error) {
+	if len(args) == 0 {
+		return true, c.runText(query)
+	}
+	return c.runInterpolated(query, args)
 }
 
 // readsDiagnostics reports whether query may be about the last statement's warnings,

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 )
 
@@ -35,6 +36,14 @@ func TestAYearMixedWithATinyIntegerIsWhole(t *testing.T) {
 		exec(t, db, "CREATE TABLE y (y YEAR, u TINYINT UNSIGNED, s TINYINT)")
 		exec(t, db, "INSERT INTO y VALUES (2155, 200, -5), (NULL, 200, -5), (1901, 0, 0), (2024, 0, 0)")
 		equal(t, "unsigned", get[int](t, db, "SELECT COALESCE(y, u) FROM y"), 2155)
+		for range 2 {
+			equal(t, "with an argument", get[int](t, db, "SELECT COALESCE(y, u) FROM y WHERE u = ?", 200), 2155)
+			if got, err := millrace.All[int](t.Context(), db, "SELECT COALESCE(y, u) FROM y"); err == nil {
+				equal(t, "typed", got[0], 2155)
+			} else {
+				wantText(t, err, "CAST")
+			}
+		}
 		equal(t, "signed", get[int](t, db, "SELECT COALESCE(y, s) FROM y"), 2155)
 		equal(t, "merged", get[int](t, db, "SELECT v FROM (SELECT IF(y, y, u) v FROM y) x"), 2155)
 	})
