@@ -58,6 +58,7 @@ func mysqlTimes(r random) []mysqlColumn {
 	return columns
 }
 
+// mysqlStrings leaves BIT to TestABitIsItsNumber.
 func mysqlStrings(r random, s *mysqltest.Server) []mysqlColumn {
 	text := func(most int, alphabet string) func() string {
 		return func() string { return fmt.Sprintf("_utf8mb4 X'%x'", r.text(most, alphabet)) }
@@ -74,7 +75,6 @@ func mysqlStrings(r random, s *mysqltest.Server) []mysqlColumn {
 		{fmt.Sprintf("BINARY(%d)", length), binary(length)},
 		{"VARBINARY(252)", binary(252)},
 		{oneOf(r, "TINYBLOB", "BLOB", "MEDIUMBLOB", "LONGBLOB"), binary(255)},
-		{"BIT(1)", among("0", "1")}, // for a wider one, see TestABitIsItsNumber
 		{"ENUM('small','1','é')", among("'small'", "'1'", "'é'", "''")},
 		{"SET('a','b','7')", among("''", "'a'", "'a,b'", "'7'")},
 		{"JSON", among(`'null'`, `'12'`, `'"é"'`, `'{"a": [1, 2.5, true]}'`)},

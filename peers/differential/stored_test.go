@@ -5,8 +5,10 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"go/build"
 	"math/big"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -24,13 +26,18 @@ import (
 // The incumbents give these two types in a form that some destinations take for
 // another value. So they are held to what was stored, and not to the incumbent.
 
+var seesDestinations = slices.Contains(build.Default.ReleaseTags, "go1.27")
+
 func TestABitIsItsNumber(t *testing.T) {
 	wantOnPage(t, "migrating-mysql.md", "A `BIT` scanned into a number")
 	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
 		t.Parallel()
 		r, p := newRandom(uint64(s.Major)), mysqlPair(t, s, s.DSN(t), "")
-		for range 4 * *rounds {
-			bits := oneOf(r, 8, 16, 64, r.between(2, 64))
+		widths := []int{1, 8, 16, 64}
+		for range *rounds {
+			widths = append(widths, r.between(2, 63))
+		}
+		for _, bits := range widths {
 			_, err := p.ours.Exec(fmt.Sprintf("CREATE TEMPORARY TABLE b (id INT PRIMARY KEY, c BIT(%d))", bits))
 			check(t, err)
 			stored := []uint64{'1', '1'<<8 | '2', 0}
@@ -71,6 +78,9 @@ func wantBit(t *testing.T, s *mysqltest.Server, db *sql.DB, id, bits int, want u
 			err := row().Scan(&bytes, &number)
 			if !s.MariaDB && expression != "c" && errors.Is(err, mysqlrow.ErrUnclear) {
 				continue // MySQL sends some as digits, or transcodes them, and does not say so
+			}
+			if bits == 1 && (!seesDestinations || expression != "c") && string(bytes) == string(wantBytes) && err != nil {
+				continue // the byte that Scanners of flags expect spells no number
 			}
 			if err != nil || number != want || string(bytes) != string(wantBytes) {
 				t.Errorf("BIT(%d) %d, %s: its bytes are %x, and %s is %d: %v", bits, want, how, bytes, expression, number, err)

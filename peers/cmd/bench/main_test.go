@@ -58,6 +58,9 @@ func TestEveryBenchmarkRuns(t *testing.T) {
 		args := append(strings.Fields(c.args), "-rounds", "1")
 		ran[args[0]] = true
 		t.Run(args[0], func(t *testing.T) {
+			if testing.Short() && (args[0] == "move" || args[0] == "serve") {
+				t.Skip("it builds the millrace command")
+			}
 			fillIn := strings.NewReplacer("DSN", mariadb.DSN(t), "CHART", chart)
 			for i := range args {
 				args[i] = fillIn.Replace(args[i])
