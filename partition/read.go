@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/millrace/millrace/internal/dialect"
 )
 
 // Options say how [Plan.Read] works. The zero value is ready for use.
@@ -49,8 +51,8 @@ func (p *Plan) Read(ctx context.Context, db *sql.DB, options Options, read func(
 	if limit := db.Stats().MaxOpenConnections; limit > 0 {
 		n = min(n, max(limit-1, 1)) // one more holds the lock
 	}
-	r := &readers{db: db, options: options, idle: make(chan *sql.Conn, n)}
-	defer r.close()
+	r := &readers{db: db, options: options, idle: make(chan *dialect.Session, n)}
+	defer r.close(ctx)
 	if err := r.open(ctx, p.Parts, n); err != nil {
 		return fmt.Errorf("partition: %w", err)
 	}

@@ -19,8 +19,9 @@ type readers struct {
 	dialect dialect.Dialect
 	// snapshot is how the connections got their moment. It is zero if they have none.
 	snapshot dialect.Snapshot
+	leave    func(context.Context, *sql.Conn) error // the snapshot's, even if that was given up
 	// idle holds the connections that are not in use. Nil stands for one to be opened.
-	idle chan *sql.Conn
+	idle chan *dialect.Session
 
 	mu       sync.Mutex
 	live     int   // the connections that are idle or in use
@@ -33,7 +34,7 @@ func (r *readers) open(ctx context.Context, parts []Part, n int) (err error) {
 	if r.dialect, err = dialect.Of(ctx, r.db); err != nil {
 		return err
 	}
-	var conns []*sql.Conn
+	var conns []*dialect.Session
 	defer func() {
 		for _, conn := range conns {
 			r.idle <- conn
@@ -43,10 +44,11 @@ func (r *readers) open(ctx context.Context, parts []Part, n int) (err error) {
 	if conns, err = r.connect(ctx, conns, 1); err != nil {
 		return err
 	}
-	if r.snapshot, err = r.dialect.Snapshot(ctx, conns[0], parts[0].Query, len(parts)); err != nil {
+	if r.snapshot, err = r.dialect.Snapshot(ctx, conns[0].Conn, parts[0].Query, len(parts)); err != nil {
 		return err
 	}
 	why := r.snapshot.Unshared
+	r.leave = r.snapshot.Leave
 	if n > 1 && why == "" {
 		if conns, err = r.connect(ctx, conns, n); err != nil {
 			return err
@@ -58,10 +60,10 @@ func (r *readers) open(ctx context.Context, parts []Part, n int) (err error) {
 	}
 	if !r.options.PreferSpeed || n == 1 && !r.snapshot.Locks {
 		for _, conn := range conns[1:] {
-			dialect.Discard(conn)
+			conn.ReturnAfter(ctx, r.leave)
 		}
 		conns = conns[:1]
-		if err = r.beginAlone(ctx, conns[0], why, n > 1); err == nil || ctx.Err() != nil || len(parts) == 1 {
+		if err = r.beginAlone(ctx, conns[0].Conn, why, n > 1); err == nil || ctx.Err() != nil || len(parts) == 1 {
 			return err
 		}
 		if why = err.Error(); !r.options.PreferSpeed {
@@ -90,9 +92,9 @@ func (r *readers) beginAlone(ctx context.Context, conn *sql.Conn, why string, wa
 }
 
 // connect adds connections until there are n.
-func (r *readers) connect(ctx context.Context, conns []*sql.Conn, n int) ([]*sql.Conn, error) {
+func (r *readers) connect(ctx context.Context, conns []*dialect.Session, n int) ([]*dialect.Session, error) {
 	for len(conns) < n {
-		conn, err := dialect.Connect(ctx, r.dialect, r.db)
+		conn, err := dialect.Borrow(ctx, r.dialect, r.db)
 		if err != nil {
 			return conns, err
 		}
@@ -101,20 +103,24 @@ func (r *readers) connect(ctx context.Context, conns []*sql.Conn, n int) ([]*sql
 	return conns, nil
 }
 
-func (r *readers) share(ctx context.Context, conns []*sql.Conn) error {
-	spare, err := dialect.Connect(ctx, r.dialect, r.db)
+func (r *readers) share(ctx context.Context, conns []*dialect.Session) error {
+	spare, err := dialect.Borrow(ctx, r.dialect, r.db)
 	if err != nil {
 		return err
 	}
-	defer dialect.Discard(spare)
-	return r.snapshot.Share(ctx, conns, spare)
+	defer spare.ReturnAfter(ctx, r.leave)
+	var sharers []*sql.Conn
+	for _, conn := range conns {
+		sharers = append(sharers, conn.Conn)
+	}
+	return r.snapshot.Share(ctx, sharers, spare.Conn)
 }
 
 func (r *readers) lend(ctx context.Context, read func(*sql.Conn) error) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	var conn *sql.Conn
+	var conn *dialect.Session
 	select {
 	case conn = <-r.idle:
 	case <-ctx.Done():
@@ -126,16 +132,16 @@ func (r *readers) lend(ctx context.Context, read func(*sql.Conn) error) (err err
 			return err
 		}
 	}
-	err = read(conn)
+	err = read(conn.Conn)
 	// A deadlock, for one, ends the transaction and leaves the connection.
-	isLost := err != nil && ctx.Err() == nil && errors.Join(conn.PingContext(ctx), dialect.Execute(ctx, conn, r.snapshot.Check...)) != nil
+	isLost := err != nil && ctx.Err() == nil && errors.Join(conn.PingContext(ctx), dialect.Execute(ctx, conn.Conn, r.snapshot.Check...)) != nil
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.someDone = r.someDone || err == nil; !isLost {
 		r.idle <- conn
 		return err
 	}
-	dialect.Discard(conn)
+	conn.Discard()
 	// While another connection has the moment, none takes this one's place.
 	if r.live, r.loss = r.live-1, err; r.live == 0 || r.snapshot.Begin == nil {
 		r.idle <- nil
@@ -144,20 +150,20 @@ func (r *readers) lend(ctx context.Context, read func(*sql.Conn) error) (err err
 }
 
 // reopen makes a connection in place of lost ones.
-func (r *readers) reopen(ctx context.Context) (*sql.Conn, error) {
+func (r *readers) reopen(ctx context.Context) (*dialect.Session, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	hasMoment := r.snapshot.Begin != nil
 	if hasMoment && r.someDone && !r.options.PreferSpeed {
 		return nil, fmt.Errorf("partition: %w: the snapshot of those that are done was lost (%w); start again, or prefer speed", ErrNoSnapshot, r.loss)
 	}
-	conn, err := dialect.Connect(ctx, r.dialect, r.db)
+	conn, err := dialect.Borrow(ctx, r.dialect, r.db)
 	if err != nil {
 		return nil, err
 	}
 	if hasMoment {
-		if err := r.snapshot.Begin(ctx, conn); err != nil {
-			dialect.Discard(conn)
+		if err := r.snapshot.Begin(ctx, conn.Conn); err != nil {
+			conn.Discard()
 			return nil, err
 		}
 	}
@@ -178,18 +184,18 @@ func (r *readers) end(ctx context.Context) (err error) {
 	for range len(r.idle) {
 		conn := <-r.idle
 		if conn != nil {
-			err = errors.Join(err, dialect.Execute(ctx, conn, r.snapshot.End...))
+			err = errors.Join(err, dialect.Execute(ctx, conn.Conn, r.snapshot.End...))
 		}
 		r.idle <- conn
 	}
 	return err
 }
 
-func (r *readers) close() {
+func (r *readers) close(ctx context.Context) {
 	close(r.idle)
 	for conn := range r.idle {
 		if conn != nil {
-			dialect.Discard(conn)
+			conn.ReturnAfter(ctx, r.leave)
 		}
 	}
 }

@@ -1,3 +1,8 @@
+// The certificates that SQL Server makes for itself may have a negative serial number,
+// or sign the handshake with SHA-1. Neither setting changes which certificates are trusted.
+//go:debug x509negativeserial=1
+//go:debug tlssha1=1
+
 // Millrace moves rows between MySQL, MariaDB, SQL Server and files.
 //
 //	millrace demo
@@ -6,13 +11,38 @@
 //	millrace load   URL FILE --table T [--create]
 //	millrace copy   FROM-URL TO-URL --table T [--create]
 //
-// Each command's --help has examples, and docs/command.md is the manual.
+// Each command's --help has examples, and docs/command.md is the manual. The work is
+// done by package transfer, to which this adds flags, a terminal and exit codes.
 package main
 
 import (
+	"context"
+	"errors"
 	"os"
-
-	"github.com/millrace/millrace/internal/command"
+	"os/signal"
+	"syscall"
+	"time"
 )
 
-func main() { os.Exit(command.Main()) }
+func main() { os.Exit(Main()) }
+
+// Main runs the process's command line, and returns its exit code. A signal
+// stops the work and lets it clean up; a second one ends the process at once.
+func Main() int {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	defer cancel(nil)
+	signals := make(chan os.Signal, 1)
+	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
+		if !signal.Ignored(s) { // as under nohup
+			signal.Notify(signals, s)
+		}
+	}
+	go func() {
+		number, _ := (<-signals).(syscall.Signal)
+		cancel(&exitError{exitSignal + int(number), errors.New("interrupted")})
+		// timeout(1) and its like signal both the process and its group, which counts as once.
+		time.Sleep(200 * time.Millisecond)
+		signal.Stop(signals)
+	}()
+	return Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+}

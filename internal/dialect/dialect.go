@@ -49,10 +49,10 @@ type Dialect interface {
 	// ScansAll reports whether the server says that it has no index for a query.
 	ScansAll(ctx context.Context, db millrace.Querier, query string, args ...any) bool
 
-	// ready lifts the limits of a session that would cut a move short, as far as the server lets it.
-	ready(ctx context.Context, conn *sql.Conn)
-	// InUTF8 returns the statements after which a session sends and takes all of Unicode.
-	InUTF8() []string
+	// ready does what [Borrow] promises, as far as the server lets it, and returns the way back if it knows one.
+	ready(ctx context.Context, conn *sql.Conn, asIs bool) (putBack func(context.Context, *sql.Conn) error, err error)
+	// selectPlace selects a session's server, and the name of its database.
+	selectPlace() string
 	// InUTC returns the statements after which a session's instants are wall clocks of UTC.
 	InUTC() []string
 	// Offset returns by how many seconds a session's clock is ahead of UTC, if it is known to be so all year.

@@ -24,7 +24,6 @@ func (mysql) mostNameParts() int      { return 2 }
 func (mysql) selectNothing(columns, from string) string {
 	return "SELECT " + columns + " FROM " + from + " LIMIT 0"
 }
-func (mysql) InUTF8() []string       { return []string{"SET NAMES utf8mb4"} }
 func (mysql) InUTC() []string        { return []string{"SET time_zone = '+00:00'"} }
 func (mysql) ReadsBlockWrites() bool { return false }
 
@@ -193,19 +192,6 @@ func (mysql) ScansAll(ctx context.Context, db millrace.Querier, query string, ar
 	return err == nil && !slices.ContainsFunc(steps, func(s step) bool { return s.PossibleKeys != nil })
 }
 
-func (mysql) ready(ctx context.Context, conn *sql.Conn) {
-	const day = " = 86400"
-	settings := []string{
-		"sql_select_limit = 18446744073709551615", "autocommit = 1", "wait_timeout" + day, "net_write_timeout" + day,
-		"net_read_timeout" + day + " /*M!100300 , idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0, idle_write_transaction_timeout = 0 */",
-	}
-	all := "SET " + strings.Join(settings, ", ")
-	for i := range settings {
-		settings[i] = "SET " + settings[i]
-	}
-	setWhatCan(ctx, conn, all, settings)
-}
-
 func (mysql) Offset(ctx context.Context, db millrace.Querier) (seconds int, fixed bool, err error) {
 	zones, err := millrace.One[struct{ Session, System string }](ctx, db, "SELECT @@time_zone AS session, @@system_time_zone AS `system` LIMIT 1")
 	zone := zones.Session
@@ -278,7 +264,7 @@ func (d mysql) Snapshot(ctx context.Context, conn *sql.Conn, query string, state
 				return err
 			}
 			return nil
-		}}, nil
+		}, Leave: run()}, nil
 	}
 	g, err := d.Grammar(ctx, conn)
 	if err != nil {
@@ -291,11 +277,12 @@ func (d mysql) Snapshot(ctx context.Context, conn *sql.Conn, query string, state
 	lock := func(ctx context.Context, conn *sql.Conn) error {
 		return lockMySQL(ctx, conn, query, mentions(d, tokensOf(&g.Syntax, query)))
 	}
+	leave := run("ROLLBACK AND NO CHAIN NO RELEASE", "UNLOCK TABLES")
 	if found.unversioned != "" {
-		return Snapshot{Begin: lock, Locks: true, Unshared: found.unversioned}, nil
+		return Snapshot{Begin: lock, Leave: leave, Locks: true, Unshared: found.unversioned}, nil
 	}
 	begin := run(repeatable, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY", "SAVEPOINT millrace")
-	s := Snapshot{Begin: begin, Check: []string{"ROLLBACK TO SAVEPOINT millrace"}, Unshared: found.unknown}
+	s := Snapshot{Begin: begin, Leave: leave, Check: []string{"ROLLBACK TO SAVEPOINT millrace"}, Unshared: found.unknown}
 	s.Share = func(ctx context.Context, conns []*sql.Conn, spare *sql.Conn) error {
 		if err := checkOneMySQL(ctx, append([]*sql.Conn{spare}, conns...)); err != nil {
 			return err

@@ -129,7 +129,7 @@ func TestCutValuesAreToldFromOtherWarnings(t *testing.T) {
 			if len(remarks) != want.remarks || !errors.Is(err, want.err) || dialect.IsMistake(err) != (err != nil) {
 				t.Errorf("%s: %q, %v", query, remarks, err)
 			}
-			dialect.Discard(conn)
+			(&dialect.Session{Conn: conn}).Discard()
 		}
 	})
 }

@@ -4,21 +4,69 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"fmt"
+	"time"
+
+	"github.com/millrace/millrace"
 )
 
-// Connect takes a connection for a move, on which the server neither shortens a
-// result nor hangs up on a slow client, and runs statements on it. End it with [Discard].
-func Connect(ctx context.Context, d Dialect, db *sql.DB, statements ...string) (*sql.Conn, error) {
+// A Session is a connection from a caller's pool, to be given back as it was.
+type Session struct {
+	*sql.Conn
+	// putBack restores the settings that this package's statements change. It is nil if they are unknown.
+	putBack func(context.Context, *sql.Conn) error
+}
+
+// Borrow takes a session for a move. It has all of Unicode, commits each statement,
+// and neither shortens a result nor hangs up on a slow client.
+func Borrow(ctx context.Context, d Dialect, db *sql.DB) (*Session, error) {
+	return borrow(ctx, d, db, false)
+}
+
+// BorrowAsIs is [Borrow] for a user's own statement. It leaves alone whether that
+// is committed, and how many rows it gives.
+func BorrowAsIs(ctx context.Context, d Dialect, db *sql.DB) (*Session, error) {
+	return borrow(ctx, d, db, true)
+}
+
+func borrow(ctx context.Context, d Dialect, db *sql.DB, asIs bool) (*Session, error) {
 	conn, err := db.Conn(ctx)
 	if err != nil {
 		return nil, err
 	}
-	d.ready(ctx, conn) // a connection that was lost meanwhile fails in its next statement
-	if err := Execute(ctx, conn, statements...); err != nil {
-		Discard(conn)
-		return nil, err
+	putBack, err := d.ready(ctx, conn, asIs)
+	s := &Session{conn, putBack}
+	if err != nil {
+		s.Discard()
+		return nil, fmt.Errorf("preparing a session: %w", err)
 	}
-	return conn, nil
+	return s, nil
+}
+
+// Return gives the session back to its pool as it was, or failing that, discards it.
+func (s *Session) Return(ctx context.Context) { s.ReturnAfter(ctx, run()) }
+
+// ReturnAfter is Return for a session that must first leave a [Snapshot].
+func (s *Session) ReturnAfter(ctx context.Context, leave func(context.Context, *sql.Conn) error) {
+	ctx, cancel := Outlast(ctx, time.Second)
+	defer cancel()
+	if leave == nil || s.putBack == nil || leave(ctx, s.Conn) != nil || s.putBack(ctx, s.Conn) != nil {
+		s.Discard()
+	} else {
+		_ = s.Close() // fails only if it is closed
+	}
+}
+
+// Discard closes the session for good, so that its settings, locks and transaction never reach the pool.
+func (s *Session) Discard() {
+	_ = s.Raw(func(any) error { return driver.ErrBadConn })
+}
+
+// Outlast returns a context for cleaning up, which ends some time after ctx.
+func Outlast(ctx context.Context, by time.Duration) (context.Context, context.CancelFunc) {
+	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(by, cancel) })
+	return longer, func() { stop(); cancel() }
 }
 
 // Execute runs statements until one fails.
@@ -31,16 +79,35 @@ func Execute(ctx context.Context, conn *sql.Conn, statements ...string) error {
 	return nil
 }
 
-// Discard closes a connection for good, so that its settings, locks and transaction never reach the pool.
-func Discard(conn *sql.Conn) {
-	_ = conn.Raw(func(any) error { return driver.ErrBadConn })
+// setWhatCan makes settings in one round trip, or else each one that the server knows.
+// It fails only if the connection does.
+func setWhatCan(ctx context.Context, conn *sql.Conn, all string, each []string) error {
+	first := Execute(ctx, conn, all)
+	if first == nil {
+		return nil
+	}
+	for _, statement := range each {
+		_ = Execute(ctx, conn, statement)
+	}
+	return unlessAlive(ctx, conn, first)
 }
 
-// setWhatCan makes settings in one round trip, or else each one that the server knows.
-func setWhatCan(ctx context.Context, conn *sql.Conn, all string, each []string) {
-	if Execute(ctx, conn, all) != nil {
-		for _, statement := range each {
-			_ = Execute(ctx, conn, statement)
-		}
+// unlessAlive passes over an error that has not cost the connection.
+func unlessAlive(ctx context.Context, conn *sql.Conn, err error) error {
+	if err == nil || conn.PingContext(ctx) == nil {
+		return nil
 	}
+	return err
+}
+
+// A Place is where a session is, in the server's own words. It is empty on one that will not say.
+type Place struct{ Server, Database string }
+
+// PlaceOf asks where a session is.
+func PlaceOf(ctx context.Context, d Dialect, db millrace.Querier) (Place, error) {
+	place, err := millrace.One[struct{ Server, Name sql.NullString }](ctx, db, d.selectPlace())
+	if err != nil && !means(err, unsupported) {
+		return Place{}, fmt.Errorf("asking for the server's name: %w", err)
+	}
+	return Place{place.Server.String, place.Name.String}, nil
 }

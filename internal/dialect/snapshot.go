@@ -20,6 +20,8 @@ type Snapshot struct {
 	// Share gives several connections the same moment, in place of Begin, with the
 	// help of a spare one. Its error says why it could not, and leaves them fit to Begin.
 	Share func(ctx context.Context, conns []*sql.Conn, spare *sql.Conn) error
+	// Leave ends the transaction and the locks of a connection. Without it, none is fit for reuse.
+	Leave func(ctx context.Context, conn *sql.Conn) error
 	// Check fails on a connection that has lost its moment, and End follows a
 	// read that went well. Either may be empty.
 	Check, End []string

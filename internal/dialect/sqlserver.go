@@ -25,7 +25,6 @@ func (sqlServer) mostNameParts() int      { return 3 }
 func (sqlServer) selectNothing(columns, from string) string {
 	return "SELECT TOP 0 " + columns + " FROM " + from
 }
-func (sqlServer) InUTF8() []string       { return nil }
 func (sqlServer) InUTC() []string        { return nil }
 func (sqlServer) ReadsBlockWrites() bool { return true }
 
@@ -244,10 +243,16 @@ func (sqlServer) extremes(_ context.Context, _ millrace.Querier, key string, _ f
 	return "MIN(" + key + "), MAX(" + key + ")", nil, nil
 }
 
-func (sqlServer) ready(ctx context.Context, conn *sql.Conn) {
-	settings := []string{"SET ROWCOUNT 0", "SET TEXTSIZE 2147483647", "SET IMPLICIT_TRANSACTIONS OFF"}
-	setWhatCan(ctx, conn, strings.Join(settings, "; "), settings)
+// ready has nothing to put back, as a pool resets a session before its next use.
+func (sqlServer) ready(ctx context.Context, conn *sql.Conn, asIs bool) (func(context.Context, *sql.Conn) error, error) {
+	settings := []string{"SET TEXTSIZE 2147483647"}
+	if !asIs {
+		settings = append(settings, "SET ROWCOUNT 0", "SET IMPLICIT_TRANSACTIONS OFF")
+	}
+	return run(), setWhatCan(ctx, conn, strings.Join(settings, "; "), settings)
 }
+
+func (sqlServer) selectPlace() string { return "SELECT @@SERVERNAME AS server, DB_NAME() AS name" }
 
 // Snapshot uses row versions where the tables' databases keep them, and locks
 // elsewhere. No session can join another's transaction for reading at the same time.

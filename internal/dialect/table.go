@@ -29,6 +29,9 @@ func ParseTable(d Dialect, name string) (Table, error) {
 // String returns the name with every part quoted.
 func (t Table) String() string { return t.dialect.syntax().Join(t.parts, ".") }
 
+// Name returns the last part of the name, unquoted.
+func (t Table) Name() string { return t.parts[len(t.parts)-1] }
+
 // Select returns the query for the named columns, or with none for *.
 func (t Table) Select(names []string) string { return t.Rows("").Select(names) }
 

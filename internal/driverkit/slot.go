@@ -59,7 +59,19 @@ func (s *Slot) Attach(f *frame.Frame) (convert.Style, bool) {
 		return convert.Style{}, false
 	}
 	s.frame = f
-	return s.style, true
+	style := s.style
+	if style.UnknownZone != nil && s.Context.Value(wallClocksKey{}) != nil {
+		style.UnknownZone = nil
+	}
+	return style, true
+}
+
+type wallClocksKey struct{}
+
+// WithWallClocks marks the queries of a reader that finds out for itself what zone an
+// Instant column is in, and so takes it even where the driver cannot say.
+func WithWallClocks(ctx context.Context) context.Context {
+	return context.WithValue(ctx, wallClocksKey{}, true)
 }
 
 // Frame returns the attached frame to the offered rows. After it has returned

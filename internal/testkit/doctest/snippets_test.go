@@ -19,7 +19,7 @@ const module = "github.com/millrace/millrace"
 
 // The packages that a snippet may use without importing them.
 var (
-	ownPackages   = []string{".", "format", "format/files", "frame", "mssql", "mysql", "partition", "server"}
+	ownPackages   = []string{".", "format", "format/files", "frame", "mssql", "mysql", "partition", "server", "transfer"}
 	otherPackages = []string{"context", "database/sql", "errors", "fmt", "time", "github.com/golang-sql/sqlexp"}
 )
 

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+	"runtime"
+	"runtime/debug"
+	"runtime/pprof"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/millrace/millrace/transfer"
+)
+
+const description = `Move rows between MySQL, MariaDB, SQL Server and files.
+
+A URL names a database:
+
+  mysql://user@host:3306/database
+  sqlserver://user@host:1433?database=name
+
+Its password comes from the URL, from $MILLRACE_PASSWORD or from a prompt.
+With no database at hand, start with "millrace demo".`
+
+type commandLine struct {
+	Demo   demoCommand   `cmd:"" help:"Count a day's ad hits, with nothing installed."`
+	Query  queryCommand  `cmd:"" help:"Run a statement and print its rows."`
+	Export exportCommand `cmd:"" help:"Write a table or a query to a file or a folder."`
+	Load   loadCommand   `cmd:"" help:"Load a file or an exported folder into a table."`
+	Copy   copyCommand   `cmd:"" help:"Copy a table to another database."`
+
+	Quiet       bool             `short:"q" help:"Print no progress and no summary."`
+	AskPassword bool             `short:"W" help:"Ask for a missing password before the first attempt to log in."`
+	CPUProfile  string           `name:"cpuprofile" placeholder:"FILE" help:"Write a CPU profile for 'go tool pprof'."`
+	Version     kong.VersionFlag `help:"Print the version."`
+}
+
+// Run is Main for the given arguments and streams.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	c := &console{stdin: stdin, stdout: stdout, stderr: stderr}
+	err := run(ctx, c, args)
+	if err == nil {
+		return 0
+	}
+	err = blameSignal(ctx, err)
+	fmt.Fprintln(stderr, "millrace:", printable(withoutSecrets(transfer.Describe(err, flagFor), args)))
+	return exitCode(err)
+}
+
+func run(ctx context.Context, c *console, args []string) error {
+	var line commandLine
+	answered := false // by --help or --version
+	parser := newParser(&line, kong.Writers(c.stdout, c.stderr), kong.Exit(func(int) { answered = true }),
+		kong.BindTo(ctx, (*context.Context)(nil)))
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	chosen, err := parser.Parse(args)
+	if answered {
+		return nil
+	}
+	if err == nil {
+		err = checkValues(chosen)
+	}
+	if err != nil {
+		return usagef("%w; see --help", err)
+	}
+	c.quiet, c.askPassword = line.Quiet, line.AskPassword
+	if line.CPUProfile == "" {
+		return chosen.Run(c)
+	}
+	return profile(line.CPUProfile, func() error { return chosen.Run(c) })
+}
+
+func newParser(line *commandLine, options ...kong.Option) *kong.Kong {
+	return kong.Must(line, append(options, kong.Name("millrace"), kong.Description(description), kong.Vars{"version": version()},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}))...)
+}
+
+// checkValues refuses an empty value, as of a shell variable that is not set, which
+// would pass for a flag left out. It also refuses a URL in the wrong place, before
+// its password becomes the name of a file or a table.
+func checkValues(chosen *kong.Context) error {
+	for _, step := range chosen.Path {
+		value := step.Positional
+		if step.Flag != nil {
+			value = step.Flag.Value
+		}
+		if value == nil || value.Target.Kind() != reflect.String {
+			continue
+		}
+		switch text := value.Target.String(); {
+		case text == "" && value.Name != "null":
+			return fmt.Errorf("%s is empty", value.ShortSummary())
+		case looksLikeURL(text) && !strings.HasSuffix(value.Name, "url"):
+			return fmt.Errorf("a database's URL stands in the place of %s", value.ShortSummary())
+		}
+	}
+	return nil
+}
+
+func profile(path string, work func() error) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	if err = pprof.StartCPUProfile(file); err == nil {
+		err = work()
+		pprof.StopCPUProfile()
+	}
+	return cmp.Or(err, file.Close())
+}
+
+func version() string {
+	module := "(unknown)"
+	if info, ok := debug.ReadBuildInfo(); ok {
+		module = cmp.Or(info.Main.Version, module)
+	}
+	return fmt.Sprintf("millrace %s, %s %s/%s", module, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}

@@ -1,0 +1,177 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/millrace/millrace/internal/dialect"
+	"github.com/millrace/millrace/mssql"
+	"github.com/millrace/millrace/mssql/msdsn"
+	"github.com/millrace/millrace/mysql"
+	_ "github.com/millrace/millrace/mysql/zstd" // for URLs that ask for it
+)
+
+const passwordVariable = "MILLRACE_PASSWORD"
+
+// A database is a pool that logs in when it is first used, so that package transfer
+// has refused a mistake on the command line before anyone is asked for a password.
+type database struct {
+	*sql.DB
+	*address
+}
+
+// An address is what a URL says.
+type address struct {
+	protocol       string
+	name           string // host and database, with no secret
+	user, password string
+	driver         driver.Driver
+	connector      func(password string) (driver.Connector, error)
+}
+
+var (
+	mysqlURL     = regexp.MustCompile(`(?i)^(mysql|mariadb)://|^(.*@)?(tcp6?|unix)\(.*\)/`)
+	sqlServerURL = regexp.MustCompile(`(?i)^(sqlserver://|odbc:)|(^|;)\s*(server|data source)\s*=`)
+)
+
+// looksLikeURL passes over text with spaces, such as SQL that quotes a URL.
+func looksLikeURL(text string) bool {
+	return !strings.Contains(text, " ") && (mysqlURL.MatchString(text) || sqlServerURL.MatchString(text))
+}
+
+func parseAddress(url string) (*address, error) {
+	switch {
+	case mysqlURL.MatchString(url):
+		return mysqlAddress(url)
+	case sqlServerURL.MatchString(url):
+		return sqlServerAddress(url)
+	}
+	return nil, errors.New("a database's URL looks like mysql://user@host:3306/database or sqlserver://user@host:1433?database=name")
+}
+
+func mysqlAddress(url string) (*address, error) {
+	const utc = "'+00:00'"
+	cfg, err := mysql.ParseDSN(url)
+	if err != nil {
+		return nil, err
+	}
+	if cmp.Or(cfg.Params["time_zone"], utc) != utc || cfg.Loc != time.UTC {
+		return nil, errors.New("take time_zone and loc out of the URL: the session runs in UTC, so that a TIMESTAMP is an instant")
+	}
+	cfg.Logger = &mysql.NopLogger{}
+	err = cfg.Apply(mysql.AddParam("time_zone", utc))
+	return &address{"MySQL", cfg.Addr + "/" + cfg.DBName, cfg.User, cfg.Passwd, &mysql.MySQLDriver{}, func(password string) (driver.Connector, error) {
+		cfg.Passwd = password
+		return mysql.NewConnector(cfg)
+	}}, err
+}
+
+func sqlServerAddress(url string) (*address, error) {
+	cfg, err := msdsn.Parse(url)
+	if err != nil {
+		return nil, err
+	}
+	if _, chosen := cfg.Parameters["packet size"]; !chosen {
+		cfg.PacketSize = 16000 // within one TLS record
+	}
+	host := cfg.Host
+	if cfg.Port != 0 {
+		host = net.JoinHostPort(host, strconv.FormatUint(cfg.Port, 10))
+	} else if cfg.Instance != "" {
+		host += `\` + cfg.Instance
+	}
+	return &address{"SQL Server", host + "/" + cfg.Database, cfg.User, cfg.Password, mssql.NewConnectorConfig(cfg).Driver(), func(password string) (driver.Connector, error) {
+		cfg.Password = password
+		return mssql.NewConnectorConfig(cfg), nil
+	}}, nil
+}
+
+// open returns the database of a URL. A password that the URL lacks comes from the given
+// variable or the usual one, and failing that, if the server wants one, from the user.
+func (c *console) open(url, variable string) (*database, error) {
+	a, err := parseAddress(url)
+	if err != nil {
+		return nil, usagef("%w", err)
+	}
+	return &database{sql.OpenDB(&login{address: a, console: c, variable: variable}), a}, nil
+}
+
+// quote returns a table's name as the server was sent it.
+func (db *database) quote(ctx context.Context, table string) string {
+	d, _ := dialect.Of(ctx, db.DB) // neither fails for a table that was written to
+	name, _ := dialect.ParseTable(d, table)
+	return name.String()
+}
+
+// A login is a connector that settles the password with its first connection.
+type login struct {
+	*address
+	console  *console
+	variable string
+
+	mu      sync.Mutex
+	settled driver.Connector
+}
+
+func (l *login) Driver() driver.Driver { return l.driver }
+
+func (l *login) Connect(ctx context.Context) (driver.Conn, error) {
+	l.mu.Lock()
+	if settled := l.settled; settled != nil {
+		l.mu.Unlock()
+		return settled.Connect(ctx)
+	}
+	defer l.mu.Unlock()
+	password := cmp.Or(l.password, os.Getenv(l.variable), os.Getenv(passwordVariable))
+	mayAsk := password == "" && l.user != ""
+	var conn driver.Conn
+	var err error
+	if !mayAsk || !l.console.askPassword {
+		conn, err = l.try(ctx, password)
+	}
+	if mayAsk && (l.console.askPassword || dialect.IsDenied(err)) {
+		if password, err = l.console.readPassword(ctx, l.user+" at "+l.name); err == nil {
+			conn, err = l.try(ctx, password)
+		} else if err == errNoTerminal {
+			err = fmt.Errorf("user %s needs a password, and %w; set $%s", l.user, err, l.variable)
+		}
+	}
+	if err != nil {
+		return nil, &exitError{exitConnect, fmt.Errorf("connecting to %s: %w", l.name, err)}
+	}
+	return conn, nil
+}
+
+func (l *login) try(ctx context.Context, password string) (driver.Conn, error) {
+	connector, err := l.connector(password)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := connector.Connect(ctx)
+	if err == nil {
+		l.settled = connector
+	}
+	return conn, err
+}
+
+// Close lets the driver finish stopping the statements that were cancelled.
+func (l *login) Close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if closer, ok := l.settled.(io.Closer); ok {
+		return closer.Close()
+	}
+	return nil
+}

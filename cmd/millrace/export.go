@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/millrace/millrace/transfer"
+)
+
+type exportCommand struct {
+	URL    string          `arg:"" help:"The database."`
+	Table  string          `short:"t" xor:"source" placeholder:"T" help:"The table to export."`
+	Query  string          `xor:"source" placeholder:"SQL" help:"The query to export, in place of a table."`
+	Out    string          `short:"o" required:"" placeholder:"FILE" help:"A file, - for standard output, or a folder/ to get a file for each part."`
+	Format transfer.Format `short:"f" placeholder:"NAME" help:"csv, tsv or jsonl, each also with .gz or .zst; arrow, arrows or parquet. The default is the extension of --out."`
+	Output writeFlags      `embed:""`
+
+	PartitionOn string `group:"Parts" placeholder:"COL" help:"The integer or time column to split on. The default is the primary key."`
+	Partitions  int    `group:"Parts" placeholder:"N" help:"How many parts to split the rows into, up to 10000. In one file, their rows are mingled."`
+	Connections int    `group:"Parts" placeholder:"N" help:"How many parts are read at once (4, or 3 for Parquet)."`
+	PreferSpeed bool   `group:"Parts" help:"Keep to that many connections, and take no lasting lock, even if the rows are then not of one moment."`
+	Retries     int    `group:"Parts" default:"3" placeholder:"N" help:"How often a folder's failed part is tried again (3)."`
+	Resume      bool   `group:"Parts" help:"Go on with a folder's unfinished export, if there is one. It then spans several moments."`
+}
+
+func (*exportCommand) Help() string {
+	return `Give --table or --query. The output appears when it is complete. Until then, an older one stays as it was.
+
+Examples:
+
+  millrace export mysql://app@localhost/ads --table hits --out hits.parquet
+  millrace export "$URL" --query 'SELECT * FROM orders WHERE paid' --out paid.csv.gz
+  millrace export "$URL" --table orders --out - --format jsonl | head
+  millrace export "$URL" --table hits --out hits/ --format parquet --partitions 64 --resume`
+}
+
+func (e *exportCommand) Run(ctx context.Context, c *console) error {
+	write, err := e.Output.options()
+	if err == nil && e.Out == standardStream {
+		err = checkFitFor(c.stdout, e.Format)
+	}
+	if err != nil {
+		return err
+	}
+	db, err := c.open(e.URL, passwordVariable)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	p, source := c.newProgress("Exporting"), transfer.Source{Table: e.Table, Query: e.Query}
+	options := transfer.ExportOptions{
+		Format: e.Format, Write: write, Partitions: e.Partitions, PartitionOn: e.PartitionOn, Connections: e.Connections, PreferSpeed: e.PreferSpeed,
+		Retries: e.Retries, Resume: e.Resume, DatabaseName: db.name, OnProgress: p.update, OnWarning: c.warn,
+	}
+	var result transfer.Result
+	name := e.Out
+	if e.Out == standardStream {
+		name, p.hidden = "standard output", p.hidden || isTerminal(c.stdout)
+		result, err = transfer.ExportTo(ctx, db.DB, source, c.stdout, options)
+	} else {
+		result, err = transfer.Export(ctx, db.DB, source, e.Out, options)
+	}
+	p.stop()
+	if kept, ok := errors.AsType[*transfer.UnfinishedError](err); ok {
+		c.println(fmt.Sprintf("%d of %d parts are kept in %s; run again with --resume to go on", kept.PartsDone, kept.Parts, kept.Folder))
+	}
+	if err != nil {
+		return err
+	}
+	what, summary := "Exported", p.summary(result.Rows)
+	if result.Parts > 0 {
+		what += " " + count(int64(result.Parts), "part")
+	}
+	if result.Resumed > 0 {
+		summary += ", after " + count(result.Resumed, "row") + " before"
+	}
+	c.sayf("%s to %s: %s", what, name, summary)
+	return nil
+}

@@ -1,0 +1,137 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/transfer"
+)
+
+// A progress counts rows, and on a terminal shows their number, rate and time.
+type progress struct {
+	console *console
+	label   string
+	hidden  bool
+
+	rows  atomic.Int64
+	began time.Time // zero until the first update
+	// stop takes the display away. It may be called again.
+	stop func()
+}
+
+func (c *console) newProgress(label string) *progress {
+	return &progress{console: c, label: label, hidden: c.quiet || !isTerminal(c.stderr), stop: func() {}}
+}
+
+func (p *progress) update(now transfer.Progress) {
+	if p.began.IsZero() {
+		if now.PartsDone > 0 && now.PartsDone < now.Parts {
+			p.console.sayf("Resuming after %d of %d parts", now.PartsDone, now.Parts)
+		}
+		p.start(now.Expected)
+	}
+	p.rows.Store(now.Rows)
+}
+
+// start starts a count towards about so many rows, or 0 if nobody knows.
+func (p *progress) start(expected int64) *progress {
+	if p.began = time.Now(); p.hidden {
+		return p
+	}
+	// The display reads the count when it draws, so counting costs one store.
+	bars := mpb.New(mpb.WithOutput(p.console.stderr), mpb.WithWidth(24), mpb.WithRefreshRate(100*time.Millisecond))
+	bar, err := bars.Add(0, p.filler(expected), mpb.BarRemoveOnComplete(),
+		mpb.PrependDecorators(decor.Name(oneLine(p.label))),
+		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return p.summary(p.rows.Load()) })))
+	if err != nil {
+		return p
+	}
+	p.console.setBars(bars)
+	p.stop = func() {
+		p.console.setBars(nil)
+		bar.Abort(true)
+		bars.Wait()
+		p.stop = func() {}
+	}
+	return p
+}
+
+func (c *console) setBars(bars *mpb.Progress) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.bars = bars
+}
+
+func (p *progress) filler(expected int64) mpb.BarFiller {
+	if expected <= 0 {
+		return mpb.BarFillerFunc(func(w io.Writer, s decor.Statistics) error {
+			const spokes = `|/-\`
+			_, err := w.Write([]byte{spokes[time.Since(p.began)/(200*time.Millisecond)%4]})
+			return err
+		})
+	}
+	bar := mpb.BarStyle().Build()
+	return mpb.BarFillerFunc(func(w io.Writer, s decor.Statistics) error {
+		s.Total, s.Current = expected, min(p.rows.Load(), expected)
+		return bar.Fill(w, s)
+	})
+}
+
+// watch counts the rows of a stream, and ends it with ctx.
+func (p *progress) watch(ctx context.Context, frames frame.Stream) frame.Stream {
+	return func(yield func(*frame.Frame, error) bool) {
+		for f, err := range frames {
+			if err = cmp.Or(err, ctx.Err()); err == nil {
+				p.rows.Add(int64(f.Len()))
+			}
+			if !yield(f, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func (p *progress) summary(rows int64) string {
+	elapsed := max(time.Since(p.began), time.Microsecond)
+	return fmt.Sprintf("%s in %s, %s rows/s", count(rows, "row"), duration(elapsed), rate(rows, elapsed))
+}
+
+func count(n int64, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return grouped(n) + " " + noun + "s"
+}
+
+// grouped writes a number that is not negative with commas.
+func grouped(n int64) string {
+	digits := strconv.FormatInt(n, 10)
+	for at := len(digits) - 3; at > 0; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	return digits
+}
+
+func rate(rows int64, elapsed time.Duration) string {
+	perSecond := float64(rows) / elapsed.Seconds()
+	if perSecond >= 1e6 {
+		return fmt.Sprintf("%.1f million", perSecond/1e6)
+	}
+	return grouped(int64(perSecond))
+}
+
+func duration(d time.Duration) string {
+	if d < time.Minute {
+		return fmt.Sprintf("%.2fs", d.Seconds())
+	}
+	return d.Round(time.Second).String()
+}

@@ -1,0 +1,143 @@
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"fmt"
+	"iter"
+	"strings"
+
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/dialect"
+	"github.com/millrace/millrace/internal/driverkit"
+	"github.com/millrace/millrace/partition"
+)
+
+// CopyOptions say how [Copy] works. The zero value is ready for use.
+type CopyOptions struct {
+	// Create creates the table, which must not exist, with the source's names, types,
+	// NOT NULL and primary key. It is dropped again if the copy fails.
+	Create bool
+	// RoundTimes and WithoutTransactions are as in [LoadOptions].
+	RoundTimes, WithoutTransactions bool
+	// PreferSpeed gives up showing one moment where that would keep the source's writers waiting.
+	PreferSpeed bool
+	// InUTC reads and writes in UTC, whatever the sessions' zones.
+	InUTC bool
+
+	OnProgress func(Progress)
+	OnWarning  func(Warning)
+}
+
+// Copy adds rows of one database, as they were at one moment, to a table of another
+// or the same: all of them or none. Columns are matched as by [Load].
+//
+// Rows are written as they are read. But where the reading and the writing could wait
+// for each other, as when a query reads the table, they first go to a temporary file.
+func Copy(ctx context.Context, fromDB *sql.DB, from Source, toDB *sql.DB, table string, options CopyOptions) (Result, error) {
+	if err := from.check(); err != nil {
+		return Result{}, err
+	}
+	if fromDB == toDB && from.Table == table {
+		return Result{}, invalidf("that would copy the table into itself; name another database or another table")
+	}
+	ctx, report := driverkit.WithWallClocks(ctx), &reporter{onProgress: options.OnProgress, onWarning: options.OnWarning}
+	reading, readErr := newDatabase(ctx, fromDB, report, options.InUTC)
+	writing, writeErr := newDatabase(ctx, toDB, report, options.InUTC)
+	if err := cmp.Or(readErr, writeErr); err != nil {
+		return Result{}, err
+	}
+	c := &copying{
+		target:  &target{db: writing, create: options.Create, roundTimes: options.RoundTimes, withoutTransactions: options.WithoutTransactions},
+		options: partition.Options{PreferSpeed: options.PreferSpeed, Warn: func(message string) { report.add(Warning{message, "PreferSpeed"}) }},
+	}
+	err := reading.borrow(ctx, func(s *session) error { return c.findSource(ctx, s, from) })
+	if err == nil {
+		err = c.target.find(ctx, table)
+	}
+	if err != nil {
+		return report.finish(Result{}, err)
+	}
+	report.begin(Progress{Table: table, Expected: c.source.expected})
+	move := c.stream
+	if c.mayBlockItself() {
+		move = c.readThenWrite
+	}
+	rows, err := move(ctx)
+	return report.finish(Result{Rows: rows}, err)
+}
+
+type copying struct {
+	source  *source
+	place   dialect.Place // of the source
+	options partition.Options
+	target  *target
+	shape   dialect.Shape
+}
+
+func (c *copying) findSource(ctx context.Context, s *session, from Source) (err error) {
+	if c.source, err = s.find(ctx, from); err != nil {
+		return err
+	}
+	c.shape = dialect.Shape{Origin: s.db.dialect, Columns: c.source.columns}
+	if c.target.create && from.Table != "" {
+		if c.shape.Key, err = c.source.table.PrimaryKey(ctx, s); err != nil {
+			return err
+		}
+	}
+	c.place, err = dialect.PlaceOf(ctx, s.db.dialect, s)
+	return err
+}
+
+// mayBlockItself reports whether the reader could wait for the writer's locks or its
+// connection, or the writer for the reader's. No server sees that as a deadlock.
+func (c *copying) mayBlockItself() bool {
+	from, to := c.source.db, c.target.db
+	switch {
+	case from.pool == to.pool && from.pool.Stats().MaxOpenConnections == 1:
+		return true
+	case c.target.create || from.dialect != to.dialect || c.place.Server != c.target.place.Server:
+		return false
+	}
+	// Where plain reads take no locks, a query can still ask for them.
+	return from.dialect.ReadsBlockWrites() || c.target.cannotUndo ||
+		strings.Contains(strings.ToLower(c.source.Query), strings.ToLower(c.target.table.Name()))
+}
+
+// read calls use with the source's rows, once the shape has their fields.
+func (c *copying) read(ctx context.Context, use func(frame.Stream) error) error {
+	return c.source.read(ctx, c.source.whole(), c.options, func(_ partition.Part, frames frame.Stream) error {
+		next, stop := iter.Pull2(frames)
+		defer stop()
+		return withFields(next, func(fields []frame.Field, frames frame.Stream) error {
+			c.shape.Fields = fields
+			return use(frames)
+		})
+	})
+}
+
+func (c *copying) stream(ctx context.Context) (rows int64, err error) {
+	stored := false
+	err = c.read(ctx, func(frames frame.Stream) (err error) {
+		rows, err = c.target.write(ctx, c.shape, frames)
+		stored = err == nil
+		return err
+	})
+	if stored { // whatever became of the reader after its last row
+		return rows, nil
+	}
+	return 0, err
+}
+
+func (c *copying) readThenWrite(ctx context.Context) (int64, error) {
+	spool, err := newSpool()
+	if err != nil {
+		return 0, fmt.Errorf("the rows must wait in a temporary file: %w", err)
+	}
+	defer spool.remove()
+	if err := c.read(ctx, spool.fill); err != nil {
+		return 0, err
+	}
+	return c.target.write(ctx, c.shape, spool.frames)
+}

@@ -1,0 +1,257 @@
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/format"
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/dialect"
+	"github.com/millrace/millrace/partition"
+	"github.com/millrace/millrace/transfer/internal/atomicfile"
+)
+
+// A folderExport writes a file for each part into a staging folder, which takes
+// the final name when all are there.
+type folderExport struct {
+	*export
+	staging *staging
+
+	mu       sync.Mutex
+	manifest *manifest
+}
+
+func (x *export) toFolder(ctx context.Context, path string) (Result, error) {
+	staging, err := openStaging(path)
+	if err != nil {
+		return Result{}, err
+	}
+	defer staging.close()
+	f := &folderExport{export: x, staging: staging}
+	if staging.wasThere {
+		err = f.resume(ctx)
+	} else if err = f.start(ctx); err != nil {
+		staging.remove()
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	m := f.manifest
+	earlier := m.Rows
+	x.db.report.begin(Progress{Table: x.from.Table, Expected: max(x.source.expected-earlier, 0), Parts: len(m.Parts), PartsDone: m.partsDone()})
+	if err = f.writeMissing(ctx); errors.Is(err, partition.ErrNoSnapshot) && m.partsDone() == 0 {
+		m.setPlan(x.inOnePart(err))
+		x.db.report.update(func(p *Progress) { p.Parts = 1 })
+		err = f.writeMissing(ctx)
+	}
+	if err != nil {
+		return Result{}, f.giveUp(err)
+	}
+	if err := staging.publish(x.db.report.warn); err != nil {
+		return Result{}, fmt.Errorf("the export is complete in %s, but cannot take its name: %w", staging.path, err)
+	}
+	return Result{Rows: m.Rows - earlier, Resumed: earlier, Parts: len(m.Parts)}, nil
+}
+
+// findJob finds the source, and returns what is being asked of it.
+func (f *folderExport) findJob(ctx context.Context, s *session) (j job, err error) {
+	if f.source, err = s.find(ctx, f.from); err != nil {
+		return j, err
+	}
+	j = job{
+		Database: f.DatabaseName, Table: f.from.Table, Query: f.from.Query, Zone: f.source.clock.String(),
+		Format: f.encoding.String(), Options: recordOptions(f.encoding.options),
+	}
+	if j.Args, err = digest(f.from.Args); err != nil {
+		return j, invalidf("%s cannot be noted in a manifest: %v", option("Args"), err)
+	}
+	if j.Database == "" {
+		place, err := dialect.PlaceOf(ctx, f.db.dialect, s)
+		if j.Database = place.Server + "/" + place.Database; err != nil {
+			return j, err
+		}
+	}
+	return j, nil
+}
+
+func (f *folderExport) start(ctx context.Context) error {
+	const rowsPerPart, mostParts = 2_000_000, 1000
+	return f.db.borrow(ctx, func(s *session) error {
+		j, err := f.findJob(ctx, s)
+		if err != nil {
+			return err
+		}
+		plan, err := f.split(ctx, s, max(int(min(f.source.expected/rowsPerPart, mostParts)), f.Connections))
+		if err != nil {
+			return err
+		}
+		f.manifest = &manifest{Job: j}
+		f.manifest.setPlan(plan)
+		return f.manifest.save(f.staging.path)
+	})
+}
+
+func (f *folderExport) resume(ctx context.Context) error {
+	folder := f.staging.path
+	if !f.Resume {
+		return optionf("an unfinished export is in %s; add %s to go on with it, or remove it", folder, option("Resume"))
+	}
+	m, err := readManifest(folder)
+	if err != nil {
+		return fmt.Errorf("cannot resume: %w; remove %s to start again", err, folder)
+	}
+	// The parts' queries were written for the zone of the first run.
+	f.manifest, f.db.inUTC = m, f.db.inUTC || m.Job.Zone == utc.String()
+	err = f.db.borrow(ctx, func(s *session) error {
+		j, err := f.findJob(ctx, s)
+		if err == nil && (m.Job != j || f.PartitionOn != "" && !strings.EqualFold(f.PartitionOn, m.On)) {
+			err = fmt.Errorf("%s is of another database, source, format or options; repeat those in its %s, or remove it", folder, manifestName)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	leftovers, err := fs.Glob(os.DirFS(folder), ".millrace-*"+atomicfile.Suffix) // of a process that was killed
+	for _, name := range leftovers {
+		err = cmp.Or(err, os.Remove(filepath.Join(folder, name)))
+	}
+	for i, part := range m.Parts {
+		if !part.isIntact(folder) {
+			m.Parts[i] = manifestPart{Part: part.Part, File: part.File}
+		}
+	}
+	switch done := m.partsDone(); {
+	case done == 0:
+		m.Warnings = nil
+	case done < len(m.Parts):
+		f.noteMoments(Warning{Message: "the export was resumed, so it spans several moments: its later parts show a later moment"})
+	default:
+		for _, message := range m.Warnings {
+			f.db.report.warn(message)
+		}
+	}
+	return cmp.Or(err, m.save(folder))
+}
+
+// noteMoments tells the user, and whoever reads the manifest later, why the parts do not show one moment.
+func (f *folderExport) noteMoments(w Warning) {
+	f.db.report.add(w)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !slices.Contains(f.manifest.Warnings, w.Message) {
+		f.manifest.Warnings = append(f.manifest.Warnings, w.Message)
+	}
+}
+
+func (f *folderExport) writeMissing(ctx context.Context) error {
+	plan := &partition.Plan{Table: f.from.Table}
+	for _, part := range f.manifest.Parts {
+		if !part.Done {
+			plan.Parts = append(plan.Parts, part.Part)
+		}
+	}
+	options := f.readOptions()
+	if options.Retry = f.retry; f.PreferSpeed {
+		options.Warn = func(message string) { f.noteMoments(Warning{message, "PreferSpeed"}) }
+	}
+	err := f.source.read(ctx, plan, options, func(part partition.Part, frames frame.Stream) error {
+		var counted int64
+		if err := f.writePart(part, f.db.report.watch(frames, &counted)); err != nil {
+			f.db.report.count(-counted)
+			return fmt.Errorf("part %d: %w", part.Index, err)
+		}
+		return nil
+	})
+	if errors.Is(err, partition.ErrNoSnapshot) && f.manifest.partsDone() > 0 {
+		return optionf("%v (%s)", err, option("PreferSpeed"))
+	}
+	return err
+}
+
+func (f *folderExport) retry(_ partition.Part, attempt int, err error) bool {
+	_, inOptions := errors.AsType[*OptionError](err)
+	_, inData := errors.AsType[*DataError](err)
+	_, inFile := errors.AsType[*format.Error](err)
+	_, inRow := errors.AsType[*millrace.RowError](err)
+	again := attempt <= f.Retries && !inOptions && !inData && !inFile && !inRow && !dialect.IsMistake(err)
+	if again {
+		f.db.report.warn(err.Error() + "; trying again")
+	}
+	return again
+}
+
+func (f *folderExport) writePart(part partition.Part, frames frame.Stream) error {
+	done := manifestPart{Part: part, File: partName(part.Index, f.encoding.String()), Done: true}
+	path := filepath.Join(f.staging.path, done.File)
+	err := atomicfile.Write(path, func(out io.Writer) (err error) {
+		done.Rows, err = f.encoding.write(out, f.sameColumns(frames))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	done.Bytes = info.Size()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.manifest.Parts[part.Index] = done
+	if err := f.manifest.save(f.staging.path); err != nil {
+		return err
+	}
+	f.db.report.update(func(p *Progress) { p.PartsDone++ })
+	return nil
+}
+
+// sameColumns fails a part whose columns are not those of the parts before it.
+func (f *folderExport) sameColumns(frames frame.Stream) frame.Stream {
+	return func(yield func(*frame.Frame, error) bool) {
+		checked := false
+		for rows, err := range frames {
+			if err == nil && !checked {
+				checked, err = true, f.checkColumns(rows.Fields())
+			}
+			if !yield(rows, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func (f *folderExport) checkColumns(fields []frame.Field) error {
+	var columns []manifestColumn
+	for _, field := range fields {
+		columns = append(columns, manifestColumn{field.Name, field.SQLType, field.Kind.String(), field.Precision, field.Scale})
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.manifest.Columns == nil {
+		f.manifest.Columns = columns
+	}
+	if !slices.Equal(f.manifest.Columns, columns) {
+		return &DataError{f.staging.path, errors.New("the columns have changed since the export began; remove the folder and start again")}
+	}
+	return nil
+}
+
+// giveUp keeps the staging folder if it holds work worth resuming.
+func (f *folderExport) giveUp(cause error) error {
+	if done := f.manifest.partsDone(); done > 0 {
+		return &UnfinishedError{f.staging.path, done, len(f.manifest.Parts), cause}
+	}
+	f.staging.remove()
+	return cause
+}

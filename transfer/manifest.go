@@ -1,0 +1,156 @@
+package transfer
+
+import (
+	"crypto/sha256"
+	"database/sql/driver"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/millrace/millrace/format"
+	"github.com/millrace/millrace/partition"
+	"github.com/millrace/millrace/transfer/internal/atomicfile"
+)
+
+// Readers of data sets pass over a name that starts with an underscore.
+const manifestName = "_manifest.json"
+
+// A manifest describes an exported folder.
+type manifest struct {
+	Job      job              `json:"job"`
+	On       string           `json:"partitionOn,omitempty"`
+	Columns  []manifestColumn `json:"columns"`
+	Complete bool             `json:"complete"`
+	Rows     int64            `json:"rows"`
+	// Warnings say why the parts do not all show one moment, if they do not.
+	Warnings []string       `json:"warnings,omitempty"`
+	Parts    []manifestPart `json:"parts"`
+}
+
+// A job is what was asked for. An export resumes only the same job.
+type job struct {
+	Database string     `json:"database"`
+	Table    string     `json:"table,omitempty"`
+	Query    string     `json:"query,omitempty"`
+	Args     string     `json:"args,omitempty"` // their digest
+	Zone     string     `json:"zone,omitempty"` // of the sessions, if not UTC
+	Format   string     `json:"format"`
+	Options  jobOptions `json:"options"`
+}
+
+// jobOptions are [format.WriteOptions] as every release reads them.
+type jobOptions struct {
+	Delimiter   string `json:"delimiter,omitempty"`
+	Null        string `json:"null,omitempty"`
+	NoHeader    bool   `json:"noHeader,omitempty"`
+	Spreadsheet bool   `json:"spreadsheet,omitempty"`
+	Codec       string `json:"codec,omitempty"`
+}
+
+func recordOptions(o format.WriteOptions) jobOptions {
+	recorded := jobOptions{Null: o.Null, NoHeader: o.NoHeader, Spreadsheet: o.Spreadsheet, Codec: o.Codec}
+	if o.Delimiter != 0 {
+		recorded.Delimiter = string(rune(o.Delimiter))
+	}
+	return recorded
+}
+
+// digest tells one list of a query's arguments from another.
+func digest(args []any) (string, error) {
+	if len(args) == 0 {
+		return "", nil
+	}
+	hash := sha256.New()
+	for _, arg := range args {
+		if value, err := driver.DefaultParameterConverter.ConvertValue(arg); err == nil {
+			arg = value
+		}
+		if err := json.NewEncoder(hash).Encode(arg); err != nil {
+			return "", err
+		}
+	}
+	return fmt.Sprintf("sha256:%x", hash.Sum(nil)), nil
+}
+
+type manifestColumn struct {
+	Name      string `json:"name"`
+	SQLType   string `json:"sqlType"`
+	Kind      string `json:"kind"`
+	Precision int    `json:"precision,omitempty"`
+	Scale     int    `json:"scale,omitempty"`
+}
+
+type manifestPart struct {
+	partition.Part
+	File  string `json:"file"`
+	Done  bool   `json:"done"`
+	Rows  int64  `json:"rows"`
+	Bytes int64  `json:"bytes"`
+}
+
+func partName(index int, extension string) string {
+	return fmt.Sprintf("part-%05d.%s", index, extension)
+}
+
+func readManifest(folder string) (*manifest, error) {
+	path := filepath.Join(folder, manifestName)
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	m := new(manifest)
+	if err := json.Unmarshal(text, m); err != nil {
+		return nil, fmt.Errorf("%s is damaged: %w", path, err)
+	}
+	for i, part := range m.Parts {
+		if part.Index != i || part.File != partName(i, m.Job.Format) || part.File != filepath.Base(part.File) {
+			return nil, fmt.Errorf("%s is damaged: part %d is not in its place", path, i)
+		}
+	}
+	if len(m.Parts) == 0 {
+		return nil, fmt.Errorf("%s is damaged: it lists no parts", path)
+	}
+	if o := &m.Job.Options; o.Delimiter == "tab" || o.Delimiter == `\t` {
+		o.Delimiter = "\t"
+	} else if len(o.Delimiter) > 1 {
+		return nil, fmt.Errorf("%s is damaged: its delimiter is not one character", path)
+	}
+	return m, nil
+}
+
+func (m *manifest) setPlan(plan *partition.Plan) {
+	m.On, m.Parts = plan.On, nil
+	for _, part := range plan.Parts {
+		m.Parts = append(m.Parts, manifestPart{Part: part, File: partName(part.Index, m.Job.Format)})
+	}
+}
+
+func (m *manifest) partsDone() (done int) {
+	for _, part := range m.Parts {
+		if part.Done {
+			done++
+		}
+	}
+	return done
+}
+
+func (m *manifest) save(folder string) error {
+	m.Rows, m.Complete = 0, true
+	for _, part := range m.Parts {
+		m.Rows, m.Complete = m.Rows+part.Rows, m.Complete && part.Done
+	}
+	return atomicfile.Write(filepath.Join(folder, manifestName), func(w io.Writer) error {
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(m)
+	})
+}
+
+// isIntact reports whether a part was finished, and its file still has the size that it had then.
+func (p manifestPart) isIntact(folder string) bool {
+	info, err := os.Stat(filepath.Join(folder, p.File))
+	return p.Done && err == nil && info.Size() == p.Bytes
+}

@@ -1,0 +1,112 @@
+package transfer
+
+import (
+	"sync"
+
+	"github.com/millrace/millrace/frame"
+)
+
+// A Result is what a call did. After an error it has only the warnings.
+type Result struct {
+	Rows     int64     // that this call moved
+	Resumed  int64     // the rows of the parts that a resumed export kept
+	Parts    int       // the files of an exported folder
+	Sets     int       // the result sets of a [Query]
+	Warnings []Warning // in the order in which they came
+}
+
+// Progress is how far a call has got. OnProgress hears it once before the first row,
+// and then for each frame. Calls to it and to OnWarning come one at a time, from any
+// goroutine, and the work waits for them.
+type Progress struct {
+	Table    string // the one that is written, or else read; empty for a query
+	Rows     int64  // that this call has read; a part that fails takes its rows back
+	Expected int64  // a guess at where Rows will end, or 0 if there is none
+	// Parts are the files of a folder that is being exported. PartsDone includes those of earlier runs.
+	Parts, PartsDone int
+}
+
+// A Warning is something that the user should know, though no value is wrong for it.
+type Warning struct {
+	Message string
+	Option  string // the field of the options that bears on it, if one does
+}
+
+// String returns the message and the option.
+func (w Warning) String() string {
+	if w.Option == "" {
+		return w.Message
+	}
+	return w.Message + "; see " + w.Option
+}
+
+// A reporter tells a call's callbacks how it is going.
+type reporter struct {
+	onProgress func(Progress)
+	onWarning  func(Warning)
+
+	mu       sync.Mutex
+	progress Progress
+	warnings []Warning
+	remarks  int // how many the server has made
+}
+
+func (r *reporter) update(change func(*Progress)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if change(&r.progress); r.onProgress != nil {
+		r.onProgress(r.progress)
+	}
+}
+
+func (r *reporter) begin(first Progress) { r.update(func(p *Progress) { *p = first }) }
+
+func (r *reporter) count(rows int64) { r.update(func(p *Progress) { p.Rows += rows }) }
+
+// watch counts the rows of a stream.
+func (r *reporter) watch(frames frame.Stream, counted *int64) frame.Stream {
+	return func(yield func(*frame.Frame, error) bool) {
+		for f, err := range frames {
+			if err == nil {
+				*counted += int64(f.Len())
+				r.count(int64(f.Len()))
+			}
+			if !yield(f, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func (r *reporter) warn(message string) { r.add(Warning{Message: message}) }
+
+func (r *reporter) add(w Warning) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.warnings = append(r.warnings, w); r.onWarning != nil {
+		r.onWarning(w)
+	}
+}
+
+// remark passes on the first few of the server's own warnings.
+func (r *reporter) remark(message string) {
+	const mostShown = 5
+	r.mu.Lock()
+	r.remarks++
+	n := r.remarks
+	r.mu.Unlock()
+	if n <= mostShown {
+		r.warn("the server says: " + message)
+	} else if n == mostShown+1 {
+		r.warn("the server has more warnings")
+	}
+}
+
+// finish completes what a call returns.
+func (r *reporter) finish(result Result, err error) (Result, error) {
+	if err != nil {
+		return Result{Warnings: r.warnings}, inGoTerms(err)
+	}
+	result.Warnings = r.warnings
+	return result, nil
+}

@@ -1,0 +1,113 @@
+package transfer
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"slices"
+
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/dialect"
+	"github.com/millrace/millrace/partition"
+)
+
+// A Source is the rows to read: a Table, or a Query.
+type Source struct {
+	// Table is a table or a view, written as for [millrace.InsertFrames] and sent
+	// quoted. All of its columns are read, hidden ones too.
+	Table string
+	// Query is a statement with one result set, and Args are for its placeholders.
+	Query string
+	Args  []any
+}
+
+func (s Source) check() error {
+	switch {
+	case s.Table == "" && s.Query == "":
+		return invalidf("say what to read, with %s or %s", option("Table"), option("Query"))
+	case s.Table != "" && s.Query != "":
+		return invalidf("%s and %s cannot be given together", option("Table"), option("Query"))
+	case s.Table != "" && len(s.Args) > 0:
+		return invalidf("%s go with %s", option("Args"), option("Query"))
+	}
+	return nil
+}
+
+// A source is a Source that has been found.
+type source struct {
+	Source
+	db       *database
+	clock    clock  // of the sessions that read it
+	query    string // for all of its rows
+	table    dialect.Table
+	columns  []dialect.Column
+	expected int64 // the server's guess at the rows, or 0
+}
+
+func (s *session) find(ctx context.Context, from Source) (*source, error) {
+	found := &source{Source: from, db: s.db, clock: s.clock, query: from.Query}
+	if from.Table == "" {
+		return found, nil
+	}
+	var err error
+	if found.table, err = dialect.ParseTable(s.db.dialect, from.Table); err != nil {
+		return nil, invalidf("%s: %v", option("Table"), err)
+	}
+	if found.columns, err = found.table.Columns(ctx, s); err != nil {
+		return nil, err
+	}
+	found.query, found.expected = found.table.Select(dialect.NamesIfHidden(found.columns)), found.table.EstimateRows(ctx, s)
+	if s.clock.fixed || found.columns == nil {
+		return found, nil
+	}
+	// A table's rows are the same in every zone, so it is read in one that shows them all.
+	fields, err := found.table.Fields(ctx, s, found.columns)
+	if err == nil && slices.ContainsFunc(fields, isInstant) {
+		s.db.inUTC, found.clock, err = true, utc, s.useUTC(ctx)
+	}
+	return found, err
+}
+
+// whole is the plan of a single part.
+func (s *source) whole() *partition.Plan {
+	return &partition.Plan{Table: s.Table, Parts: []partition.Part{{Query: s.query}}}
+}
+
+// read calls use with the rows of each part.
+func (s *source) read(ctx context.Context, plan *partition.Plan, options partition.Options, use func(partition.Part, frame.Stream) error) error {
+	return plan.Read(ctx, s.db.pool, options, func(ctx context.Context, conn *sql.Conn, part partition.Part) error {
+		return s.db.on(ctx, conn, func(session *session) error {
+			if session.clock != s.clock {
+				return optionf("the pool's sessions are in different time zones, in which the parts would not add up; set %s", option("InUTC"))
+			}
+			return use(part, session.rows(ctx, part.Query, s.Args))
+		})
+	})
+}
+
+// rows yields the rows of a query that has exactly one result set.
+func (s *session) rows(ctx context.Context, query string, args []any) frame.Stream {
+	return func(yield func(*frame.Frame, error) bool) {
+		stopped, sets := false, 0
+		err := s.run(ctx, query, args, func(frames frame.Stream) error {
+			if sets++; sets > 1 {
+				return errors.New("the query has more than one result set; give one SELECT")
+			}
+			for f, err := range frames {
+				if err != nil {
+					return err
+				}
+				if stopped = !yield(f, nil); stopped {
+					return context.Canceled
+				}
+			}
+			return nil
+		})
+		if err == nil && sets == 0 {
+			err = errors.New("the statement was run, but has no rows to give; give a SELECT")
+		}
+		if err != nil && !stopped {
+			yield(nil, err)
+		}
+	}
+}
