@@ -81,6 +81,8 @@ func QueryFunc(ctx context.Context, db *sql.DB, statement string, options QueryO
 
 // run calls use for each result set of a statement, and then asks whether the server cut anything.
 func (s *session) run(ctx context.Context, statement string, args []any, use func(frame.Stream) error) error {
+	// A server that refuses has no such limit, and a lost connection fails again.
+	_ = dialect.Execute(ctx, s.Conn, s.db.dialect.AgainstCuts(statement)...)
 	err := eachResult(ctx, s, statement, args, func(fields []frame.Field, frames frame.Stream) error {
 		if err := s.clock.check(fields); err != nil {
 			return err

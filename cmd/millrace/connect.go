@@ -62,6 +62,18 @@ func parseAddress(url string) (*address, error) {
 }
 
 func mysqlAddress(url string) (*address, error) {
+	cfg, err := mysqlConfig(url)
+	if err != nil {
+		return nil, err
+	}
+	return &address{"MySQL", cfg.Addr + "/" + cfg.DBName, cfg.User, cfg.Passwd, &mysql.MySQLDriver{}, func(password string) (driver.Connector, error) {
+		cfg.Passwd = password
+		return mysql.NewConnector(cfg)
+	}}, nil
+}
+
+// mysqlConfig is the driver's own, but in UTC.
+func mysqlConfig(url string) (*mysql.Config, error) {
 	const utc = "'+00:00'"
 	cfg, err := mysql.ParseDSN(url)
 	if err != nil {
@@ -71,20 +83,13 @@ func mysqlAddress(url string) (*address, error) {
 		return nil, errors.New("take time_zone and loc out of the URL: the session runs in UTC, so that a TIMESTAMP is an instant")
 	}
 	cfg.Logger = &mysql.NopLogger{}
-	err = cfg.Apply(mysql.AddParam("time_zone", utc))
-	return &address{"MySQL", cfg.Addr + "/" + cfg.DBName, cfg.User, cfg.Passwd, &mysql.MySQLDriver{}, func(password string) (driver.Connector, error) {
-		cfg.Passwd = password
-		return mysql.NewConnector(cfg)
-	}}, err
+	return cfg, cfg.Apply(mysql.AddParam("time_zone", utc))
 }
 
 func sqlServerAddress(url string) (*address, error) {
-	cfg, err := msdsn.Parse(url)
+	cfg, err := sqlServerConfig(url)
 	if err != nil {
 		return nil, err
-	}
-	if _, chosen := cfg.Parameters["packet size"]; !chosen {
-		cfg.PacketSize = 16000 // within one TLS record
 	}
 	host := cfg.Host
 	if cfg.Port != 0 {
@@ -96,6 +101,15 @@ func sqlServerAddress(url string) (*address, error) {
 		cfg.Password = password
 		return mssql.NewConnectorConfig(cfg), nil
 	}}, nil
+}
+
+// sqlServerConfig is the driver's own, but with larger packets.
+func sqlServerConfig(url string) (msdsn.Config, error) {
+	cfg, err := msdsn.Parse(url)
+	if _, chosen := cfg.Parameters["packet size"]; !chosen {
+		cfg.PacketSize = 16000 // within one TLS record
+	}
+	return cfg, err
 }
 
 // open returns the database of a URL. A password that the URL lacks comes from the given

@@ -95,7 +95,8 @@ func TestSQLServerTypesGoToFilesAndMySQLAndBack(t *testing.T) {
 			succeed(t, "load", far.url, filepath.Join(folder, "t."+extension), "--table", table)
 		}
 		succeed(t, "copy", db.url, far.url, "--table", "t", "--to-table", table)
-		equal(t, succeed(t, "export", far.url, "--table", table, "--out", "-").stdout, header+strings.Repeat(row, 5))
+		succeed(t, "copy", far.url, far.url, "--query", "SELECT * FROM ["+table+"]", "--table", table)
+		equal(t, succeed(t, "export", far.url, "--table", table, "--out", "-").stdout, header+strings.Repeat(row, 10))
 	})
 }
 
@@ -153,6 +154,20 @@ func TestOneHugeValueAmongShortOnesArrivesWhole(t *testing.T) {
 	succeed(t, "query", far.url, "CREATE TABLE [t] (\n  [text] varchar(max) NULL)")
 	succeed(t, "load", far.url, writeFile(t, "in.csv", content), "--table", "t")
 	equal(t, succeed(t, "export", far.url, "--table", "t", "--out", "-").stdout, content)
+}
+
+func TestCopyIntoTheTableThatItReadsDoesNotWaitForItself(t *testing.T) {
+	t.Parallel()
+	const rows = 24_000 // more than the sockets and a batch hold
+	db := mariaDB(t, "CREATE TABLE t (id INT PRIMARY KEY, s TEXT)", fmt.Sprint("INSERT INTO t SELECT seq, REPEAT('x', 1000) FROM seq_1_to_", rows))
+	far := startStandIn(t) // whose readers and writers exclude each other, as a table lock has them do
+	succeed(t, "copy", db.url, far.url, "--table", "t", "--create")
+	if o := succeed(t, "copy", far.url, far.url, "--query", "SELECT * FROM [t]", "--table", "t"); !mentions(o.stderr, "24,000 rows") {
+		t.Error(o.stderr)
+	}
+	url := db.url + "&innodb_lock_wait_timeout=1"
+	succeed(t, "copy", url, url, "--query", "SELECT -id AS id, s FROM t LOCK IN SHARE MODE", "--table", "t")
+	db.expect("SELECT COUNT(*), SUM(id), SUM(LENGTH(s)) FROM t", "48000|0|48000000")
 }
 
 func TestCopyIsAllOrNothing(t *testing.T) {

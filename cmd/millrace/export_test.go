@@ -1,7 +1,6 @@
 package main_test
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -10,10 +9,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
-	"time"
 
 	command "github.com/millrace/millrace/cmd/millrace"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
@@ -66,27 +63,6 @@ func TestExportKeepsLinksAndPermissions(t *testing.T) {
 	}
 }
 
-// interrupt starts the command, signals it once it is ready, and checks its exit code.
-func interrupt(t *testing.T, signal syscall.Signal, stdin io.Reader, ready func() bool, args ...string) {
-	t.Helper()
-	if runtime.GOOS == "windows" {
-		t.Skip("Windows cannot send signals")
-	}
-	var stderr bytes.Buffer
-	cmd := process(t, args...)
-	cmd.Stdin, cmd.Stderr = stdin, &stderr
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	await(t, "the command to get going", ready)
-	if err := cmd.Process.Signal(signal); err != nil {
-		t.Fatal(err)
-	}
-	if err := cmd.Wait(); signal != syscall.SIGKILL && cmd.ProcessState.ExitCode() != 128+int(signal) {
-		t.Errorf("%v: %s", err, &stderr)
-	}
-}
-
 func TestInterruptedExportLeavesTheOlderFile(t *testing.T) {
 	t.Parallel()
 	db := mariaDB(t)
@@ -113,19 +89,6 @@ func TestExportIntoAStalledPipeCanBeInterrupted(t *testing.T) {
 	}
 }
 
-// A stallingWriter calls stall before its first write, and counts lines.
-type stallingWriter struct {
-	stall func()
-	once  sync.Once
-	lines int
-}
-
-func (w *stallingWriter) Write(p []byte) (int, error) {
-	w.once.Do(w.stall)
-	w.lines += bytes.Count(p, []byte("\n"))
-	return len(p), nil
-}
-
 func TestSelectLimitInTheURLLosesNoColumn(t *testing.T) {
 	t.Parallel()
 	db := newDatabase(t, mysqltest.MariaDB(t), "CREATE TABLE t (a INT, b INT INVISIBLE, c INT)", "INSERT INTO t (a, b, c) VALUES (1, 2, 3)")
@@ -135,44 +98,39 @@ func TestSelectLimitInTheURLLosesNoColumn(t *testing.T) {
 
 func TestServersOwnSettingsLoseNoRows(t *testing.T) {
 	t.Parallel()
-	db := newDatabase(t, mysqltest.StartMariaDB(t, "--net-write-timeout=1"), numbers(3))
+	db := newDatabase(t, mysqltest.StartMariaDB(t), numbers(3))
 	db.exec("SET GLOBAL sql_select_limit = 1, GLOBAL autocommit = 0")
 	succeed(t, "query", db.url, "INSERT INTO t VALUES (4)")
 	equal(t, succeed(t, "export", db.url, "--table", "t", "--out", "-").stdout, "id\n1\n2\n3\n4\n")
+	equal(t, succeed(t, "query", db.url, "SELECT * FROM t").stdout, "id\n1\n2\n3\n4\n")
 
-	// The lock is the connection's, so it shows when the server hangs up.
-	export := func(url, lock string, stall func()) (code, lines int) {
-		query := "SELECT REPEAT('x', 1000) AS x FROM seq_1_to_60000 WHERE seq > 1 OR GET_LOCK('" + lock + "', 0)"
-		out := &stallingWriter{stall: stall}
-		return command.Run(t.Context(), []string{"export", url, "--query", query, "--out", "-"}, nil, out, io.Discard), out.lines
-	}
-	code, lines := export(db.url, "patient", func() {
-		// With the server's own timeout, a shorter stall fails: it is not taken for complete.
-		code, lines := export(mysqltest.WithParams(db.url, "net_write_timeout=1"), "hasty", func() {
-			for db.QueryRow("SELECT 1 FROM DUAL WHERE IS_USED_LOCK('hasty')").Scan(new(int)) == nil {
-				time.Sleep(20 * time.Millisecond)
-			}
-		})
-		if code != 1 {
-			t.Errorf("cut off: exit code %d after %d lines", code, lines)
-		}
-	})
-	if code != 0 || lines != 60001 {
-		t.Errorf("slow output: exit code %d after %d lines", code, lines)
-	}
+	// What the URL itself asks of a statement holds.
+	succeed(t, "query", db.url+"&autocommit=0", "DELETE FROM t")
+	equal(t, succeed(t, "query", db.url+"&sql_select_limit=2", "SELECT * FROM t").stdout, "id\n1\n2\n")
 }
 
 func TestValueThatTheServerCutIsAFailure(t *testing.T) {
 	t.Parallel()
 	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
-		db := newDatabase(t, s, "CREATE TABLE t (s TEXT)", "INSERT INTO t VALUES ('abcdefgh'), ('abcdefgh')")
-		url, query := mysqltest.WithParams(db.url, "group_concat_max_len=4"), "SELECT GROUP_CONCAT(s) AS s FROM t"
-		for _, args := range [][]string{
-			{"query", url, query},
-			{"export", url, "--query", query, "--out", "-"},
-			{"copy", url, url, "--query", query, "--table", "t"},
+		db := newDatabase(t, s, "CREATE TABLE t (s TEXT)", "INSERT INTO t VALUES ('abcdefgh'), ('abcdefgh')",
+			"CREATE VIEW v AS SELECT GROUP_CONCAT(s) AS s FROM t", "CREATE PROCEDURE p() BEGIN SELECT * FROM v; DELETE FROM t WHERE 0; END")
+		url, folder := mysqltest.WithParams(db.url, "group_concat_max_len=4", "max_error_count=0", "multiStatements=true"), t.TempDir()
+		for query, want := range map[string]string{
+			"SELECT GROUP_CONCAT(s) AS s FROM t":       "cut by...(1260)...group_concat_max_len",
+			"SELECT * FROM v":                          "(1260)",
+			"SELECT CAST(s AS CHAR(3)) AS s FROM t":    "(1292)",
+			"SELECT SEC_TO_TIME(4000000) AS s":         "(1292)",
+			"SELECT REPEAT(s, 400000000) AS s FROM t":  "max_allowed_packet",
+			"SELECT GROUP_CONCAT(s) AS s FROM t; DO 1": "cut the result",
 		} {
-			fail(t, 1, "cut by...(1260)...group_concat_max_len", args...)
+			fail(t, 4, want, "query", url, query)
+			fail(t, 4, want, "export", url, "--query", query, "--out", filepath.Join(folder, "t.csv"))
+			fail(t, 4, want, "copy", url, url, "--query", query, "--table", "u", "--create")
+		}
+		equal(t, listing(folder)+db.text("SHOW TABLES"), "t;v")
+		equal(t, succeed(t, "export", url, "--query", "CALL p()", "--out", "-").stdout, "s\n\"abcdefgh,abcdefgh\"\n") // no warning would tell of a cut
+		if o := succeed(t, "query", url, "SELECT '2 pears' + 0 AS n"); o.stdout != "n\n2\n" || !mentions(o.stderr, "warning...(1292)") {
+			t.Errorf("%+v", o)
 		}
 	})
 }

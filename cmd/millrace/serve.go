@@ -27,7 +27,7 @@ func startDemo(ctx context.Context, c *console, rows int, mysqlAddr, tdsAddr str
 	db := demo.New(rows, func(frames frame.Stream) frame.Stream { return p.watch(ctx, frames) })
 	s := &demoServer{Server: db.Server(), failed: make(chan error, 2)}
 	// Listening comes first, so that a port in use is reported at once.
-	err := cmp.Or(s.listen(mysqlAddr, "--mysql", "mysql://%s/demo", s.ServeMySQL), s.listen(tdsAddr, "--mssql", "sqlserver://%s", s.ServeTDS))
+	err := cmp.Or(s.listen(mysqlAddr, "--mysql", "mysql://%s/demo", "?tls=false", s.ServeMySQL), s.listen(tdsAddr, "--mssql", "sqlserver://%s", "?encrypt=disable", s.ServeTDS))
 	if err == nil {
 		err = db.Generate(tables...)
 	}
@@ -38,7 +38,7 @@ func startDemo(ctx context.Context, c *console, rows int, mysqlAddr, tdsAddr str
 	return s, nil
 }
 
-func (s *demoServer) listen(address, flag, urlFormat string, serve func(net.Listener) error) error {
+func (s *demoServer) listen(address, flag, urlFormat, withoutTLS string, serve func(net.Listener) error) error {
 	if address == "" {
 		return nil
 	}
@@ -48,6 +48,9 @@ func (s *demoServer) listen(address, flag, urlFormat string, serve func(net.List
 	l, err := net.Listen("tcp", address)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with %s", err, flag)
+	}
+	if at, _ := l.Addr().(*net.TCPAddr); !at.IP.IsLoopback() { // where a driver insists on TLS
+		urlFormat += withoutTLS
 	}
 	s.urls = append(s.urls, fmt.Sprintf(urlFormat, demo.User+":"+demo.Password+"@"+l.Addr().String()))
 	go func() { s.failed <- serve(l) }()

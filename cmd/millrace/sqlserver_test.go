@@ -22,7 +22,7 @@ type standIn struct {
 	created   string // the statement
 	rows      *frame.Frame
 	committed int
-	onCatalog error // the answer to a question about columns
+	refused   string // part of the statements that meet a lock
 }
 
 func startStandIn(t *testing.T) *standIn {
@@ -53,8 +53,8 @@ func (s *standIn) Serve(_ context.Context, req *server.Request, w *server.Reply)
 	defer s.mu.Unlock()
 	switch {
 	case req.Kind == server.Begin:
-	case s.onCatalog != nil && strings.Contains(req.Text, "sys.columns"):
-		return s.onCatalog
+	case s.refused != "" && strings.Contains(req.Text, s.refused):
+		return &server.Error{Number: 1222, Message: "Lock request time out period exceeded."}
 	case strings.HasPrefix(req.Text, "CREATE TABLE"):
 		return s.create(req.Text)
 	case s.rows == nil:
@@ -101,12 +101,17 @@ func (s *standIn) statement() string {
 	return s.created
 }
 
-func TestExportFailsIfHiddenColumnsCannotBeListed(t *testing.T) {
+func TestCatalogueThatCannotBeListedIsAFailure(t *testing.T) {
 	t.Parallel()
-	s := startStandIn(t)
-	s.mu.Lock()
-	s.rows = frame.New(frame.Field{Name: "id", Type: frame.Type{Kind: frame.Int32}})
-	s.onCatalog = &server.Error{Number: 1222, Message: "Lock request time out period exceeded."}
-	s.mu.Unlock()
+	s, db := startStandIn(t), mariaDB(t)
+	refuse := func(view string) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.rows, s.refused = frame.New(frame.Field{Name: "id", Type: frame.Type{Kind: frame.Int32}}), view
+	}
+	refuse("sys.columns")
 	fail(t, 1, "listing the columns of [t]...Lock request", "export", s.url, "--table", "t", "--out", "-")
+	refuse("sys.indexes")
+	fail(t, 1, "listing the indexes of [t]...Lock request", "copy", s.url, db.url, "--table", "t", "--create")
+	db.expect("SHOW TABLES", "")
 }

@@ -79,6 +79,8 @@ func (db database) contents(table string, columns []column) string {
 	for i, c := range columns {
 		if list += fmt.Sprintf(", c%d", i); c.declared == "FLOAT" {
 			list += " + 0e0"
+		} else if strings.HasPrefix(c.declared, "BIT") {
+			list += " + 0"
 		}
 	}
 	return db.text("SELECT " + list + " FROM " + table + " ORDER BY id")
@@ -108,6 +110,10 @@ func TestEveryTypeSurvivesEveryFormat(t *testing.T) {
 
 		succeed(t, "copy", db.url, db.url, "--table", "t", "--to-table", "copied", "--create")
 		equal(t, db.contents("copied", mysqlColumns), db.contents("t", mysqlColumns))
+
+		db.exec("DELETE FROM back") // a query that reads its target goes through a temporary file
+		succeed(t, "copy", db.url, db.url, "--query", "SELECT * FROM t WHERE id NOT IN (SELECT id FROM back)", "--table", "back")
+		equal(t, db.contents("back", mysqlColumns), db.contents("t", mysqlColumns))
 	})
 }
 

@@ -57,6 +57,8 @@ type Dialect interface {
 	InUTC() []string
 	// Offset returns by how many seconds a session's clock is ahead of UTC, if it is known to be so all year.
 	Offset(ctx context.Context, db millrace.Querier) (seconds int, fixed bool, err error)
+	// AgainstCuts returns the statements that keep a query's values whole where Warnings could not tell of a cut.
+	AgainstCuts(query string) []string
 	// Warnings returns what the server remarked on the query that conn has just read
 	// to its end. The error is an [ErrCut] if the result is not what was asked for.
 	Warnings(ctx context.Context, conn *sql.Conn, query string) ([]string, error)

@@ -209,51 +209,6 @@ func (mysql) Offset(ctx context.Context, db millrace.Querier) (seconds int, fixe
 	return seconds, true, err
 }
 
-// mysqlCuts are the warnings of a value that was shortened or made NULL for its
-// size, or of rows left out, with their remedies.
-var mysqlCuts = map[int]string{
-	1256: "raise the server's max_allowed_packet", 1301: "raise the server's max_allowed_packet",
-	1260: "raise group_concat_max_len, which the DSN can set",
-	1264: "cast to a wider type", 1265: "cast to a wider type", 1406: "cast to a wider type",
-	1931: "raise the limit that it names",
-}
-
-func (mysql) Warnings(ctx context.Context, conn *sql.Conn, query string) (remarks []string, err error) {
-	// Typed reads prepare their statement, which may replace the warnings.
-	rows, err := conn.QueryContext(ctx, "SHOW WARNINGS"+everyRow)
-	if means(err, unsupported) {
-		return nil, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("asking whether the server cut a value: %w", err)
-	}
-	defer rows.Close()
-	listed := 0
-	for ; rows.Next(); listed++ {
-		var level, message string
-		var code int
-		if err := rows.Scan(&level, &code, &message); err != nil {
-			return nil, err
-		}
-		if remedy, isCut := mysqlCuts[code]; isCut && level == "Warning" {
-			return nil, fmt.Errorf("%w: %s (%d); %s", ErrCut, message, code, remedy)
-		} else if level == "Warning" {
-			remarks = append(remarks, fmt.Sprintf("%s (%d)", message, code))
-		}
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	// The server keeps only its first warnings, and a cut may be among the rest.
-	if upper := strings.ToUpper(query); strings.Contains(upper, "GROUP_CONCAT") || strings.Contains(upper, "AGG(") {
-		var all int
-		if err := conn.QueryRowContext(ctx, "SHOW COUNT(*) WARNINGS").Scan(&all); err != nil || all <= listed {
-			return remarks, err
-		}
-		return remarks, fmt.Errorf("%w, or may have: it kept only %d of %d warnings; mend their cause, or raise max_error_count, which the DSN can set", ErrCut, listed, all)
-	}
-	return remarks, nil
-}
-
 // Snapshot relies on InnoDB's snapshots. Those that start while nobody can write to
 // some tables show the same rows of them.
 func (d mysql) Snapshot(ctx context.Context, conn *sql.Conn, query string, statements int) (Snapshot, error) {

@@ -4,19 +4,20 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
 )
 
-// mysqlSettings selects every variable that this package sets. Its table has MariaDB
-// forget the warnings of an earlier statement, which would pass for the next one's.
+// mysqlSettings selects every variable that this package sets.
 const mysqlSettings = "SELECT @@character_set_client, @@character_set_results, @@collation_connection, @@time_zone, " +
-	"@@autocommit, @@sql_select_limit, @@max_error_count, @@wait_timeout, @@net_write_timeout, @@net_read_timeout, @@lock_wait_timeout " +
+	"@@autocommit, @@sql_select_limit, @@max_error_count, @@group_concat_max_len, @@wait_timeout, @@net_write_timeout, @@net_read_timeout, @@lock_wait_timeout " +
 	"/*!50720 , @@transaction_isolation AS `@@transaction_isolation` */ /*M! , @@tx_isolation AS `@@tx_isolation` */ " +
 	"/*M!100300 , @@idle_transaction_timeout, @@idle_readonly_transaction_timeout, @@idle_write_transaction_timeout AS `@@idle_write_transaction_timeout` */ " +
-	"FROM (SELECT 1) AS one LIMIT 1"
+	"LIMIT 1"
 
 func (mysql) ready(ctx context.Context, conn *sql.Conn, asIs bool) (func(context.Context, *sql.Conn) error, error) {
 	was, err := mysqlVariables(ctx, conn)
@@ -97,4 +98,83 @@ func mysqlVariables(ctx context.Context, conn *sql.Conn) (map[string]string, err
 
 func (mysql) selectPlace() string {
 	return "SELECT CONCAT(@@hostname, ':', @@port) AS server, DATABASE() AS name LIMIT 1"
+}
+
+// mysqlCuts are the warnings of a value that was shortened or made NULL for its
+// size, or of rows left out, with their remedies.
+var mysqlCuts = map[int]string{
+	1256: "raise the server's max_allowed_packet", 1301: "raise the server's max_allowed_packet",
+	1260: "raise group_concat_max_len, which the DSN can set",
+	1264: "cast to a wider type", 1265: "cast to a wider type", 1406: "cast to a wider type",
+	1931: "raise the limit that it names",
+}
+
+// Warning 1292 is also of text that was compared as a number. In every language it names the type.
+var shortenedTo = regexp.MustCompile(`\b(CHAR\(\d+\)|BINARY\(\d+\)|time|seconds) `)
+
+var (
+	mayCut      = regexp.MustCompile(`(?i)GROUP_CONCAT|AGG\s*\(`)
+	runsProgram = regexp.MustCompile(`(?i)\bCALL[\s\x60]|\bNOT\s+ATOMIC\b`)
+)
+
+// AgainstCuts is for stored programs: the server keeps no warning of any but their last statement.
+func (mysql) AgainstCuts(query string) []string {
+	if !runsProgram.MatchString(query) {
+		return nil
+	}
+	return []string{"SET group_concat_max_len = 1073741824"}
+}
+
+func (mysql) Warnings(ctx context.Context, conn *sql.Conn, query string) (remarks []string, err error) {
+	counted := -1 // unknown, with another driver
+	_ = conn.Raw(func(c any) error {
+		if counter, ok := c.(interface{ WarningCount() int }); ok {
+			counted = counter.WarningCount()
+		}
+		return nil
+	})
+	if counted == 0 { // MariaDB might list those of an earlier statement
+		return nil, nil
+	}
+	remarks, listed, err := listWarnings(ctx, conn)
+	if means(err, unsupported) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	// The server lists only the first warnings of its last statement, and a cut may be among the rest.
+	switch {
+	case mayCut.MatchString(query) && (counted > listed || listed == math.MaxUint16):
+		return remarks, fmt.Errorf("%w, or may have: it lists only %d of its warnings; mend their cause, or run the statement that has them alone", ErrCut, listed)
+	case listed == 0 && counted > 0:
+		return []string{"an earlier statement had notes or warnings, which are not kept"}, nil
+	}
+	return remarks, nil
+}
+
+// listWarnings fails at the first warning of a cut.
+func listWarnings(ctx context.Context, conn *sql.Conn) (remarks []string, listed int, err error) {
+	// Typed reads prepare their statement, which may replace the warnings.
+	rows, err := conn.QueryContext(ctx, "SHOW WARNINGS"+everyRow)
+	if err != nil {
+		return nil, 0, fmt.Errorf("asking whether the server cut a value: %w", err)
+	}
+	defer rows.Close()
+	for ; rows.Next(); listed++ {
+		var level, message string
+		var code int
+		if err := rows.Scan(&level, &code, &message); err != nil {
+			return nil, 0, err
+		}
+		remedy, isCut := mysqlCuts[code]
+		if beforeValue, _, _ := strings.Cut(message, "'"); code == 1292 && shortenedTo.MatchString(beforeValue) {
+			remedy, isCut = "cast to a wider type, or shorten it with LEFT or LEAST", true
+		}
+		if isCut && level == "Warning" {
+			return nil, 0, fmt.Errorf("%w: %s (%d); %s", ErrCut, message, code, remedy)
+		} else if level == "Warning" {
+			remarks = append(remarks, fmt.Sprintf("%s (%d)", message, code))
+		}
+	}
+	return remarks, listed, rows.Err()
 }

@@ -25,8 +25,9 @@ func (sqlServer) mostNameParts() int      { return 3 }
 func (sqlServer) selectNothing(columns, from string) string {
 	return "SELECT TOP 0 " + columns + " FROM " + from
 }
-func (sqlServer) InUTC() []string        { return nil }
-func (sqlServer) ReadsBlockWrites() bool { return true }
+func (sqlServer) AgainstCuts(string) []string { return nil }
+func (sqlServer) InUTC() []string             { return nil }
+func (sqlServer) ReadsBlockWrites() bool      { return true }
 
 func (sqlServer) Offset(context.Context, millrace.Querier) (int, bool, error)     { return 0, true, nil }
 func (sqlServer) Warnings(context.Context, *sql.Conn, string) ([]string, error)   { return nil, nil }
