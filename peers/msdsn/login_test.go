@@ -77,19 +77,3 @@ func withoutIdentity(c *tdslogin.Accepted) *tdslogin.Accepted {
 	}
 	return c
 }
-
-// BenchmarkConnect includes the mock server's work, which is the same for both.
-func BenchmarkConnect(b *testing.B) {
-	cert := testcert.New(b, "db", "db.test")
-	for _, encrypt := range []string{"disable", "true", "strict"} {
-		for i, name := range []string{"millrace", "go-mssqldb"} {
-			b.Run(encrypt+"/"+name, func(b *testing.B) {
-				server := logintest.Serve(b, tdslogin.Policy{TLS: cert.Server}, logintest.Welcome)
-				connector := connectors(server, "server=db.test;user id=ann;password=p;certificate="+cert.PEMFile+";encrypt="+encrypt, "")[i]
-				for b.Loop() {
-					must(connector.Connect(b.Context())).Close()
-				}
-			})
-		}
-	}
-}

@@ -61,18 +61,7 @@ func sumLineitems(batch []lineitem) (sum uint64) {
 	return sum
 }
 
-func scanLineitem(rows *sql.Rows) (t tally, _ error) {
-	var l lineitem
-	for rows.Next() {
-		err := rows.Scan(&l.OrderKey, &l.PartKey, &l.SuppKey, &l.LineNumber, &l.Quantity, &l.ExtendedPrice, &l.Discount, &l.Tax,
-			&l.ReturnFlag, &l.LineStatus, &l.ShipDate, &l.CommitDate, &l.ReceiptDate, &l.ShipInstruct, &l.ShipMode, &l.Comment)
-		if err != nil {
-			return t, err
-		}
-		t.rows, t.sum = t.rows+1, t.sum+l.sum()
-	}
-	return t, nil
-}
+var scanLineitem = scanFields((*lineitem).sum)
 
 // nullableLineitem is lineitem with room for a NULL in every field.
 type nullableLineitem struct {
@@ -113,15 +102,4 @@ func queryNullableLineitem(ctx context.Context, db millrace.Querier, query strin
 	return t, nil
 }
 
-func scanNullableLineitem(rows *sql.Rows) (t tally, _ error) {
-	var l nullableLineitem
-	for rows.Next() {
-		err := rows.Scan(&l.OrderKey, &l.PartKey, &l.SuppKey, &l.LineNumber, &l.Quantity, &l.ExtendedPrice, &l.Discount, &l.Tax,
-			&l.ReturnFlag, &l.LineStatus, &l.ShipDate, &l.CommitDate, &l.ReceiptDate, &l.ShipInstruct, &l.ShipMode, &l.Comment)
-		if err != nil {
-			return t, err
-		}
-		t.rows, t.sum = t.rows+1, t.sum+l.sum()
-	}
-	return t, nil
-}
+var scanNullableLineitem = scanFields((*nullableLineitem).sum)

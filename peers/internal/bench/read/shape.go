@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"net"
+	"reflect"
 	"slices"
 	"time"
 
@@ -122,4 +123,22 @@ func scanning(name string, driver databases.Driver, prepared bool, loop func(*sq
 			return t, errors.Join(err, rows.Err(), rows.Close())
 		}, nil
 	})
+}
+
+// scanFields is the usual loop, into each field of a struct.
+func scanFields[T any](sum func(*T) uint64) func(*sql.Rows) (tally, error) {
+	return func(rows *sql.Rows) (t tally, _ error) {
+		var row T
+		var dests []any
+		for _, field := range reflect.ValueOf(&row).Elem().Fields() {
+			dests = append(dests, field.Addr().Interface())
+		}
+		for rows.Next() {
+			if err := rows.Scan(dests...); err != nil {
+				return t, err
+			}
+			t.rows, t.sum = t.rows+1, t.sum+sum(&row)
+		}
+		return t, nil
+	}
 }

@@ -154,13 +154,4 @@ func queryPosts(ctx context.Context, db millrace.Querier, query string) (t tally
 	return t, nil
 }
 
-func scanPosts(rows *sql.Rows) (t tally, _ error) {
-	var p post
-	for rows.Next() {
-		if err := rows.Scan(&p.ID, &p.Author, &p.Body, &p.Tag); err != nil {
-			return t, err
-		}
-		t.rows, t.sum = t.rows+1, t.sum+p.sum()
-	}
-	return t, nil
-}
+var scanPosts = scanFields((*post).sum)

@@ -2,10 +2,8 @@ package read
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"math"
-	"reflect"
 	"strings"
 
 	"github.com/millrace/millrace"
@@ -84,17 +82,4 @@ func sumWide(batch []wide) (sum uint64) {
 	return sum
 }
 
-func scanWide(rows *sql.Rows) (t tally, _ error) {
-	var w wide
-	var dests []any
-	for _, field := range reflect.ValueOf(&w).Elem().Fields() {
-		dests = append(dests, field.Addr().Interface())
-	}
-	for rows.Next() {
-		if err := rows.Scan(dests...); err != nil {
-			return t, err
-		}
-		t.rows, t.sum = t.rows+1, t.sum+w.sum()
-	}
-	return t, nil
-}
+var scanWide = scanFields((*wide).sum)
