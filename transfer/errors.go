@@ -41,6 +41,9 @@ func optionf(layout string, args ...any) error {
 			e.Options = append(e.Options, string(arg))
 		case error:
 			e.causes = append(e.causes, arg)
+			if inner, ok := errors.AsType[*OptionError](arg); ok {
+				e.Options = append(e.Options, inner.Options...)
+			}
 		}
 	}
 	return e

@@ -30,7 +30,7 @@ func openShop() (db *sql.DB, stop func()) {
 		Handler: server.HandlerFunc(func(_ context.Context, req *server.Request, w *server.Reply) error {
 			switch {
 			case req.Kind == server.Load:
-				for f, err := range req.Rows {
+				for f, err := range frame.Project(req.Rows, "id", "day") {
 					if err != nil {
 						return err
 					}

@@ -177,8 +177,7 @@ func (x *export) toFile(ctx context.Context, output func(write func(io.Writer) e
 		if err != nil {
 			return err
 		}
-		// Without retries, a plan can lack a snapshot only before it has given a row.
-		if result.Rows, err = x.writeParts(ctx, w, plan); errors.Is(err, partition.ErrNoSnapshot) {
+		if result.Rows, err = x.writeParts(ctx, w, plan); errors.Is(err, partition.ErrNoSnapshot) && result.Rows == 0 {
 			result.Rows, err = x.writeParts(ctx, w, x.inOnePart(err))
 		}
 		if err != nil {

@@ -103,12 +103,9 @@ func TestPartsShowOneMomentUnlessSpeedIsPreferred(t *testing.T) {
 	s := mysqltest.MariaDB(t)
 	for _, engine := range []string{"InnoDB", "MyISAM"} {
 		db := newDatabase(t, s, "CREATE TABLE t (id INT PRIMARY KEY, money INT) ENGINE="+engine, "INSERT INTO t VALUES (1, 100), (2, 0), (3, 0), (4, 0)")
-		user := db.text("SELECT DATABASE()") // who may not lock tables
-		for _, host := range []string{"localhost", "127.0.0.1"} {
-			db.exec("CREATE USER "+user+"@'"+host+"'", "GRANT SELECT ON "+user+".* TO "+user+"@'"+host+"'")
-			defer db.exec("DROP USER " + user + "@'" + host + "'")
-		}
-		reader := mysqltest.Open(t, user+db.dsn[strings.LastIndex(db.dsn, "@"):])
+		reader, root := db.with().DB, database{mysqltest.Open(t, s.RootDSN), t, ""}
+		name := db.text("SELECT DATABASE()")
+		root.exec("REVOKE LOCK TABLES ON "+name+".* FROM "+name+"@'%'", "REVOKE LOCK TABLES ON "+name+".* FROM "+name+"@'localhost'")
 		for _, preferSpeed := range []bool{false, true} {
 			folder, moved := t.TempDir(), false
 			db.exec("UPDATE t SET money = IF(id = 1, 100, 0)")

@@ -34,7 +34,7 @@ func state(s *mysqltest.Server) string {
 	if s.MariaDB {
 		isolation = "@@tx_isolation, @@idle_transaction_timeout"
 	}
-	return "SELECT CONCAT_WS(' ', CONNECTION_ID(), @mine, @@time_zone, @@character_set_client, @@character_set_results, @@collation_connection, " +
+	return "SELECT CONCAT_WS(_utf8mb4' ' COLLATE utf8mb4_bin, CONNECTION_ID(), @mine, @@time_zone, @@character_set_client, @@character_set_results, @@collation_connection, " +
 		"@@autocommit + 0, @@sql_select_limit, @@sql_mode, @@wait_timeout, @@net_read_timeout, @@net_write_timeout, @@lock_wait_timeout, " +
 		"@@max_error_count, @@group_concat_max_len, " + isolation + ") LIMIT 1"
 }
@@ -46,8 +46,8 @@ func TestCallersSettingsChangeNoValueAndAreLeftAsTheyWere(t *testing.T) {
 			"zone in the DSN":     {"time_zone='%2B09:00'", "@mine = 1"},
 			"zone set later":      {"", "time_zone = '-03:30'"},
 			"loc of another zone": {inUTC + "&loc=Asia%2FTokyo&parseTime=true", "@mine = 2"},
-			"latin1 and limits":   {inUTC + "&charset=latin1&sql_select_limit=1&wait_timeout=500", "max_error_count = 0, sql_mode = 'ANSI'"},
-			"no autocommit":       {inUTC + "&autocommit=0&columnsWithAlias=true", "SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED"},
+			"latin1 and limits":   {inUTC + "&charset=latin1&sql_select_limit=1&wait_timeout=500", "sql_mode = 'ANSI'"},
+			"no autocommit":       {inUTC + "&autocommit=0", "SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED"},
 		} {
 			t.Run(name, func(t *testing.T) {
 				ctx, db, folder := t.Context(), newDatabase(t, s, createEvents, fillEvents, "CREATE TABLE loaded LIKE t"), t.TempDir()

@@ -6,9 +6,9 @@ import (
 	"database/sql"
 	"fmt"
 	"maps"
-	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -26,7 +26,7 @@ func (mysql) ready(ctx context.Context, conn *sql.Conn, asIs bool) (func(context
 	}
 	const day = " = 86400"
 	settings := []string{
-		"max_error_count = 65535", "wait_timeout" + day, "net_write_timeout" + day,
+		"wait_timeout" + day, "net_write_timeout" + day,
 		"net_read_timeout" + day + " /*M!100300 , idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0, idle_write_transaction_timeout = 0 */",
 	}
 	if asIs {
@@ -39,6 +39,10 @@ func (mysql) ready(ctx context.Context, conn *sql.Conn, asIs bool) (func(context
 		settings = append(settings, "NAMES utf8mb4")
 	} else if was["character_set_client"]+was["character_set_results"] != "'utf8mb4''utf8mb4'" {
 		settings = append(settings, "character_set_client = utf8mb4", "character_set_results = utf8mb4")
+	}
+	// Only MariaDB keeps so few warnings by default. On MySQL, setting this takes a privilege.
+	if kept, _ := strconv.Atoi(was["max_error_count"]); kept >= 1024 || Execute(ctx, conn, "SET max_error_count = 1024") != nil {
+		delete(was, "max_error_count")
 	}
 	all := "SET " + strings.Join(settings, ", ")
 	for i := range settings {
@@ -144,10 +148,10 @@ func (mysql) Warnings(ctx context.Context, conn *sql.Conn, query string) (remark
 	}
 	// The server lists only the first warnings of its last statement, and a cut may be among the rest.
 	switch {
-	case mayCut.MatchString(query) && (counted > listed || listed == math.MaxUint16):
+	case mayCut.MatchString(query) && counted > listed:
 		return remarks, fmt.Errorf("%w, or may have: it lists only %d of its warnings; mend their cause, or run the statement that has them alone", ErrCut, listed)
 	case listed == 0 && counted > 0:
-		return []string{"an earlier statement had notes or warnings, which are not kept"}, nil
+		return []string{"there were notes or warnings, which it has not kept"}, nil
 	}
 	return remarks, nil
 }
