@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 )
 
@@ -23,16 +24,16 @@ type agreement struct {
 }
 
 func insertOne[T any](t *testing.T, db *sql.DB, table string, v T) error {
-	return errorOf(millrace.Insert(t.Context(), db, table, millrace.Slice([]struct{ V T }{{v}})))
+	return testkit.ErrorOf(millrace.Insert(t.Context(), db, table, millrace.Slice([]struct{ V T }{{v}})))
 }
 
 // agreesAs checks that Insert and an INSERT store v alike, that v finds both rows as an
 // argument, and that they read as want. Plain Scan may refuse T, if it is not one of database/sql's.
 func agreesAs[T any](declared string, v, want T) agreement {
 	return agreement{declared, func(t *testing.T, db *sql.DB, table string) {
-		check(t, insertOne(t, db, table, v))
+		testkit.Check(t, insertOne(t, db, table, v))
 		exec(t, db, "INSERT INTO "+table+" VALUES (?)", v)
-		equal(t, "distinct values", get[int](t, db, "SELECT COUNT(DISTINCT HEX(v)) <= 1 AND COUNT(v) <> 1 FROM "+table), 1)
+		testkit.Equal(t, get[int](t, db, "SELECT COUNT(DISTINCT HEX(v)) <= 1 AND COUNT(v) <> 1 FROM "+table), 1, "distinct values")
 		query := "SELECT v FROM " + table + " WHERE v <=> ?"
 		got, err := millrace.All[struct{ V T }](t.Context(), db, query, v)
 		if err != nil || !reflect.DeepEqual(got, []struct{ V T }{{want}, {want}}) {
@@ -55,8 +56,8 @@ func refused[T any](declared string, v T, why string) agreement {
 				t.Errorf("got %v, want a refusal of row 1 that says %q", err, why)
 			}
 		}
-		equal(t, "rows stored", get[int](t, db, "SELECT COUNT(*) FROM "+table), 0)
-		check(t, errorOf(millrace.InsertFrames(t.Context(), db, table, millrace.FramesOf(millrace.Slice([]struct{ V T }{{v}})))))
+		testkit.Equal(t, get[int](t, db, "SELECT COUNT(*) FROM "+table), 0, "rows stored")
+		testkit.Check(t, testkit.ErrorOf(millrace.InsertFrames(t.Context(), db, table, millrace.FramesOf(millrace.Slice([]struct{ V T }{{v}})))))
 	}}
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 )
 
@@ -69,8 +70,8 @@ func TestBulkWriteKeepsEveryType(t *testing.T) {
 			exec(t, db, "CREATE TABLE t LIKE "+get[string](t, source, "SELECT DATABASE()")+".t")
 			before := get[string](t, db, "SELECT @@sql_mode")
 			n, err := millrace.InsertFrames(t.Context(), db, "t", millrace.Frames(t.Context(), source, "SELECT * FROM t"))
-			check(t, err)
-			equal(t, "rows", int(n), count)
+			testkit.Check(t, err)
+			testkit.Equal(t, int(n), count, "rows")
 			checkScanned(t, db, cases, count, "SELECT * FROM t WHERE ? ORDER BY id", true)
 			expect(t, db, before, "SELECT @@sql_mode")
 		})
@@ -90,16 +91,16 @@ func TestBulkWriteOfStructs(t *testing.T) {
 		exec(t, db, "CREATE TABLE "+table+" (`fl_oat` FLOAT, other INT DEFAULT 7, price DECIMAL(9,2), at DATETIME, flag BIT(1), id INT AUTO_INCREMENT UNIQUE)")
 		at := time.Date(2024, 12, 31, 14, 59, 59, 600e6, time.UTC)
 		rows := []row{{0, math.MaxFloat32, 1.15, at, true}, {5, 7.038531e-26, -0.005, at, false}}
-		equal(t, "rows", must(millrace.Insert(t.Context(), db, table, millrace.Slice(rows))), 2)
+		testkit.Equal(t, testkit.Must(millrace.Insert(t.Context(), db, table, millrace.Slice(rows))), 2, "rows")
 		expect(t, db, "1,7,1.15,2024-12-31 23:59:59,1;5,7,-0.01,2024-12-31 23:59:59,0", "SELECT id, other, price, at, flag + 0 FROM "+table+" ORDER BY id")
 		for _, r := range rows {
-			equal(t, "float", get[float32](t, db, "SELECT fl_oat FROM "+table+" WHERE flag = ?", r.Flag), r.Float)
+			testkit.Equal(t, get[float32](t, db, "SELECT fl_oat FROM "+table+" WHERE flag = ?", r.Flag), r.Float, "float")
 		}
 
 		exec(t, db, "CREATE TEMPORARY TABLE tmp (id INT AUTO_INCREMENT PRIMARY KEY)")
-		check(t, errorOf(millrace.InsertFrames(t.Context(), db, "tmp", millrace.Frames(t.Context(), s.Open(t), "SELECT 0 id"))))
+		testkit.Check(t, testkit.ErrorOf(millrace.InsertFrames(t.Context(), db, "tmp", millrace.Frames(t.Context(), s.Open(t), "SELECT 0 id"))))
 		expect(t, db, "0", "SELECT id FROM tmp")
-		equal(t, "no rows", must(millrace.Insert(t.Context(), db, table, millrace.Slice([]row{}))), 0)
+		testkit.Equal(t, testkit.Must(millrace.Insert(t.Context(), db, table, millrace.Slice([]row{}))), 0, "no rows")
 	})
 }
 
@@ -121,7 +122,7 @@ func TestBulkWriteFailsOnWhatTheServerWouldCutOrSkip(t *testing.T) {
 					*p = c.bad
 				}
 			}))
-			equal(t, "rows", n, 0)
+			testkit.Equal(t, n, 0, "rows")
 			wantRow(t, err, 777, c.column, c.cause)
 			expect(t, db, "0,0,0", "SELECT COUNT(*), @@sql_notes + 0, @@max_error_count FROM t")
 		}
@@ -133,8 +134,8 @@ func TestBulkWriteSeesEveryColumnUnderASelectLimit(t *testing.T) {
 	eachDB(t, "sql_select_limit=1", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
 		exec(t, db, "CREATE TABLE t (id INT, name VARCHAR(3) NOT NULL)")
 		_, err := millrace.Insert(t.Context(), db, "t", millrace.Slice([]struct{ ID int }{{1}}))
-		wantText(t, err, "doesn't have a default value")
-		check(t, errorOf(millrace.Insert(t.Context(), db, "t", pairs(2, func(*pair) {}))))
+		testkit.WantText(t, err, "doesn't have a default value")
+		testkit.Check(t, testkit.ErrorOf(millrace.Insert(t.Context(), db, "t", pairs(2, func(*pair) {}))))
 		expect(t, db, "2,1", "SELECT COUNT(*), @@sql_select_limit FROM t")
 	})
 }
@@ -174,10 +175,10 @@ func TestBulkWriteRefusesValuesThatWouldChangeInSilence(t *testing.T) {
 
 		exec(t, db, "CREATE TABLE t (v DOUBLE, needed INT NOT NULL)")
 		type value struct{ V float64 }
-		wantRow(t, errorOf(millrace.Insert(t.Context(), db, "t", millrace.Slice([]value{{1}, {math.NaN()}}))), 2, "v", "NaN")
-		wantText(t, errorOf(millrace.Insert(t.Context(), db, "t", millrace.Slice([]value{{1}}))), "needed")
-		wantText(t, errorOf(millrace.Insert(t.Context(), db, "t", millrace.Slice([]pair{{}}))), "`t`", "ID")
-		wantNumber(t, errorOf(millrace.Insert(t.Context(), db, "nonesuch", millrace.Slice([]pair{{}}))), 1146)
+		wantRow(t, testkit.ErrorOf(millrace.Insert(t.Context(), db, "t", millrace.Slice([]value{{1}, {math.NaN()}}))), 2, "v", "NaN")
+		testkit.WantText(t, testkit.ErrorOf(millrace.Insert(t.Context(), db, "t", millrace.Slice([]value{{1}}))), "needed")
+		testkit.WantText(t, testkit.ErrorOf(millrace.Insert(t.Context(), db, "t", millrace.Slice([]pair{{}}))), "`t`", "ID")
+		wantNumber(t, testkit.ErrorOf(millrace.Insert(t.Context(), db, "nonesuch", millrace.Slice([]pair{{}}))), 1146)
 		expect(t, db, "0", "SELECT COUNT(*) FROM t")
 	})
 }
@@ -189,7 +190,7 @@ func TestBulkWriteThatLooksForItsBadRowStoresNoOther(t *testing.T) {
 		used := single(t, dsn)
 		exec(t, used, "CREATE TABLE t (id INT PRIMARY KEY, name TEXT)")
 		for _, db := range []*sql.DB{used, single(t, dsn)} { // they begin a transaction in different ways
-			wantRow(t, errorOf(millrace.Insert(t.Context(), db, "t", pairs(9, func(p *pair) { p.ID %= 7 }))), 8, "", "Duplicate")
+			wantRow(t, testkit.ErrorOf(millrace.Insert(t.Context(), db, "t", pairs(9, func(p *pair) { p.ID %= 7 }))), 8, "", "Duplicate")
 			expect(t, db, "", "SELECT id FROM t")
 		}
 	})
@@ -200,7 +201,7 @@ func TestBulkWriteOfManyBatchesIsAllOrNothing(t *testing.T) {
 	name := strings.Repeat("x", 2000)
 	eachBulkWay(t, "", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
 		exec(t, db, "CREATE TABLE t (id INT PRIMARY KEY, name VARCHAR(2000))")
-		tx := must(db.Begin())
+		tx := testkit.Must(db.Begin())
 		exec(t, tx, "INSERT INTO t VALUES (-1, 'mine')")
 		_, err := millrace.Insert(t.Context(), tx, "t", pairs(count, func(p *pair) {
 			if p.Name = name; p.ID == 4321 {
@@ -211,9 +212,9 @@ func TestBulkWriteOfManyBatchesIsAllOrNothing(t *testing.T) {
 		wantNumber(t, err, 1062)
 		expect(t, tx, "-1", "SELECT id FROM t")
 
-		equal(t, "rows", must(millrace.Insert(t.Context(), tx, "t", pairs(count, func(p *pair) { p.Name = name }))), count)
+		testkit.Equal(t, testkit.Must(millrace.Insert(t.Context(), tx, "t", pairs(count, func(p *pair) { p.Name = name }))), count, "rows")
 		expect(t, tx, fmt.Sprintf("%d,%d", count+1, count*len(name)+4), "SELECT COUNT(*), SUM(LENGTH(name)) FROM t")
-		check(t, tx.Rollback())
+		testkit.Check(t, tx.Rollback())
 		expect(t, db, "", "SELECT id FROM t")
 	})
 }
@@ -225,8 +226,8 @@ func TestBulkWriteIsUndoneWhenItsSourceFails(t *testing.T) {
 	broken := errors.New("the source broke")
 	write := func(ctx context.Context, after func() error) error {
 		reads := 0
-		defer func() { equal(t, "times the source was read", reads, 1) }()
-		return errorOf(millrace.Insert(ctx, db, "t", func(yield func(pair, error) bool) {
+		defer func() { testkit.Equal(t, reads, 1, "times the source was read") }()
+		return testkit.ErrorOf(millrace.Insert(ctx, db, "t", func(yield func(pair, error) bool) {
 			reads++
 			for p := range pairs(3000, func(p *pair) { p.Name = strings.Repeat("x", 2000) }) {
 				if !yield(p, nil) {
@@ -237,15 +238,15 @@ func TestBulkWriteIsUndoneWhenItsSourceFails(t *testing.T) {
 		}))
 	}
 	id := connectionID(t, db)
-	wantIs(t, write(t.Context(), func() error { return broken }), broken)
+	testkit.WantIs(t, write(t.Context(), func() error { return broken }), broken)
 	expect(t, db, fmt.Sprint("0,", id), "SELECT COUNT(*), CONNECTION_ID() FROM t")
 
-	err := write(t.Context(), func() error { return errorOf(s.Open(t).Exec(fmt.Sprint("KILL ", id))) })
+	err := write(t.Context(), func() error { return testkit.ErrorOf(s.Open(t).Exec(fmt.Sprint("KILL ", id))) })
 	if err == nil {
 		t.Error("a write on a killed connection succeeded")
 	}
 	ctx, cancel := context.WithCancel(t.Context())
-	wantIs(t, write(ctx, func() error { cancel(); return nil }), context.Canceled)
+	testkit.WantIs(t, write(ctx, func() error { cancel(); return nil }), context.Canceled)
 	expect(t, db, "0", "SELECT COUNT(*) FROM t")
 }
 
@@ -254,10 +255,10 @@ func TestBulkWriteNeedsATableThatCanRollBack(t *testing.T) {
 		exec(t, db, "CREATE TABLE t (id INT PRIMARY KEY, name TEXT COMMENT '\\n) ENGINE=InnoDB') ENGINE=MyISAM COMMENT ' ENGINE=InnoDB'")
 		exec(t, db, "CREATE VIEW v AS SELECT * FROM t")
 		two := pairs(2, func(*pair) {})
-		wantText(t, errorOf(millrace.Insert(t.Context(), db, "t", two)), "MyISAM")
-		wantText(t, errorOf(millrace.Insert(t.Context(), db, "v", two)), "view")
-		equal(t, "rows", must(millrace.Insert(t.Context(), db, "t", two, millrace.WithoutTransactions)), 2)
-		wantText(t, errorOf(millrace.Insert(t.Context(), db, "t", two, millrace.WithoutTransactions)), "rows 1 to 2", "Duplicate")
+		testkit.WantText(t, testkit.ErrorOf(millrace.Insert(t.Context(), db, "t", two)), "MyISAM")
+		testkit.WantText(t, testkit.ErrorOf(millrace.Insert(t.Context(), db, "v", two)), "view")
+		testkit.Equal(t, testkit.Must(millrace.Insert(t.Context(), db, "t", two, millrace.WithoutTransactions)), 2, "rows")
+		testkit.WantText(t, testkit.ErrorOf(millrace.Insert(t.Context(), db, "t", two, millrace.WithoutTransactions)), "rows 1 to 2", "Duplicate")
 	})
 }
 
@@ -265,7 +266,7 @@ func TestBulkWriteWhereTheServerForbidsLocalFiles(t *testing.T) {
 	t.Parallel()
 	db := single(t, mysqltest.StartMariaDB(t, "--local-infile=0", "--max-allowed-packet=64K").DSN(t))
 	exec(t, db, "CREATE TABLE t (id INT, name MEDIUMTEXT)")
-	equal(t, "rows", must(millrace.Insert(t.Context(), db, "t", pairs(20000, func(*pair) {}))), 20000)
+	testkit.Equal(t, testkit.Must(millrace.Insert(t.Context(), db, "t", pairs(20000, func(*pair) {}))), 20000, "rows")
 	_, err := millrace.Insert(t.Context(), db, "t", millrace.Slice([]pair{{1, "a"}, {2, strings.Repeat("x", 70000)}}))
 	wantRow(t, err, 2, "", "max_allowed_packet")
 	expect(t, db, "20000,200010000", "SELECT COUNT(*), SUM(id) FROM t")

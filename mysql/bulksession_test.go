@@ -11,12 +11,13 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 	"github.com/millrace/millrace/mysql"
 )
 
 func insertPairs(ctx context.Context, db millrace.Execer, rows ...pair) error {
-	return errorOf(millrace.Insert(ctx, db, "t", millrace.Slice(rows)))
+	return testkit.ErrorOf(millrace.Insert(ctx, db, "t", millrace.Slice(rows)))
 }
 
 func TestBulkWriteOnAPoolIsCommittedWhateverTheDSNSays(t *testing.T) {
@@ -30,10 +31,10 @@ func TestBulkWriteOnAPoolIsCommittedWhateverTheDSNSays(t *testing.T) {
 				db := mysqltest.Open(t, mysqltest.WithParams(dsn, params))
 				db.SetMaxOpenConns(size)
 				const state = "SELECT CONNECTION_ID(), @@autocommit, @@completion_type"
-				before := must(dump(t.Context(), db, state))
-				check(t, insertPairs(t.Context(), db, pair{ID: 1}))
+				before := testkit.Must(dump(t.Context(), db, state))
+				testkit.Check(t, insertPairs(t.Context(), db, pair{ID: 1}))
 				wantNumber(t, insertPairs(t.Context(), db, pair{ID: 2}, pair{ID: 1}), 1062)
-				check(t, insertPairs(t.Context(), db, pair{ID: 3}))
+				testkit.Check(t, insertPairs(t.Context(), db, pair{ID: 3}))
 				expect(t, db, before, state)
 				if !strings.Contains(params, "autocommit") { // no transaction is left to swallow this
 					exec(t, db, "UPDATE t SET id = 4 WHERE id = 3")
@@ -51,15 +52,15 @@ func TestBulkWriteLeavesTheCommitToACallerWithoutAutocommit(t *testing.T) {
 	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
 		db := s.Open(t, "autocommit=0")
 		exec(t, db, "CREATE TABLE t (id INT, name TEXT)")
-		conn := must(db.Conn(t.Context()))
-		check(t, insertPairs(t.Context(), conn, pair{ID: 1}))
+		conn := testkit.Must(db.Conn(t.Context()))
+		testkit.Check(t, insertPairs(t.Context(), conn, pair{ID: 1}))
 		expect(t, conn, "1", "SELECT id FROM t")
 		exec(t, conn, "ROLLBACK")
 		expect(t, conn, "", "SELECT id FROM t")
-		check(t, conn.Close())
+		testkit.Check(t, conn.Close())
 
 		// That SELECT has left a transaction in the pool.
-		wantText(t, insertPairs(t.Context(), db, pair{ID: 1}), "sql.Tx")
+		testkit.WantText(t, insertPairs(t.Context(), db, pair{ID: 1}), "sql.Tx")
 	})
 }
 
@@ -67,13 +68,13 @@ func TestBulkWriteKeepsTheCallersTableLocks(t *testing.T) {
 	eachBulkWay(t, "", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
 		exec(t, db, "CREATE TABLE t (id INT PRIMARY KEY, name TEXT)")
 		exec(t, db, "CREATE TABLE other (id INT)")
-		conn := must(db.Conn(t.Context()))
+		conn := testkit.Must(db.Conn(t.Context()))
 		defer conn.Close()
 		exec(t, conn, "LOCK TABLES t WRITE")
-		check(t, insertPairs(t.Context(), conn, pair{ID: 1}))
+		testkit.Check(t, insertPairs(t.Context(), conn, pair{ID: 1}))
 		wantRow(t, insertPairs(t.Context(), conn, pair{ID: 2}, pair{ID: 1}), 2, "", "Duplicate")
 		const notLocked = 1100
-		wantNumber(t, errorOf(dump(t.Context(), conn, "SELECT * FROM other")), notLocked)
+		wantNumber(t, testkit.ErrorOf(dump(t.Context(), conn, "SELECT * FROM other")), notLocked)
 		exec(t, conn, "ROLLBACK")
 		exec(t, conn, "UNLOCK TABLES")
 		expect(t, conn, "1,1", "SELECT id, @@autocommit FROM t")
@@ -105,7 +106,7 @@ func TestBulkWriteSaysWhenItsCommitIsInDoubt(t *testing.T) {
 	dsn := mysqltest.MariaDB(t).DSN(t)
 	witness := mysqltest.Open(t, dsn)
 	exec(t, witness, "CREATE TABLE t (id INT, name TEXT)")
-	wantIs(t, insertPairs(t.Context(), openTapped(t, dsn, &tap{dropAfter: "COMMIT"}), pair{ID: 1}), millrace.ErrCommitUnknown)
+	testkit.WantIs(t, insertPairs(t.Context(), openTapped(t, dsn, &tap{dropAfter: "COMMIT"}), pair{ID: 1}), millrace.ErrCommitUnknown)
 
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -115,8 +116,8 @@ func TestBulkWriteSaysWhenItsCommitIsInDoubt(t *testing.T) {
 			return &cancellingConn{Conn: conn, cancel: cancel}, err
 		}
 	}), pair{ID: 2})
-	wantIs(t, err, millrace.ErrCommitUnknown)
-	wantIs(t, err, context.Canceled)
+	testkit.WantIs(t, err, millrace.ErrCommitUnknown)
+	testkit.WantIs(t, err, context.Canceled)
 
 	err = insertPairs(t.Context(), openTapped(t, dsn, &tap{dropAfter: "lost"}), pair{3, "lost"})
 	if err == nil || errors.Is(err, millrace.ErrCommitUnknown) {
@@ -139,10 +140,10 @@ func TestBulkWriteNeedsOnlyTheInsertPrivilege(t *testing.T) {
 			defer exec(t, root, "DROP USER "+user)
 			exec(t, root, "GRANT INSERT "+grant+" TO "+user)
 			db := openConfig(t, dsn, func(cfg *mysql.Config) { cfg.User, cfg.Passwd = user, "" })
-			check(t, insertPairs(t.Context(), db, pair{i, "abc"}))
+			testkit.Check(t, insertPairs(t.Context(), db, pair{i, "abc"}))
 			wantRow(t, insertPairs(t.Context(), db, pair{9, "a"}, pair{9, "abcd"}), 2, "name", "")
 			if _, err := millrace.Insert(t.Context(), db, database+".heap", pairs(1, func(*pair) {})); i == 0 {
-				wantIs(t, err, millrace.ErrCannotRollBack)
+				testkit.WantIs(t, err, millrace.ErrCannotRollBack)
 			} else {
 				wantNumber(t, err, 1142)
 			}
@@ -156,8 +157,8 @@ func TestBulkWriteUnderASmallPacketAndStatementLogging(t *testing.T) {
 	db := single(t, mysqltest.StartMariaDB(t, "--max-allowed-packet=32768", "--log-bin=log", "--server-id=1", "--binlog-format=STATEMENT").DSN(t))
 	exec(t, db, "CREATE TABLE t (id INT, name MEDIUMTEXT, token CHAR(36))")
 	exec(t, db, "CREATE TRIGGER unsafe BEFORE INSERT ON t FOR EACH ROW SET NEW.token = UUID()")
-	equal(t, "rows", must(millrace.Insert(t.Context(), db, "t", widePairs(200, func(int) {}))), 200)
-	check(t, insertPairs(t.Context(), db, pair{201, strings.Repeat("x", 100_000)}))
+	testkit.Equal(t, testkit.Must(millrace.Insert(t.Context(), db, "t", widePairs(200, func(int) {}))), 200, "rows")
+	testkit.Check(t, insertPairs(t.Context(), db, pair{201, strings.Repeat("x", 100_000)}))
 	expect(t, db, "201,500000", "SELECT COUNT(*), SUM(LENGTH(name)) FROM t")
 }
 
@@ -165,7 +166,7 @@ func TestBulkWriteUnderADeprecatedCharacterSet(t *testing.T) {
 	eachBulkWay(t, "charset=utf8", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
 		for _, charset := range []string{"utf8mb4", "utf8mb3", "latin1"} {
 			exec(t, db, "CREATE TABLE t (id INT, name TEXT CHARACTER SET "+charset+")")
-			check(t, errorOf(millrace.Insert(t.Context(), db, "t", pairs(100, func(p *pair) { p.Name = "é" }))))
+			testkit.Check(t, testkit.ErrorOf(millrace.Insert(t.Context(), db, "t", pairs(100, func(p *pair) { p.Name = "é" }))))
 			expect(t, db, "100,é", "SELECT COUNT(*), MAX(name) FROM t")
 			exec(t, db, "DROP TABLE t")
 		}
@@ -176,25 +177,25 @@ func TestBulkWriteKeepsTheSessionsPreparedStatements(t *testing.T) {
 	eachDB(t, "", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
 		exec(t, db, "CREATE TABLE t (id INT, name TEXT)")
 		for id := range 3 {
-			check(t, insertPairs(t.Context(), db, pair{ID: id}))
+			testkit.Check(t, insertPairs(t.Context(), db, pair{ID: id}))
 			expect(t, db, "1", "SELECT COUNT(*) FROM t WHERE id = ?", id)
 		}
-		equal(t, "statements prepared", counter(t, db, "Com_stmt_prepare"), 1)
+		testkit.Equal(t, counter(t, db, "Com_stmt_prepare"), 1, "statements prepared")
 	})
 }
 
 func TestBulkWriteThatLosesADeadlockEndsTheCallersTransaction(t *testing.T) {
 	db := mysqltest.MariaDB(t).Open(t)
 	exec(t, db, "CREATE TABLE t (id INT PRIMARY KEY, name TEXT)")
-	light, heavy := must(db.Begin()), must(db.Begin())
+	light, heavy := testkit.Must(db.Begin()), testkit.Must(db.Begin())
 	exec(t, light, "INSERT INTO t VALUES (0, '')")
 	exec(t, heavy, "INSERT INTO t SELECT seq, '' FROM seq_1_to_1000") // the server undoes the lighter
 	blocked := make(chan error)
-	go func() { blocked <- errorOf(heavy.Exec("INSERT INTO t VALUES (0, '')")) }()
+	go func() { blocked <- testkit.ErrorOf(heavy.Exec("INSERT INTO t VALUES (0, '')")) }()
 	wantNumber(t, insertPairs(t.Context(), light, pair{ID: 1}), 1213)
-	check(t, <-blocked)
-	check(t, heavy.Rollback())
-	wantNumber(t, errorOf(light.Exec("INSERT INTO t VALUES (-1, '')")), 1213)
+	testkit.Check(t, <-blocked)
+	testkit.Check(t, heavy.Rollback())
+	wantNumber(t, testkit.ErrorOf(light.Exec("INSERT INTO t VALUES (-1, '')")), 1213)
 	wantNumber(t, light.Commit(), 1213)
 	expect(t, db, "", "SELECT id FROM t")
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 )
 
@@ -27,13 +28,13 @@ type opaque struct{ session }
 // eachHandle runs test on every kind of handle to a pool's only connection. Its writes are then committed.
 func eachHandle(t *testing.T, db *sql.DB, test func(kind string, handle session)) {
 	test("pool", db)
-	conn := must(db.Conn(t.Context()))
+	conn := testkit.Must(db.Conn(t.Context()))
 	test("conn", conn)
-	check(t, conn.Close())
-	tx := must(db.BeginTx(t.Context(), nil))
+	testkit.Check(t, conn.Close())
+	tx := testkit.Must(db.BeginTx(t.Context(), nil))
 	test("tx", tx)
 	test("wrapped tx", opaque{tx})
-	check(t, tx.Commit())
+	testkit.Check(t, tx.Commit())
 }
 
 func TestBulkWriteFromAQueryOnItsOwnConnection(t *testing.T) {
@@ -43,12 +44,13 @@ func TestBulkWriteFromAQueryOnItsOwnConnection(t *testing.T) {
 	eachHandle(t, db, func(kind string, handle session) {
 		for _, count := range []int{0, 3, 3000} {
 			query := fmt.Sprintf("SELECT seq id, REPEAT('x', 2000) name FROM seq_1_to_3000 LIMIT %d", count)
-			equal(t, kind, must(millrace.Insert(t.Context(), handle, "t", millrace.Query[pair](t.Context(), handle, query))), int64(count))
-			opened := must(millrace.Open(t.Context(), handle, query))
-			equal(t, kind, must(millrace.InsertFrames(t.Context(), handle, "t", func(yield func(*frame.Frame, error) bool) {
+			testkit.Equal(t, testkit.Must(millrace.Insert(t.Context(), handle, "t", millrace.Query[pair](t.Context(), handle, query))), int64(count), kind)
+			opened := testkit.Must(millrace.Open(t.Context(), handle, query))
+			testkit.Equal(t, testkit.Must(millrace.InsertFrames(t.Context(), handle, "t", func(yield func(*frame.Frame, error) bool) {
 				defer opened.Close()
 				opened.NextFrames()(yield)
-			})), int64(count))
+			})), int64(count), kind)
+
 			expect(t, handle, fmt.Sprint(2*count, ",", count*(count+1), ",", id), "SELECT COUNT(*), IFNULL(SUM(id), 0), CONNECTION_ID() FROM t")
 			exec(t, handle, "DELETE FROM t")
 		}
@@ -59,7 +61,7 @@ func TestBulkWriteWhoseSourceRunsStatementsOnItsConnection(t *testing.T) {
 	db := single(t, mysqltest.MariaDB(t).DSN(t))
 	exec(t, db, "CREATE TABLE t (id INT, name TEXT)")
 	eachHandle(t, db, func(kind string, handle session) {
-		check(t, errorOf(millrace.Insert(t.Context(), handle, "t", pairs(600, func(p *pair) {
+		testkit.Check(t, testkit.ErrorOf(millrace.Insert(t.Context(), handle, "t", pairs(600, func(p *pair) {
 			if p.ID%100 == 0 {
 				exec(t, handle, "SET sql_mode = 'NO_BACKSLASH_ESCAPES'")
 				p.Name = get[string](t, handle, `SELECT '\'`)
@@ -72,13 +74,13 @@ func TestBulkWriteWhoseSourceRunsStatementsOnItsConnection(t *testing.T) {
 			return
 		}
 		var meddling error
-		n := must(millrace.Insert(t.Context(), handle, "t", widePairs(1000, func(id int) {
+		n := testkit.Must(millrace.Insert(t.Context(), handle, "t", widePairs(1000, func(id int) {
 			if id == 1000 {
-				meddling = errorOf(handle.ExecContext(t.Context(), "COMMIT"))
+				meddling = testkit.ErrorOf(handle.ExecContext(t.Context(), "COMMIT"))
 			}
 		})))
-		wantText(t, meddling, "in the middle of a bulk write")
-		equal(t, kind, n, must(exec(t, handle, "DELETE FROM t").RowsAffected()))
+		testkit.WantText(t, meddling, "in the middle of a bulk write")
+		testkit.Equal(t, n, testkit.Must(exec(t, handle, "DELETE FROM t").RowsAffected()), kind)
 	})
 }
 
@@ -88,12 +90,12 @@ func TestBulkWriteGivesUpOnASourceThatKeepsItsConnection(t *testing.T) {
 	f := frame.New(frame.Field{Name: "name", Type: frame.Type{Kind: frame.Bytes}})
 	f.Column(0).AppendBytes(make([]byte, 100<<20))
 	_, err := millrace.InsertFrames(t.Context(), db, "t", func(yield func(*frame.Frame, error) bool) {
-		conn := must(db.Conn(t.Context()))
+		conn := testkit.Must(db.Conn(t.Context()))
 		defer conn.Close()
 		for yield(f, nil) {
 		}
 	})
-	wantText(t, err, "another connection")
+	testkit.WantText(t, err, "another connection")
 	expect(t, db, "0", "SELECT COUNT(*) FROM t")
 }
 
@@ -104,7 +106,7 @@ func TestBulkWriteIsUndoneWhenItsSourcePanics(t *testing.T) {
 	exec(t, db, "CREATE TABLE t (id INT, name TEXT)")
 	test := func(kind string, handle session) {
 		defer func() {
-			equal(t, kind, recover(), any("no more"))
+			testkit.Equal(t, recover(), any("no more"), kind)
 			expect(t, handle, "0,1", "SELECT (SELECT COUNT(*) FROM t), @@autocommit")
 		}()
 		_, _ = millrace.Insert(t.Context(), handle, "t", widePairs(3000, func(id int) {
@@ -120,13 +122,13 @@ func TestBulkWriteIsUndoneWhenItsSourcePanics(t *testing.T) {
 func TestBulkWriteIsNotCommittedByAnotherHand(t *testing.T) {
 	db := single(t, mysqltest.MariaDB(t).DSN(t))
 	exec(t, db, "CREATE TABLE t (id INT, name TEXT)")
-	tx := must(db.Begin())
+	tx := testkit.Must(db.Begin())
 	_, err := millrace.Insert(t.Context(), tx, "t", widePairs(3000, func(id int) {
 		if id == 2900 {
-			wantText(t, tx.Commit(), "in the middle of a bulk write")
+			testkit.WantText(t, tx.Commit(), "in the middle of a bulk write")
 		}
 	}))
-	wantIs(t, err, sql.ErrTxDone)
+	testkit.WantIs(t, err, sql.ErrTxDone)
 	expect(t, db, "0", "SELECT COUNT(*) FROM t")
 }
 
@@ -147,7 +149,7 @@ func TestBulkWritesSideBySide(t *testing.T) {
 			})
 		}
 		writers.Wait()
-		equal(t, kind, must(exec(t, handle, "DELETE FROM t").RowsAffected()), int64(4*count))
+		testkit.Equal(t, testkit.Must(exec(t, handle, "DELETE FROM t").RowsAffected()), int64(4*count), kind)
 	})
 }
 
@@ -165,11 +167,11 @@ func TestBulkWriteOutwaitsTheServersTimeouts(t *testing.T) {
 			db := mysqltest.Open(t, mysqltest.WithParams(dsn, params))
 			var handle session = db
 			if inTx {
-				tx := must(db.BeginTx(t.Context(), nil))
+				tx := testkit.Must(db.BeginTx(t.Context(), nil))
 				defer tx.Rollback() //nolint:errcheck // only for its locks
 				handle = tx
 			}
-			check(t, errorOf(millrace.Insert(t.Context(), handle, "t", widePairs(2500, func(id int) {
+			testkit.Check(t, testkit.ErrorOf(millrace.Insert(t.Context(), handle, "t", widePairs(2500, func(id int) {
 				if id == 1 || id == 2400 { // before any row, and after a batch
 					time.Sleep(1500 * time.Millisecond)
 				}
@@ -182,9 +184,9 @@ func TestBulkWriteOutwaitsTheServersTimeouts(t *testing.T) {
 func TestBulkWriteEndsWithItsContext(t *testing.T) {
 	db := single(t, mysqltest.MariaDB(t).DSN(t, "wait_timeout=600"))
 	exec(t, db, "CREATE TABLE t (id INT, name TEXT)")
-	conn := must(db.Conn(t.Context()))
+	conn := testkit.Must(db.Conn(t.Context()))
 	defer conn.Close()
 	ctx, cancel := context.WithCancel(t.Context())
-	wantIs(t, errorOf(millrace.Insert(ctx, conn, "t", pairs(3, func(*pair) { cancel() }))), context.Canceled)
+	testkit.WantIs(t, testkit.ErrorOf(millrace.Insert(ctx, conn, "t", pairs(3, func(*pair) { cancel() }))), context.Canceled)
 	expect(t, conn, "0,600", "SELECT COUNT(*), @@wait_timeout FROM t")
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 )
 
@@ -22,16 +23,16 @@ func TestCachedStatementTakesOneRoundTrip(t *testing.T) {
 			db := openTapped(t, s.DSN(t), link)
 			exec(t, db, "CREATE TABLE t AS SELECT 1 v")
 			work := func() {
-				tx := must(db.BeginTx(t.Context(), &sql.TxOptions{Isolation: sql.LevelReadCommitted}))
+				tx := testkit.Must(db.BeginTx(t.Context(), &sql.TxOptions{Isolation: sql.LevelReadCommitted}))
 				exec(t, tx, "/* a comment */ update t SET v = ?", 2)
 				expect(t, tx, "2,a@b", "(SELECT v, 'a@b' FROM t WHERE v > ?)", 0)
-				equal(t, "typed value", must(millrace.One[int](t.Context(), tx, "SELECT v FROM t")), 2)
-				check(t, tx.Commit())
+				testkit.Equal(t, testkit.Must(millrace.One[int](t.Context(), tx, "SELECT v FROM t")), 2, "typed value")
+				testkit.Check(t, tx.Commit())
 			}
 			work()
 			before := link.writes.Load()
 			work()
-			equal(t, "writes for three statements in a transaction", link.writes.Load()-before, 6)
+			testkit.Equal(t, link.writes.Load()-before, 6, "writes for three statements in a transaction")
 		}
 	})
 }
@@ -44,16 +45,16 @@ func TestCacheIsBounded(t *testing.T) {
 				expect(t, db, "1", "SELECT ?", 1)
 				expect(t, db, fmt.Sprint(i+1), fmt.Sprintf("SELECT ? + %d", i), 1)
 			}
-			equal(t, "open statements", openStatements(t, db), size)
+			testkit.Equal(t, openStatements(t, db), size, "open statements")
 			if size > 0 {
-				equal(t, "statements prepared", counter(t, db, "Com_stmt_prepare")-counter(t, db, "Com_stmt_reprepare"), 11)
+				testkit.Equal(t, counter(t, db, "Com_stmt_prepare")-counter(t, db, "Com_stmt_reprepare"), 11, "statements prepared")
 			}
 		}
 		db := single(t, s.DSN(t))
 		for i := range 10 {
 			expect(t, db, "1", fmt.Sprintf("SELECT ? a /* %d %s */", i, strings.Repeat("x", 60000)), 1)
 		}
-		equal(t, "long statements kept", openStatements(t, db), 4)
+		testkit.Equal(t, openStatements(t, db), 4, "long statements kept")
 	})
 }
 
@@ -80,7 +81,7 @@ func TestCachedStatementFollowsTheSession(t *testing.T) {
 				{"CALL p()", "v,here"},
 			} {
 				_, err := db.Exec(step.change)
-				equal(t, step.change+" failed", err != nil, strings.HasSuffix(step.change, "nonsense"))
+				testkit.Equal(t, err != nil, strings.HasSuffix(step.change, "nonsense"), step.change+" failed")
 				expect(t, db, step.want, query, true)
 				expect(t, db, step.want, strings.Replace(query, "?", "1", 1))
 			}
@@ -107,18 +108,18 @@ func TestCachedStatementForgetsEarlierTypes(t *testing.T) {
 
 func TestColumnsThatAreNotSentAgainStayTrue(t *testing.T) {
 	db := single(t, mysqltest.MariaDB(t).DSN(t))
-	prepared := must(db.Prepare("SELECT ?"))
+	prepared := testkit.Must(db.Prepare("SELECT ?"))
 	for _, value := range []any{int64(1), int64(2), 1.5, []byte("abc"), nil, int64(-1)} {
 		var got any
-		check(t, prepared.QueryRow(value).Scan(&got))
-		equal(t, "value", fmt.Sprintf("%#v", got), fmt.Sprintf("%#v", value))
+		testkit.Check(t, prepared.QueryRow(value).Scan(&got))
+		testkit.Equal(t, fmt.Sprintf("%#v", got), fmt.Sprintf("%#v", value), "value")
 	}
 	exec(t, db, "CREATE PROCEDURE p(n INT) IF n = 1 THEN SELECT 'a'; SELECT 1, 2; ELSE SELECT 1.5; END IF")
 	for range 2 {
 		expect(t, db, "a|1,2", "CALL p(?)", 1)
 		expect(t, db, "1.5", "CALL p(?)", 2)
 	}
-	equal(t, "statements prepared", counter(t, db, "Com_stmt_prepare")-counter(t, db, "Com_stmt_reprepare"), 2)
+	testkit.Equal(t, counter(t, db, "Com_stmt_prepare")-counter(t, db, "Com_stmt_reprepare"), 2, "statements prepared")
 }
 
 func TestStatementSeesColumnsAddedElsewhere(t *testing.T) {
@@ -127,16 +128,16 @@ func TestStatementSeesColumnsAddedElsewhere(t *testing.T) {
 		db, other := single(t, dsn), single(t, dsn)
 		exec(t, other, "CREATE TABLE t AS SELECT 1 a")
 		const query = "SELECT * FROM t WHERE ?"
-		prepared := must(db.Prepare(query))
+		prepared := testkit.Must(db.Prepare(query))
 		expect(t, db, "1", query, true)
-		check(t, prepared.QueryRow(true).Scan(new(int)))
+		testkit.Check(t, prepared.QueryRow(true).Scan(new(int)))
 
 		exec(t, other, "ALTER TABLE t ADD b VARCHAR(5) DEFAULT 'new' FIRST")
 		exec(t, db, query, true) // the new columns come only once, and to a call that wants none
 		expect(t, db, "new,1", query, true)
 		var b, a string
-		check(t, prepared.QueryRow(true).Scan(&b, &a))
-		equal(t, "row", b+a, "new1")
+		testkit.Check(t, prepared.QueryRow(true).Scan(&b, &a))
+		testkit.Equal(t, b+a, "new1", "row")
 
 		exec(t, other, "ALTER TABLE t MODIFY a DOUBLE")
 		expect(t, db, "new,1", query, true)
@@ -146,14 +147,14 @@ func TestStatementSeesColumnsAddedElsewhere(t *testing.T) {
 func TestWhatCannotBePreparedGoesAsText(t *testing.T) {
 	eachDB(t, "", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
 		exec(t, db, "PREPARE s FROM 'SELECT 7'")
-		equal(t, "EXECUTE", must(millrace.One[int](t.Context(), db, "EXECUTE s")), 7)
+		testkit.Equal(t, testkit.Must(millrace.One[int](t.Context(), db, "EXECUTE s")), 7, "EXECUTE")
 		exec(t, db, "DO 1/0")
 		type warning struct {
 			Level, Message string
 			Code           int
 		}
-		equal(t, "warning", must(millrace.One[warning](t.Context(), db, "SHOW WARNINGS")).Code, 1365)
-		wantNumber(t, errorOf(db.Exec("DO ?; DO 2", 1)), 1064)
+		testkit.Equal(t, testkit.Must(millrace.One[warning](t.Context(), db, "SHOW WARNINGS")).Code, 1365, "warning")
+		wantNumber(t, testkit.ErrorOf(db.Exec("DO ?; DO 2", 1)), 1064)
 	})
 }
 
@@ -161,21 +162,21 @@ func TestServerOutOfPreparedStatements(t *testing.T) {
 	t.Parallel()
 	dsn := mysqltest.StartMariaDB(t, "--max-prepared-stmt-count=4").DSN(t)
 	pool := mysqltest.Open(t, dsn)
-	first, second := must(pool.Conn(t.Context())), must(pool.Conn(t.Context()))
+	first, second := testkit.Must(pool.Conn(t.Context())), testkit.Must(pool.Conn(t.Context()))
 	defer first.Close()
 	defer second.Close()
 	for i := range 4 {
 		expect(t, first, "1", fmt.Sprintf("SELECT ? c%d", i), 1)
 	}
 	expect(t, second, `a\'b`, "SELECT ?", `a\'b`) // it has none to give up, so this is text
-	equal(t, "executions", counter(t, second, "Com_stmt_execute"), 0)
+	testkit.Equal(t, counter(t, second, "Com_stmt_execute"), 0, "executions")
 	expect(t, first, "1", "SELECT ? c0", 1) // the other connection makes room
-	equal(t, "open statements", counter(t, first, "Prepared_stmt_count"), 0)
+	testkit.Equal(t, counter(t, first, "Prepared_stmt_count"), 0, "open statements")
 
 	for i := range 20 {
 		expect(t, second, "1", fmt.Sprintf("SELECT ? c%d", i), 1)
 	}
-	equal(t, "executions", counter(t, second, "Com_stmt_execute"), 20)
+	testkit.Equal(t, counter(t, second, "Com_stmt_execute"), 20, "executions")
 }
 
 func TestIdleConnectionsGiveUpTheirStatements(t *testing.T) {
@@ -187,12 +188,12 @@ func TestIdleConnectionsGiveUpTheirStatements(t *testing.T) {
 		expect(t, idle, "1", fmt.Sprintf("SELECT ? c%d", i), 1)
 	}
 	for i := range 4 {
-		defer must(db.Prepare(fmt.Sprint("SELECT ", i))).Close()
+		defer testkit.Must(db.Prepare(fmt.Sprint("SELECT ", i))).Close()
 	}
 	// The program's own statements now take all the room.
-	wantText(t, errorOf(millrace.One[float32](t.Context(), idle, "SELECT f FROM t")), `column "f"`, "max_prepared_stmt_count")
-	wantText(t, errorOf(millrace.One[float64](t.Context(), idle, "SELECT PI() p FROM t WHERE ?", true)), `column "p"`)
-	equal(t, "as a DOUBLE", must(millrace.One[float64](t.Context(), idle, "SELECT CAST(f AS DOUBLE) FROM t")), 16777216)
+	testkit.WantText(t, testkit.ErrorOf(millrace.One[float32](t.Context(), idle, "SELECT f FROM t")), `column "f"`, "max_prepared_stmt_count")
+	testkit.WantText(t, testkit.ErrorOf(millrace.One[float64](t.Context(), idle, "SELECT PI() p FROM t WHERE ?", true)), `column "p"`)
+	testkit.Equal(t, testkit.Must(millrace.One[float64](t.Context(), idle, "SELECT CAST(f AS DOUBLE) FROM t")), 16777216, "as a DOUBLE")
 }
 
 func TestCrowdedPoolLosesNoReply(t *testing.T) {
@@ -216,17 +217,17 @@ func TestCachedStatementFollowsAProcedure(t *testing.T) {
 			db := openTapped(t, s.DSN(t), link)
 			exec(t, db, "CREATE PROCEDURE p(n INT) SET div_precision_increment = n")
 			exec(t, db, "CREATE PROCEDURE nothing() DO 1")
-			third := func() string { return must(millrace.One[string](t.Context(), db, "SELECT 1/3")) }
-			equal(t, "1/3", third(), "0.3333")
+			third := func() string { return testkit.Must(millrace.One[string](t.Context(), db, "SELECT 1/3")) }
+			testkit.Equal(t, third(), "0.3333", "1/3")
 			exec(t, db, "CALL p(6)")
-			equal(t, "1/3", third(), "0.333333")
+			testkit.Equal(t, third(), "0.333333", "1/3")
 			exec(t, db, "CALL p(?)", 2)
-			equal(t, "1/3", third(), "0.33")
+			testkit.Equal(t, third(), "0.33", "1/3")
 
 			before := link.writes.Load()
 			exec(t, db, "CALL nothing()")
 			third()
-			equal(t, "the statement was kept", link.writes.Load()-before == 2, !link.classic)
+			testkit.Equal(t, link.writes.Load()-before == 2, !link.classic, "the statement was kept")
 		}
 	})
 }
@@ -234,16 +235,18 @@ func TestCachedStatementFollowsAProcedure(t *testing.T) {
 func TestTypedReadsSeeTheLastStatementsDiagnostics(t *testing.T) {
 	eachDB(t, "", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
 		exec(t, db, "CREATE TABLE t (n INT)")
-		one := func(query string, args ...any) int { return must(millrace.One[int](t.Context(), db, query, args...)) }
+		one := func(query string, args ...any) int {
+			return testkit.Must(millrace.One[int](t.Context(), db, query, args...))
+		}
 		for range 2 {
 			exec(t, db, "INSERT INTO t VALUES (1), (2)")
-			equal(t, "warnings", one("SELECT @@warning_count"), 0)
+			testkit.Equal(t, one("SELECT @@warning_count"), 0, "warnings")
 			exec(t, db, "DO 1/0, 2/0")
-			equal(t, "warnings", one("SELECT @@session.WARNING_COUNT + ?", 0), 2)
+			testkit.Equal(t, one("SELECT @@session.WARNING_COUNT + ?", 0), 2, "warnings")
 			exec(t, db, "INSERT INTO t VALUES (1), (2)")
-			equal(t, "errors", one("SELECT @@error_count"), 0)
+			testkit.Equal(t, one("SELECT @@error_count"), 0, "errors")
 			exec(t, db, "INSERT INTO t VALUES (1), (?)", 2)
-			equal(t, "rows", one("SELECT ROW_COUNT()"), 2)
+			testkit.Equal(t, one("SELECT ROW_COUNT()"), 2, "rows")
 		}
 	})
 }

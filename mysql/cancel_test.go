@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 	"github.com/millrace/millrace/mysql"
 )
@@ -30,18 +31,18 @@ type numbered struct {
 // process returns what a connection is doing, or "" once it has gone. MySQL fails a
 // read of information_schema.PROCESSLIST while anybody's statement is not UTF-8.
 func process(t *testing.T, db *sql.DB, id int) (command, statement string) {
-	rows := must(db.Query("SHOW PROCESSLIST"))
+	rows := testkit.Must(db.Query("SHOW PROCESSLIST"))
 	defer rows.Close()
-	row := slices.Repeat([]any{new(any)}, len(must(rows.Columns())))
+	row := slices.Repeat([]any{new(any)}, len(testkit.Must(rows.Columns())))
 	for rows.Next() {
 		var listed int
 		var doing, info sql.NullString
 		row[0], row[4], row[7] = &listed, &doing, &info
-		if check(t, rows.Scan(row...)); listed == id {
+		if testkit.Check(t, rows.Scan(row...)); listed == id {
 			return doing.String, info.String
 		}
 	}
-	check(t, rows.Err())
+	testkit.Check(t, rows.Err())
 	return "", ""
 }
 
@@ -58,18 +59,18 @@ func hasGone(t *testing.T, db *sql.DB, id int) bool {
 func TestCancellingEndsTheCall(t *testing.T) {
 	eachDB(t, "", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
 		for _, args := range [][]any{nil, {true}} {
-			check(t, db.Ping()) // a dial that times out has an error of its own
+			testkit.Check(t, db.Ping()) // a dial that times out has an error of its own
 			ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 			_, err := db.ExecContext(ctx, "SELECT SLEEP(60) FROM DUAL"+strings.Repeat(" WHERE ?", len(args)), args...)
-			equal(t, "error", err, context.DeadlineExceeded)
+			testkit.Equal(t, err, context.DeadlineExceeded, "error")
 			cancel()
 		}
 		id := connectionID(t, db)
 		ctx, cancel := context.WithCancel(t.Context())
-		equal(t, "value", must(millrace.One[int](ctx, db, "SELECT 1")), 1)
+		testkit.Equal(t, testkit.Must(millrace.One[int](ctx, db, "SELECT 1")), 1, "value")
 		cancel()
-		wantIs(t, errorOf(db.ExecContext(ctx, "DO 1")), context.Canceled)
-		equal(t, "connection after a late cancel", connectionID(t, db), id)
+		testkit.WantIs(t, testkit.ErrorOf(db.ExecContext(ctx, "DO 1")), context.Canceled)
+		testkit.Equal(t, connectionID(t, db), id, "connection after a late cancel")
 	})
 }
 
@@ -78,11 +79,11 @@ func TestCancellingStopsTheServer(t *testing.T) {
 		watcher, id := s.Open(t), connectionID(t, db)
 		ctx, cancel := context.WithCancel(t.Context())
 		failed := make(chan error)
-		go func() { failed <- errorOf(db.ExecContext(ctx, "DO BENCHMARK(2e8, SHA2('a', 512))")) }()
-		eventually(t, "the query runs", func() bool { return isRunning(t, watcher, id, "DO BENCHMARK") })
+		go func() { failed <- testkit.ErrorOf(db.ExecContext(ctx, "DO BENCHMARK(2e8, SHA2('a', 512))")) }()
+		testkit.Eventually(t, "the query runs", func() bool { return isRunning(t, watcher, id, "DO BENCHMARK") })
 		cancel()
-		equal(t, "error", <-failed, context.Canceled)
-		eventually(t, "the query stops", func() bool { return hasGone(t, watcher, id) })
+		testkit.Equal(t, <-failed, context.Canceled, "error")
+		testkit.Eventually(t, "the query stops", func() bool { return hasGone(t, watcher, id) })
 	})
 }
 
@@ -91,7 +92,7 @@ func TestLateKillNeverHitsTheNextStatement(t *testing.T) {
 		for i := range 30 {
 			ctx, cancel := context.WithTimeout(t.Context(), 5*time.Millisecond+time.Duration(i)*50*time.Microsecond)
 			if _, err := db.ExecContext(ctx, "DO SLEEP(0.005)"); err != nil {
-				wantIs(t, err, context.DeadlineExceeded)
+				testkit.WantIs(t, err, context.DeadlineExceeded)
 			}
 			cancel()
 			expect(t, db, "0", "SELECT SLEEP(0.01)") // 1 if it is interrupted
@@ -128,41 +129,41 @@ func isTimeout(err error) bool {
 func TestBorrowedBytesOutliveACancel(t *testing.T) {
 	db := mysqltest.MariaDB(t).Open(t)
 	ctx, cancel := context.WithCancel(t.Context())
-	rows := must(db.QueryContext(ctx, endless))
+	rows := testkit.Must(db.QueryContext(ctx, endless))
 	defer rows.Close()
 	var borrowed sql.RawBytes
 	rows.Next()
-	check(t, rows.Scan(new(int), &borrowed))
+	testkit.Check(t, rows.Scan(new(int), &borrowed))
 	cancel()
 	for range 20 {
 		exec(t, db, "SELECT 1, REPEAT('y', 20000)")
 		get[string](t, db, "SELECT REPEAT('y', 20000)")
 	}
-	equal(t, "borrowed bytes", string(borrowed), strings.Repeat("x", 4000))
+	testkit.Equal(t, string(borrowed), strings.Repeat("x", 4000), "borrowed bytes")
 	for rows.Next() {
 	}
-	wantIs(t, rows.Err(), context.Canceled)
+	testkit.WantIs(t, rows.Err(), context.Canceled)
 }
 
 func TestBreakDrainsALittleAndAbandonsALot(t *testing.T) {
 	eachDB(t, "", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
 		first := func(db millrace.Querier, query string) {
 			for _, err := range millrace.Query[numbered](t.Context(), db, query) {
-				check(t, err)
+				testkit.Check(t, err)
 				break
 			}
 		}
 		id := connectionID(t, db)
 		first(db, endless+" LIMIT 3")
-		equal(t, "connection after a short reply", connectionID(t, db), id)
+		testkit.Equal(t, connectionID(t, db), id, "connection after a short reply")
 		first(db, endless)
-		equal(t, "the connection was dropped", connectionID(t, db) != id, true)
+		testkit.Equal(t, connectionID(t, db) != id, true, "the connection was dropped")
 
 		exec(t, db, "CREATE TABLE t (v INT)")
-		tx := must(db.Begin())
+		tx := testkit.Must(db.Begin())
 		exec(t, tx, "INSERT INTO t VALUES (1)")
 		first(tx, endless+" LIMIT 5000")
-		check(t, tx.Commit())
+		testkit.Check(t, tx.Commit())
 		expect(t, db, "1", "SELECT v FROM t")
 	})
 }
@@ -171,22 +172,22 @@ func TestBreakAbandonsAReplyThatStalls(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		db := (&script{messages: loggedIn(prepared(), resultOf(binaryRow(1, "a"))), stall: true}).open(t, "")
 		for _, err := range millrace.Frames(t.Context(), db, "SELECT", 1) {
-			check(t, err)
+			testkit.Check(t, err)
 			break
 		}
-		equal(t, "open connections", db.Stats().OpenConnections, 0)
+		testkit.Equal(t, db.Stats().OpenConnections, 0, "open connections")
 	})
 }
 
 func TestSlowReaderGetsEveryRowOrAnError(t *testing.T) {
 	eachDB(t, "net_write_timeout=1", func(t *testing.T, s *mysqltest.Server, db *sql.DB) {
 		watcher, id := s.Open(t), connectionID(t, db)
-		rows := must(db.Query(endless))
+		rows := testkit.Must(db.Query(endless))
 		defer rows.Close()
-		eventually(t, "the server gives up", func() bool { return hasGone(t, watcher, id) })
+		testkit.Eventually(t, "the server gives up", func() bool { return hasGone(t, watcher, id) })
 		for rows.Next() {
 		}
-		wantIs(t, rows.Err(), mysql.ErrInvalidConn)
+		testkit.WantIs(t, rows.Err(), mysql.ErrInvalidConn)
 	})
 }
 
@@ -198,8 +199,8 @@ func TestWriteThatMayHaveRunIsNotRetried(t *testing.T) {
 		for i, args := range [][]any{nil, {"the mark"}} {
 			query := "UPDATE t SET n = n + 1 WHERE '' <> " + []string{"'the mark'", "?"}[i]
 			_, err := openTapped(t, dsn, &tap{dropAfter: "the mark"}).Exec(query, args...)
-			wantIs(t, err, mysql.ErrInvalidConn)
-			equal(t, "invites a retry", errors.Is(err, driver.ErrBadConn), false)
+			testkit.WantIs(t, err, mysql.ErrInvalidConn)
+			testkit.Equal(t, errors.Is(err, driver.ErrBadConn), false, "invites a retry")
 			expect(t, db, fmt.Sprint(i+1), "SELECT n FROM t")
 		}
 	})
@@ -212,8 +213,8 @@ func TestPoolReplacesAConnectionThatTheServerClosed(t *testing.T) {
 	eachDB(t, "", func(t *testing.T, s *mysqltest.Server, db *sql.DB) {
 		watcher, id := s.Open(t), connectionID(t, db)
 		exec(t, db, "SET wait_timeout = 1")
-		eventually(t, "the server closes the connection", func() bool { return hasGone(t, watcher, id) })
-		equal(t, "the connection is new", connectionID(t, db) != id, true)
+		testkit.Eventually(t, "the server closes the connection", func() bool { return hasGone(t, watcher, id) })
+		testkit.Equal(t, connectionID(t, db) != id, true, "the connection is new")
 	})
 }
 
@@ -221,16 +222,16 @@ func TestServerThatRefusesLargeRequestsAndRestarts(t *testing.T) {
 	t.Parallel()
 	s := mysqltest.StartMariaDB(t, "--max-allowed-packet=64K")
 	asked := single(t, s.DSN(t, "maxAllowedPacket=0"))
-	wantText(t, errorOf(asked.Exec("SELECT LENGTH(?)", strings.Repeat("x", 100<<10))), "max_allowed_packet")
+	testkit.WantText(t, testkit.ErrorOf(asked.Exec("SELECT LENGTH(?)", strings.Repeat("x", 100<<10))), "max_allowed_packet")
 	expect(t, asked, "1", "SELECT LENGTH(?)", "x")
 
 	db := single(t, s.DSN(t))
 	exec(t, db, "CREATE TABLE t AS SELECT 1 v")
 	for _, size := range []int{100 << 10, 12 << 20} {
-		wantIs(t, errorOf(db.Exec("DO '"+strings.Repeat("x", size)+"'")), mysql.ErrPktTooLarge)
+		testkit.WantIs(t, testkit.ErrorOf(db.Exec("DO '"+strings.Repeat("x", size)+"'")), mysql.ErrPktTooLarge)
 	}
 	expect(t, db, "1", "SELECT v FROM t WHERE ?", true)
 	s.Kill()
-	check(t, s.Restart())
+	testkit.Check(t, s.Restart())
 	expect(t, db, "1", "SELECT v FROM t WHERE ?", true)
 }

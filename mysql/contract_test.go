@@ -12,15 +12,16 @@ import (
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/internal/mysql/mysqlrow"
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/mysql"
 )
 
 func TestConnectNeverAsksForARetry(t *testing.T) {
 	readOnly := mysqlwire.Error{Number: 1290, SQLState: [5]byte([]byte("HY000")), Message: "read only"}
 	s := &script{messages: loggedIn(packets(1, readOnly.Append(nil)))}
-	cfg := must(mysql.ParseDSN("user:secret@/?rejectReadOnly=true&autocommit=1"))
+	cfg := testkit.Must(mysql.ParseDSN("user:secret@/?rejectReadOnly=true&autocommit=1"))
 	cfg.DialFunc = s.dial
-	if _, err := must(mysql.NewConnector(cfg)).Connect(t.Context()); err == nil || errors.Is(err, driver.ErrBadConn) {
+	if _, err := testkit.Must(mysql.NewConnector(cfg)).Connect(t.Context()); err == nil || errors.Is(err, driver.ErrBadConn) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -35,9 +36,9 @@ func TestUnclearValueCostsNoConnection(t *testing.T) {
 	)}
 	db := s.open(t, "")
 	_, err := millrace.All[int](t.Context(), db, "SELECT MAX(b) FROM t")
-	wantText(t, err, `column "b"`, "AS UNSIGNED")
+	testkit.WantText(t, err, `column "b"`, "AS UNSIGNED")
 	exec(t, db, "COMMIT")
-	equal(t, "connections made", s.dials, 1)
+	testkit.Equal(t, s.dials, 1, "connections made")
 }
 
 type panickingReader struct{}
@@ -49,8 +50,8 @@ func TestPanicInAnUploadDiscardsTheConnection(t *testing.T) {
 	defer mysql.DeregisterReaderHandler("panics")
 	db := (&script{messages: loggedIn(packets(1, []byte("\xfbReader::panics")))}).open(t, "")
 	defer func() {
-		equal[any](t, "panic", recover(), "on purpose")
-		equal(t, "open connections", db.Stats().OpenConnections, 0)
+		testkit.Equal[any](t, recover(), "on purpose", "panic")
+		testkit.Equal(t, db.Stats().OpenConnections, 0, "open connections")
 	}()
 	_, _ = db.Exec("LOAD DATA LOCAL INFILE 'Reader::panics' INTO TABLE t")
 }
@@ -73,13 +74,13 @@ func TestClosingAStatementDoesNotWaitForEver(t *testing.T) {
 		server, deaf := &script{messages: loggedIn(prepared()), stall: true}, false
 		cfg := mysql.NewConfig()
 		cfg.DialFunc = func(ctx context.Context, network, addr string) (net.Conn, error) {
-			return deafConn{must(server.dial(ctx, network, addr)).(*scriptedConn), &deaf}, nil
+			return deafConn{testkit.Must(server.dial(ctx, network, addr)).(*scriptedConn), &deaf}, nil
 		}
-		conn := must(must(mysql.NewConnector(cfg)).Connect(t.Context()))
+		conn := testkit.Must(testkit.Must(mysql.NewConnector(cfg)).Connect(t.Context()))
 		defer conn.Close()
-		stmt := must(conn.Prepare("DO ?"))
+		stmt := testkit.Must(conn.Prepare("DO ?"))
 		deaf = true
-		check(t, stmt.Close())
-		equal(t, "the connection is reusable", conn.(driver.Validator).IsValid(), false)
+		testkit.Check(t, stmt.Close())
+		testkit.Equal(t, conn.(driver.Validator).IsValid(), false, "the connection is reusable")
 	})
 }

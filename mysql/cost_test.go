@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 	"github.com/millrace/millrace/mysql"
@@ -28,13 +29,13 @@ func TestAllocations(t *testing.T) {
 		s string
 	)
 	one := cannedRows(t, 1)
-	if got := testenv.Allocs(100, func() { check(t, one.QueryRow("SELECT", 1).Scan(&n, &s)) }); got > 9 {
+	if got := testenv.Allocs(100, func() { testkit.Check(t, one.QueryRow("SELECT", 1).Scan(&n, &s)) }); got > 9 {
 		t.Errorf("a one-row query makes %v allocations, with database/sql's own", got)
 	}
 	many := cannedRows(t, 50000)
 	got := testenv.Allocs(5, func() {
 		for _, err := range millrace.Frames(t.Context(), many, "SELECT", 1) {
-			check(t, err)
+			testkit.Check(t, err)
 		}
 	})
 	if got > 40 {
@@ -58,20 +59,20 @@ func TestIdleConnectionIsSmall(t *testing.T) {
 		heap, goroutines := liveHeap(), runtime.NumGoroutine()
 		var conns []*sql.Conn
 		for range count {
-			conn := must(db.Conn(t.Context()))
-			equal(t, "length", len(get[string](t, conn, "SELECT ?", strings.Repeat("x", 1<<20))), 1<<20)
+			conn := testkit.Must(db.Conn(t.Context()))
+			testkit.Equal(t, len(get[string](t, conn, "SELECT ?", strings.Repeat("x", 1<<20))), 1<<20, "length")
 			exec(t, conn, "SELECT n FROM "+series(4))
 			conns = append(conns, conn)
 		}
 		for _, conn := range conns {
-			check(t, conn.Close())
+			testkit.Check(t, conn.Close())
 		}
-		equal(t, "idle connections", db.Stats().Idle, count)
+		testkit.Equal(t, db.Stats().Idle, count, "idle connections")
 		each := (liveHeap() - heap) / count
 		if t.Logf("%q: an idle connection holds %d bytes", params, each); each > 32<<10 {
 			t.Fail()
 		}
-		eventually(t, "no goroutine is left", func() bool { return runtime.NumGoroutine() <= goroutines })
+		testkit.Eventually(t, "no goroutine is left", func() bool { return runtime.NumGoroutine() <= goroutines })
 	}
 }
 
@@ -85,9 +86,9 @@ func TestClaimedLengthAllocatesNothing(t *testing.T) {
 		_, err := dump(t.Context(), (&script{messages: messages}).open(t, params), "SELECT")
 		runtime.ReadMemStats(&after)
 		if params == "" {
-			wantIs(t, err, mysql.ErrInvalidConn)
+			testkit.WantIs(t, err, mysql.ErrInvalidConn)
 		} else {
-			wantIs(t, err, mysql.ErrMalformPkt)
+			testkit.WantIs(t, err, mysql.ErrMalformPkt)
 		}
 		if spent := after.TotalAlloc - before.TotalAlloc; spent > 2<<20 { // compressing the login's question takes over one
 			t.Errorf("%s: a claim of 16 MiB cost %d bytes", params, spent)
@@ -104,6 +105,6 @@ func BenchmarkQueryRow(b *testing.B) {
 		s string
 	)
 	for b.Loop() {
-		check(b, db.QueryRowContext(context.Background(), "SELECT", 1).Scan(&n, &s))
+		testkit.Check(b, db.QueryRowContext(context.Background(), "SELECT", 1).Scan(&n, &s))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/mysql"
 )
 
@@ -40,13 +41,13 @@ var goodDSNs = map[string]string{
 func TestParseDSN(t *testing.T) {
 	for dsn, want := range goodDSNs {
 		cfg, err := mysql.ParseDSN(dsn)
-		check(t, err)
-		equal(t, dsn, cfg.FormatDSN(), want)
+		testkit.Check(t, err)
+		testkit.Equal(t, cfg.FormatDSN(), want, dsn)
 	}
-	cfg := must(mysql.ParseDSN(everySetting))
-	equal(t, "timeouts", [3]time.Duration{cfg.ReadTimeout, cfg.Timeout, cfg.WriteTimeout}, [3]time.Duration{1e9, 2e9, 3e9})
-	equal(t, "variable", cfg.Params["z"], "'1'")
-	equal(t, "verified name", must(mysql.ParseDSN("tcp(db.example)/?tls=true")).TLS.ServerName, "db.example")
+	cfg := testkit.Must(mysql.ParseDSN(everySetting))
+	testkit.Equal(t, [3]time.Duration{cfg.ReadTimeout, cfg.Timeout, cfg.WriteTimeout}, [3]time.Duration{1e9, 2e9, 3e9}, "timeouts")
+	testkit.Equal(t, cfg.Params["z"], "'1'", "variable")
+	testkit.Equal(t, testkit.Must(mysql.ParseDSN("tcp(db.example)/?tls=true")).TLS.ServerName, "db.example", "verified name")
 }
 
 func TestBadDSNNamesItsCauseAndNotThePassword(t *testing.T) {
@@ -87,15 +88,15 @@ func TestBadDSNNamesItsCauseAndNotThePassword(t *testing.T) {
 func TestOptionsAndClone(t *testing.T) {
 	cfg := mysql.NewConfig()
 	cfg.Params = map[string]string{"b": "1", "a": "2"}
-	check(t, cfg.Apply(mysql.AddParam("c", "3"), mysql.AddParam("a", "4"), mysql.Charset("latin1", "latin1_bin"),
+	testkit.Check(t, cfg.Apply(mysql.AddParam("c", "3"), mysql.AddParam("a", "4"), mysql.Charset("latin1", "latin1_bin"),
 		mysql.EnableCompression(true), mysql.TimeTruncate(time.Second), mysql.TinyInt1IsBool(true), mysql.OIDCToken("jwt"),
 		mysql.KillQueryOnCancel(false), mysql.MaxColumns(1), mysql.MaxLoginRounds(2), mysql.MaxRowSize(3),
 		mysql.ResetConnection(true), mysql.StatementCache(4)))
 	const want = "/?charset=latin1&collation=latin1_bin&compress=true&timeTruncate=1s&tinyInt1IsBool=true&killQueryOnCancel=false" +
 		"&maxColumns=1&maxLoginRounds=2&maxRowSize=3&resetConnection=true&statementCache=4&b=1&c=3&a=4"
-	check(t, cfg.Clone().Apply(mysql.AddParam("b", "5")))
-	equal(t, "DSN", cfg.FormatDSN(), want)
-	wantText(t, cfg.Apply(mysql.MaxRowSize(-1)), "negative")
+	testkit.Check(t, cfg.Clone().Apply(mysql.AddParam("b", "5")))
+	testkit.Equal(t, cfg.FormatDSN(), want, "DSN")
+	testkit.WantText(t, cfg.Apply(mysql.MaxRowSize(-1)), "negative")
 
 	// A literal cannot mention the cache, so it must not turn that off.
 	if dsn := (&mysql.Config{User: "u"}).FormatDSN(); strings.Contains(dsn, "statementCache") {
@@ -110,11 +111,11 @@ func TestNullTime(t *testing.T) {
 		want driver.Value
 	}{{nil, nil}, {at, at}, {"2024-01-02 03:04:05.000006", at}, {[]byte("0000-00-00"), time.Time{}}} {
 		var nt mysql.NullTime
-		check(t, nt.Scan(c.from))
-		equal(t, "value", must(nt.Value()), c.want)
+		testkit.Check(t, nt.Scan(c.from))
+		testkit.Equal(t, testkit.Must(nt.Value()), c.want, "value")
 	}
-	wantText(t, new(mysql.NullTime).Scan("2024-02-30"), "2024-02-30")
-	wantText(t, new(mysql.NullTime).Scan(1), "int")
+	testkit.WantText(t, new(mysql.NullTime).Scan("2024-02-30"), "2024-02-30")
+	testkit.WantText(t, new(mysql.NullTime).Scan(1), "int")
 }
 
 func FuzzParseDSN(f *testing.F) {

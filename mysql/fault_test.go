@@ -18,6 +18,7 @@ import (
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/internal/mysql/mysqlrow"
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/testcert"
 	"github.com/millrace/millrace/mysql"
 )
@@ -69,11 +70,11 @@ func TestStalledServerIsGivenUpOn(t *testing.T) {
 	for i, message := range c.messages {
 		stalled := append(slices.Clone(c.messages[:i]), message[:len(message)-1])
 		_, err := dump(t.Context(), (&script{messages: stalled, stall: true}).open(t, "readTimeout=5ms"), "SELECT", 1)
-		wantIs(t, err, os.ErrDeadlineExceeded)
+		testkit.WantIs(t, err, os.ErrDeadlineExceeded)
 
 		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Millisecond)
 		_, err = dump(ctx, (&script{messages: stalled, stall: true}).open(t, ""), "SELECT", 1)
-		wantIs(t, err, context.DeadlineExceeded)
+		testkit.WantIs(t, err, context.DeadlineExceeded)
 		cancel()
 	}
 }
@@ -85,22 +86,22 @@ func TestEndOfATransactionIsBoundedByItsContext(t *testing.T) {
 func endTransactionsOnAStalledServer(t *testing.T) {
 	for _, commit := range []bool{true, false} {
 		db := (&script{messages: loggedIn(packets(1, okPayload)), stall: true}).open(t, "")
-		conn := must(db.Conn(t.Context()))
-		check(t, conn.Raw(func(raw any) error {
+		conn := testkit.Must(db.Conn(t.Context()))
+		testkit.Check(t, conn.Raw(func(raw any) error {
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
-			tx := must(raw.(driver.ConnBeginTx).BeginTx(ctx, driver.TxOptions{}))
+			tx := testkit.Must(raw.(driver.ConnBeginTx).BeginTx(ctx, driver.TxOptions{}))
 			if commit {
 				time.AfterFunc(10*time.Millisecond, cancel)
-				wantIs(t, tx.Commit(), context.Canceled)
+				testkit.WantIs(t, tx.Commit(), context.Canceled)
 			} else {
 				cancel()
-				wantIs(t, tx.Rollback(), context.DeadlineExceeded)
+				testkit.WantIs(t, tx.Rollback(), context.DeadlineExceeded)
 			}
-			equal(t, "the connection is reusable", raw.(driver.Validator).IsValid(), false)
+			testkit.Equal(t, raw.(driver.Validator).IsValid(), false, "the connection is reusable")
 			return nil
 		}))
-		check(t, conn.Close())
+		testkit.Check(t, conn.Close())
 	}
 }
 
@@ -124,16 +125,16 @@ func TestMalformedReplyEndsTheConnection(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			db := (&script{messages: loggedIn(reply)}).open(t, "")
-			wantIs(t, errorOf(dump(t.Context(), db, "SELECT")), mysql.ErrMalformPkt)
-			equal(t, "open connections", db.Stats().OpenConnections, 0)
+			testkit.WantIs(t, testkit.ErrorOf(dump(t.Context(), db, "SELECT")), mysql.ErrMalformPkt)
+			testkit.Equal(t, db.Stats().OpenConnections, 0, "open connections")
 		})
 	}
 	lost := append(resultOf(row), packets(6, row, endOfRows)...)
-	wantIs(t, errorOf(dump(t.Context(), (&script{messages: loggedIn(lost)}).open(t, ""), "SELECT")), mysql.ErrPktSync)
+	testkit.WantIs(t, testkit.ErrorOf(dump(t.Context(), (&script{messages: loggedIn(lost)}).open(t, ""), "SELECT")), mysql.ErrPktSync)
 
 	corrupt := zlibFrame(1, resultOf(row, endOfRows))
 	corrupt[len(corrupt)-1]++
-	wantIs(t, errorOf(dump(t.Context(), (&script{messages: loggedInCompressed(corrupt)}).open(t, "compress=true"), "SELECT")), mysql.ErrMalformPkt)
+	testkit.WantIs(t, testkit.ErrorOf(dump(t.Context(), (&script{messages: loggedInCompressed(corrupt)}).open(t, "compress=true"), "SELECT")), mysql.ErrMalformPkt)
 }
 
 func TestErrorAfterRowsComesAfterThem(t *testing.T) {
@@ -142,11 +143,11 @@ func TestErrorAfterRowsComesAfterThem(t *testing.T) {
 	server := &script{messages: loggedIn(reply, reply, packets(1, okPayload))}
 	db := server.open(t, "")
 	got, err := dump(t.Context(), db, "SELECT")
-	equal(t, "rows", got, twoRows)
-	wantText(t, err, "Error 1317 (70100): stopped")
+	testkit.Equal(t, got, twoRows, "rows")
+	testkit.WantText(t, err, "Error 1317 (70100): stopped")
 	wantNumber(t, db.QueryRow("SELECT").Scan(new(int), new(string)), 1317)
-	check(t, db.Ping())
-	equal(t, "connections", server.dials, 1)
+	testkit.Check(t, db.Ping())
+	testkit.Equal(t, server.dials, 1, "connections")
 }
 
 func TestLongTerminatorIsNotARow(t *testing.T) {
@@ -167,14 +168,14 @@ func TestCompressedFramesNeedNotAlignWithPackets(t *testing.T) {
 func TestIdleTimeoutNoticeIsNotDisorder(t *testing.T) {
 	notice := packets(0, mysqlwire.Error{Number: 4031, Message: "idle for too long"}.Append(nil))
 	db := (&script{messages: loggedIn(notice)}).open(t, "")
-	wantNumber(t, errorOf(db.Exec("DO 1")), 4031)
-	equal(t, "open connections", db.Stats().OpenConnections, 0)
+	wantNumber(t, testkit.ErrorOf(db.Exec("DO 1")), 4031)
+	testkit.Equal(t, db.Stats().OpenConnections, 0, "open connections")
 
 	early := &script{messages: loggedIn(append(packets(1, okPayload), notice...))}
 	db = early.open(t, "")
 	exec(t, db, "DO 1")
 	exec(t, db, "DO 1")
-	equal(t, "connections", early.dials, 2)
+	testkit.Equal(t, early.dials, 2, "connections")
 }
 
 func TestEachWriteHoldsOneCommand(t *testing.T) {
@@ -183,9 +184,9 @@ func TestEachWriteHoldsOneCommand(t *testing.T) {
 	db := server.open(t, "charset=utf8mb4&a=1&statementCache=0&maxAllowedPacket=500")
 	exec(t, db, "DO ?", 1)
 	exec(t, db, "DO ?", strings.Repeat("x", 400))
-	equal(t, "writes", len(server.written), 10)
+	testkit.Equal(t, len(server.written), 10, "writes")
 	for _, write := range server.written {
-		equal(t, "bytes in the write", len(write), mysqlwire.HeaderSize+int(write[0])+int(write[1])<<8)
+		testkit.Equal(t, len(write), mysqlwire.HeaderSize+int(write[0])+int(write[1])<<8, "bytes in the write")
 	}
 }
 
@@ -206,13 +207,13 @@ func TestStatementThatWasNotSentIsRetried(t *testing.T) {
 	server, broken := &script{messages: loggedIn(packets(1, okPayload))}, false
 	db := openConfig(t, "/", func(cfg *mysql.Config) {
 		cfg.DialFunc = func(ctx context.Context, network, addr string) (net.Conn, error) {
-			return unwritable{must(server.dial(ctx, network, addr)), &broken}, nil
+			return unwritable{testkit.Must(server.dial(ctx, network, addr)), &broken}, nil
 		}
 	})
-	check(t, db.Ping())
+	testkit.Check(t, db.Ping())
 	broken = true
 	exec(t, db, "DO 1")
-	equal(t, "connections", server.dials, 2)
+	testkit.Equal(t, server.dials, 2, "connections")
 }
 
 func TestStatementThatTheServerForgotIsPreparedAgain(t *testing.T) {
@@ -223,16 +224,16 @@ func TestStatementThatTheServerForgotIsPreparedAgain(t *testing.T) {
 
 	db = (&script{messages: loggedIn(prepared(), ok, forgotten, nil, prepared(), ok)}).open(t, "")
 	exec(t, db, "CALL p(?)", 1)
-	wantNumber(t, errorOf(db.Exec("CALL p(?)", 1)), 1243) // the procedure may have begun
+	wantNumber(t, testkit.ErrorOf(db.Exec("CALL p(?)", 1)), 1243) // the procedure may have begun
 }
 
 func TestLimits(t *testing.T) {
 	refused := func(params string, messages [][]byte, remedy string) {
 		t.Helper()
-		wantText(t, errorOf(dump(t.Context(), (&script{messages: messages}).open(t, params), "SELECT")), remedy)
+		testkit.WantText(t, testkit.ErrorOf(dump(t.Context(), (&script{messages: messages}).open(t, params), "SELECT")), remedy)
 	}
 	long := loggedIn(resultOf(textRow("1", strings.Repeat("x", 1995)), endOfRows))
-	check(t, errorOf(dump(t.Context(), (&script{messages: long}).open(t, "maxRowSize=2000"), "SELECT")))
+	testkit.Check(t, testkit.ErrorOf(dump(t.Context(), (&script{messages: long}).open(t, "maxRowSize=2000"), "SELECT")))
 	refused("maxRowSize=1999", long, "raise maxRowSize")
 	refused("maxColumns=1", long, "raise maxColumns")
 	refused("", loggedIn(packets(1, mysqlwire.AppendLength(nil, 1<<60))), "raise maxColumns")
@@ -250,8 +251,8 @@ func TestServerCannotAskForAFileUnbidden(t *testing.T) {
 	defer mysql.DeregisterLocalFile("doc.go")
 	for _, query := range []string{"SELECT 'doc.go'", "LOAD DATA LOCAL INFILE 'other' INTO TABLE `doc.go`", "LOAD DATA LOCAL INFILE 'doc.go.bak'"} {
 		server := &script{messages: loggedIn(packets(1, []byte("\xfbdoc.go")))}
-		wantText(t, errorOf(server.open(t, "allowAllFiles=true").Exec(query)), "does not name")
-		equal(t, "the file was sent", server.wrote("package mysql"), false)
+		testkit.WantText(t, testkit.ErrorOf(server.open(t, "allowAllFiles=true").Exec(query)), "does not name")
+		testkit.Equal(t, server.wrote("package mysql"), false, "the file was sent")
 	}
 }
 
@@ -260,19 +261,19 @@ func TestPasswordGoesInClearOnlyIfAllowed(t *testing.T) {
 		return [][]byte{greeting(mockCaps), packets(2, mysqlwire.AuthSwitch{Plugin: plugin}.Append(nil)), packets(4, okPayload), usualFacts}
 	}
 	server := &script{messages: switchTo(mysqlwire.PluginCleartext)}
-	wantIs(t, server.open(t, "").Ping(), mysql.ErrCleartextPassword)
-	wantIs(t, server.open(t, "tls=skip-verify").Ping(), mysql.ErrNoTLS)
-	equal(t, "the password was sent", server.wrote("secret"), false)
-	check(t, must(server.open(t, "allowCleartextPasswords=true&tls=preferred").Conn(t.Context())).Close())
-	equal(t, "the password was sent", server.wrote("secret\x00"), true)
+	testkit.WantIs(t, server.open(t, "").Ping(), mysql.ErrCleartextPassword)
+	testkit.WantIs(t, server.open(t, "tls=skip-verify").Ping(), mysql.ErrNoTLS)
+	testkit.Equal(t, server.wrote("secret"), false, "the password was sent")
+	testkit.Check(t, testkit.Must(server.open(t, "allowCleartextPasswords=true&tls=preferred").Conn(t.Context())).Close())
+	testkit.Equal(t, server.wrote("secret\x00"), true, "the password was sent")
 
-	wantIs(t, (&script{messages: switchTo("nonesuch")}).open(t, "").Ping(), mysql.ErrUnknownPlugin)
-	wantIs(t, (&script{messages: switchTo(mysqlwire.PluginSHA256)}).open(t, "").Ping(), mysql.ErrMalformPkt)
+	testkit.WantIs(t, (&script{messages: switchTo("nonesuch")}).open(t, "").Ping(), mysql.ErrUnknownPlugin)
+	testkit.WantIs(t, (&script{messages: switchTo(mysqlwire.PluginSHA256)}).open(t, "").Ping(), mysql.ErrMalformPkt)
 	early := &script{messages: [][]byte{append(greeting(mockCaps|mysqlwire.CapSSL), packets(3, okPayload)...)}}
-	wantIs(t, early.open(t, "tls=skip-verify").Ping(), mysql.ErrMalformPkt)
-	wantIs(t, (&script{messages: [][]byte{greeting(mysqlwire.CapMySQL)}}).open(t, "").Ping(), mysql.ErrOldProtocol)
+	testkit.WantIs(t, early.open(t, "tls=skip-verify").Ping(), mysql.ErrMalformPkt)
+	testkit.WantIs(t, (&script{messages: [][]byte{greeting(mysqlwire.CapMySQL)}}).open(t, "").Ping(), mysql.ErrOldProtocol)
 	full := packets(0, mysqlwire.Error{Number: 1040, Message: "Too many connections"}.Append(nil))
-	wantText(t, (&script{messages: [][]byte{full}}).open(t, "").Ping(), "Error 1040: Too many connections")
+	testkit.WantText(t, (&script{messages: [][]byte{full}}).open(t, "").Ping(), "Error 1040: Too many connections")
 }
 
 type echoPlugin struct{}
@@ -291,8 +292,8 @@ func TestRegisteredPlugin(t *testing.T) {
 		greeting(mockCaps), packets(2, mysqlwire.AuthSwitch{Plugin: "echo", Data: []byte("one")}.Append(nil)),
 		packets(4, []byte("\x01two")), packets(6, okPayload), usualFacts, packets(1, okPayload),
 	}}
-	check(t, server.open(t, "").Ping())
-	equal(t, "both answers were sent", server.wrote("user secret one false") && server.wrote("twoone"), true)
+	testkit.Check(t, server.open(t, "").Ping())
+	testkit.Equal(t, server.wrote("user secret one false") && server.wrote("twoone"), true, "both answers were sent")
 }
 
 // serveOIDC takes one login over TLS, and refuses it by quoting its token.
@@ -301,7 +302,7 @@ func serveOIDC(conn net.Conn) error {
 	s := mysqlwire.Stream{Limit: 1 << 16, Seq: 1}
 	s.Reset(conn)
 	s.Out = greeting(mockCaps | mysqlwire.CapSSL)
-	if err := errors.Join(s.Flush(), errorOf(s.Read())); err != nil {
+	if err := errors.Join(s.Flush(), testkit.ErrorOf(s.Read())); err != nil {
 		return err
 	}
 	s.Reset(tls.Server(conn, &tls.Config{Certificates: []tls.Certificate{testcert.Local()}}))
@@ -309,22 +310,22 @@ func serveOIDC(conn net.Conn) error {
 	if err != nil {
 		return err
 	}
-	login := must(mysqlwire.ParseLogin(payload, mockCaps))
+	login := testkit.Must(mysqlwire.ParseLogin(payload, mockCaps))
 	s.End(mysqlwire.Error{Number: 1045, Message: fmt.Sprintf("%s %q", login.Plugin, login.AuthData)}.Append(s.Begin()))
 	return s.Flush()
 }
 
 func TestOpenIDConnectToken(t *testing.T) {
-	wantIs(t, mysql.NewConfig().Apply(mysql.OIDCToken("")), mysql.ErrOpenIDConnectToken)
+	testkit.WantIs(t, mysql.NewConfig().Apply(mysql.OIDCToken("")), mysql.ErrOpenIDConnectToken)
 	login := func(dsn string, dial func(context.Context, string, string) (net.Conn, error)) error {
 		return openConfig(t, dsn, func(cfg *mysql.Config) {
 			cfg.DialFunc = dial
-			check(t, cfg.Apply(mysql.OIDCToken("jwt")))
+			testkit.Check(t, cfg.Apply(mysql.OIDCToken("jwt")))
 		}).Ping()
 	}
 	plain := &script{messages: loggedIn()}
-	wantIs(t, login("/", plain.dial), mysql.ErrOpenIDConnectTLS)
-	wantIs(t, login("/?tls=preferred", plain.dial), mysql.ErrNoTLS)
+	testkit.WantIs(t, login("/", plain.dial), mysql.ErrOpenIDConnectTLS)
+	testkit.WantIs(t, login("/?tls=preferred", plain.dial), mysql.ErrNoTLS)
 
 	served := make(chan error, 1)
 	err := login("/?tls=skip-verify", func(context.Context, string, string) (net.Conn, error) {
@@ -332,8 +333,8 @@ func TestOpenIDConnectToken(t *testing.T) {
 		go func() { served <- serveOIDC(server) }()
 		return client, nil
 	})
-	check(t, <-served)
-	wantText(t, err, `authentication_openid_connect_client "\x01\x03[token]"`)
+	testkit.Check(t, <-served)
+	testkit.WantText(t, err, `authentication_openid_connect_client "\x01\x03[token]"`)
 }
 
 // FuzzServer gives the driver any greeting, login and replies.

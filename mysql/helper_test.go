@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 	"github.com/millrace/millrace/mysql"
 )
@@ -39,26 +39,12 @@ func single(t testing.TB, dsn string) *sql.DB {
 // openConfig opens a pool of one on dsn, as changed by edit.
 func openConfig(t *testing.T, dsn string, edit func(*mysql.Config)) *sql.DB {
 	t.Helper()
-	cfg := must(mysql.ParseDSN(dsn))
+	cfg := testkit.Must(mysql.ParseDSN(dsn))
 	edit(cfg)
-	db := sql.OpenDB(must(mysql.NewConnector(cfg)))
+	db := sql.OpenDB(testkit.Must(mysql.NewConnector(cfg)))
 	db.SetMaxOpenConns(1)
 	t.Cleanup(func() { db.Close() })
 	return db
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func exec(t testing.TB, db session, query string, args ...any) sql.Result {
@@ -119,55 +105,21 @@ func expect(t testing.TB, db session, want, query string, args ...any) {
 	}
 }
 
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s = %.200s, want %.200s", what, fmt.Sprint(got), fmt.Sprint(want))
-	}
-}
-
-func wantIs(t testing.TB, err, target error) {
-	t.Helper()
-	if !errors.Is(err, target) {
-		t.Errorf("got error %v, want %v", err, target)
-	}
-}
-
 func wantNumber(t testing.TB, err error, number uint16) {
 	t.Helper()
-	wantIs(t, err, &mysql.MySQLError{Number: number})
+	testkit.WantIs(t, err, &mysql.MySQLError{Number: number})
 }
-
-func wantText(t testing.TB, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Errorf("got error %v, want one that says %q", err, part)
-		}
-	}
-}
-
-func errorOf[T any](_ T, err error) error { return err }
 
 // counter reads one of the session's status counters, without preparing anything.
 func counter(t testing.TB, db session, name string) (n int) {
 	t.Helper()
-	check(t, db.QueryRowContext(context.Background(), "SHOW SESSION STATUS LIKE '"+name+"'").Scan(&name, &n))
+	testkit.Check(t, db.QueryRowContext(context.Background(), "SHOW SESSION STATUS LIKE '"+name+"'").Scan(&name, &n))
 	return n
 }
 
 func connectionID(t testing.TB, db session) int {
 	t.Helper()
 	return get[int](t, db, "SELECT CONNECTION_ID()")
-}
-
-func eventually(t testing.TB, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
 }
 
 // series is a FROM clause of 10^digits rows, whose column n counts from 0.

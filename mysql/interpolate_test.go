@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 	"github.com/millrace/millrace/mysql"
 )
@@ -32,7 +33,7 @@ func TestInterpolatedTextStaysText(t *testing.T) {
 					}
 				}
 				unsafe := charset == "gbk" || charset == "sjis" || charset == "big5"
-				equal(t, charset+" needed prepared statements", counter(t, db, "Com_stmt_execute") > prepared, unsafe)
+				testkit.Equal(t, counter(t, db, "Com_stmt_execute") > prepared, unsafe, charset+" needed prepared statements")
 			}
 		}
 	})
@@ -53,7 +54,7 @@ func TestInterpolationReadsQuotesAndComments(t *testing.T) {
 		}
 		expect(t, db, "3", "SELECT 1--?", []byte("2"))
 		expect(t, db, "1,NULL", "SELECT 'a' LIKE?, 1 AND?", []byte("a"), nil)
-		equal(t, "prepared statements", counter(t, db, "Com_stmt_prepare"), 0)
+		testkit.Equal(t, counter(t, db, "Com_stmt_prepare"), 0, "prepared statements")
 
 		expect(t, db, "value", "SELECT ? /**/ 'alias'", "value")
 		expect(t, db, "*/", "SELECT /*!50000 ? */", "*/")
@@ -74,13 +75,13 @@ func TestInterpolationIsNotMisledAboutTheMode(t *testing.T) {
 		expect(t, db, "BF5C27", "SELECT HEX(?)", []byte("\xbf\\'"))
 
 		exec(t, db, "SET NAMES utf8mb4, sql_mode = 'NO_BACKSLASH_ESCAPES'")
-		wantNumber(t, errorOf(db.Exec("SET sql_mode = ''; SELECT ?", value)), 1064)
+		wantNumber(t, testkit.ErrorOf(db.Exec("SET sql_mode = ''; SELECT ?", value)), 1064)
 		expect(t, db, "NO_BACKSLASH_ESCAPES", "SELECT @@sql_mode")
 	})
 }
 
 func TestInterpolationRefusesUnsafeCharsets(t *testing.T) {
 	for _, params := range []string{"charset=utf8mb4,GBK", "collation=sjis_bin", "charset='big5'"} {
-		wantText(t, errorOf(mysql.ParseDSN("/?interpolateParams=true&"+params)), "interpolateParams is unsafe")
+		testkit.WantText(t, testkit.ErrorOf(mysql.ParseDSN("/?interpolateParams=true&"+params)), "interpolateParams is unsafe")
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 	"github.com/millrace/millrace/internal/testkit/testcert"
 	"github.com/millrace/millrace/mysql"
@@ -64,7 +65,7 @@ func TestLoginByEachPlugin(t *testing.T) {
 					}
 					err := login("wrong-secret", params)
 					wantNumber(t, err, 1045)
-					equal(t, "the error holds the password", strings.Contains(fmt.Sprint(err), "wrong-secret"), false)
+					testkit.Equal(t, strings.Contains(fmt.Sprint(err), "wrong-secret"), false, "the error holds the password")
 				}
 			}
 		}
@@ -74,15 +75,15 @@ func TestLoginByEachPlugin(t *testing.T) {
 func TestLoginWithAPinnedKey(t *testing.T) {
 	for _, s := range mysqltest.MySQL(t) {
 		var name, key string
-		check(t, s.Open(t).QueryRow("SHOW STATUS LIKE 'Caching_sha2_password_rsa_public_key'").Scan(&name, &key))
-		public := must(mysqlwire.ParsePublicKey([]byte(key)))
+		testkit.Check(t, s.Open(t).QueryRow("SHOW STATUS LIKE 'Caching_sha2_password_rsa_public_key'").Scan(&name, &key))
+		public := testkit.Must(mysqlwire.ParsePublicKey([]byte(key)))
 		mysql.RegisterServerPubKey("pinned", public)
-		check(t, account(t, s, "WITH caching_sha2_password BY 'pw'")("pw", "serverPubKey=pinned&allowNativePasswords=false"))
+		testkit.Check(t, account(t, s, "WITH caching_sha2_password BY 'pw'")("pw", "serverPubKey=pinned&allowNativePasswords=false"))
 
 		public.E = 3
 		wantNumber(t, account(t, s, "WITH caching_sha2_password BY 'pw'")("pw", "serverPubKey=pinned"), 1045)
 		mysql.DeregisterServerPubKey("pinned")
-		wantText(t, ping("/?serverPubKey=pinned"), "RegisterServerPubKey")
+		testkit.WantText(t, ping("/?serverPubKey=pinned"), "RegisterServerPubKey")
 	}
 }
 
@@ -93,43 +94,43 @@ func TestLoginOptionsOnAServerOfOurOwn(t *testing.T) {
 	roots.AddCert(testcert.Local().Leaf)
 
 	t.Run("TLS", func(t *testing.T) {
-		check(t, mysql.RegisterTLSConfig("ours", &tls.Config{RootCAs: roots}))
-		check(t, mysql.RegisterTLSConfig("misnamed", &tls.Config{RootCAs: roots, ServerName: "other.invalid"}))
+		testkit.Check(t, mysql.RegisterTLSConfig("ours", &tls.Config{RootCAs: roots}))
+		testkit.Check(t, mysql.RegisterTLSConfig("misnamed", &tls.Config{RootCAs: roots, ServerName: "other.invalid"}))
 		defer mysql.DeregisterTLSConfig("ours")
 		defer mysql.DeregisterTLSConfig("misnamed")
 		for setting, encrypted := range map[string]bool{"ours": true, "preferred": true, "skip-verify&compress=true": true, "false": false} {
-			version := must(dump(t.Context(), s.Open(t, "tls="+setting), "SHOW STATUS LIKE 'Ssl_version'"))
-			equal(t, "encrypted with tls="+setting, strings.Contains(version, "TLS"), encrypted)
+			version := testkit.Must(dump(t.Context(), s.Open(t, "tls="+setting), "SHOW STATUS LIKE 'Ssl_version'"))
+			testkit.Equal(t, strings.Contains(version, "TLS"), encrypted, "encrypted with tls="+setting)
 		}
-		wantText(t, ping(s.RootDSN+"?tls=true"), "TLS", "certificate")
-		wantText(t, ping(s.RootDSN+"?tls=true&allowFallbackToPlaintext=true"), "certificate")
-		wantText(t, ping(s.RootDSN+"?tls=misnamed"), "other.invalid")
-		wantText(t, mysql.RegisterTLSConfig("Preferred", nil), "another name")
+		testkit.WantText(t, ping(s.RootDSN+"?tls=true"), "TLS", "certificate")
+		testkit.WantText(t, ping(s.RootDSN+"?tls=true&allowFallbackToPlaintext=true"), "certificate")
+		testkit.WantText(t, ping(s.RootDSN+"?tls=misnamed"), "other.invalid")
+		testkit.WantText(t, mysql.RegisterTLSConfig("Preferred", nil), "another name")
 	})
 	t.Run("addresses", func(t *testing.T) {
-		check(t, ping("root@unix("+s.Socket+")/"))
-		check(t, ping("mysql://root@/mysql?socket="+s.Socket))
-		check(t, ping("mysql://root@"+s.Addr))
+		testkit.Check(t, ping("root@unix("+s.Socket+")/"))
+		testkit.Check(t, ping("mysql://root@/mysql?socket="+s.Socket))
+		testkit.Check(t, ping("mysql://root@"+s.Addr))
 		mysql.RegisterDialContext("custom", func(ctx context.Context, addr string) (net.Conn, error) {
-			equal(t, "address", addr, "any:thing")
+			testkit.Equal(t, addr, "any:thing", "address")
 			return new(net.Dialer).DialContext(ctx, "tcp", s.Addr)
 		})
-		check(t, ping("root@custom(any:thing)/"))
+		testkit.Check(t, ping("root@custom(any:thing)/"))
 		mysql.DeregisterDialContext("custom")
-		wantText(t, ping("root@custom(any:thing)/"), "RegisterDialContext")
+		testkit.WantText(t, ping("root@custom(any:thing)/"), "RegisterDialContext")
 		wantNumber(t, ping(s.RootDSN+"nonesuch"), 1049)
 	})
 	t.Run("weak plugins", func(t *testing.T) {
 		hash := get[string](t, s.Open(t), "SELECT OLD_PASSWORD('a secret')")
 		old := account(t, s, "BY PASSWORD '"+hash+"'")
-		wantIs(t, old("a secret", ""), mysql.ErrOldPassword)
-		check(t, old("a secret", "allowOldPasswords=true"))
+		testkit.WantIs(t, old("a secret", ""), mysql.ErrOldPassword)
+		testkit.Check(t, old("a secret", "allowOldPasswords=true"))
 		wantNumber(t, old("another", "allowOldPasswords=true"), 1045)
-		wantIs(t, account(t, s, "BY 'pw'")("pw", "allowNativePasswords=false"), mysql.ErrNativePassword)
+		testkit.WantIs(t, account(t, s, "BY 'pw'")("pw", "allowNativePasswords=false"), mysql.ErrNativePassword)
 	})
 	t.Run("BeforeConnect", func(t *testing.T) {
 		db := openConfig(t, "nobody@tcp("+s.Addr+")/", func(cfg *mysql.Config) {
-			check(t, cfg.Apply(mysql.BeforeConnect(func(_ context.Context, cfg *mysql.Config) error {
+			testkit.Check(t, cfg.Apply(mysql.BeforeConnect(func(_ context.Context, cfg *mysql.Config) error {
 				cfg.User, cfg.ConnectionAttributes = "root", "app:a:b,ignored"
 				return nil
 			})))

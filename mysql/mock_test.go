@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace/millrace/internal/mysql/mysqlrow"
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/mysql"
 )
 
@@ -94,9 +95,9 @@ type script struct {
 }
 
 func (s *script) open(t testing.TB, params string) *sql.DB {
-	cfg := must(mysql.ParseDSN("user:secret@/?" + params))
+	cfg := testkit.Must(mysql.ParseDSN("user:secret@/?" + params))
 	cfg.DialFunc = s.dial
-	db := sql.OpenDB(must(mysql.NewConnector(cfg)))
+	db := sql.OpenDB(testkit.Must(mysql.NewConnector(cfg)))
 	db.SetMaxOpenConns(1)
 	t.Cleanup(func() { db.Close() })
 	return db

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 	"github.com/millrace/millrace/mysql"
 )
@@ -47,12 +48,12 @@ func TestTransactionLeftOpenIsRolledBack(t *testing.T) {
 			exec(t, db, "DROP PROCEDURE IF EXISTS p")
 			exec(t, db, "CREATE PROCEDURE p(a INT) BEGIN "+body+"; END")
 			for _, call := range []func() error{
-				func() error { return errorOf(db.Exec("CALL p(1)")) },
-				func() error { return errorOf(db.Exec("CALL p(?)", 1)) },
-				func() error { return errorOf(must(db.Prepare("CALL p(?)")).Exec(1)) },
-				func() error { return errorOf(db.Exec("DO 1; CALL p(1); DO 2")) },
+				func() error { return testkit.ErrorOf(db.Exec("CALL p(1)")) },
+				func() error { return testkit.ErrorOf(db.Exec("CALL p(?)", 1)) },
+				func() error { return testkit.ErrorOf(testkit.Must(db.Prepare("CALL p(?)")).Exec(1)) },
+				func() error { return testkit.ErrorOf(db.Exec("DO 1; CALL p(1); DO 2")) },
 				func() error { return db.QueryRow("CALL p(1)").Scan(new(int)) },
-				func() error { return errorOf(millrace.All[int](t.Context(), db, "CALL p(?)", 1)) },
+				func() error { return testkit.ErrorOf(millrace.All[int](t.Context(), db, "CALL p(?)", 1)) },
 				func() error {
 					rows, err := db.Query("CALL p(1)")
 					if err != nil {
@@ -64,19 +65,19 @@ func TestTransactionLeftOpenIsRolledBack(t *testing.T) {
 					return rows.Err()
 				},
 			} {
-				wantIs(t, call(), millrace.ErrTransactionLeftOpen)
+				testkit.WantIs(t, call(), millrace.ErrTransactionLeftOpen)
 				expectStored(t, db, witness, "")
 			}
 		}
-		err := errorOf(db.Exec("BEGIN; INSERT INTO t VALUES (1), (1); COMMIT"))
-		wantIs(t, err, millrace.ErrTransactionLeftOpen)
+		err := testkit.ErrorOf(db.Exec("BEGIN; INSERT INTO t VALUES (1), (1); COMMIT"))
+		testkit.WantIs(t, err, millrace.ErrTransactionLeftOpen)
 		wantNumber(t, err, 1062)
 		expectStored(t, db, witness, "")
 
 		exec(t, db, "CREATE PROCEDURE tidy() BEGIN SET autocommit = 0; INSERT INTO t VALUES (1); COMMIT; END")
 		exec(t, db, "CALL tidy()")
 		expectStored(t, db, witness, "1;")
-		equal(t, "connection", connectionID(t, db), id)
+		testkit.Equal(t, connectionID(t, db), id, "connection")
 	})
 }
 
@@ -86,7 +87,7 @@ func TestTransactionThatWasAskedForStaysOpen(t *testing.T) {
 		work := func(db session) {
 			exec(t, db, "INSERT INTO t VALUES (1)")
 			exec(t, db, "CALL p(2)")
-			wantNumber(t, errorOf(db.ExecContext(t.Context(), "CALL p(2)")), 1062)
+			wantNumber(t, testkit.ErrorOf(db.ExecContext(t.Context(), "CALL p(2)")), 1062)
 			expect(t, db, "Error,1062", "SELECT 'Error', 1062 FROM DUAL WHERE @@error_count = 1")
 			exec(t, db, "SAVEPOINT s; ROLLBACK TO s")
 			expect(t, witness, "", "SELECT n FROM t")
@@ -108,12 +109,12 @@ func TestTransactionThatWasAskedForStaysOpen(t *testing.T) {
 		exec(t, manual, "COMMIT")
 		expectStored(t, db, witness, "1;2;")
 
-		conn := must(db.Conn(t.Context()))
+		conn := testkit.Must(db.Conn(t.Context()))
 		exec(t, conn, "SET autocommit = 0")
 		work(conn)
 		exec(t, conn, "COMMIT")
 		exec(t, conn, "INSERT INTO t VALUES (3)")
-		check(t, conn.Close()) // the pool's next user knows nothing of that
+		testkit.Check(t, conn.Close()) // the pool's next user knows nothing of that
 		expectStored(t, db, witness, "1;2;")
 
 		exec(t, db, "LOCK TABLES t WRITE")
@@ -125,9 +126,9 @@ func TestTransactionThatWasAskedForStaysOpen(t *testing.T) {
 
 func TestCommitNeverChainsAnotherTransaction(t *testing.T) {
 	eachLedger(t, "completion_type=1&multiStatements=true", func(t *testing.T, _ string, db, witness *sql.DB) {
-		check(t, must(db.Begin()).Commit())
+		testkit.Check(t, testkit.Must(db.Begin()).Commit())
 		expectStored(t, db, witness, "")
-		check(t, must(db.Begin()).Rollback())
+		testkit.Check(t, testkit.Must(db.Begin()).Rollback())
 		expectStored(t, db, witness, "")
 		exec(t, db, "BEGIN; INSERT INTO t VALUES (1); COMMIT")
 		expectStored(t, db, witness, "1;")
@@ -137,23 +138,23 @@ func TestCommitNeverChainsAnotherTransaction(t *testing.T) {
 func TestTransactionThatTheServerUndidCannotCommit(t *testing.T) {
 	eachLedger(t, "", func(t *testing.T, _ string, db, witness *sql.DB) {
 		exec(t, db, "CREATE PROCEDURE p() BEGIN ROLLBACK; SIGNAL SQLSTATE '45000'; END")
-		tx := must(db.Begin())
+		tx := testkit.Must(db.Begin())
 		exec(t, tx, "INSERT INTO t VALUES (1)")
-		wantNumber(t, errorOf(tx.Exec("INSERT INTO t VALUES (1)")), 1062)
-		wantNumber(t, errorOf(tx.Exec("CALL p()")), 1644)
-		wantText(t, errorOf(tx.Exec("INSERT INTO t VALUES (2)")), "rolled this transaction back")
+		wantNumber(t, testkit.ErrorOf(tx.Exec("INSERT INTO t VALUES (1)")), 1062)
+		wantNumber(t, testkit.ErrorOf(tx.Exec("CALL p()")), 1644)
+		testkit.WantText(t, testkit.ErrorOf(tx.Exec("INSERT INTO t VALUES (2)")), "rolled this transaction back")
 		wantNumber(t, tx.Commit(), 1644)
 		expectStored(t, db, witness, "")
 
 		// The server undoes the smaller of two transactions in a deadlock.
-		small, large := must(db.Begin()), must(witness.Begin())
+		small, large := testkit.Must(db.Begin()), testkit.Must(witness.Begin())
 		exec(t, small, "INSERT INTO t VALUES (1)")
 		exec(t, large, "INSERT INTO t SELECT n + 100 FROM "+series(2))
 		waited := make(chan error)
-		go func() { waited <- errorOf(large.Exec("INSERT INTO t VALUES (1)")) }()
-		wantNumber(t, errorOf(small.Exec("INSERT INTO t VALUES (100)")), 1213)
-		check(t, errors.Join(<-waited, large.Rollback()))
-		wantNumber(t, errorOf(small.Exec("INSERT INTO t VALUES (2)")), 1213)
+		go func() { waited <- testkit.ErrorOf(large.Exec("INSERT INTO t VALUES (1)")) }()
+		wantNumber(t, testkit.ErrorOf(small.Exec("INSERT INTO t VALUES (100)")), 1213)
+		testkit.Check(t, errors.Join(<-waited, large.Rollback()))
+		wantNumber(t, testkit.ErrorOf(small.Exec("INSERT INTO t VALUES (2)")), 1213)
 		wantNumber(t, small.Commit(), 1213)
 		expectStored(t, db, witness, "")
 	})
@@ -161,24 +162,24 @@ func TestTransactionThatTheServerUndidCannotCommit(t *testing.T) {
 
 func TestLostAnswerToACommitSaysSo(t *testing.T) {
 	eachLedger(t, "", func(t *testing.T, dsn string, db, witness *sql.DB) {
-		tx := must(openTapped(t, dsn, &tap{dropAfter: "COMMIT"}).Begin())
+		tx := testkit.Must(openTapped(t, dsn, &tap{dropAfter: "COMMIT"}).Begin())
 		exec(t, tx, "INSERT INTO t VALUES (1)")
-		wantIs(t, tx.Commit(), millrace.ErrCommitUnknown)
+		testkit.WantIs(t, tx.Commit(), millrace.ErrCommitUnknown)
 
 		literal := openTapped(t, dsn, &tap{dropAfter: "commit work"})
 		exec(t, literal, "BEGIN")
 		exec(t, literal, "INSERT INTO t VALUES (2)")
-		wantIs(t, errorOf(literal.Exec("commit work")), millrace.ErrCommitUnknown)
-		wantIs(t, errorOf(openTapped(t, dsn, &tap{dropAfter: "(3)"}).Exec("INSERT INTO t VALUES (3)")), millrace.ErrCommitUnknown)
+		testkit.WantIs(t, testkit.ErrorOf(literal.Exec("commit work")), millrace.ErrCommitUnknown)
+		testkit.WantIs(t, testkit.ErrorOf(openTapped(t, dsn, &tap{dropAfter: "(3)"}).Exec("INSERT INTO t VALUES (3)")), millrace.ErrCommitUnknown)
 		expectStored(t, db, witness, "1;2;3;")
 
-		tx = must(openTapped(t, dsn, &tap{dropAfter: "(4)"}).Begin())
+		tx = testkit.Must(openTapped(t, dsn, &tap{dropAfter: "(4)"}).Begin())
 		for _, err := range []error{
-			errorOf(tx.Exec("INSERT INTO t VALUES (4)")), tx.Commit(),
-			errorOf(openTapped(t, dsn, &tap{dropAfter: "(5)"}).Exec("SELECT (5)")),
+			testkit.ErrorOf(tx.Exec("INSERT INTO t VALUES (4)")), tx.Commit(),
+			testkit.ErrorOf(openTapped(t, dsn, &tap{dropAfter: "(5)"}).Exec("SELECT (5)")),
 		} {
-			wantIs(t, err, mysql.ErrInvalidConn)
-			equal(t, "the outcome is unknown", errors.Is(err, millrace.ErrCommitUnknown), false)
+			testkit.WantIs(t, err, mysql.ErrInvalidConn)
+			testkit.Equal(t, errors.Is(err, millrace.ErrCommitUnknown), false, "the outcome is unknown")
 		}
 	})
 }
@@ -186,29 +187,29 @@ func TestLostAnswerToACommitSaysSo(t *testing.T) {
 // cancelBlockedUpdate cancels an UPDATE that waits for a lock, which release gives up.
 func cancelBlockedUpdate(t *testing.T, db, witness *sql.DB) (id int, release func(), err error) {
 	exec(t, witness, "REPLACE INTO t VALUES (1)")
-	blocker := must(witness.Begin())
+	blocker := testkit.Must(witness.Begin())
 	exec(t, blocker, "SELECT n FROM t FOR UPDATE")
 	id = connectionID(t, db)
 	ctx, cancel := context.WithCancel(t.Context())
 	failed := make(chan error)
-	go func() { failed <- errorOf(db.ExecContext(ctx, "UPDATE t SET n = 2")) }()
-	eventually(t, "the update waits", func() bool { return isRunning(t, witness, id, "UPDATE") })
+	go func() { failed <- testkit.ErrorOf(db.ExecContext(ctx, "UPDATE t SET n = 2")) }()
+	testkit.Eventually(t, "the update waits", func() bool { return isRunning(t, witness, id, "UPDATE") })
 	cancel()
-	return id, func() { check(t, blocker.Rollback()) }, <-failed
+	return id, func() { testkit.Check(t, blocker.Rollback()) }, <-failed
 }
 
 func TestCancelledWriteIsNeverStoredLater(t *testing.T) {
 	eachLedger(t, "", func(t *testing.T, dsn string, db, witness *sql.DB) {
 		id, release, err := cancelBlockedUpdate(t, db, witness)
-		equal(t, "error", err, context.Canceled)
+		testkit.Equal(t, err, context.Canceled, "error")
 		release()
-		eventually(t, "the connection ends", func() bool { return hasGone(t, witness, id) })
+		testkit.Eventually(t, "the connection ends", func() bool { return hasGone(t, witness, id) })
 		expect(t, witness, "1", "SELECT n FROM t")
 
 		_, release, err = cancelBlockedUpdate(t, openRefusing(t, dsn, "KILL"), witness)
 		release()
-		wantIs(t, err, context.Canceled)
-		wantIs(t, err, millrace.ErrCommitUnknown)
+		testkit.WantIs(t, err, context.Canceled)
+		testkit.WantIs(t, err, millrace.ErrCommitUnknown)
 	})
 }
 
@@ -229,20 +230,20 @@ func TestKillFindsItsServerBehindABalancer(t *testing.T) {
 	})
 	_, release, err := cancelBlockedUpdate(t, db, witness)
 	release()
-	equal(t, "error", err, context.Canceled)
-	equal(t, "connections not made", len(addrs), 0)
+	testkit.Equal(t, err, context.Canceled, "error")
+	testkit.Equal(t, len(addrs), 0, "connections not made")
 	expect(t, bystander, "Com_kill,0", "SHOW GLOBAL STATUS LIKE 'Com_kill'")
 }
 
 func TestReadTimeoutStopsTheStatement(t *testing.T) {
 	eachLedger(t, "", func(t *testing.T, dsn string, _, witness *sql.DB) {
-		blocker := must(witness.Begin())
+		blocker := testkit.Must(witness.Begin())
 		exec(t, blocker, "INSERT INTO t VALUES (1)")
 		db := single(t, mysqltest.WithParams(dsn, "readTimeout=3s"))
 		id := connectionID(t, db)
-		wantIs(t, errorOf(db.Exec("INSERT INTO t VALUES (1)")), os.ErrDeadlineExceeded)
-		check(t, blocker.Rollback())
-		eventually(t, "the connection ends", func() bool { return hasGone(t, witness, id) })
+		testkit.WantIs(t, testkit.ErrorOf(db.Exec("INSERT INTO t VALUES (1)")), os.ErrDeadlineExceeded)
+		testkit.Check(t, blocker.Rollback())
+		testkit.Eventually(t, "the connection ends", func() bool { return hasGone(t, witness, id) })
 		expect(t, witness, "", "SELECT n FROM t")
 	})
 }
@@ -255,14 +256,14 @@ func TestClosingWaitsForAKillThatIsSlow(t *testing.T) {
 	logins := make(chan struct{}, 2)
 	logins <- struct{}{}
 	db := openConfig(t, dsn, func(cfg *mysql.Config) {
-		check(t, cfg.Apply(mysql.BeforeConnect(func(context.Context, *mysql.Config) error { <-logins; return nil })))
+		testkit.Check(t, cfg.Apply(mysql.BeforeConnect(func(context.Context, *mysql.Config) error { <-logins; return nil })))
 	})
 	id, release, err := cancelBlockedUpdate(t, db, witness)
-	wantIs(t, err, millrace.ErrCommitUnknown)
+	testkit.WantIs(t, err, millrace.ErrCommitUnknown)
 	logins <- struct{}{}
-	check(t, db.Close())
+	testkit.Check(t, db.Close())
 	release()
-	eventually(t, "the connection ends", func() bool { return hasGone(t, witness, id) })
+	testkit.Eventually(t, "the connection ends", func() bool { return hasGone(t, witness, id) })
 	expect(t, witness, "1", "SELECT n FROM t")
 }
 
@@ -271,7 +272,7 @@ func TestLeavingEarlyKeepsWritesAndSessions(t *testing.T) {
 		long := endless + " LIMIT 6000" // more than is drained
 		first := func(db millrace.Querier, query string) {
 			for _, err := range millrace.Query[numbered](t.Context(), db, query) {
-				check(t, err)
+				testkit.Check(t, err)
 				break
 			}
 		}
@@ -280,7 +281,7 @@ func TestLeavingEarlyKeepsWritesAndSessions(t *testing.T) {
 		first(db, long+"; "+long+"; INSERT INTO t VALUES (2)")
 		expectStored(t, db, witness, "1;2;")
 
-		conn := must(db.Conn(t.Context()))
+		conn := testkit.Must(db.Conn(t.Context()))
 		defer conn.Close()
 		exec(t, conn, "SET @kept = 1")
 		first(conn, long)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 	"github.com/millrace/millrace/mysql"
@@ -24,17 +25,17 @@ func TestResultsCountRowsAndGiveIDs(t *testing.T) {
 	eachDB(t, "multiStatements=true", func(t *testing.T, s *mysqltest.Server, db *sql.DB) {
 		exec(t, db, "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, v INT)")
 		result := exec(t, db, "INSERT INTO t (v) VALUES (?), (?)", 1, 2)
-		equal(t, "rows", must(result.RowsAffected()), 2)
-		equal(t, "id", must(result.LastInsertId()), 1)
-		equal(t, "rows changed", must(exec(t, db, "UPDATE t SET v = 1").RowsAffected()), 1)
-		equal(t, "rows of a SELECT", must(exec(t, db, "SELECT * FROM t WHERE v = ?", 1).RowsAffected()), 0)
-		wantNumber(t, errorOf(db.Exec("INSERT INTO t VALUES (?, 1)", 1)), 1062)
+		testkit.Equal(t, testkit.Must(result.RowsAffected()), 2, "rows")
+		testkit.Equal(t, testkit.Must(result.LastInsertId()), 1, "id")
+		testkit.Equal(t, testkit.Must(exec(t, db, "UPDATE t SET v = 1").RowsAffected()), 1, "rows changed")
+		testkit.Equal(t, testkit.Must(exec(t, db, "SELECT * FROM t WHERE v = ?", 1).RowsAffected()), 0, "rows of a SELECT")
+		wantNumber(t, testkit.ErrorOf(db.Exec("INSERT INTO t VALUES (?, 1)", 1)), 1062)
 
-		conn := must(db.Conn(t.Context()))
+		conn := testkit.Must(db.Conn(t.Context()))
 		defer conn.Close()
-		check(t, conn.Raw(func(raw any) error {
+		testkit.Check(t, conn.Raw(func(raw any) error {
 			result, err := raw.(driver.ExecerContext).ExecContext(t.Context(), "INSERT INTO t VALUES (7, 0); SELECT 1; UPDATE t SET v = 9", nil)
-			check(t, err)
+			testkit.Check(t, err)
 			all := result.(mysql.Result)
 			if !slices.Equal(all.AllRowsAffected(), []int64{1, 0, 3}) || !slices.Equal(all.AllLastInsertIds(), []int64{7, 0, 0}) {
 				t.Errorf("got counts %v and IDs %v", all.AllRowsAffected(), all.AllLastInsertIds())
@@ -44,7 +45,7 @@ func TestResultsCountRowsAndGiveIDs(t *testing.T) {
 
 		found := s.Open(t, "clientFoundRows=true")
 		exec(t, found, "CREATE TABLE t AS SELECT 1 v")
-		equal(t, "rows found", must(exec(t, found, "UPDATE t SET v = 1").RowsAffected()), 1)
+		testkit.Equal(t, testkit.Must(exec(t, found, "UPDATE t SET v = 1").RowsAffected()), 1, "rows found")
 	})
 }
 
@@ -81,12 +82,12 @@ func TestArgumentsOfEveryType(t *testing.T) {
 				for _, c := range cases {
 					expect(t, db, c.want, "SELECT ?", c.arg)
 				}
-				wantText(t, errorOf(db.Exec("SELECT ?", []int{1})), "unsupported type []int")
-				wantText(t, errorOf(db.Exec("SELECT ?", valuer{valuer{1}})), "not a plain value")
-				wantText(t, errorOf(db.Exec("SELECT ?", sql.Named("a", 1))), `"a"`, "only ? placeholders")
-				wantText(t, errorOf(db.Exec("SELECT ?", time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC))), "argument 1", "year 10000")
-				wantText(t, errorOf(db.Exec("SELECT ?, ?", 1)), "expected 2 arguments, got 1")
-				wantText(t, errorOf(db.Exec("SELECT 1", 1)), "expected 0 arguments, got 1")
+				testkit.WantText(t, testkit.ErrorOf(db.Exec("SELECT ?", []int{1})), "unsupported type []int")
+				testkit.WantText(t, testkit.ErrorOf(db.Exec("SELECT ?", valuer{valuer{1}})), "not a plain value")
+				testkit.WantText(t, testkit.ErrorOf(db.Exec("SELECT ?", sql.Named("a", 1))), `"a"`, "only ? placeholders")
+				testkit.WantText(t, testkit.ErrorOf(db.Exec("SELECT ?", time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC))), "argument 1", "year 10000")
+				testkit.WantText(t, testkit.ErrorOf(db.Exec("SELECT ?, ?", 1)), "expected 2 arguments, got 1")
+				testkit.WantText(t, testkit.ErrorOf(db.Exec("SELECT 1", 1)), "expected 0 arguments, got 1")
 
 				exec(t, db, "CREATE TABLE t (j JSON)")
 				exec(t, db, "INSERT INTO t VALUES (?)", json.RawMessage(`{"a": "é\n"}`))
@@ -105,7 +106,7 @@ func TestTimesUseTheConfiguredZone(t *testing.T) {
 		for _, got := range []time.Time{
 			get[time.Time](t, db, "SELECT at FROM t"),
 			get[time.Time](t, db, "SELECT at FROM t WHERE ?", true),
-			must(millrace.One[time.Time](t.Context(), db, "SELECT at FROM t")),
+			testkit.Must(millrace.One[time.Time](t.Context(), db, "SELECT at FROM t")),
 		} {
 			if !got.Equal(instant) || got.Location().String() != "Asia/Tokyo" {
 				t.Errorf("got %v, want %v in Tokyo", got, instant)
@@ -127,29 +128,29 @@ func TestSeveralResultSets(t *testing.T) {
 		}
 
 		got, err := dump(t.Context(), db, "CALL p(?)", 3)
-		equal(t, "rows before the error", got, "3|a,b")
+		testkit.Equal(t, got, "3|a,b", "rows before the error")
 		wantNumber(t, err, 1644)
 		wantNumber(t, db.QueryRow("CALL p(3)").Scan(new(int)), 1644)
-		wantNumber(t, errorOf(db.Exec("CALL p(3)")), 1644)
-		wantNumber(t, errorOf(millrace.All[int](t.Context(), db, "CALL p(3)")), 1644)
+		wantNumber(t, testkit.ErrorOf(db.Exec("CALL p(3)")), 1644)
+		wantNumber(t, testkit.ErrorOf(millrace.All[int](t.Context(), db, "CALL p(3)")), 1644)
 
-		rows := must(db.Query("SELECT 1 a UNION SELECT 2; SELECT 3 b"))
-		if !rows.Next() || !rows.NextResultSet() || must(rows.Columns())[0] != "b" || !rows.Next() || rows.NextResultSet() {
+		rows := testkit.Must(db.Query("SELECT 1 a UNION SELECT 2; SELECT 3 b"))
+		if !rows.Next() || !rows.NextResultSet() || testkit.Must(rows.Columns())[0] != "b" || !rows.Next() || rows.NextResultSet() {
 			t.Errorf("could not skip to the second result set: %v", rows.Err())
 		}
-		check(t, rows.Close())
+		testkit.Check(t, rows.Close())
 
-		results := must(millrace.Open(t.Context(), db, "SELECT 1; SELECT 'x'"))
+		results := testkit.Must(millrace.Open(t.Context(), db, "SELECT 1; SELECT 'x'"))
 		for n, err := range millrace.NextSet[int](results) {
-			check(t, err)
-			equal(t, "first set", n, 1)
+			testkit.Check(t, err)
+			testkit.Equal(t, n, 1, "first set")
 		}
 		for s, err := range millrace.NextSet[string](results) {
-			check(t, err)
-			equal(t, "second set", s, "x")
+			testkit.Check(t, err)
+			testkit.Equal(t, s, "x", "second set")
 		}
-		check(t, results.Close())
-		equal(t, "connection", connectionID(t, db), id)
+		testkit.Check(t, results.Close())
+		testkit.Equal(t, connectionID(t, db), id, "connection")
 	})
 }
 
@@ -164,15 +165,15 @@ func TestValuesOverSixteenMiB(t *testing.T) {
 			query := "SELECT CONCAT(REPEAT('aaaaaaaa', " + strconv.Itoa(size/8) + "), REPEAT('z', " + strconv.Itoa(size%8) + "))"
 			var got string
 			if binary {
-				got = must(millrace.One[string](t.Context(), db, query))
+				got = testkit.Must(millrace.One[string](t.Context(), db, query))
 			} else {
 				got = get[string](t, db, query)
 			}
-			equal(t, "the value is whole", got == strings.Repeat("a", size/8*8)+strings.Repeat("z", size%8), true)
+			testkit.Equal(t, got == strings.Repeat("a", size/8*8)+strings.Repeat("z", size%8), true, "the value is whole")
 		}
 		write := func(db *sql.DB, size int) {
 			value := strings.Repeat("a", size-1) + "z"
-			equal(t, "checksum", get[uint32](t, db, "SELECT CRC32(?)", value), crc32.ChecksumIEEE([]byte(value)))
+			testkit.Equal(t, get[uint32](t, db, "SELECT CRC32(?)", value), crc32.ChecksumIEEE([]byte(value)), "checksum")
 		}
 		read(db, packet-4, false) // these two fill a row's packet exactly
 		read(db, packet-6, true)
@@ -182,7 +183,7 @@ func TestValuesOverSixteenMiB(t *testing.T) {
 
 		const prefix, suffix = "SELECT LENGTH('", "')"
 		fill := packet - 1 - len(prefix+suffix)
-		equal(t, "a query that fills its packet", get[int](t, db, prefix+strings.Repeat("a", fill)+suffix), fill)
+		testkit.Equal(t, get[int](t, db, prefix+strings.Repeat("a", fill)+suffix), fill, "a query that fills its packet")
 
 		compressed := s.Open(t, "compress=true")
 		read(compressed, 20_000_001, true)
@@ -198,8 +199,8 @@ func TestLongArgumentsGoInParts(t *testing.T) {
 			expect(t, db, "x,5,y", "SELECT ?, ?, ?", "x", 5, "y")
 		}
 		id := connectionID(t, db)
-		wantIs(t, errorOf(db.Exec("SELECT '"+a+"'")), mysql.ErrPktTooLarge)
-		equal(t, "connection", connectionID(t, db), id)
+		testkit.WantIs(t, testkit.ErrorOf(db.Exec("SELECT '"+a+"'")), mysql.ErrPktTooLarge)
+		testkit.Equal(t, connectionID(t, db), id, "connection")
 	})
 }
 
@@ -210,7 +211,7 @@ func TestCompression(t *testing.T) {
 			expect(t, db, "Compression_algorithm,zstd", "SHOW STATUS LIKE 'Compression_algorithm'")
 		}
 		query := "SELECT n, SHA2(n, 256) FROM " + series(4) + " ORDER BY n"
-		want := must(dump(t.Context(), s.Open(t), query))
+		want := testkit.Must(dump(t.Context(), s.Open(t), query))
 		expect(t, db, want, query)
 		expect(t, openTapped(t, s.DSN(t, "compress=true"), &tap{classic: true}), want, query+" LIMIT ?", 10000) // zlib
 	})
@@ -218,27 +219,27 @@ func TestCompression(t *testing.T) {
 
 func TestStatementWhileRowsAreOpenFailsAndLeavesThem(t *testing.T) {
 	eachDB(t, "", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
-		tx := must(db.Begin())
-		prepared := must(tx.Prepare("SELECT 1"))
+		tx := testkit.Must(db.Begin())
+		prepared := testkit.Must(tx.Prepare("SELECT 1"))
 		for _, count := range []int{2, 10000} {
-			rows := must(tx.Query("SELECT n FROM "+series(4)+" ORDER BY n LIMIT ?", count))
+			rows := testkit.Must(tx.Query("SELECT n FROM "+series(4)+" ORDER BY n LIMIT ?", count))
 			seen := 0
 			for ; rows.Next(); seen++ {
 				if seen == 1 {
-					wantIs(t, errorOf(tx.Exec("DO 1")), mysql.ErrBusyBuffer)
-					wantIs(t, errorOf(tx.Query("SELECT ?", 1)), mysql.ErrBusyBuffer)
-					wantIs(t, errorOf(tx.Prepare("SELECT 2")), mysql.ErrBusyBuffer)
-					check(t, prepared.Close())
+					testkit.WantIs(t, testkit.ErrorOf(tx.Exec("DO 1")), mysql.ErrBusyBuffer)
+					testkit.WantIs(t, testkit.ErrorOf(tx.Query("SELECT ?", 1)), mysql.ErrBusyBuffer)
+					testkit.WantIs(t, testkit.ErrorOf(tx.Prepare("SELECT 2")), mysql.ErrBusyBuffer)
+					testkit.Check(t, prepared.Close())
 				}
 				var n int
-				check(t, rows.Scan(&n))
-				equal(t, "row", n, seen)
+				testkit.Check(t, rows.Scan(&n))
+				testkit.Equal(t, n, seen, "row")
 			}
-			check(t, rows.Err())
-			equal(t, "rows", seen, count)
+			testkit.Check(t, rows.Err())
+			testkit.Equal(t, seen, count, "rows")
 		}
-		equal(t, "statements closed", counter(t, tx, "Com_stmt_close"), 1)
-		check(t, tx.Commit())
+		testkit.Equal(t, counter(t, tx, "Com_stmt_close"), 1, "statements closed")
+		testkit.Check(t, tx.Commit())
 	})
 }
 
@@ -246,22 +247,22 @@ func TestTransactions(t *testing.T) {
 	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
 		db := s.Open(t)
 		exec(t, db, "CREATE TABLE t (v INT)")
-		writer := must(db.Begin())
+		writer := testkit.Must(db.Begin())
 		exec(t, writer, "INSERT INTO t VALUES (?)", 1)
 		for level, want := range map[sql.IsolationLevel]string{sql.LevelReadUncommitted: "1", sql.LevelReadCommitted: "", sql.LevelDefault: ""} {
-			reader := must(db.BeginTx(t.Context(), &sql.TxOptions{Isolation: level, ReadOnly: true}))
+			reader := testkit.Must(db.BeginTx(t.Context(), &sql.TxOptions{Isolation: level, ReadOnly: true}))
 			expect(t, reader, want, "SELECT v FROM t")
-			wantNumber(t, errorOf(reader.Exec("INSERT INTO t VALUES (2)")), 1792)
-			check(t, reader.Commit())
+			wantNumber(t, testkit.ErrorOf(reader.Exec("INSERT INTO t VALUES (2)")), 1792)
+			testkit.Check(t, reader.Commit())
 		}
-		check(t, writer.Rollback())
+		testkit.Check(t, writer.Rollback())
 		expect(t, db, "", "SELECT v FROM t")
 
-		writer = must(db.BeginTx(t.Context(), &sql.TxOptions{Isolation: sql.LevelSerializable}))
+		writer = testkit.Must(db.BeginTx(t.Context(), &sql.TxOptions{Isolation: sql.LevelSerializable}))
 		exec(t, writer, "INSERT INTO t VALUES (3)")
-		check(t, writer.Commit())
+		testkit.Check(t, writer.Commit())
 		expect(t, db, "3", "SELECT v FROM t")
-		wantText(t, errorOf(db.BeginTx(t.Context(), &sql.TxOptions{Isolation: sql.LevelSnapshot})), "unsupported isolation level")
+		testkit.WantText(t, testkit.ErrorOf(db.BeginTx(t.Context(), &sql.TxOptions{Isolation: sql.LevelSnapshot})), "unsupported isolation level")
 	})
 }
 
@@ -269,11 +270,11 @@ func TestColumnNames(t *testing.T) {
 	eachDB(t, "columnsWithAlias=true", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
 		exec(t, db, "CREATE TABLE t (v INT)")
 		for range 2 {
-			rows := must(db.Query("SELECT u.v, 1 w FROM t u WHERE v = ?", 1))
-			names := must(rows.Columns())
-			equal(t, "names", strings.Join(names, " "), "u.v w")
+			rows := testkit.Must(db.Query("SELECT u.v, 1 w FROM t u WHERE v = ?", 1))
+			names := testkit.Must(rows.Columns())
+			testkit.Equal(t, strings.Join(names, " "), "u.v w", "names")
 			names[0] = "changed by the caller"
-			check(t, rows.Close())
+			testkit.Check(t, rows.Close())
 		}
 	})
 }
@@ -304,21 +305,21 @@ func TestSessionSettings(t *testing.T) {
 func TestResetConnection(t *testing.T) {
 	eachDB(t, "resetConnection=true&sql_select_limit=5", func(t *testing.T, s *mysqltest.Server, db *sql.DB) {
 		const state = "SELECT CONNECTION_ID(), DATABASE(), @v, @@sql_select_limit, @@collation_connection, @@autocommit, IS_USED_LOCK(DATABASE()), ?"
-		prepared := must(db.Prepare("SELECT ? + 1"))
-		want := must(dump(t.Context(), db, state, 1))
+		prepared := testkit.Must(db.Prepare("SELECT ? + 1"))
+		want := testkit.Must(dump(t.Context(), db, state, 1))
 
-		conn := must(db.Conn(t.Context()))
+		conn := testkit.Must(db.Conn(t.Context()))
 		for _, change := range []string{"CREATE TEMPORARY TABLE tmp (v INT)", "SET @v = 1, sql_select_limit = 9, autocommit = 0",
 			"SET NAMES latin1", "DO GET_LOCK(DATABASE(), 0)", "USE mysql"} {
 			exec(t, conn, change)
 		}
-		check(t, conn.Close())
+		testkit.Check(t, conn.Close())
 
 		expect(t, db, want, state, 1)
-		wantNumber(t, errorOf(db.Exec("SELECT * FROM tmp")), 1146)
+		wantNumber(t, testkit.ErrorOf(db.Exec("SELECT * FROM tmp")), 1146)
 		var n int
-		check(t, prepared.QueryRow(2).Scan(&n))
-		equal(t, "a statement prepared before the reset", n, 3)
+		testkit.Check(t, prepared.QueryRow(2).Scan(&n))
+		testkit.Equal(t, n, 3, "a statement prepared before the reset")
 
 		bare := single(t, mysqltest.WithParams(s.RootDSN, "resetConnection=true"))
 		exec(t, bare, "USE mysql")
@@ -335,7 +336,7 @@ func TestRejectReadOnlyRetriesOnlyWhatHasNotRun(t *testing.T) {
 		wantNumber(t, err, 1792)
 		exec(t, db, "INSERT INTO t VALUES (4)")
 		exec(t, db, "CREATE PROCEDURE p() BEGIN INSERT INTO t VALUES (5); START TRANSACTION READ ONLY; INSERT INTO t VALUES (6); END")
-		wantNumber(t, errorOf(db.Exec("CALL p()")), 1792)
+		wantNumber(t, testkit.ErrorOf(db.Exec("CALL p()")), 1792)
 		expect(t, db, "1;2;4;5", "SELECT v FROM t ORDER BY v")
 	})
 }

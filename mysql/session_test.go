@@ -14,6 +14,7 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 	"github.com/millrace/millrace/mysql"
 )
@@ -25,13 +26,13 @@ func checkKnownState(t *testing.T, db, witness *sql.DB) {
 	exec(t, witness, "CREATE TABLE IF NOT EXISTS t (v VARCHAR(10))")
 	exec(t, witness, "DELETE FROM t")
 	exec(t, db, "INSERT INTO t VALUES ('é日本😀')")
-	tx := must(db.Begin())
+	tx := testkit.Must(db.Begin())
 	exec(t, tx, "INSERT INTO t VALUES (?)", "ü")
-	check(t, tx.Commit())
+	testkit.Check(t, tx.Commit())
 	exec(t, db, "INSERT INTO t VALUES (?)", "z")
 	expect(t, witness, "7A;C3A9E697A5E69CACF09F9880;C3BC", "SELECT HEX(v) h FROM t ORDER BY h")
 	expect(t, db, "é日本😀", "SELECT v FROM t WHERE CHAR_LENGTH(v) = 4")
-	equal(t, "rows", len(must(millrace.All[int](t.Context(), db, "SELECT n FROM many"))), 100)
+	testkit.Equal(t, len(testkit.Must(millrace.All[int](t.Context(), db, "SELECT n FROM many"))), 100, "rows")
 }
 
 func TestSessionIsKnownWhateverTheDefaults(t *testing.T) {
@@ -52,7 +53,7 @@ func TestSessionIsKnownAfterAnyInitConnect(t *testing.T) {
 	s := mysqltest.StartMariaDB(t)
 	root, dsn := single(t, s.RootDSN), s.PlainDSN(t)
 	witness := single(t, dsn)
-	check(t, witness.Ping())
+	testkit.Check(t, witness.Ping())
 	for _, init := range []string{
 		"SET character_set_results = utf16", "SET character_set_results = NULL", "SET character_set_connection = ascii",
 		"SET sql_select_limit = 0", "SET autocommit = 0", "SET completion_type = 2", "START TRANSACTION",
@@ -60,7 +61,7 @@ func TestSessionIsKnownAfterAnyInitConnect(t *testing.T) {
 		exec(t, root, "SET GLOBAL init_connect = ?", init)
 		db := single(t, dsn)
 		checkKnownState(t, db, witness)
-		check(t, db.Close())
+		testkit.Check(t, db.Close())
 	}
 }
 
@@ -80,8 +81,8 @@ func TestSettingUpTakesOneQuestionAndAtMostOneSet(t *testing.T) {
 		dsn := s.PlainDSN(t)
 		for params, want := range map[string]int{"": sets, "charset=utf8mb4&sql_mode=''": 1} {
 			link := &tap{}
-			check(t, openTapped(t, mysqltest.WithParams(dsn, params), link).Ping())
-			equal(t, "queries", link.queries.Load(), int64(1+want))
+			testkit.Check(t, openTapped(t, mysqltest.WithParams(dsn, params), link).Ping())
+			testkit.Equal(t, link.queries.Load(), int64(1+want), "queries")
 		}
 	})
 }
@@ -125,8 +126,8 @@ func TestProxyThatLacksASettingStaysUsable(t *testing.T) {
 		for _, word := range []string{"completion_type", "completion_type = ", "@@hostname", "UNIX_TIMESTAMP", "@@"} {
 			checkKnownState(t, openRefusing(t, dsn, word), single(t, dsn))
 		}
-		wantText(t, errorOf(openRefusing(t, dsn, "UNIX_TIMESTAMP").Exec("DO ?", time.Now())), "+09:00")
-		wantText(t, openRefusing(t, dsn, "autocommit = ").Ping(), "needs SET autocommit = 1", "server's default")
+		testkit.WantText(t, testkit.ErrorOf(openRefusing(t, dsn, "UNIX_TIMESTAMP").Exec("DO ?", time.Now())), "+09:00")
+		testkit.WantText(t, openRefusing(t, dsn, "autocommit = ").Ping(), "needs SET autocommit = 1", "server's default")
 	})
 }
 
@@ -136,8 +137,8 @@ func TestLoginHasATimeout(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				start := time.Now()
 				err := (&script{messages: messages, stall: true}).open(t, params).Ping()
-				wantText(t, err, "has not finished the login", "raise timeout")
-				equal(t, "time waited", time.Since(start), want)
+				testkit.WantText(t, err, "has not finished the login", "raise timeout")
+				testkit.Equal(t, time.Since(start), want, "time waited")
 			})
 		}
 	}
@@ -147,7 +148,7 @@ var noon = time.Date(2024, 7, 1, 12, 0, 0, 0, time.UTC)
 
 func wantAmbiguous(t *testing.T, err error) {
 	t.Helper()
-	wantText(t, err, "ambiguous", "loc", "time_zone")
+	testkit.WantText(t, err, "ambiguous", "loc", "time_zone")
 }
 
 func TestTimeIsAmbiguousOutsideUTC(t *testing.T) {
@@ -159,21 +160,21 @@ func TestTimeIsAmbiguousOutsideUTC(t *testing.T) {
 		exec(t, db, "UPDATE t SET at = FROM_UNIXTIME(?)", noon.Unix())
 		expect(t, db, "+09:00", "SELECT @@time_zone")
 
-		wantAmbiguous(t, errorOf(db.Exec("UPDATE t SET at = ?", noon)))
-		wantAmbiguous(t, errorOf(must(db.Prepare("DO ?")).Exec(sql.NullTime{Time: noon, Valid: true})))
-		wantAmbiguous(t, errorOf(single(t, dsn+"&interpolateParams=true").Exec("DO ?", noon)))
+		wantAmbiguous(t, testkit.ErrorOf(db.Exec("UPDATE t SET at = ?", noon)))
+		wantAmbiguous(t, testkit.ErrorOf(testkit.Must(db.Prepare("DO ?")).Exec(sql.NullTime{Time: noon, Valid: true})))
+		wantAmbiguous(t, testkit.ErrorOf(single(t, dsn+"&interpolateParams=true").Exec("DO ?", noon)))
 		wantAmbiguous(t, db.QueryRow("SELECT at FROM t").Scan(new(time.Time)))
-		wantAmbiguous(t, errorOf(millrace.One[time.Time](t.Context(), db, "SELECT at FROM t")))
-		equal(t, "as text", must(millrace.One[string](t.Context(), db, "SELECT at FROM t")), "2024-07-01 21:00:00")
-		equal(t, "DATETIME", get[time.Time](t, db, "SELECT wall FROM t"), noon.Add(9*time.Hour))
+		wantAmbiguous(t, testkit.ErrorOf(millrace.One[time.Time](t.Context(), db, "SELECT at FROM t")))
+		testkit.Equal(t, testkit.Must(millrace.One[string](t.Context(), db, "SELECT at FROM t")), "2024-07-01 21:00:00", "as text")
+		testkit.Equal(t, get[time.Time](t, db, "SELECT wall FROM t"), noon.Add(9*time.Hour), "DATETIME")
 
 		for _, params := range []string{"loc=Asia%2FTokyo", "time_zone=%27%2B00:00%27", "time_zone=%27-03:30%27", "time_zone=%27SYSTEM%27&loc=Local"} {
 			named := single(t, dsn+"&"+params)
-			equal(t, params, get[time.Time](t, named, "SELECT at FROM t").UTC(), noon)
-			equal(t, params, must(millrace.One[time.Time](t.Context(), named, "SELECT at FROM t")).UTC(), noon)
+			testkit.Equal(t, get[time.Time](t, named, "SELECT at FROM t").UTC(), noon, params)
+			testkit.Equal(t, testkit.Must(millrace.One[time.Time](t.Context(), named, "SELECT at FROM t")).UTC(), noon, params)
 			expect(t, named, "1", "SELECT COUNT(*) FROM t WHERE at = ?", noon)
 		}
-		asUTC := openConfig(t, dsn, func(cfg *mysql.Config) { check(t, cfg.Apply(mysql.Location(time.UTC))) })
+		asUTC := openConfig(t, dsn, func(cfg *mysql.Config) { testkit.Check(t, cfg.Apply(mysql.Location(time.UTC))) })
 		expect(t, asUTC, "1", "SELECT COUNT(*) FROM t WHERE wall = ?", noon.Add(9*time.Hour))
 	})
 }
@@ -183,7 +184,7 @@ func TestZoneFollowsTheSession(t *testing.T) {
 		for _, link := range []*tap{{}, {classic: true}} {
 			db := openTapped(t, s.PlainDSN(t, "multiStatements=true", "parseTime=true"), link)
 			exec(t, db, "SET time_zone = '+02:00'")
-			wantAmbiguous(t, errorOf(db.Exec("DO ?", noon)))
+			wantAmbiguous(t, testkit.ErrorOf(db.Exec("DO ?", noon)))
 			exec(t, db, "DO 1; SET TIME_ZONE = '+00:00'")
 			exec(t, db, "CREATE TABLE t (at TIMESTAMP NULL)")
 			exec(t, db, "INSERT INTO t VALUES (?)", noon)
@@ -191,7 +192,7 @@ func TestZoneFollowsTheSession(t *testing.T) {
 			if !link.classic {
 				exec(t, db, "CREATE PROCEDURE p() SET time_zone = '+00:00'")
 				exec(t, db, "CALL p()")
-				equal(t, "time", get[time.Time](t, db, "SELECT at FROM t"), noon)
+				testkit.Equal(t, get[time.Time](t, db, "SELECT at FROM t"), noon, "time")
 			}
 		}
 	})
@@ -200,7 +201,7 @@ func TestZoneFollowsTheSession(t *testing.T) {
 func TestZoneThatIsAtUTCOnlyInWinterIsAmbiguous(t *testing.T) {
 	t.Setenv("TZ", "GMT0BST,M3.5.0/1,M10.5.0")
 	db := mysqltest.StartMariaDB(t).Open(t)
-	wantAmbiguous(t, errorOf(db.Exec("DO ?", noon)))
+	wantAmbiguous(t, testkit.ErrorOf(db.Exec("DO ?", noon)))
 }
 
 func TestBytesThatAreNotTextStayAsTheyAre(t *testing.T) {
@@ -223,10 +224,10 @@ func TestBytesThatAreNotTextStayAsTheyAre(t *testing.T) {
 			expect(t, db, `"é",E9`, "SELECT doc, HEX(latin) FROM texts")
 			expect(t, db, odd+",?\\", `WITH x AS (SELECT CONCAT(?) a, '?\\' b LIMIT 1) SELECT * FROM x`, odd)
 			var echo string
-			check(t, must(db.Prepare("SELECT * FROM (SELECT ? LIMIT 1) x")).QueryRow(odd).Scan(&echo))
-			equal(t, "echo", echo, odd)
+			testkit.Check(t, testkit.Must(db.Prepare("SELECT * FROM (SELECT ? LIMIT 1) x")).QueryRow(odd).Scan(&echo))
+			testkit.Equal(t, echo, odd, "echo")
 			var refusal *mysql.MySQLError
-			equal(t, "bad text is refused", errors.As(errorOf(db.Exec("INSERT INTO texts (doc) VALUES (?)", odd)), &refusal), true)
+			testkit.Equal(t, errors.As(testkit.ErrorOf(db.Exec("INSERT INTO texts (doc) VALUES (?)", odd)), &refusal), true, "bad text is refused")
 		}
 	})
 }

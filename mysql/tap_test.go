@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/mysql"
 )
 
@@ -46,7 +47,7 @@ func (c *tappedConn) Read(p []byte) (int, error) {
 		return n, err
 	}
 	c.greeted = true
-	greeting := must(mysqlwire.ParseGreeting(p[mysqlwire.HeaderSize:n]))
+	greeting := testkit.Must(mysqlwire.ParseGreeting(p[mysqlwire.HeaderSize:n]))
 	if c.noLocalFiles {
 		greeting.Capabilities &^= mysqlwire.CapLocalFiles
 	}

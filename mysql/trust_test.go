@@ -18,6 +18,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/logintest"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 	"github.com/millrace/millrace/internal/testkit/testcert"
@@ -27,16 +28,16 @@ import (
 func TestTLSThatWasAskedForIsNeverDowngraded(t *testing.T) {
 	for _, setting := range []string{"true", "skip-verify"} {
 		server := &script{messages: loggedIn()}
-		wantIs(t, server.open(t, "tls="+setting).Ping(), mysql.ErrNoTLS)
-		equal(t, "writes to a server without TLS", len(server.written), 0)
+		testkit.WantIs(t, server.open(t, "tls="+setting).Ping(), mysql.ErrNoTLS)
+		testkit.Equal(t, len(server.written), 0, "writes to a server without TLS")
 	}
 	// This one offers TLS, and then answers the handshake with a plain OK.
 	for _, setting := range []string{"true", "skip-verify", "preferred", "true&allowFallbackToPlaintext=true"} {
 		ok := packets(2, okPayload)
 		server := &script{messages: [][]byte{greeting(mockCaps | mysqlwire.CapSSL), ok, ok, ok}}
-		wantText(t, server.open(t, "allowCleartextPasswords=true&tls="+setting).Ping(), "TLS")
-		equal(t, "connections", server.dials, 1)
-		equal(t, "the login was sent", server.wrote("user"), false)
+		testkit.WantText(t, server.open(t, "allowCleartextPasswords=true&tls="+setting).Ping(), "TLS")
+		testkit.Equal(t, server.dials, 1, "connections")
+		testkit.Equal(t, server.wrote("user"), false, "the login was sent")
 	}
 }
 
@@ -60,17 +61,17 @@ func TestLoginGoesOnlyToAVerifiedName(t *testing.T) {
 		})
 		err := openConfig(t, "ann:secret@tcp(db.test)/", func(cfg *mysql.Config) {
 			cfg.TLS = &tls.Config{RootCAs: x509.NewCertPool()}
-			cfg.TLS.RootCAs.AddCert(must(x509.ParseCertificate(c.trusted.Server.Certificates[0].Certificate[0])))
+			cfg.TLS.RootCAs.AddCert(testkit.Must(x509.ParseCertificate(c.trusted.Server.Certificates[0].Certificate[0])))
 			cfg.DialFunc = (&logintest.Network{Routes: map[string]string{"tcp db.test:3306": server.Addr}}).DialContext
 		}).Ping()
-		wantText(t, err, c.failure)
-		equal(t, name+" got the login", bytes.Contains(<-received, []byte("ann\x00")), c.failure == "")
+		testkit.WantText(t, err, c.failure)
+		testkit.Equal(t, bytes.Contains(<-received, []byte("ann\x00")), c.failure == "", name+" got the login")
 	}
 }
 
 func TestNoLoginShowsThePasswordToTheWireOrAnError(t *testing.T) {
-	key := must(rsa.GenerateKey(rand.Reader, 1024))
-	offered := append([]byte{mysqlwire.MarkMoreAuth}, pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: must(x509.MarshalPKIXPublicKey(&key.PublicKey))})...)
+	key := testkit.Must(rsa.GenerateKey(rand.Reader, 1024))
+	offered := append([]byte{mysqlwire.MarkMoreAuth}, pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: testkit.Must(x509.MarshalPKIXPublicKey(&key.PublicKey))})...)
 	denied := mysqlwire.Error{Number: 1045, Message: "denied"}.Append(nil)
 	for plugin, rounds := range map[string][][]byte{
 		mysqlwire.PluginNative:      nil,
@@ -110,9 +111,9 @@ func TestOnlyAStatementsOwnTextOffersAFile(t *testing.T) {
 		call     func(*sql.DB) error
 	}{
 		"a login":   {[][]byte{greeting(mockCaps), packets(2, ask)}, (*sql.DB).Ping},
-		"a prepare": {loggedIn(packets(1, ask)), func(db *sql.DB) error { return errorOf(db.Prepare(offer)) }},
+		"a prepare": {loggedIn(packets(1, ask)), func(db *sql.DB) error { return testkit.ErrorOf(db.Prepare(offer)) }},
 		"an argument": {loggedIn(packets(1, ask)), func(db *sql.DB) error {
-			return errorOf(db.Exec("SELECT ?", `INFILE "doc.go"`))
+			return testkit.ErrorOf(db.Exec("SELECT ?", `INFILE "doc.go"`))
 		}},
 		"a later ping": {loggedIn(ok, packets(1, ask)), func(db *sql.DB) error {
 			exec(t, db, offer)
@@ -120,7 +121,7 @@ func TestOnlyAStatementsOwnTextOffersAFile(t *testing.T) {
 		}},
 		"a later statement": {loggedIn(ok, packets(1, ask)), func(db *sql.DB) error {
 			exec(t, db, offer)
-			return errorOf(db.Exec("DO 1"))
+			return testkit.ErrorOf(db.Exec("DO 1"))
 		}},
 	} {
 		server := &script{messages: c.messages}
@@ -129,10 +130,10 @@ func TestOnlyAStatementsOwnTextOffersAFile(t *testing.T) {
 		}
 	}
 	server := &script{messages: loggedIn(packets(1, ask))}
-	wantText(t, errorOf(server.open(t, "").Exec(offer)), "not registered")
-	equal(t, "a file that is only named was sent", server.wrote("package mysql"), false)
+	testkit.WantText(t, testkit.ErrorOf(server.open(t, "").Exec(offer)), "not registered")
+	testkit.Equal(t, server.wrote("package mysql"), false, "a file that is only named was sent")
 	_, _ = server.open(t, "allowAllFiles=true").Exec(offer)
-	equal(t, "a file that is named and allowed was sent", server.wrote("package mysql"), true)
+	testkit.Equal(t, server.wrote("package mysql"), true, "a file that is named and allowed was sent")
 }
 
 func TestInterpolatedTextStaysTextInEveryCharacterSet(t *testing.T) {
@@ -145,7 +146,7 @@ func TestInterpolatedTextStaysTextInEveryCharacterSet(t *testing.T) {
 	}
 	eachDB(t, "interpolateParams=true", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
 		const clientSets = "SELECT CHARACTER_SET_NAME FROM information_schema.CHARACTER_SETS WHERE CHARACTER_SET_NAME NOT IN ('ucs2', 'utf16', 'utf16le', 'utf32')"
-		for charset := range strings.SplitSeq(must(dump(t.Context(), db, clientSets)), ";") {
+		for charset := range strings.SplitSeq(testkit.Must(dump(t.Context(), db, clientSets)), ";") {
 			for _, mode := range []string{"", "ANSI,NO_BACKSLASH_ESCAPES"} {
 				exec(t, db, "SET sql_mode = '"+mode+"', NAMES "+charset)
 				for _, args := range [][]any{plain, slashed} {
@@ -203,9 +204,9 @@ func TestAnotherHostIsEncryptedAndVerifiedByDefault(t *testing.T) {
 		})
 		_, port, _ := net.SplitHostPort(server.Addr)
 		err := single(t, "ann:secret@tcp("+c.host+":"+port+")/?"+c.params).Ping()
-		equal(t, c.host+" with "+c.params, <-got, c.want)
+		testkit.Equal(t, <-got, c.want, c.host+" with "+c.params)
 		if c.want == refused {
-			wantText(t, err, "tls=false", "tls=skip-verify", "tlsCA")
+			testkit.WantText(t, err, "tls=false", "tls=skip-verify", "tlsCA")
 		}
 	}
 }
@@ -213,13 +214,13 @@ func TestAnotherHostIsEncryptedAndVerifiedByDefault(t *testing.T) {
 func TestDefaultFollowsAnAddressSetInCode(t *testing.T) {
 	server := logintest.Listen(t, func(conn net.Conn) { _, _ = conn.Write(greeting(mockCaps)) })
 	elsewhere := strings.Replace(server.Addr, "127.0.0.1", "db.test", 1)
-	wantIs(t, openConfig(t, "/", func(cfg *mysql.Config) { cfg.Addr = elsewhere }).Ping(), mysql.ErrNoTLS)
+	testkit.WantIs(t, openConfig(t, "/", func(cfg *mysql.Config) { cfg.Addr = elsewhere }).Ping(), mysql.ErrNoTLS)
 }
 
 func TestProgramsOwnNetworkIsItsOwnBusiness(t *testing.T) {
 	server := &script{messages: loggedIn(packets(1, okPayload))}
 	mysql.RegisterDialContext("tunnel", func(ctx context.Context, addr string) (net.Conn, error) { return server.dial(ctx, "", addr) })
 	defer mysql.DeregisterDialContext("tunnel")
-	check(t, single(t, "tunnel(db.test:3306)/").Ping())
-	check(t, openConfig(t, "tcp(db.test)/", func(cfg *mysql.Config) { cfg.DialFunc = server.dial }).Ping())
+	testkit.Check(t, single(t, "tunnel(db.test:3306)/").Ping())
+	testkit.Check(t, openConfig(t, "tcp(db.test)/", func(cfg *mysql.Config) { cfg.DialFunc = server.dial }).Ping())
 }

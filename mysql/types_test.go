@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 )
 
@@ -154,7 +155,7 @@ func (c typeCase) at(row int) sample {
 // checkScanned compares a query over all of a types table with the samples.
 func checkScanned(t *testing.T, db *sql.DB, cases []typeCase, count int, query string, args ...any) {
 	t.Helper()
-	rows := must(db.Query(query, args...))
+	rows := testkit.Must(db.Query(query, args...))
 	defer rows.Close()
 	row := 0
 	for ; rows.Next(); row++ {
@@ -162,7 +163,7 @@ func checkScanned(t *testing.T, db *sql.DB, cases []typeCase, count int, query s
 		for i := range values {
 			targets[i] = &values[i]
 		}
-		check(t, rows.Scan(targets...))
+		testkit.Check(t, rows.Scan(targets...))
 		for i, c := range cases {
 			if v := reflect.ValueOf(values[1+i]); v.Kind() == reflect.Slice && strings.HasPrefix(c.declared, "BIT") {
 				values[1+i] = v.Bytes() // on Go 1.26 their type has a name
@@ -172,8 +173,8 @@ func checkScanned(t *testing.T, db *sql.DB, cases []typeCase, count int, query s
 			}
 		}
 	}
-	check(t, rows.Err())
-	equal(t, "rows", row, count)
+	testkit.Check(t, rows.Err())
+	testkit.Equal(t, row, count, "rows")
 }
 
 func TestEveryTypeInBothProtocols(t *testing.T) {
@@ -185,7 +186,7 @@ func TestEveryTypeInBothProtocols(t *testing.T) {
 		// Several statements cannot be prepared, so the second form is typed and in text.
 		several := s.Open(t, anyDate, "multiStatements=true")
 		table := get[string](t, db, "SELECT DATABASE()") + ".t"
-		wantText(t, errorOf(millrace.One[float32](t.Context(), several, "DO 1; SELECT CAST(1 AS FLOAT) f")), `column "f" would lose digits`)
+		testkit.WantText(t, testkit.ErrorOf(millrace.One[float32](t.Context(), several, "DO 1; SELECT CAST(1 AS FLOAT) f")), `column "f" would lose digits`)
 		exact := "id"
 		for i, c := range cases {
 			if c.isRoundedInText() {
@@ -197,7 +198,7 @@ func TestEveryTypeInBothProtocols(t *testing.T) {
 		for inText, query := range map[bool]string{false: "SELECT * FROM " + table + " ORDER BY id", true: "DO 1; SELECT " + exact + " FROM " + table + " ORDER BY id"} {
 			row := 0
 			for f, err := range millrace.Frames(t.Context(), several, query) {
-				check(t, err)
+				testkit.Check(t, err)
 				for r := range f.Len() {
 					for i, c := range cases {
 						if inText && c.isRoundedInText() {
@@ -207,12 +208,12 @@ func TestEveryTypeInBothProtocols(t *testing.T) {
 						if column := f.Column(1 + i); !column.IsNull(r) {
 							got = string(column.AppendText(nil, r))
 						}
-						equal(t, query+": "+c.declared, got, c.at(row).text)
+						testkit.Equal(t, got, c.at(row).text, query+": "+c.declared)
 					}
 					row++
 				}
 			}
-			equal(t, "rows", row, count)
+			testkit.Equal(t, row, count, "rows")
 		}
 	})
 }
@@ -231,20 +232,20 @@ func TestColumnTypes(t *testing.T) {
 			}
 		}
 		exec(t, db, "CREATE TABLE t ("+strings.Join(columns, ", ")+")")
-		rows := must(db.Query("SELECT * FROM t"))
+		rows := testkit.Must(db.Query("SELECT * FROM t"))
 		defer rows.Close()
-		for i, column := range must(rows.ColumnTypes()) {
+		for i, column := range testkit.Must(rows.ColumnTypes()) {
 			c, want := cases[i/2], cases[i/2].scanType
 			if i%2 == 1 {
 				if want = nullable[want]; want == "" {
 					want = "sql.NullInt64"
 				}
 			}
-			equal(t, c.declared+" name", column.DatabaseTypeName(), c.name)
-			equal(t, c.declared+" scan type", column.ScanType().String(), want)
-			equal(t, c.declared+" nullable", fmt.Sprint(column.Nullable()), fmt.Sprint(i%2 == 1, true))
+			testkit.Equal(t, column.DatabaseTypeName(), c.name, c.declared+" name")
+			testkit.Equal(t, column.ScanType().String(), want, c.declared+" scan type")
+			testkit.Equal(t, fmt.Sprint(column.Nullable()), fmt.Sprint(i%2 == 1, true), c.declared+" nullable")
 			if want, ok := sizes[c.declared]; ok {
-				equal(t, c.declared+" size", fmt.Sprint(column.DecimalSize()), want)
+				testkit.Equal(t, fmt.Sprint(column.DecimalSize()), want, c.declared+" size")
 			}
 		}
 	})
@@ -269,10 +270,10 @@ func TestTypedValues(t *testing.T) {
 			{math.MaxUint64, 0.1, 3020399 * time.Second, sql.Null[string]{V: "0001-01-01", Valid: true}, time.Date(1, 1, 1, 0, 0, 0, 0, time.UTC), -0.5, new(int16(-32768))},
 			{Big: 2, At: time.Unix(0, 0).UTC()},
 		}
-		if got := must(millrace.All[row](t.Context(), db, "SELECT * FROM t")); !reflect.DeepEqual(got, want) {
+		if got := testkit.Must(millrace.All[row](t.Context(), db, "SELECT * FROM t")); !reflect.DeepEqual(got, want) {
 			t.Errorf("got %v, want %v", got, want)
 		}
-		wantText(t, errorOf(millrace.All[int64](t.Context(), db, "SELECT big FROM t")), "big", "18446744073709551615")
+		testkit.WantText(t, testkit.ErrorOf(millrace.All[int64](t.Context(), db, "SELECT big FROM t")), "big", "18446744073709551615")
 	})
 }
 
@@ -282,11 +283,11 @@ func TestParseTimeAndBooleans(t *testing.T) {
 		exec(t, db, "INSERT INTO t VALUES ('0000-00-00', '2024-02-30', '2024-01-02 03:04:05.678', 2, 1)")
 		for _, args := range [][]any{nil, {true}} {
 			from := " FROM t" + strings.Repeat(" WHERE ?", len(args))
-			equal[any](t, "zero date", get[any](t, db, "SELECT zero"+from, args...), time.Time{})
-			equal[any](t, "time", get[any](t, db, "SELECT at"+from, args...), time.Date(2024, 1, 2, 3, 4, 5, 678e6, time.UTC))
-			equal[any](t, "BOOL", get[any](t, db, "SELECT yes"+from, args...), true)
-			equal[any](t, "unsigned TINYINT(1)", get[any](t, db, "SELECT small"+from, args...), int64(1))
-			wantText(t, db.QueryRow("SELECT odd"+from, args...).Scan(new(time.Time)), "2024-02-30")
+			testkit.Equal[any](t, get[any](t, db, "SELECT zero"+from, args...), time.Time{}, "zero date")
+			testkit.Equal[any](t, get[any](t, db, "SELECT at"+from, args...), time.Date(2024, 1, 2, 3, 4, 5, 678e6, time.UTC), "time")
+			testkit.Equal[any](t, get[any](t, db, "SELECT yes"+from, args...), true, "BOOL")
+			testkit.Equal[any](t, get[any](t, db, "SELECT small"+from, args...), int64(1), "unsigned TINYINT(1)")
+			testkit.WantText(t, db.QueryRow("SELECT odd"+from, args...).Scan(new(time.Time)), "2024-02-30")
 		}
 	})
 }
@@ -301,7 +302,7 @@ func TestBitFromAnExpressionHasItsValue(t *testing.T) {
 				got, err := millrace.One[uint64](t.Context(), db, query)
 				// One's byte is also the text of 1, and MySQL transcodes the other's as if it were text.
 				if err != nil && (column == "digit" || column == "high" && strings.HasPrefix(form, "IF")) {
-					wantText(t, err, "AS UNSIGNED")
+					testkit.WantText(t, err, "AS UNSIGNED")
 				} else if got != want || err != nil {
 					t.Errorf("%s = %d, %v; want %d", query, got, err, want)
 				}

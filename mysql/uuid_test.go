@@ -6,13 +6,15 @@ import (
 	"database/sql"
 	"testing"
 	"uuid"
+
+	"github.com/millrace/millrace/internal/testkit"
 )
 
 func TestStandardUUIDIsSentAsText(t *testing.T) {
 	server := &script{messages: loggedIn(prepared(), packets(1, okPayload))}
 	id := uuid.UUID{0: 0x12, 15: 0x34}
 	exec(t, server.open(t, ""), "DO ?", id)
-	equal(t, "its text was sent", server.wrote(id.String()), true)
+	testkit.Equal(t, server.wrote(id.String()), true, "its text was sent")
 }
 
 func TestInsertAnArgumentAndAReadAgreeOnAStandardUUID(t *testing.T) {
