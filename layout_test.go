@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/testkit"
 )
 
 // A Note lends its Scan and Value to any struct that embeds it.
@@ -68,8 +69,8 @@ func TestAnEmbeddedScannerIsOneColumnAmongTheRest(t *testing.T) {
 
 	onBothPaths(t, func(t *testing.T, foreign bool) {
 		db := (&fake{sets: [][]*frame.Frame{{column(t, kind(frame.String), "a")}}, foreign: foreign}).open(t)
-		wantError(t, errorOfOne[Noted](t, db), `column "v" matches no field`)
-		wantError(t, errorOfOne[struct {
+		testkit.WantText(t, errorOfOne[Noted](t, db), `column "v" matches no field`)
+		testkit.WantText(t, errorOfOne[struct {
 			V string
 			recorder
 		}](t, db), "give that field a name")

@@ -5,6 +5,7 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/testkit"
 )
 
 func TestOptionsAreNotSentAsArguments(t *testing.T) {
@@ -25,14 +26,14 @@ func TestAFieldNeedsAColumn(t *testing.T) {
 				t.Errorf("ignoring missing columns: got %v, %v", got, err)
 			}
 			_, err = millrace.All[row](t.Context(), db, "") // after the same columns were matched leniently
-			wantError(t, err, missing)
+			testkit.WantText(t, err, missing)
 			_, err = millrace.All[row](t.Context(), db, "", millrace.IgnoreExtraColumns)
-			wantError(t, err, missing)
+			testkit.WantText(t, err, missing)
 		}
 	})
 	frames := millrace.FramesOf(millrace.Slice([]struct{ V int }{{1}}))
 	_, err := collect(millrace.StructsOf[row](frames))
-	wantError(t, err, missing)
+	testkit.WantText(t, err, missing)
 	if got, err := collect(millrace.StructsOf[row](frames, millrace.IgnoreMissingColumns)); err != nil || got[0] != (row{V: 1}) {
 		t.Errorf("from frames: got %v, %v", got, err)
 	}
@@ -41,11 +42,11 @@ func TestAFieldNeedsAColumn(t *testing.T) {
 func TestAnOptionOfAnotherCallIsRefused(t *testing.T) {
 	db, rows := serving(t, numbers(t, "1")), millrace.Slice([]struct{ V int }{{1}})
 	_, err := millrace.One[int](t.Context(), db, "", millrace.WithoutTransactions)
-	wantError(t, err, "WithoutTransactions is an option of bulk writes")
+	testkit.WantText(t, err, "WithoutTransactions is an option of bulk writes")
 	_, err = collect(millrace.StructsOf[int](millrace.FramesOf(rows), millrace.WithoutTransactions))
-	wantError(t, err, "WithoutTransactions is an option of bulk writes")
+	testkit.WantText(t, err, "WithoutTransactions is an option of bulk writes")
 	_, err = collect(millrace.Frames(t.Context(), db, "", millrace.IgnoreMissingColumns))
-	wantError(t, err, "IgnoreMissingColumns is an option of reads into structs")
+	testkit.WantText(t, err, "IgnoreMissingColumns is an option of reads into structs")
 	_, err = millrace.Insert(t.Context(), db, "t", rows, millrace.IgnoreExtraColumns)
-	wantError(t, err, "IgnoreExtraColumns is an option of reads into structs")
+	testkit.WantText(t, err, "IgnoreExtraColumns is an option of reads into structs")
 }

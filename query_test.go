@@ -14,6 +14,7 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 )
 
@@ -29,13 +30,6 @@ func collect[T any](rows iter.Seq2[T, error]) (all []T, _ error) {
 
 func numbers(t *testing.T, values ...string) *frame.Frame {
 	return column(t, kind(frame.Int64), values...)
-}
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got the error %v; want one with %q", err, text)
-	}
 }
 
 func TestColumnsMatchFields(t *testing.T) {
@@ -63,15 +57,15 @@ func TestColumnsMatchFields(t *testing.T) {
 			t.Errorf("ignoring extra columns: got %+v, %v", got, err)
 		}
 		_, err = millrace.One[row](t.Context(), over("hidden"), "")
-		wantError(t, err, `column "hidden" matches no field`)
+		testkit.WantText(t, err, `column "hidden" matches no field`)
 		_, err = millrace.One[row](t.Context(), over("A_B"), "", millrace.IgnoreExtraColumns)
-		wantError(t, err, "matches both field Joined")
+		testkit.WantText(t, err, "matches both field Joined")
 		_, err = millrace.One[row](t.Context(), over("id", "ID"), "")
-		wantError(t, err, "rename one with AS")
+		testkit.WantText(t, err, "rename one with AS")
 		_, err = millrace.One[int](t.Context(), over("a", "b"), "")
-		wantError(t, err, "the result has 2")
+		testkit.WantText(t, err, "the result has 2")
 		_, err = millrace.One[*row](t.Context(), over("id"), "")
-		wantError(t, err, "is a pointer")
+		testkit.WantText(t, err, "is a pointer")
 	})
 }
 
@@ -92,7 +86,7 @@ func TestMisfitComesAfterTheRowsBeforeIt(t *testing.T) {
 			if refused, ok := errors.AsType[*millrace.RowError](err); !ok || refused.Row != 3 {
 				t.Errorf("got %v, want an error at row 3", err)
 			}
-			wantError(t, err, `"b"`)
+			testkit.WantText(t, err, `"b"`)
 		}
 		if want := []row{{1, 1}, {2, 2}}; !slices.Equal(rows, want) || !slices.Equal(batched, want) {
 			t.Errorf("got %v and, in batches, %v", rows, batched)
@@ -296,5 +290,5 @@ func TestAllocationsPerRow(t *testing.T) {
 
 func TestInsertNeedsOurDrivers(t *testing.T) {
 	_, err := millrace.Insert(t.Context(), serving(t, numbers(t)), "t", millrace.Slice([]struct{ A int }{{1}}))
-	wantError(t, err, "millrace's drivers")
+	testkit.WantText(t, err, "millrace's drivers")
 }

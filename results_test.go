@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/testkit"
 )
 
 func openTwoSets(t *testing.T, foreign bool) *millrace.Results {
@@ -33,7 +34,7 @@ func TestAskingForTheNextSetInsideALoopMixesNoRows(t *testing.T) {
 				r.More()
 			}
 		}
-		if wantError(t, last, "leave that loop first"); !slices.Equal(got, []int{1, 2}) {
+		if testkit.WantText(t, last, "leave that loop first"); !slices.Equal(got, []int{1, 2}) {
 			t.Errorf("got the rows %v", got)
 		}
 	})
@@ -51,7 +52,7 @@ func TestCloseInsideALoopLeavesTheFrameAndEndsInAnError(t *testing.T) {
 				t.Errorf("after Close, which gave %v, the frame has %d rows", err, f.Len())
 			}
 		}
-		wantError(t, last, "closed while")
+		testkit.WantText(t, last, "closed while")
 	})
 }
 

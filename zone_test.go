@@ -10,6 +10,7 @@ import (
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/testkit"
 )
 
 func errorOfOne[T any](t *testing.T, db *sql.DB) error {
@@ -93,7 +94,7 @@ func TestWhatTheClocksSkipIsRefused(t *testing.T) {
 	} {
 		_, errs := readTimes(t, typ, value)
 		for _, err := range errs {
-			wantError(t, err, "never occurs in "+typ.Location.String())
+			testkit.WantText(t, err, "never occurs in "+typ.Location.String())
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/tdstype"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 	"github.com/millrace/millrace/mssql"
 )
@@ -104,8 +105,8 @@ func TestBulkTextIsInTheColumnsCodePage(t *testing.T) {
 	table[0].Collation = tdstype.Collation{0x04, 0x08, 0xD0, 0x00, 0x00}
 	db := withTable(t, table)
 	_, err := copyIn(t, db.DB, "#it's", []string{"v"}, []any{"中文"})
-	check(t, err)
-	equal(t, db.history(), "SELECT TOP 0 * FROM [#it's] / EXEC [tempdb].[sys].[sp_tablecollations_100] N'[#it''s]' / begin / "+
+	testkit.Check(t, err)
+	testkit.Equal(t, db.history(), "SELECT TOP 0 * FROM [#it's] / EXEC [tempdb].[sys].[sp_tablecollations_100] N'[#it''s]' / begin / "+
 		"INSERT BULK [#it's] ([v] varchar(4) COLLATE Chinese_PRC_CI_AS) WITH (KEEP_NULLS) / bulk / commit")
 	if !bytes.Contains(db.lastLoad().Payload, []byte{0xD1, 4, 0, 0xD6, 0xD0, 0xCE, 0xC4, 0xFD}) {
 		t.Errorf("sent % X", db.lastLoad().Payload)
@@ -117,12 +118,12 @@ func TestBulkTextIsNotSentUnderACollationThatHasNoName(t *testing.T) {
 	table[1].Collation, table[2].Collation = tdstype.UTF8, tdstype.Collation{0x04, 0x08, 0xD0, 0x00, 0x00}
 	db := withTable(t, table)
 	_, err := copyIn(t, db.DB, "t", []string{"document"}, []any{`"中文"`})
-	check(t, err)
-	equal(t, textOf(db.messages()[3]), "INSERT BULK [t] ([document] nvarchar(max)) WITH (KEEP_NULLS)")
-	equal(t, strings.Join(loadedRows(db.lastLoad()), "|"), `"中文"`)
+	testkit.Check(t, err)
+	testkit.Equal(t, textOf(db.messages()[3]), "INSERT BULK [t] ([document] nvarchar(max)) WITH (KEEP_NULLS)")
+	testkit.Equal(t, strings.Join(loadedRows(db.lastLoad()), "|"), `"中文"`)
 
 	_, err = copyIn(t, db.DB, "t", []string{"chinese"}, []any{"中文"})
-	wantError(t, err, `does not name the collation of column "chinese"`)
+	testkit.WantText(t, err, `does not name the collation of column "chinese"`)
 }
 
 func TestBulkLoadWhoseCommitEndsNothingIsAnError(t *testing.T) {
@@ -136,71 +137,71 @@ func TestBulkLoadWhoseCommitEndsNothingIsAnError(t *testing.T) {
 			s.Reply(done)
 		}
 	}))
-	check(t, err)
+	testkit.Check(t, err)
 	defer db.Close()
 	_, err = copyIn(t, db, "t", []string{"n"}, []any{1})
-	wantError(t, err, "nothing was committed")
+	testkit.WantText(t, err, "nothing was committed")
 }
 
 func TestBulkEmptyStringIsNotNull(t *testing.T) {
 	db := withTable(t, tdsmock.Columns("v nvarchar(max)"))
 	n, err := copyIn(t, db.DB, "t", []string{"v"}, []any{""}, []any{nil}, []any{"x"})
-	check(t, err)
-	equal(t, n, 3)
-	equal(t, strings.Join(loadedRows(db.lastLoad()), "|"), "|NULL|x")
+	testkit.Check(t, err)
+	testkit.Equal(t, n, 3)
+	testkit.Equal(t, strings.Join(loadedRows(db.lastLoad()), "|"), "|NULL|x")
 }
 
 func TestCreateBulk(t *testing.T) {
 	db := withTable(t, tdsmock.Columns("a]b int", "other int", "c tinyint"))
 	conn, err := db.Conn(t.Context())
-	check(t, err)
+	testkit.Check(t, err)
 	defer conn.Close()
-	check(t, conn.Raw(func(raw any) error {
+	testkit.Check(t, conn.Raw(func(raw any) error {
 		bulk := raw.(*mssql.Conn).CreateBulk("s.t; drop table u", []string{"c", "a]b"})
 		bulk.Options = mssql.BulkOptions{CheckConstraints: true, FireTriggers: true, RowsPerBatch: 9, Order: []string{"c desc"}, Tablock: true}
-		check(t, bulk.AddRow([]any{1, 2}))
-		wantError(t, bulk.AddRow([]any{3}), "the row has 1 values")
-		wantError(t, bulk.AddRow([]any{3, 1.5}), `row 2, column "a]b"`)
-		wantError(t, bulk.AddRow([]any{256, 1}), `row 2, column "c"`)
-		wantError(t, raw.(*mssql.Conn).Ping(t.Context()), "in the middle of a bulk copy")
-		check(t, bulk.AddRow([]any{5, 6}))
+		testkit.Check(t, bulk.AddRow([]any{1, 2}))
+		testkit.WantText(t, bulk.AddRow([]any{3}), "the row has 1 values")
+		testkit.WantText(t, bulk.AddRow([]any{3, 1.5}), `row 2, column "a]b"`)
+		testkit.WantText(t, bulk.AddRow([]any{256, 1}), `row 2, column "c"`)
+		testkit.WantText(t, raw.(*mssql.Conn).Ping(t.Context()), "in the middle of a bulk copy")
+		testkit.Check(t, bulk.AddRow([]any{5, 6}))
 		n, err := bulk.Done()
-		equal(t, n, 2)
-		wantError(t, bulk.AddRow([]any{7, 8}), "has ended")
+		testkit.Equal(t, n, 2)
+		testkit.WantText(t, bulk.AddRow([]any{7, 8}), "has ended")
 		return err
 	}))
-	equal(t, textOf(db.messages()[2]), "INSERT BULK [s].[t; drop table u] ([c] tinyint, [a]]b] int) "+
+	testkit.Equal(t, textOf(db.messages()[2]), "INSERT BULK [s].[t; drop table u] ([c] tinyint, [a]]b] int) "+
 		"WITH (CHECK_CONSTRAINTS,FIRE_TRIGGERS,ROWS_PER_BATCH = 9,ORDER([c] DESC),TABLOCK)")
-	equal(t, strings.Join(loadedRows(db.lastLoad()), "|"), "1,2|5,6")
+	testkit.Equal(t, strings.Join(loadedRows(db.lastLoad()), "|"), "1,2|5,6")
 }
 
 func TestUnfinishedCopyInIsNeverCommitted(t *testing.T) {
 	db := withTable(t, numbers)
 	_, err := copyIn(t, db.DB, "t", []string{"n"}, []any{1}, []any{"x"})
-	wantError(t, err, "row 2")
+	testkit.WantText(t, err, "row 2")
 	_, err = copyIn(t, db.DB, "t", []string{"n"}, []any{int64(1) << 31})
-	wantError(t, err, "out of range")
-	equal(t, textOf(db.lastLoad())+" "+textOf(db.last()), "withdrawn rollback")
+	testkit.WantText(t, err, "out of range")
+	testkit.Equal(t, textOf(db.lastLoad())+" "+textOf(db.last()), "withdrawn rollback")
 	db.wantConnections(t, 1)
 
 	tx := begin(t, db.DB, nil)
 	stmt, err := tx.Prepare(mssql.CopyIn("t", mssql.BulkOptions{}, "n"))
-	check(t, err)
+	testkit.Check(t, err)
 	_, err = stmt.Exec(1)
-	check(t, err)
-	wantError(t, tx.Commit(), "in the middle of a bulk copy")
+	testkit.Check(t, err)
+	testkit.WantText(t, tx.Commit(), "in the middle of a bulk copy")
 	db.wantConnections(t, 2)
-	equal(t, strings.Contains(db.history(), "commit"), false)
+	testkit.Equal(t, strings.Contains(db.history(), "commit"), false)
 }
 
 func TestCopyInOnThePoolFailsRatherThanLoseRows(t *testing.T) {
 	stmt, err := withTable(t, numbers).Prepare(mssql.CopyIn("t", mssql.BulkOptions{}, "n"))
-	check(t, err)
+	testkit.Check(t, err)
 	defer stmt.Close()
 	_, err = stmt.Exec(1)
-	check(t, err)
+	testkit.Check(t, err)
 	_, err = stmt.Exec()
-	wantError(t, err, "prepare CopyIn on a Tx or a Conn")
+	testkit.WantText(t, err, "prepare CopyIn on a Tx or a Conn")
 }
 
 const insertPeople = "SELECT TOP 0 * FROM [t] / begin / " +
@@ -209,10 +210,10 @@ const insertPeople = "SELECT TOP 0 * FROM [t] / begin / " +
 func TestBulkWriteHasATransactionOfItsOwn(t *testing.T) {
 	db := withTable(t, tdsmock.Columns("name nvarchar(10)", "id int"))
 	n, err := millrace.Insert(t.Context(), db, "t", people(30_000, unchanged))
-	check(t, err)
-	equal(t, n, 30_000)
-	equal(t, db.history(), insertPeople+"bulk / commit")
-	equal(t, loadedRows(db.messages()[3])[29_999], "30000,somebody")
+	testkit.Check(t, err)
+	testkit.Equal(t, n, 30_000)
+	testkit.Equal(t, db.history(), insertPeople+"bulk / commit")
+	testkit.Equal(t, loadedRows(db.messages()[3])[29_999], "30000,somebody")
 }
 
 func TestBulkWriteNamesTheRowAndColumnThatFail(t *testing.T) {
@@ -234,7 +235,7 @@ func TestBulkWriteNamesTheRowAndColumnThatFail(t *testing.T) {
 		if e, ok := errors.AsType[*millrace.RowError](err); !ok || e.Row != 20_001 || e.Column != c.column {
 			t.Errorf("got %v; want row 20001, column %s", err, c.column)
 		}
-		equal(t, db.history(), insertPeople+"withdrawn / rollback")
+		testkit.Equal(t, db.history(), insertPeople+"withdrawn / rollback")
 		db.wantConnections(t, 1)
 	}
 }
@@ -244,16 +245,16 @@ func TestBulkWriteRefusals(t *testing.T) {
 	required := tdsmock.Columns("n int")
 	required[0].Flags = 0
 	_, err := millrace.Insert(t.Context(), withTable(t, required), "t", millrace.Slice([]row{{new(1)}, {nil}}))
-	wantError(t, err, "row 2")
-	wantError(t, err, "NOT NULL")
+	testkit.WantText(t, err, "row 2")
+	testkit.WantText(t, err, "NOT NULL")
 
 	_, err = millrace.Insert(t.Context(), withTable(t, numbers), "t", people(1, unchanged))
-	wantError(t, err, `"ID"`)
+	testkit.WantText(t, err, `"ID"`)
 
 	skipping := openMock(t, "", func(s *session, m message) { s.Reply(numbers.Metadata(), counted(1, 0)) })
 	_, err = millrace.Insert(t.Context(), skipping, "t", millrace.Slice([]row{{}, {}}))
-	wantError(t, err, "kept 1 of 2 rows")
-	equal(t, textOf(skipping.last()), "rollback")
+	testkit.WantText(t, err, "kept 1 of 2 rows")
+	testkit.Equal(t, textOf(skipping.last()), "rollback")
 }
 
 func TestBulkWriteIsNotRetriedOnceItsSourceIsRead(t *testing.T) {
@@ -266,5 +267,5 @@ func TestBulkWriteIsNotRetriedOnceItsSourceIsRead(t *testing.T) {
 	if err == nil || errors.Is(err, driver.ErrBadConn) {
 		t.Errorf("got %v", err)
 	}
-	equal(t, db.dials.Load(), 1)
+	testkit.Equal(t, db.dials.Load(), 1)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/tdstype"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 	"github.com/millrace/millrace/mssql"
 )
@@ -45,32 +46,32 @@ func TestBulkWriteLeavesIdentitiesAndRowVersionsToTheServer(t *testing.T) {
 	const unkeyed, keyed = "([name] nvarchar(10)) ", "([id] int, [name] nvarchar(10)) "
 	db := withTable(t, keyedTable())
 	n, err := millrace.Insert(t.Context(), db, "t", rows)
-	check(t, err)
-	equal(t, n, 4)
-	equal(t, db.loads(), unkeyed+"a|b "+keyed+"7,c "+unkeyed+"d")
-	equal(t, strings.Count(db.history(), "begin")+strings.Count(db.history(), "commit"), 2)
+	testkit.Check(t, err)
+	testkit.Equal(t, n, 4)
+	testkit.Equal(t, db.loads(), unkeyed+"a|b "+keyed+"7,c "+unkeyed+"d")
+	testkit.Equal(t, strings.Count(db.history(), "begin")+strings.Count(db.history(), "commit"), 2)
 
 	db = withTable(t, keyedTable())
 	_, err = millrace.InsertFrames(t.Context(), db, "t", millrace.FramesOf(rows))
-	check(t, err)
-	equal(t, db.loads(), keyed+"0,a "+unkeyed+"b "+keyed+"7,c|0,d")
+	testkit.Check(t, err)
+	testkit.Equal(t, db.loads(), keyed+"0,a "+unkeyed+"b "+keyed+"7,c|0,d")
 
 	_, err = millrace.Insert(t.Context(), db, "t", millrace.Slice([]struct{ ID int }{{0}}))
-	wantError(t, err, "DEFAULT VALUES")
+	testkit.WantText(t, err, "DEFAULT VALUES")
 }
 
 func TestBulkWriteOfSeveralLoadsIsAllOrNothing(t *testing.T) {
 	db := withTable(t, keyedTable())
 	rows := millrace.Slice([]person{{0, "a"}, {5, "b"}, {6, "far too long a name"}})
 	_, err := millrace.Insert(t.Context(), db, "t", rows)
-	wantError(t, err, `row 3, column "name"`)
-	equal(t, textOf(db.last()), "rollback")
+	testkit.WantText(t, err, `row 3, column "name"`)
+	testkit.Equal(t, textOf(db.last()), "rollback")
 
 	tx := begin(t, db.DB, nil)
 	_, err = millrace.Insert(t.Context(), tx, "t", rows)
-	wantError(t, err, "row 3")
-	wantError(t, tx.Commit(), "does not have an active transaction")
-	equal(t, strings.Contains(db.history(), "commit"), false)
+	testkit.WantText(t, err, "row 3")
+	testkit.WantText(t, tx.Commit(), "does not have an active transaction")
+	testkit.Equal(t, strings.Contains(db.history(), "commit"), false)
 }
 
 func TestBulkWriteHearsOfSkippedRowsUnderNoCount(t *testing.T) {
@@ -83,8 +84,8 @@ func TestBulkWriteHearsOfSkippedRowsUnderNoCount(t *testing.T) {
 			}
 		})
 		_, err := millrace.Insert(t.Context(), db, "t", millrace.Slice([]struct{ N int }{{1}, {1}}))
-		equal(t, err == nil, want == "commit")
-		equal(t, textOf(db.last()), want)
+		testkit.Equal(t, err == nil, want == "commit")
+		testkit.Equal(t, textOf(db.last()), want)
 	}
 }
 
@@ -109,8 +110,8 @@ func TestBulkWriteCutsTimes(t *testing.T) {
 		db := withTable(t, tdsmock.Columns("at "+c.sqlType))
 		at := time.Date(c.year, 12, 31, 23, 59, 59, c.nanos, time.UTC)
 		_, err := millrace.Insert(t.Context(), db, "t", millrace.Slice([]struct{ At time.Time }{{at}}))
-		check(t, err)
-		equal(t, loadedRows(db.lastLoad())[0], c.want)
+		testkit.Check(t, err)
+		testkit.Equal(t, loadedRows(db.lastLoad())[0], c.want)
 	}
 }
 
@@ -150,18 +151,18 @@ func TestBulkWriteFindsColumnsThatAnAsteriskOmits(t *testing.T) {
 	for _, table := range []string{"other.dbo.t", "s"} {
 		db := withColumnSet(t, true)
 		_, err := millrace.Insert(t.Context(), db, table, millrace.Slice([]row{{1, 42, "北京"}}))
-		check(t, err)
-		equal(t, db.loads(), "([id] int, [shoe_size] int, [town] varchar(4) COLLATE Chinese_PRC_CI_AS) 1,42,北京")
+		testkit.Check(t, err)
+		testkit.Equal(t, db.loads(), "([id] int, [shoe_size] int, [town] varchar(4) COLLATE Chinese_PRC_CI_AS) 1,42,北京")
 		_, err = millrace.Insert(t.Context(), db, table, people(1, unchanged))
-		wantError(t, err, `there is no column "Name"`)
+		testkit.WantText(t, err, `there is no column "Name"`)
 	}
 
 	db := withColumnSet(t, false)
 	_, err := copyIn(t, db.DB, "t", []string{"shoe_size", "id"}, []any{42, 1})
-	check(t, err)
-	equal(t, db.loads(), "([shoe_size] int, [id] int) 42,1")
+	testkit.Check(t, err)
+	testkit.Equal(t, db.loads(), "([shoe_size] int, [id] int) 42,1")
 	_, err = copyIn(t, db.DB, "t", []string{"nonesuch"}, []any{1})
-	wantError(t, err, `there is no column "nonesuch"`)
+	testkit.WantText(t, err, `there is no column "nonesuch"`)
 }
 
 func TestBulkWriteSaysWhenItsCommitIsInDoubt(t *testing.T) {
@@ -177,11 +178,11 @@ func TestBulkWriteSaysWhenItsCommitIsInDoubt(t *testing.T) {
 			s.Reply(done)
 		}
 	}))
-	check(t, err)
+	testkit.Check(t, err)
 	db := sql.OpenDB(connector)
 	defer db.Close()
 	_, err = millrace.Insert(t.Context(), db, "t", millrace.Slice([]struct{ N int }{{1}}))
-	equal(t, errors.Is(err, millrace.ErrCommitUnknown), true)
+	testkit.Equal(t, errors.Is(err, millrace.ErrCommitUnknown), true)
 }
 
 func TestBulkWriteFromItsOwnConnection(t *testing.T) {
@@ -202,8 +203,8 @@ func TestBulkWriteFromItsOwnConnection(t *testing.T) {
 		millrace.Querier
 	}) {
 		n, err := millrace.Insert(t.Context(), handle, "t", millrace.Query[person](t.Context(), handle, "SELECT everybody"))
-		check(t, err)
-		equal(t, n, count)
+		testkit.Check(t, err)
+		testkit.Equal(t, n, count)
 	}
 	copyAll(db)
 	tx := begin(t, db.DB, nil)
@@ -212,11 +213,11 @@ func TestBulkWriteFromItsOwnConnection(t *testing.T) {
 	_, err := millrace.Insert(t.Context(), tx, "t", people(count, func(p *person) (err error) {
 		if p.Name = strings.Repeat("x", 1000); p.ID == count {
 			_, err = tx.Exec("DELETE t")
-			wantError(t, err, "in the middle of a bulk copy")
+			testkit.WantText(t, err, "in the middle of a bulk copy")
 		}
 		return nil
 	}))
-	check(t, err)
-	check(t, tx.Commit())
+	testkit.Check(t, err)
+	testkit.Check(t, tx.Commit())
 	db.wantConnections(t, 1)
 }

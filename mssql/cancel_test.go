@@ -14,6 +14,7 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 	"github.com/millrace/millrace/mssql"
 )
@@ -68,11 +69,11 @@ func TestCancelWhileClosingRowsIsReported(t *testing.T) {
 	db := openMock(t, "", stalling)
 	db.connector.SetBounds(time.Minute, time.Hour, 1<<30)
 	conn, err := db.connector.Connect(t.Context()) // database/sql would race us to close the rows
-	check(t, err)
+	testkit.Check(t, err)
 	defer conn.Close()
 	ctx, cancel := context.WithCancel(t.Context())
 	rows, err := conn.(*mssql.Conn).QueryContext(ctx, "a b", nil)
-	check(t, err)
+	testkit.Check(t, err)
 	time.AfterFunc(20*time.Millisecond, cancel)
 	wantCancelled(t, rows.Close())
 }
@@ -81,15 +82,15 @@ func TestResetThatACancelOvertookIsAskedForAgain(t *testing.T) {
 	db := openMock(t, "", stalling)
 	db.wantConnections(t, 1)
 	conn, err := db.Conn(t.Context())
-	check(t, err)
+	testkit.Check(t, err)
 	defer conn.Close()
 	ctx, cancel := context.WithCancel(t.Context())
 	rows, err := conn.QueryContext(ctx, "a b")
-	check(t, err)
+	testkit.Check(t, err)
 	cancel()
 	rows.Close()
-	check(t, conn.PingContext(t.Context()))
-	equal(t, db.history(), "select 1; / reset+a b / reset+select 1;")
+	testkit.Check(t, conn.PingContext(t.Context()))
+	testkit.Equal(t, db.history(), "select 1; / reset+a b / reset+select 1;")
 }
 
 // noDeadlines is a connection like those of SSH tunnels.
@@ -123,7 +124,7 @@ func TestCancelWhileTheServerDoesNotRead(t *testing.T) {
 	defer close(stalled)
 	db.connector.SetBounds(20*time.Millisecond, time.Hour, 1<<30)
 	_, err := db.Exec("a b")
-	check(t, err)
+	testkit.Check(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	time.AfterFunc(300*time.Millisecond, cancel)
 	_, err = db.ExecContext(ctx, "p", make([]byte, 32<<20))
@@ -138,7 +139,7 @@ func TestConnectionTimeoutDoesNotBoundAStatement(t *testing.T) {
 	})
 	for errors.Is(db.Ping(), os.ErrDeadlineExceeded) { // a loaded machine may take that long to log in
 	}
-	equal(t, one[int](t, db, "a b"), 7)
+	testkit.Equal(t, one[int](t, db, "a b"), 7)
 }
 
 func TestEveryCallerGetsItsOwnReply(t *testing.T) {
@@ -187,7 +188,7 @@ func TestLoopThatLeavesASelectOnThePoolStopsIt(t *testing.T) {
 	byTime.connector.SetBounds(time.Minute, 10*time.Millisecond, 1<<30)
 	for _, db := range []*mock{byBytes, byTime} {
 		for _, err := range millrace.Query[int](t.Context(), db.DB, "SELECT n FROM t") {
-			check(t, err)
+			testkit.Check(t, err)
 			break
 		}
 		db.wantConnections(t, 1)
@@ -203,17 +204,17 @@ func TestStoppingEarlyCutsNothingElseShort(t *testing.T) {
 		}
 		wantNumber(t, db.QueryRow(query).Scan(new(int)), 547)
 		rows, err := db.Query(query, new(sqlexp.ReturnMessage))
-		check(t, err)
-		check(t, errors.Join(rows.Close(), rows.Err()))
+		testkit.Check(t, err)
+		testkit.Check(t, errors.Join(rows.Close(), rows.Err()))
 	}
 	conn, err := db.Conn(t.Context())
-	check(t, err)
+	testkit.Check(t, err)
 	for range millrace.Query[int](t.Context(), conn, "SELECT n FROM t") {
 		break
 	}
-	check(t, conn.Close())
+	testkit.Check(t, conn.Close())
 	db.wantConnections(t, 1)
-	equal(t, strings.Contains(db.history(), "attention"), false)
+	testkit.Equal(t, strings.Contains(db.history(), "attention"), false)
 }
 
 func TestEarlyCloseNeverCostsATransaction(t *testing.T) {
@@ -223,18 +224,18 @@ func TestEarlyCloseNeverCostsATransaction(t *testing.T) {
 	for range millrace.Query[int](t.Context(), tx, "a b") {
 		break
 	}
-	check(t, tx.Commit())
-	equal(t, db.history(), "begin / a b / commit")
+	testkit.Check(t, tx.Commit())
+	testkit.Equal(t, db.history(), "begin / a b / commit")
 }
 
 func TestTransactionsContextBoundsClosingItsRows(t *testing.T) {
 	db := openMock(t, "", stalling)
 	ctx, cancel := context.WithCancel(t.Context())
 	tx, err := db.BeginTx(ctx, nil)
-	check(t, err)
+	testkit.Check(t, err)
 	_, err = tx.Query("a b")
-	check(t, err)
+	testkit.Check(t, err)
 	cancel()
 	db.wantConnections(t, 1)
-	equal(t, db.history(), "begin / a b / rollback / reset+select 1;")
+	testkit.Equal(t, db.history(), "begin / a b / rollback / reset+select 1;")
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/logintest"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 	"github.com/millrace/millrace/internal/testkit/testcert"
@@ -31,38 +32,38 @@ func TestReuseResetsTheSession(t *testing.T) {
 	db.connector.SessionInitSQL = "SET XACT_ABORT ON"
 	for range 2 {
 		_, err := db.Exec("a b")
-		check(t, err)
+		testkit.Check(t, err)
 	}
-	equal(t, db.history(), "SET XACT_ABORT ON / a b / reset+SET XACT_ABORT ON / a b")
+	testkit.Equal(t, db.history(), "SET XACT_ABORT ON / a b / reset+SET XACT_ABORT ON / a b")
 }
 
 func TestIsolationLevelDoesNotOutliveItsBorrower(t *testing.T) {
 	const restore = "reset+SET TRANSACTION ISOLATION LEVEL READ COMMITTED / select 1; / reset+select 1;"
 	db := replying(t, done)
-	check(t, begin(t, db.DB, &sql.TxOptions{Isolation: sql.LevelSerializable}).Commit())
-	equal(t, db.messages()[0].Payload[24], byte(tds.LevelSerializable))
-	check(t, errors.Join(db.Ping(), db.Ping()))
-	equal(t, db.history(), "begin / commit / "+restore)
+	testkit.Check(t, begin(t, db.DB, &sql.TxOptions{Isolation: sql.LevelSerializable}).Commit())
+	testkit.Equal(t, db.messages()[0].Payload[24], byte(tds.LevelSerializable))
+	testkit.Check(t, errors.Join(db.Ping(), db.Ping()))
+	testkit.Equal(t, db.history(), "begin / commit / "+restore)
 
 	db = replying(t, done)
 	_, err := db.Exec("set tran isolation level snapshot")
-	check(t, errors.Join(err, db.Ping(), db.Ping()))
-	equal(t, db.history(), "set tran isolation level snapshot / "+restore)
+	testkit.Check(t, errors.Join(err, db.Ping(), db.Ping()))
+	testkit.Equal(t, db.history(), "set tran isolation level snapshot / "+restore)
 }
 
 func TestTransactionLeftOpenDoesNotWaitInThePool(t *testing.T) {
 	db := replying(t, tdsmock.Env(tds.EnvChange{Type: tds.EnvBegin, Transaction: 1}), done)
 	_, err := db.Exec("BEGIN TRAN")
-	check(t, err)
-	equal(t, db.Stats().OpenConnections, 0)
+	testkit.Check(t, err)
+	testkit.Equal(t, db.Stats().OpenConnections, 0)
 	db.wantConnections(t, 2)
 
 	conn, err := db.Conn(t.Context())
-	check(t, err)
+	testkit.Check(t, err)
 	defer conn.Close()
 	_, err = conn.ExecContext(t.Context(), "BEGIN TRAN")
-	check(t, errors.Join(err, conn.PingContext(t.Context())))
-	equal(t, db.dials.Load(), 2)
+	testkit.Check(t, errors.Join(err, conn.PingContext(t.Context())))
+	testkit.Equal(t, db.dials.Load(), 2)
 }
 
 func TestAnotherTransactionDoesNotHideARollback(t *testing.T) {
@@ -70,22 +71,22 @@ func TestAnotherTransactionDoesNotHideARollback(t *testing.T) {
 		tdsmock.Env(tds.EnvChange{Type: tds.EnvBegin, Transaction: 2}), done)
 	tx := begin(t, db.DB, nil)
 	_, err := tx.Exec("ROLLBACK; BEGIN TRAN")
-	check(t, err)
-	wantError(t, tx.Commit(), "does not have an active transaction")
-	equal(t, db.history(), "begin / ROLLBACK; BEGIN TRAN / rollback")
-	check(t, begin(t, db.DB, nil).Commit())
+	testkit.Check(t, err)
+	testkit.WantText(t, tx.Commit(), "does not have an active transaction")
+	testkit.Equal(t, db.history(), "begin / ROLLBACK; BEGIN TRAN / rollback")
+	testkit.Check(t, begin(t, db.DB, nil).Commit())
 }
 
 func TestUnknownNullabilityIsNotReportedAsKnown(t *testing.T) {
 	table := tdsmock.Columns("a int", "b int", "c int")
 	table[0].Flags, table[1].Flags, table[2].Flags = 0, tds.FlagNullable, tds.FlagNullableUnknown
 	rows, err := replying(t, table.Metadata(), done).Query("a b")
-	check(t, err)
+	testkit.Check(t, err)
 	defer rows.Close()
 	types, err := rows.ColumnTypes()
-	check(t, errors.Join(err, rows.Err()))
+	testkit.Check(t, errors.Join(err, rows.Err()))
 	for i, want := range []string{"false true", "true true", "true false"} {
-		equal(t, fmt.Sprint(types[i].Nullable()), want)
+		testkit.Equal(t, fmt.Sprint(types[i].Nullable()), want)
 	}
 }
 
@@ -93,11 +94,11 @@ func TestRequestsCarryTheTransaction(t *testing.T) {
 	db := replying(t, done)
 	tx := begin(t, db.DB, nil)
 	_, err := tx.Exec("p")
-	check(t, errors.Join(err, tx.Rollback(), db.Ping()))
+	testkit.Check(t, errors.Join(err, tx.Rollback(), db.Ping()))
 	for i, want := range []uint64{0, 0xABCD, 0xABCD, 0} {
 		descriptor, err := readerOf(db.messages()[i]).ReadHeaders()
-		check(t, err)
-		equal(t, descriptor, want)
+		testkit.Check(t, err)
+		testkit.Equal(t, descriptor, want)
 	}
 }
 
@@ -107,13 +108,13 @@ func TestServerSideRollbackStopsLaterStatements(t *testing.T) {
 	_, err := tx.Exec("SELECT 1/0")
 	wantNumber(t, err, 8134)
 	_, err = tx.Exec("INSERT t VALUES (1)")
-	wantError(t, err, "does not have an active transaction")
-	wantError(t, tx.Commit(), "does not have an active transaction")
+	testkit.WantText(t, err, "does not have an active transaction")
+	testkit.WantText(t, tx.Commit(), "does not have an active transaction")
 
 	tx = begin(t, db.DB, nil)
 	_, _ = tx.Exec("SELECT 1/0")
-	check(t, tx.Rollback())
-	equal(t, db.history(), "begin / SELECT 1/0 / reset+begin / SELECT 1/0")
+	testkit.Check(t, tx.Rollback())
+	testkit.Equal(t, db.history(), "begin / SELECT 1/0 / reset+begin / SELECT 1/0")
 }
 
 func TestCommitThatEndsNothingIsAnError(t *testing.T) {
@@ -121,16 +122,16 @@ func TestCommitThatEndsNothingIsAnError(t *testing.T) {
 		change := map[string]tds.EnvType{"begin": tds.EnvBegin, "commit": tds.EnvDatabase, "rollback": tds.EnvRollback}[textOf(m)]
 		s.Reply(tdsmock.Env(tds.EnvChange{Type: change, Transaction: 1}), done)
 	}))
-	check(t, err)
+	testkit.Check(t, err)
 	defer db.Close()
-	wantError(t, begin(t, db, nil).Commit(), "nothing was committed")
+	testkit.WantText(t, begin(t, db, nil).Commit(), "nothing was committed")
 }
 
 func TestUnsupportedTransactionOptions(t *testing.T) {
 	db := replying(t, done)
 	for _, options := range []sql.TxOptions{{ReadOnly: true}, {Isolation: sql.LevelLinearizable}} {
 		_, err := db.BeginTx(t.Context(), &options)
-		wantError(t, err, "not supported")
+		testkit.WantText(t, err, "not supported")
 	}
 }
 
@@ -155,15 +156,15 @@ func TestOnlyAStatementThatWasNotSentIsRetried(t *testing.T) {
 		db.wantConnections(t, 1)
 		armed.Store(true)
 		_, err := db.Exec("a b")
-		equal(t, err == nil, retried)
-		equal(t, strings.Contains(db.history(), "a b"), retried)
+		testkit.Equal(t, err == nil, retried)
+		testkit.Equal(t, strings.Contains(db.history(), "a b"), retried)
 	}
 
 	db := openMock(t, "", func(s *session, _ message) { s.Close() })
 	if _, err := db.Exec("a b"); !errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, driver.ErrBadConn) {
 		t.Errorf("got %v", err)
 	}
-	equal(t, db.history(), "a b")
+	testkit.Equal(t, db.history(), "a b")
 }
 
 func TestPoolDropsAConnectionThatTheServerClosed(t *testing.T) {
@@ -178,7 +179,7 @@ func TestPoolDropsAConnectionThatTheServerClosed(t *testing.T) {
 	})
 	for range 2 {
 		_, err := db.Exec("a b")
-		check(t, err)
+		testkit.Check(t, err)
 		<-closed
 		time.Sleep(10 * time.Millisecond) // past the time for which a connection is trusted
 	}
@@ -187,7 +188,7 @@ func TestPoolDropsAConnectionThatTheServerClosed(t *testing.T) {
 func TestRefusedLoginIsAnError(t *testing.T) {
 	server := logintest.Serve(t, tdslogin.Policy{}, logintest.Refuse)
 	db, err := sql.Open("millrace-mssql", "sqlserver://u:secret@"+server.Addr+"?encrypt=disable")
-	check(t, err)
+	testkit.Check(t, err)
 	defer db.Close()
 	err = db.Ping()
 	wantNumber(t, err, 18456)
@@ -205,15 +206,15 @@ func TestAccessTokenConnectorAsksForEachConnection(t *testing.T) {
 			asked++
 			return "token", nil
 		})
-	check(t, err)
+	testkit.Check(t, err)
 	for range 2 {
 		conn, err := connector.Connect(t.Context())
-		check(t, err)
+		testkit.Check(t, err)
 		conn.Close()
 	}
-	equal(t, asked, 2)
+	testkit.Equal(t, asked, 2)
 	_, err = mssql.NewAccessTokenConnector("", nil)
-	wantError(t, err, "nil")
+	testkit.WantText(t, err, "nil")
 }
 
 func TestLogging(t *testing.T) {
@@ -225,8 +226,8 @@ func TestLogging(t *testing.T) {
 	})
 	tx := begin(t, db.DB, nil)
 	_, _ = tx.Exec("SELECT @p1", 5)
-	check(t, tx.Commit())
-	equal(t, lines.String(), "BEGIN TRANSACTION abcd\nSELECT @p1\n\t@p1\t5\nhi\n(2 rows affected)\nERROR: oh\nCOMMIT TRANSACTION abcd\n")
+	testkit.Check(t, tx.Commit())
+	testkit.Equal(t, lines.String(), "BEGIN TRANSACTION abcd\nSELECT @p1\n\t@p1\t5\nhi\n(2 rows affected)\nERROR: oh\nCOMMIT TRANSACTION abcd\n")
 }
 
 // looped is a connection that, once it has a reply, gives that for every request.
@@ -262,7 +263,7 @@ func loopedConns(t testing.TB, n int, reply []byte) []*mssql.Conn {
 	conns := make([]*mssql.Conn, n)
 	for i := range conns {
 		conn, err := db.connector.Connect(t.Context())
-		check(t, err)
+		testkit.Check(t, err)
 		t.Cleanup(func() { conn.Close() })
 		conns[i] = conn.(*mssql.Conn)
 	}
@@ -297,9 +298,9 @@ func TestACallAllocatesOnlyItsRows(t *testing.T) {
 	conn, total, row := loopedConns(t, 1, callReply)[0], new(int64), make([]driver.Value, 1)
 	args := callArgs(total)
 	for _, query := range []string{"dbo.p", "SELECT @id, @name, @price, @at, @key; SET @total = 70000"} {
-		equal(t, testenv.Allocs(100, func() { call(t, conn, query, args, row) }), 1)
+		testkit.Equal(t, testenv.Allocs(100, func() { call(t, conn, query, args, row) }), 1)
 	}
-	equal(t, *total, 70000)
+	testkit.Equal(t, *total, 70000)
 }
 
 func BenchmarkCall(b *testing.B) {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 )
 
@@ -50,20 +51,20 @@ func TestPanicLeavesNothingForTheNextStatement(t *testing.T) {
 	} {
 		db := replying(t, tdsmock.Output(0, "@o int", 7), tdsmock.DoneProc(0))
 		func() {
-			defer func() { equal[any](t, recover(), "on purpose") }()
+			defer func() { testkit.Equal[any](t, recover(), "on purpose") }()
 			_, _ = db.Exec("p", args...)
 		}()
 		var fresh int64
 		_, err := db.Exec("p", sql.Named("o", sql.Out{Dest: &fresh}))
-		check(t, err)
-		equal(t, [2]int64{stale, fresh}, [2]int64{0, 7})
+		testkit.Check(t, err)
+		testkit.Equal(t, [2]int64{stale, fresh}, [2]int64{0, 7})
 	}
 }
 
 func TestCopyInRefusesNamedValues(t *testing.T) {
 	db := withTable(t, tdsmock.Columns("a int", "b int"))
 	_, err := copyIn(t, db.DB, "t", []string{"a", "b"}, []any{sql.Named("b", 2), sql.Named("a", 1)})
-	wantError(t, err, "in the order of its columns")
+	testkit.WantText(t, err, "in the order of its columns")
 }
 
 func TestClosingACopyInDoesNotWaitForEver(t *testing.T) {
@@ -74,7 +75,7 @@ func TestClosingACopyInDoesNotWaitForEver(t *testing.T) {
 	})
 	db.connector.SetBounds(10*time.Millisecond, time.Hour, 1<<30)
 	_, err := copyIn(t, db.DB, "t", []string{"n"}, []any{1}, []any{"x"})
-	wantError(t, err, "row 2")
+	testkit.WantText(t, err, "row 2")
 	db.wantConnections(t, 2)
 }
 
@@ -94,7 +95,7 @@ func TestOutputIntoAnArrayIsParsed(t *testing.T) {
 	} {
 		var id textID
 		_, err := replying(t, output, tdsmock.DoneProc(0)).Exec("p", sql.Named("o", sql.Out{Dest: &id}))
-		check(t, err)
-		equal(t, id, textID(sampleID))
+		testkit.Check(t, err)
+		testkit.Equal(t, id, textID(sampleID))
 	}
 }

@@ -11,29 +11,9 @@ import (
 
 	"github.com/golang-sql/sqlexp"
 
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/mssql"
 )
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T comparable](t testing.TB, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("\n got %.300q\nwant %.300q", fmt.Sprint(got), fmt.Sprint(want))
-	}
-}
-
-func wantError(t testing.TB, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got the error %v; want one with %q", err, text)
-	}
-}
 
 func wantNumber(t testing.TB, err error, number int32) {
 	t.Helper()
@@ -49,14 +29,14 @@ type querier interface {
 
 func one[T any](t testing.TB, db querier, query string, args ...any) (v T) {
 	t.Helper()
-	check(t, db.QueryRowContext(context.Background(), query, args...).Scan(&v))
+	testkit.Check(t, db.QueryRowContext(context.Background(), query, args...).Scan(&v))
 	return v
 }
 
 func begin(t testing.TB, db *sql.DB, options *sql.TxOptions) *sql.Tx {
 	t.Helper()
 	tx, err := db.BeginTx(t.Context(), options)
-	check(t, err)
+	testkit.Check(t, err)
 	return tx
 }
 
@@ -64,7 +44,7 @@ func begin(t testing.TB, db *sql.DB, options *sql.TxOptions) *sql.Tx {
 func readAll(t testing.TB, db querier, query string, args ...any) string {
 	t.Helper()
 	text, err := tryReadAll(db, query, args...)
-	check(t, err)
+	testkit.Check(t, err)
 	return text
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 	"github.com/millrace/millrace/mssql"
 )
@@ -22,15 +23,15 @@ func TestKnownBytesReachTheCallerAsTheirText(t *testing.T) {
 		{"uniqueidentifier", "10 33221100 5544 7766 8899AABBCCDDEEFF", "00112233-4455-6677-8899-AABBCCDDEEFF"},
 	} {
 		wire, err := hex.DecodeString(strings.ReplaceAll(c.wire, " ", ""))
-		check(t, err)
+		testkit.Check(t, err)
 		db := replying(t, tdsmock.Columns("v "+c.sqlType).Metadata(), []byte{byte(tds.TokenRow)}, wire, done)
 		typed, err := millrace.One[string](t.Context(), db, "a b")
-		check(t, err)
-		equal(t, typed, c.want)
+		testkit.Check(t, err)
+		testkit.Equal(t, typed, c.want)
 		if c.sqlType == "uniqueidentifier" { // Scan gives its bytes, as go-mssqldb does
-			equal(t, one[mssql.UniqueIdentifier](t, db, "a b").String(), c.want)
+			testkit.Equal(t, one[mssql.UniqueIdentifier](t, db, "a b").String(), c.want)
 		} else {
-			equal(t, one[string](t, db, "a b"), c.want)
+			testkit.Equal(t, one[string](t, db, "a b"), c.want)
 		}
 	}
 }
@@ -42,11 +43,11 @@ func TestTableRowsArriveWithTheNullFirstOrLast(t *testing.T) {
 		rows := make([]row, 2)
 		rows[at].Text = new("abc")
 		_, err := db.Exec("p", mssql.TVP{TypeName: "t", Value: rows})
-		check(t, err)
+		testkit.Check(t, err)
 		call, err := callOf(db.last())
-		check(t, err)
+		testkit.Check(t, err)
 		column := call.Params[0].Table.Column(0)
-		equal(t, column.SQLType+" "+spell(column.Value(at))+" "+spell(column.Value(1-at)), "NVARCHAR abc <nil>")
+		testkit.Equal(t, column.SQLType+" "+spell(column.Value(at))+" "+spell(column.Value(1-at)), "NVARCHAR abc <nil>")
 	}
 }
 
@@ -54,9 +55,9 @@ func TestArgumentsNeverEnterTheStatement(t *testing.T) {
 	const query, hostile = "SELECT @p1", "'; DROP TABLE t --"
 	db := replying(t, done)
 	_, err := db.Exec(query, hostile)
-	check(t, err)
+	testkit.Check(t, err)
 	call, err := callOf(db.last())
-	check(t, err)
+	testkit.Check(t, err)
 	got := []any{call.Values.Column(0).Value(0), call.Values.Column(1).Value(0), call.Values.Column(2).Value(0)}
 	if !slices.Equal(got, []any{query, "@p1 nvarchar(4000)", hostile}) {
 		t.Errorf("sent %q", got)
@@ -71,8 +72,8 @@ func FuzzTypeText(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		var id, again mssql.UniqueIdentifier
 		if id.Scan(text) == nil {
-			check(t, again.UnmarshalJSON([]byte(`"`+id.String()+`"`)))
-			equal(t, again, id)
+			testkit.Check(t, again.UnmarshalJSON([]byte(`"`+id.String()+`"`)))
+			testkit.Equal(t, again, id)
 		}
 		_ = new(mssql.NullUniqueIdentifier).UnmarshalJSON([]byte(text))
 		readsItsOwnText[mssql.NullDate](t, text)
@@ -91,7 +92,7 @@ func readsItsOwnText[T comparable, P interface {
 		return
 	}
 	written, err := P(&first).MarshalText()
-	check(t, err)
-	check(t, P(&second).UnmarshalText(written))
-	equal(t, second, first)
+	testkit.Check(t, err)
+	testkit.Check(t, P(&second).UnmarshalText(written))
+	testkit.Equal(t, second, first)
 }

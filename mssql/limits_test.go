@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 )
 
@@ -22,9 +23,9 @@ func TestALimitAdmitsItsSizeAndNamesItsKeyBeyond(t *testing.T) {
 		_, skipErr := db.Exec("a b")
 		for _, err := range []error{readErr, skipErr} {
 			if key == "" {
-				check(t, err)
+				testkit.Check(t, err)
 			} else {
-				wantError(t, err, `raise "`+key+`"`)
+				testkit.WantText(t, err, `raise "`+key+`"`)
 			}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/mssql"
 )
 
@@ -16,10 +17,10 @@ import (
 func copyIn(t *testing.T, db *sql.DB, table string, columns []string, rows ...[]any) (int64, error) {
 	t.Helper()
 	conn, err := db.Conn(t.Context())
-	check(t, err)
+	testkit.Check(t, err)
 	defer conn.Close()
 	stmt, err := conn.PrepareContext(t.Context(), mssql.CopyIn(table, mssql.BulkOptions{KeepNulls: true}, columns...))
-	check(t, err)
+	testkit.Check(t, err)
 	defer stmt.Close()
 	for _, row := range rows {
 		if _, err := stmt.Exec(row...); err != nil {
@@ -56,9 +57,9 @@ func TestLiveBulkEmptyNullAndText(t *testing.T) {
 	db := openLive(t)
 	table := db.create("TABLE", "(id int, s nvarchar(max))")
 	n, err := copyIn(t, db.DB, table, []string{"id", "s"}, []any{1, ""}, []any{2, nil}, []any{3, "x"})
-	check(t, err)
-	equal(t, n, 3)
-	equal(t, readAll(t, db, "SELECT * FROM "+table+" ORDER BY id"), "1 |2 <nil>|3 x")
+	testkit.Check(t, err)
+	testkit.Equal(t, n, 3)
+	testkit.Equal(t, readAll(t, db, "SELECT * FROM "+table+" ORDER BY id"), "1 |2 <nil>|3 x")
 }
 
 func TestLiveBulkWriteIsAllOrNothing(t *testing.T) {
@@ -84,19 +85,19 @@ func TestLiveBulkWriteIsAllOrNothing(t *testing.T) {
 				return nil
 			}))
 			cancel()
-			wantError(t, err, want)
+			testkit.WantText(t, err, want)
 			if row, ok := errors.AsType[*millrace.RowError](err); ok {
-				equal(t, row.Row, at)
+				testkit.Equal(t, row.Row, at)
 			}
-			equal(t, one[int](t, db, "SELECT COUNT(*) FROM "+table), 0)
-			equal(t, one[int](t, db, "SELECT @@SPID"), session)
+			testkit.Equal(t, one[int](t, db, "SELECT COUNT(*) FROM "+table), 0)
+			testkit.Equal(t, one[int](t, db, "SELECT @@SPID"), session)
 			db.Close()
 		}
 	}
 	n, err := millrace.Insert(t.Context(), db, table, people(total, unchanged))
-	check(t, err)
-	equal(t, n, total)
-	equal(t, readAll(t, db, "SELECT COUNT(*), MAX(id) FROM "+table), "5000 5000")
+	testkit.Check(t, err)
+	testkit.Equal(t, n, total)
+	testkit.Equal(t, readAll(t, db, "SELECT COUNT(*), MAX(id) FROM "+table), "5000 5000")
 }
 
 func TestLiveFailedBulkWriteLeavesTheTransactionAsItWas(t *testing.T) {
@@ -105,20 +106,20 @@ func TestLiveFailedBulkWriteLeavesTheTransactionAsItWas(t *testing.T) {
 	for _, at := range []int64{2, 7999} {
 		tx := begin(t, openLive(t).DB, nil)
 		_, err := millrace.Insert(t.Context(), tx, table, people(3, unchanged))
-		check(t, err)
+		testkit.Check(t, err)
 		_, err = millrace.Insert(t.Context(), tx, table, people(8000, func(p *person) error {
 			if p.ID == at {
 				p.Name = "far too long a name"
 			}
 			return nil
 		}))
-		wantError(t, err, "too long")
+		testkit.WantText(t, err, "too long")
 		want := 3
 		if err := tx.Commit(); at > 2 && db.isBabelfish() { // which keeps rows that are withdrawn
-			wantError(t, err, "does not have an active transaction")
+			testkit.WantText(t, err, "does not have an active transaction")
 			want = 0
 		}
-		equal(t, one[int](t, db, "SELECT COUNT(*) FROM "+table+"; DELETE "+table), want)
+		testkit.Equal(t, one[int](t, db, "SELECT COUNT(*) FROM "+table+"; DELETE "+table), want)
 	}
 }
 
@@ -127,8 +128,8 @@ func TestLiveUnfinishedCopyInStoresNothing(t *testing.T) {
 	table := db.create("TABLE", "(id int, name nvarchar(10))")
 	rows := append(slices.Repeat([][]any{{1, "somebody"}}, 8000), []any{"no number", ""})
 	_, err := copyIn(t, openLive(t).DB, table, []string{"id", "name"}, rows...)
-	wantError(t, err, `row 8001, column "id"`)
-	equal(t, one[int](t, db, "SELECT COUNT(*) FROM "+table), 0)
+	testkit.WantText(t, err, `row 8001, column "id"`)
+	testkit.Equal(t, one[int](t, db, "SELECT COUNT(*) FROM "+table), 0)
 }
 
 func TestLiveBulkQuotesNamesAndKeepsIdentities(t *testing.T) {
@@ -139,10 +140,10 @@ func TestLiveBulkQuotesNamesAndKeepsIdentities(t *testing.T) {
 		Text *string `db:"a b"`
 	}
 	_, err := millrace.Insert(t.Context(), db, "dbo."+table, millrace.Slice([]row{{Key: 40}}))
-	check(t, err)
-	equal(t, readAll(t, db, "SELECT [select], [a b] FROM "+table), "40 <nil>")
+	testkit.Check(t, err)
+	testkit.Equal(t, readAll(t, db, "SELECT [select], [a b] FROM "+table), "40 <nil>")
 	if !db.isBabelfish() { // where KEEP_NULLS also covers the columns that are left out
-		equal(t, one[int](t, db, "SELECT other FROM "+table), 5)
+		testkit.Equal(t, one[int](t, db, "SELECT other FROM "+table), 5)
 	}
 }
 
@@ -153,8 +154,8 @@ func TestLiveBulkWriteNumbersRowsWithoutAnID(t *testing.T) {
 	}
 	table := db.create("TABLE", "(id int IDENTITY(10, 1) PRIMARY KEY, name nvarchar(10))")
 	_, err := millrace.Insert(t.Context(), db, table, millrace.Slice([]person{{0, "a"}, {0, "b"}, {5, "c"}, {0, "d"}}))
-	check(t, err)
-	equal(t, readAll(t, db, "SELECT * FROM "+table+" ORDER BY name"), "10 a|11 b|5 c|12 d")
+	testkit.Check(t, err)
+	testkit.Equal(t, readAll(t, db, "SELECT * FROM "+table+" ORDER BY name"), "10 a|11 b|5 c|12 d")
 }
 
 func TestLiveBulkWriteNamesAFieldWithoutAColumn(t *testing.T) {
@@ -162,6 +163,6 @@ func TestLiveBulkWriteNamesAFieldWithoutAColumn(t *testing.T) {
 	table := db.create("TABLE", "(id int)")
 	tx := begin(t, db.DB, nil)
 	_, err := millrace.Insert(t.Context(), tx, table, people(1, unchanged))
-	wantError(t, err, `there is no column "Name"`)
-	check(t, tx.Commit())
+	testkit.WantText(t, err, `there is no column "Name"`)
+	testkit.Check(t, tx.Commit())
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/golang-sql/sqlexp"
 
 	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/mssql"
 	"github.com/millrace/millrace/mssql/msdsn"
 )
@@ -35,7 +36,7 @@ func openLive(t *testing.T, adjust ...func(*msdsn.Config)) live {
 		t.Skip("MILLRACE_MSSQL_DSN is not set") // in CI too, where no server can be installed
 	}
 	config, err := msdsn.Parse(dsn)
-	check(t, err)
+	testkit.Check(t, err)
 	for _, change := range adjust {
 		change(&config)
 	}
@@ -58,7 +59,7 @@ func (l live) create(kind, definition string) string {
 func (l live) exec(query string, args ...any) {
 	l.t.Helper()
 	_, err := l.Exec(query, args...)
-	check(l.t, err)
+	testkit.Check(l.t, err)
 }
 
 func (l live) isBabelfish() bool {
@@ -67,17 +68,17 @@ func (l live) isBabelfish() bool {
 
 func TestLiveStatements(t *testing.T) {
 	db := openLive(t)
-	check(t, db.Ping())
+	testkit.Check(t, db.Ping())
 	table := db.create("TABLE", "(id int PRIMARY KEY, name nvarchar(20))")
 	result, err := db.Exec("INSERT "+table+" VALUES (@p1, @name), (2, NULL); UPDATE "+table+" SET id = id", 1, sql.Named("name", "один"))
-	check(t, err)
+	testkit.Check(t, err)
 	count, _ := result.RowsAffected()
-	equal(t, count, 4)
-	equal(t, readAll(t, db, "SELECT * FROM "+table+" ORDER BY id; SELECT @p1", "x"), "1 один|2 <nil>||x")
+	testkit.Equal(t, count, 4)
+	testkit.Equal(t, readAll(t, db, "SELECT * FROM "+table+" ORDER BY id; SELECT @p1", "x"), "1 один|2 <nil>||x")
 	_, err = db.Exec("INSERT " + table + " VALUES (1, NULL)")
 	wantNumber(t, err, 2627)
 	long := "SELECT @p1 /*" + strings.Repeat("é", 5000) + "*/"
-	equal(t, one[int](t, db, long, 7), 7)
+	testkit.Equal(t, one[int](t, db, long, 7), 7)
 }
 
 func TestLiveManyParameters(t *testing.T) {
@@ -86,7 +87,7 @@ func TestLiveManyParameters(t *testing.T) {
 	for i := range args {
 		args[i], terms[i] = i, fmt.Sprint("@p", i+1)
 	}
-	equal(t, one[int](t, db, "SELECT "+strings.Join(terms, "+"), args...), 89*90/2)
+	testkit.Equal(t, one[int](t, db, "SELECT "+strings.Join(terms, "+"), args...), 89*90/2)
 }
 
 func TestLiveProcedure(t *testing.T) {
@@ -101,19 +102,19 @@ func TestLiveProcedure(t *testing.T) {
 				args[i] = sql.Named(name, args[i])
 			}
 		}
-		equal(t, readAll(t, db, procedure, args...), "21")
-		equal(t, fmt.Sprintln(text, twice, none.Valid, status), "abcd 42 false -7\n")
+		testkit.Equal(t, readAll(t, db, procedure, args...), "21")
+		testkit.Equal(t, fmt.Sprintln(text, twice, none.Valid, status), "abcd 42 false -7\n")
 	}
 	text := "ab"
 	db.exec("SET @t = @t + N'cd'", sql.Named("t", sql.Out{Dest: &text}))
-	equal(t, text, "abcd")
+	testkit.Equal(t, text, "abcd")
 }
 
 func TestLiveErrorAfterRowsReachesACallerWhoCloses(t *testing.T) {
 	db := openLive(t)
 	var n int
 	wantNumber(t, db.QueryRow("SELECT 1; THROW 50000, 'x', 1").Scan(&n), 50000)
-	equal(t, one[int](t, db, "SELECT 2"), 2)
+	testkit.Equal(t, one[int](t, db, "SELECT 2"), 2)
 }
 
 func TestLiveTransactions(t *testing.T) {
@@ -122,18 +123,18 @@ func TestLiveTransactions(t *testing.T) {
 	for _, end := range []func(*sql.Tx) error{(*sql.Tx).Commit, (*sql.Tx).Rollback} {
 		tx := begin(t, db.DB, nil)
 		_, err := tx.Exec("INSERT "+table+" VALUES (@p1)", 1)
-		check(t, err)
-		check(t, end(tx))
-		equal(t, one[int](t, db, "SELECT COUNT(*) FROM "+table), 1)
+		testkit.Check(t, err)
+		testkit.Check(t, end(tx))
+		testkit.Equal(t, one[int](t, db, "SELECT COUNT(*) FROM "+table), 1)
 	}
 
 	tx := begin(t, db.DB, nil)
 	_, err := tx.Exec("SET XACT_ABORT ON; SELECT 1/0")
 	wantNumber(t, err, 8134)
 	_, err = tx.Exec("INSERT " + table + " VALUES (2)")
-	wantError(t, err, "does not have an active transaction")
-	wantError(t, tx.Commit(), "does not have an active transaction")
-	equal(t, one[int](t, db, "SELECT COUNT(*) FROM "+table), 1)
+	testkit.WantText(t, err, "does not have an active transaction")
+	testkit.WantText(t, tx.Commit(), "does not have an active transaction")
+	testkit.Equal(t, one[int](t, db, "SELECT COUNT(*) FROM "+table), 1)
 }
 
 func TestLivePoolResetsTheSession(t *testing.T) {
@@ -148,12 +149,12 @@ func TestLivePoolResetsTheSession(t *testing.T) {
 	if one[int](t, tx, level) == 2 {
 		t.Error("the transaction runs at read committed")
 	}
-	check(t, tx.Commit())
-	equal(t, one[int](t, db, level), 2)
+	testkit.Check(t, tx.Commit())
+	testkit.Equal(t, one[int](t, db, level), 2)
 
 	db.exec("CREATE TABLE #scratch (n int)")
 	db.exec("CREATE TABLE #scratch (n int)")
-	equal(t, one[int](t, db, "SELECT @@SPID"), session)
+	testkit.Equal(t, one[int](t, db, "SELECT @@SPID"), session)
 }
 
 // manyRows is a query of 100,000 rows.
@@ -166,7 +167,7 @@ func TestLiveCancelKeepsTheConnection(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	rows, err := db.QueryContext(ctx, manyRows)
-	check(t, err)
+	testkit.Check(t, err)
 	rows.Next()
 	cancel()
 	for rows.Next() {
@@ -174,7 +175,7 @@ func TestLiveCancelKeepsTheConnection(t *testing.T) {
 	if err := rows.Err(); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v; want the context's error", err)
 	}
-	equal(t, one[int](t, db, "SELECT @@SPID"), session)
+	testkit.Equal(t, one[int](t, db, "SELECT @@SPID"), session)
 }
 
 func TestLiveStoppingEarlyLetsAProcedureFinish(t *testing.T) {
@@ -182,15 +183,15 @@ func TestLiveStoppingEarlyLetsAProcedureFinish(t *testing.T) {
 	db.connector.SetBounds(time.Minute, time.Nanosecond, 1)
 	table := db.create("TABLE", "(n int)")
 	procedure := db.create("PROCEDURE", "AS BEGIN "+manyRows+"; INSERT "+table+" VALUES (1) END")
-	check(t, db.QueryRow(procedure).Scan(new(int), new(string)))
+	testkit.Check(t, db.QueryRow(procedure).Scan(new(int), new(string)))
 	for _, err := range millrace.Query[struct {
 		N int
 		S string
 	}](t.Context(), db.DB, procedure) {
-		check(t, err)
+		testkit.Check(t, err)
 		break
 	}
-	equal(t, one[int](t, db, "SELECT COUNT(*) FROM "+table), 2)
+	testkit.Equal(t, one[int](t, db, "SELECT COUNT(*) FROM "+table), 2)
 }
 
 func TestLiveTransactionLeftOpen(t *testing.T) {
@@ -201,7 +202,7 @@ func TestLiveTransactionLeftOpen(t *testing.T) {
 	table := db.create("TABLE", "(n int)")
 	_, err := db.Exec(db.create("PROCEDURE", "AS BEGIN BEGIN TRAN; INSERT "+table+" VALUES (1) END"))
 	wantIs(t, err, millrace.ErrTransactionLeftOpen)
-	equal(t, one[int](t, db, "SELECT @@TRANCOUNT + COUNT(*) FROM "+table), 0)
+	testkit.Equal(t, one[int](t, db, "SELECT @@TRANCOUNT + COUNT(*) FROM "+table), 0)
 }
 
 func TestLiveCountOfNoRowsIsNotWithheld(t *testing.T) {
@@ -210,13 +211,13 @@ func TestLiveCountOfNoRowsIsNotWithheld(t *testing.T) {
 	tx := begin(t, db.DB, nil)
 	for setting, withheld := range map[string]bool{"SET NOCOUNT ON": true, "SET NOCOUNT OFF": false} {
 		_, err := tx.Exec(setting)
-		check(t, err)
+		testkit.Check(t, err)
 		result, err := tx.Exec(update, 1)
-		check(t, err)
+		testkit.Check(t, err)
 		_, err = result.RowsAffected()
-		equal(t, err != nil, withheld)
+		testkit.Equal(t, err != nil, withheld)
 	}
-	check(t, tx.Rollback())
+	testkit.Check(t, tx.Rollback())
 }
 
 func TestLiveEveryCallerGetsItsOwnReply(t *testing.T) {
@@ -254,10 +255,10 @@ func TestLiveMessageLoop(t *testing.T) {
 	db := openLive(t)
 	var messages sqlexp.ReturnMessage
 	rows, err := db.Query("PRINT 'a'; SELECT 1 UNION ALL SELECT 2; RAISERROR('b', 16, 1); SELECT 3", &messages)
-	check(t, err)
+	testkit.Check(t, err)
 	got := strings.ReplaceAll(runMessageLoop(t.Context(), rows, &messages), "next;", "")
-	equal(t, got, "notice a;row 1;row 2;count 2;error b;row 3;count 1;")
-	check(t, rows.Err())
+	testkit.Equal(t, got, "notice a;row 1;row 2;count 2;error b;row 3;count 1;")
+	testkit.Check(t, rows.Err())
 }
 
 func TestLiveTableValuedParameter(t *testing.T) {
@@ -274,8 +275,8 @@ func TestLiveTableValuedParameter(t *testing.T) {
 	null, full := row{N: 1}, row{2, new("abc"), sql.NullFloat64{Float64: 1.5, Valid: true}, []byte{7}, 0}
 	for _, rows := range [][]row{{null, full}, {full, null}} {
 		table := sql.Named("rows", mssql.TVP{TypeName: "dbo." + typeName, Value: rows})
-		equal(t, readAll(t, db, procedure, table), "1 <nil> <nil> <nil>|2 abc 1.5 0x07")
-		equal(t, readAll(t, db, "SELECT n, s FROM @rows ORDER BY n", table), "1 <nil>|2 abc")
+		testkit.Equal(t, readAll(t, db, procedure, table), "1 <nil> <nil> <nil>|2 abc 1.5 0x07")
+		testkit.Equal(t, readAll(t, db, "SELECT n, s FROM @rows ORDER BY n", table), "1 <nil>|2 abc")
 	}
-	equal(t, readAll(t, db, procedure, mssql.TVP{TypeName: typeName, Value: []row{}}), "")
+	testkit.Equal(t, readAll(t, db, procedure, mssql.TVP{TypeName: typeName, Value: []row{}}), "")
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/golang-sql/civil"
 
 	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/mssql"
 	"github.com/millrace/millrace/mssql/msdsn"
 )
@@ -103,14 +104,14 @@ func TestLiveEveryTypeBothWays(t *testing.T) {
 			stored("parameter", func() { db.exec("INSERT "+table+" VALUES (1, @p1); INSERT "+table+" (id) VALUES (2)", c.arg) })
 			stored("CopyIn", func() {
 				_, err := copyIn(t, db.DB, table, []string{"id", "v"}, []any{1, c.arg}, []any{2, nil})
-				check(t, err)
+				testkit.Check(t, err)
 			})
 
 			source := db.create("TABLE", "(id int, v "+c.sqlType+" NULL)")
 			db.exec("INSERT " + source + " VALUES (1, " + c.literal + "); INSERT " + source + " (id) VALUES (2)")
 			stored("frames", func() {
 				_, err := millrace.InsertFrames(t.Context(), db, table, millrace.Frames(t.Context(), openLive(t), "SELECT * FROM "+source))
-				check(t, err)
+				testkit.Check(t, err)
 			})
 		})
 	}
@@ -162,14 +163,14 @@ func TestLiveOutputsOfEveryType(t *testing.T) {
 
 	price := mssql.Money[digits]{Decimal: "1.5"}
 	db.exec(db.create("PROCEDURE", "@v money OUTPUT AS SET @v = -@v"), sql.Named("v", sql.Out{Dest: &price}))
-	equal(t, price.Decimal, "-1.5000")
+	testkit.Equal(t, price.Decimal, "-1.5000")
 }
 
 func TestLiveStringsAsVarChar(t *testing.T) {
 	db := openLive(t, func(c *msdsn.Config) { c.VarCharStrings = true })
 	table := db.create("TABLE", "(narrow varchar(5), wide nvarchar(5))")
 	db.exec("INSERT "+table+" VALUES (@p1, @p2)", "é€", "Ж😀")
-	equal(t, readAll(t, db, "SELECT * FROM "+table), "é€ Ж😀")
+	testkit.Equal(t, readAll(t, db, "SELECT * FROM "+table), "é€ Ж😀")
 }
 
 func TestLiveInsertAnArgumentAndAReadAgree(t *testing.T) {
@@ -184,7 +185,7 @@ func TestLiveInsertAnArgumentAndAReadAgree(t *testing.T) {
 	db, v := openLive(t), row{ID: sampleID, Own: sampleID, Took: time.Hour}
 	table := db.create("TABLE", "(id uniqueidentifier, own uniqueidentifier, took bigint, zero datetime2, missing varbinary(8) NULL, nothing image NULL)")
 	_, err := millrace.Insert(t.Context(), db.DB, table, millrace.Slice([]row{v}))
-	check(t, err)
+	testkit.Check(t, err)
 	db.exec("INSERT "+table+" VALUES (@p1, @p2, @p3, @p4, @p5, @p6)", v.ID, v.Own, v.Took, v.Zero, v.Missing, v.Nothing)
 	got, err := millrace.All[row](t.Context(), db, "SELECT * FROM "+table+" WHERE id = @p1 AND own = @p2 AND took = @p3", v.ID, v.Own, v.Took)
 	if err != nil || !reflect.DeepEqual(got, []row{v, v}) {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/logintest"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 	"github.com/millrace/millrace/internal/testkit/testcert"
@@ -60,18 +61,18 @@ func wantLogin(t *testing.T, connector driver.Connector, server *logintest.Serve
 	before := len(server.Clients())
 	conn, err := connector.Connect(t.Context())
 	if text, refused := want.(string); refused {
-		wantError(t, err, text)
-		equal(t, len(server.Clients()), before)
+		testkit.WantText(t, err, text)
+		testkit.Equal(t, len(server.Clients()), before)
 		return
 	}
-	check(t, err)
+	testkit.Check(t, err)
 	conn.Close()
-	equal[any](t, server.Clients()[before].Scope, want)
+	testkit.Equal[any](t, server.Clients()[before].Scope, want)
 }
 
 func configOf(t *testing.T, host string, server *logintest.Server, keys string) msdsn.Config {
 	config, err := msdsn.Parse(fmt.Sprintf("server=%s,%d;user id=ann;password=secret;%s", host, server.Port, keys))
-	check(t, err)
+	testkit.Check(t, err)
 	return config
 }
 
@@ -82,7 +83,7 @@ func TestAnotherMachineIsVerifiedUnlessTheStringSaysOtherwise(t *testing.T) {
 	cert := testcert.New(t, "db", "db.test")
 	secure, plain := logintest.Serve(t, tdslogin.Policy{TLS: cert.Server}, logintest.Welcome), logintest.Serve(t, tdslogin.Policy{}, logintest.Welcome)
 	pem, err := os.ReadFile(cert.PEMFile)
-	check(t, err)
+	testkit.Check(t, err)
 	roots := "certificate=" + testenv.WriteFile(t, "ca.crt", pem)
 	for _, c := range []struct {
 		host   string
@@ -112,7 +113,7 @@ func TestAnotherMachineIsVerifiedUnlessTheStringSaysOtherwise(t *testing.T) {
 			config := configOf(t, c.host, c.server, c.keys)
 			wantLogin(t, mssql.NewConnectorConfig(config), c.server, c.want)
 			again, err := mssql.NewConnector(config.URL().String())
-			check(t, err)
+			testkit.Check(t, err)
 			wantLogin(t, again, c.server, c.want)
 		})
 	}
@@ -124,14 +125,14 @@ func TestEveryConnectorVerifiesAnotherMachine(t *testing.T) {
 	config := configOf(t, "db.test", server, "")
 	for _, name := range []string{"millrace-mssql", "sqlserver", "mssql"} {
 		db, err := sql.Open(name, config.URL().String())
-		check(t, err)
-		wantError(t, db.Ping(), unverified)
+		testkit.Check(t, err)
+		testkit.WantText(t, db.Ping(), unverified)
 		db.Close()
 	}
 	direct, err := mssql.NewSecurityTokenConnector(config, func(context.Context) (string, error) { return "token", nil })
-	check(t, err)
+	testkit.Check(t, err)
 	federated, err := mssql.NewActiveDirectoryTokenConnector(config, 1, func(context.Context, string, string) (string, error) { return "token", nil })
-	check(t, err)
+	testkit.Check(t, err)
 	for _, connector := range []driver.Connector{direct, federated, mssql.NewConnectorWithProcessQueryText(config)} {
 		wantLogin(t, connector, server, unverified)
 	}
@@ -197,9 +198,9 @@ func TestConnectionRetiresWhenItsTokenExpires(t *testing.T) {
 	dsn := tdsmock.Start(t, func(s *session, _ message) { s.Reply(done) })
 	connect := func(token string) *mssql.Conn {
 		connector, err := mssql.NewAccessTokenConnector(dsn, func() (string, error) { return token, nil })
-		check(t, err)
+		testkit.Check(t, err)
 		conn, err := connector.Connect(t.Context())
-		check(t, err)
+		testkit.Check(t, err)
 		t.Cleanup(func() { conn.Close() })
 		return conn.(*mssql.Conn)
 	}
@@ -208,8 +209,8 @@ func TestConnectionRetiresWhenItsTokenExpires(t *testing.T) {
 	}
 	for token, retires := range map[string]bool{lasting(time.Hour): true, lasting(3 * time.Hour): false, lasting(-time.Hour): false, "opaque": false} {
 		conn := connect(token)
-		check(t, conn.ResetSession(t.Context()))
+		testkit.Check(t, conn.ResetSession(t.Context()))
 		conn.Age(2 * time.Hour)
-		equal(t, errors.Is(conn.ResetSession(t.Context()), driver.ErrBadConn), retires)
+		testkit.Equal(t, errors.Is(conn.ResetSession(t.Context()), driver.ErrBadConn), retires)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/golang-sql/sqlexp"
 
 	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 )
 
@@ -16,7 +17,7 @@ func loopOver(t *testing.T, db *mock) (string, error) {
 	t.Helper()
 	var messages sqlexp.ReturnMessage
 	rows, err := db.Query("a b", &messages)
-	check(t, err)
+	testkit.Check(t, err)
 	defer rows.Close()
 	return runMessageLoop(t.Context(), rows, &messages), rows.Err()
 }
@@ -25,15 +26,15 @@ func TestMessageLoopGivesEverythingInOrder(t *testing.T) {
 	db := replying(t, tdsmock.Info("a"), tdsmock.Done(tds.DoneMore, 0), numbers.Result(1, 2), counted(2, tds.DoneMore),
 		tdsmock.Error(1, "b"), tdsmock.Done(tds.DoneMore|tds.DoneError, 0), counted(9, tds.DoneMore), numbers.Result(3), counted(1, 0))
 	log, err := loopOver(t, db)
-	check(t, err)
-	equal(t, log, "notice a;next;row 1;row 2;count 2;next;error b;next;count 9;next;row 3;count 1;next;")
+	testkit.Check(t, err)
+	testkit.Equal(t, log, "notice a;next;row 1;row 2;count 2;next;error b;next;count 9;next;row 3;count 1;next;")
 	db.wantConnections(t, 1)
 }
 
 func TestMessageLoopSurvivesManyNoticesAmongRows(t *testing.T) {
 	log, err := loopOver(t, replying(t, numbers.Metadata(), bytes.Repeat(append(numbers.Rows(1), tdsmock.Info("a")...), 100), done))
-	check(t, err)
-	equal(t, log, strings.Repeat("row 1;", 100)+strings.Repeat("notice a;", 100)+"next;")
+	testkit.Check(t, err)
+	testkit.Equal(t, log, strings.Repeat("row 1;", 100)+strings.Repeat("notice a;", 100)+"next;")
 }
 
 func TestMessageLoopReportsALostConnection(t *testing.T) {
@@ -42,8 +43,8 @@ func TestMessageLoopReportsALostConnection(t *testing.T) {
 		s.Close()
 	})
 	log, err := loopOver(t, db)
-	equal(t, log, "notice a;failure;next;")
-	wantError(t, err, "connection closed")
+	testkit.Equal(t, log, "notice a;failure;next;")
+	testkit.WantText(t, err, "connection closed")
 	db.wantConnections(t, 2)
 }
 
@@ -58,14 +59,14 @@ func TestMessageLoopShowsANoticeAtOnceAndCanBeCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	rows, err := db.QueryContext(ctx, "a b", &messages)
-	check(t, err)
-	equal(t, messages.Message(t.Context()).(sqlexp.MsgNotice).Message.String(), "started")
+	testkit.Check(t, err)
+	testkit.Equal(t, messages.Message(t.Context()).(sqlexp.MsgNotice).Message.String(), "started")
 	cancel()
 	rows.Close()
 
 	ctx = db.cancelledSoon(t)
 	rows, err = db.QueryContext(ctx, "a b", &messages)
-	check(t, err)
+	testkit.Check(t, err)
 	runMessageLoop(ctx, rows, &messages)
 	wantCancelled(t, rows.Err())
 	db.wantConnections(t, 1)
@@ -75,12 +76,12 @@ func TestMessagesMayBeReadAfterTheRows(t *testing.T) {
 	db := replying(t, tdsmock.Info("a"), tdsmock.Done(tds.DoneMore, 0), numbers.Result(1), done)
 	var messages sqlexp.ReturnMessage
 	rows, err := db.Query("a b", &messages)
-	check(t, err)
-	equal(t, rows.Next() && !rows.Next(), true)
-	equal(t, messages.Message(t.Context()).(sqlexp.MsgNotice).Message.String(), "a")
-	check(t, rows.Close())
+	testkit.Check(t, err)
+	testkit.Equal(t, rows.Next() && !rows.Next(), true)
+	testkit.Equal(t, messages.Message(t.Context()).(sqlexp.MsgNotice).Message.String(), "a")
+	testkit.Check(t, rows.Close())
 
 	_, err = db.Exec("a b", &messages)
-	check(t, err)
-	equal(t, messages.Message(t.Context()).(sqlexp.MsgNotice).Message.String(), "a")
+	testkit.Check(t, err)
+	testkit.Equal(t, messages.Message(t.Context()).(sqlexp.MsgNotice).Message.String(), "a")
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/utf16le"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 	"github.com/millrace/millrace/mssql"
 )
@@ -64,7 +65,7 @@ func openMock(t testing.TB, options string, handle tdsmock.Handler) *mock {
 	})
 	var err error
 	m.connector, err = mssql.NewConnector(dsn + options)
-	check(t, err)
+	testkit.Check(t, err)
 	m.connector.Dialer = m
 	m.DB = sql.OpenDB(m.connector)
 	m.SetMaxOpenConns(1)
@@ -120,8 +121,8 @@ func (m *mock) history() string {
 // wantConnections checks that the pool works, and how many connections it has made.
 func (m *mock) wantConnections(t testing.TB, n int32) {
 	t.Helper()
-	check(t, m.Ping())
-	equal(t, m.dials.Load(), n)
+	testkit.Check(t, m.Ping())
+	testkit.Equal(t, m.dials.Load(), n)
 }
 
 func textOf(m message) string {
@@ -161,7 +162,7 @@ func callOf(m message) (*tds.Call, error) {
 func (m *mock) lastCall(t testing.TB) []string {
 	t.Helper()
 	call, err := callOf(m.last())
-	check(t, err)
+	testkit.Check(t, err)
 	parts := []string{call.Procedure}
 	for i, p := range call.Params {
 		value := "NULL"

@@ -14,6 +14,7 @@ import (
 	"github.com/golang-sql/sqlexp"
 
 	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 	"github.com/millrace/millrace/mssql"
 )
@@ -54,14 +55,14 @@ func checkRows(t *testing.T, rows *sql.Rows, stated [][]*string) {
 	n := 0
 	for ; rows.Next(); n++ {
 		values, err := scanAny(rows)
-		check(t, err)
+		testkit.Check(t, err)
 		for i, v := range values {
 			if n < len(stated) && !isStated(v, stated[n][i]) {
 				t.Errorf("row %d, column %d is %.80s", n+1, i+1, spell(v))
 			}
 		}
 	}
-	equal(t, n, len(stated))
+	testkit.Equal(t, n, len(stated))
 }
 
 // The message loop shows all of a reply, also what follows an error.
@@ -79,7 +80,7 @@ func TestRecordingsGiveTheirStatedValues(t *testing.T) {
 		}
 		db := openMock(t, "", rec.Replay)
 		rows, err := db.Query("p", args...)
-		check(t, err)
+		testkit.Check(t, err)
 		for active := true; active; {
 			switch m := messages.Message(t.Context()).(type) {
 			case sqlexp.MsgNext:
@@ -97,17 +98,17 @@ func TestRecordingsGiveTheirStatedValues(t *testing.T) {
 			wantIs(t, rows.Err(), millrace.ErrTransactionLeftOpen)
 			errors = errors[:len(errors)-1]
 		} else {
-			check(t, rows.Err())
+			testkit.Check(t, rows.Err())
 		}
-		equal(t, fmt.Sprint(sets, len(errors), len(notices)), fmt.Sprint(len(rec.Results), len(rec.Errors), len(rec.Info)))
+		testkit.Equal(t, fmt.Sprint(sets, len(errors), len(notices)), fmt.Sprint(len(rec.Results), len(rec.Errors), len(rec.Info)))
 		for i, e := range rec.Errors {
-			equal(t, errors[i], fmt.Sprintf("mssql: %s (%d)", e.Message, e.Number))
+			testkit.Equal(t, errors[i], fmt.Sprintf("mssql: %s (%d)", e.Message, e.Number))
 		}
 		for i, info := range rec.Info {
-			equal(t, notices[i], info.Message)
+			testkit.Equal(t, notices[i], info.Message)
 		}
 		if rec.ReturnStatus != nil {
-			equal(t, int32(status), *rec.ReturnStatus)
+			testkit.Equal(t, int32(status), *rec.ReturnStatus)
 		}
 		for i, p := range rec.OutputParams {
 			if !isStated(outputs[i].V, p.Value) {

@@ -14,6 +14,7 @@ import (
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/tdstype"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 	"github.com/millrace/millrace/mssql"
 )
@@ -21,24 +22,24 @@ import (
 func TestResultSetsAndCounts(t *testing.T) {
 	db := replying(t, counted(5, tds.DoneMore), numbers.Result(1, nil), counted(2, tds.DoneMore), tdsmock.Info("hi"),
 		numbers.Result(), counted(0, tds.DoneMore), tdsmock.Done(tds.DoneMore, 99), tdsmock.Columns("s nvarchar(5)").Result("é"), counted(1, 0))
-	equal(t, readAll(t, db, "a b"), "1|<nil>||||é")
+	testkit.Equal(t, readAll(t, db, "a b"), "1|<nil>||||é")
 
 	result, err := db.Exec("a b")
-	check(t, err)
+	testkit.Check(t, err)
 	count, _ := result.RowsAffected()
-	equal(t, count, 8)
+	testkit.Equal(t, count, 8)
 	_, err = result.LastInsertId()
-	wantError(t, err, "OUTPUT clause")
+	testkit.WantText(t, err, "OUTPUT clause")
 
 	rows, err := db.Query("a b")
-	check(t, err)
+	testkit.Check(t, err)
 	defer rows.Close()
 	rows.NextResultSet()
 	if !rows.NextResultSet() || !rows.Next() {
 		t.Fatalf("unread result sets are not skipped: %v", rows.Err())
 	}
 	columns, _ := rows.Columns()
-	equal(t, fmt.Sprint(columns), "[s]")
+	testkit.Equal(t, fmt.Sprint(columns), "[s]")
 }
 
 func TestErrorAfterRowsReachesEveryCaller(t *testing.T) {
@@ -61,8 +62,8 @@ func TestErrorAfterRowsReachesEveryCaller(t *testing.T) {
 			wantNumber(t, err, 50000)
 
 			rows, err := db.Query("a b")
-			check(t, err)
-			equal(t, rows.Next(), true)
+			testkit.Check(t, err)
+			testkit.Equal(t, rows.Next(), true)
 			for rows.Next() {
 			}
 			wantNumber(t, rows.Err(), 50000)
@@ -79,7 +80,7 @@ func TestErrorHoldsAllOfTheFirstFailedStatement(t *testing.T) {
 		t.Errorf("got %#v", err)
 	}
 	_, err = replying(t, failed).Exec("a b")
-	wantError(t, err, "gave no reason")
+	testkit.WantText(t, err, "gave no reason")
 }
 
 func TestFatalErrorsDiscardTheConnection(t *testing.T) {
@@ -113,7 +114,7 @@ func TestMalformedRepliesDiscardTheConnection(t *testing.T) {
 		if _, ok := errors.AsType[mssql.StreamError](err); !ok {
 			t.Errorf("%s: got %#v; want a StreamError", want, err)
 		}
-		wantError(t, err, want)
+		testkit.WantText(t, err, want)
 		db.wantConnections(t, 2)
 	}
 }
@@ -141,7 +142,7 @@ func TestAReplyCutAnywhereIsAnErrorAndNeverRetried(t *testing.T) {
 			t.Errorf("cut after %d bytes: got %v", cut, err)
 		}
 	}
-	equal(t, len(db.messages()), len(reply))
+	testkit.Equal(t, len(db.messages()), len(reply))
 }
 
 func FuzzReply(f *testing.F) {
@@ -166,16 +167,16 @@ func TestStatementWhileRowsAreOpenFailsAndLeavesThem(t *testing.T) {
 	db := replying(t, numbers.Result(1, 2), done)
 	tx := begin(t, db.DB, nil)
 	rows, err := tx.Query("a b")
-	check(t, err)
+	testkit.Check(t, err)
 	rows.Next()
 	_, err = tx.Exec("c d")
-	wantError(t, err, "close them first")
+	testkit.WantText(t, err, "close them first")
 	var n int
 	if !rows.Next() || rows.Scan(&n) != nil || n != 2 || rows.Next() {
 		t.Errorf("the rows were disturbed: %d, %v", n, rows.Err())
 	}
-	check(t, tx.Commit())
-	equal(t, db.history(), "begin / a b / commit")
+	testkit.Check(t, tx.Commit())
+	testkit.Equal(t, db.history(), "begin / a b / commit")
 }
 
 func TestOutputsAndStatus(t *testing.T) {
@@ -190,16 +191,16 @@ func TestOutputsAndStatus(t *testing.T) {
 	)
 	args := []any{&status, sql.Out{Dest: &text}, sql.Out{Dest: &first}, sql.Named("n", sql.Out{Dest: &second})}
 	_, err := millrace.One[int](t.Context(), db, "dbo.p", args...)
-	check(t, err)
-	equal(t, fmt.Sprint(text == long, first, second, status), "true 7 {42 true} -6")
-	equal(t, strings.Join(db.lastCall(t), ", "), "dbo.p, nvarchar(max) ab out, bigint 0 out, @n int NULL out")
+	testkit.Check(t, err)
+	testkit.Equal(t, fmt.Sprint(text == long, first, second, status), "true 7 {42 true} -6")
+	testkit.Equal(t, strings.Join(db.lastCall(t), ", "), "dbo.p, nvarchar(max) ab out, bigint 0 out, @n int NULL out")
 }
 
 func TestOutputThatDoesNotFit(t *testing.T) {
 	for value, dest := range map[any]any{300: new(int8), nil: new(int64), -1: new(uint), 2: new(bool)} {
 		db := replying(t, tdsmock.Output(0, "@o int", value), tdsmock.DoneProc(0))
 		_, err := db.Exec("p", sql.Named("o", sql.Out{Dest: dest}))
-		wantError(t, err, "the statement ran, but its output @o does not fit")
+		testkit.WantText(t, err, "the statement ran, but its output @o does not fit")
 		db.wantConnections(t, 1)
 	}
 }
@@ -212,23 +213,23 @@ func (*lookup) Scan(any) error { return fmt.Errorf("looking it up: %w", driver.E
 func TestAnOutputsErrorNeverRunsTheStatementAgain(t *testing.T) {
 	db := replying(t, tdsmock.Output(0, "@o int", 1), tdsmock.DoneProc(0))
 	_, err := db.Exec("p", sql.Named("o", sql.Out{Dest: new(lookup)}))
-	wantError(t, err, "looking it up")
-	equal(t, db.history(), "call")
+	testkit.WantText(t, err, "looking it up")
+	testkit.Equal(t, db.history(), "call")
 }
 
 func TestTimesAreReadInTheTimeZone(t *testing.T) {
 	reply := tdsmock.Columns("at datetime2(0)", "day date").Result("2024-06-01 12:00:00", "2024-09-08")
 	db := openMock(t, "&timezone=America/Santiago", func(s *session, _ message) { s.Reply(reply, done) })
-	equal(t, readAll(t, db, "a b"), "2024-06-01T12:00:00-04:00 2024-09-08T01:00:00-03:00")
+	testkit.Equal(t, readAll(t, db, "a b"), "2024-06-01T12:00:00-04:00 2024-09-08T01:00:00-03:00")
 }
 
 func TestVectorIsReadWithAllItsDigits(t *testing.T) {
 	const exact = "[112.000015,-1e-07,0]" // eight digits would make its first element another
 	db := replying(t, tdsmock.Columns("v vector(3)").Result(exact), done)
-	equal(t, one[string](t, db, "a b"), exact)
+	testkit.Equal(t, one[string](t, db, "a b"), exact)
 	all, err := millrace.All[[]byte](t.Context(), db, "a b")
-	check(t, err)
-	equal(t, string(all[0]), exact)
+	testkit.Check(t, err)
+	testkit.Equal(t, string(all[0]), exact)
 }
 
 func TestCountThatTheServerWithholdsIsNotZero(t *testing.T) {
@@ -237,11 +238,11 @@ func TestCountThatTheServerWithholdsIsNotZero(t *testing.T) {
 		"UPDATE t SET n = 1": true, "/* all */ delete t": true, "CREATE TABLE t (n int)": false, "EXEC p": false, "UPDATE STATISTICS t": false,
 	} {
 		result, err := db.Exec(query)
-		check(t, err)
+		testkit.Check(t, err)
 		if _, err = result.RowsAffected(); withheld {
-			wantError(t, err, "NOCOUNT")
+			testkit.WantText(t, err, "NOCOUNT")
 		} else {
-			check(t, err)
+			testkit.Check(t, err)
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/tdstype"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 	"github.com/millrace/millrace/mssql"
 	_ "github.com/millrace/millrace/mssql/dropin"
@@ -81,9 +82,9 @@ func TestArgumentsChooseTheirSQLTypes(t *testing.T) {
 		{sql.Null[any]{}, "nvarchar(4000)", "NULL"},
 	} {
 		_, err := db.Exec("SELECT @p1", c.arg)
-		check(t, err)
+		testkit.Check(t, err)
 		want := "sp_executesql|nvarchar(4000) SELECT @p1|nvarchar(4000) @p1 " + c.sqlType + "|@p1 " + c.sqlType + " " + c.value
-		equal(t, strings.Join(db.lastCall(t), "|"), strings.TrimSpace(want))
+		testkit.Equal(t, strings.Join(db.lastCall(t), "|"), strings.TrimSpace(want))
 	}
 }
 
@@ -91,28 +92,28 @@ func TestOnePlanServesEveryShortStringAndNull(t *testing.T) {
 	db := replying(t, done)
 	for _, arg := range []any{"", "a", strings.Repeat("x", 4000), nil, sql.NullString{}, (*string)(nil)} {
 		_, err := db.Exec("SELECT @p1, @n", arg, new(mssql.ReturnStatus), sql.Named("n", sql.Out{Dest: new("ab")}))
-		check(t, err)
-		equal(t, db.lastCall(t)[2], "nvarchar(4000) @p1 nvarchar(4000),@n nvarchar(max) output")
+		testkit.Check(t, err)
+		testkit.Equal(t, db.lastCall(t)[2], "nvarchar(4000) @p1 nvarchar(4000),@n nvarchar(max) output")
 	}
 }
 
 func TestVarCharStringsWidenRatherThanLoseCharacters(t *testing.T) {
 	db := openMock(t, "&varchar+strings=true", func(s *session, _ message) { s.Reply(done) })
 	_, err := db.Exec("SELECT @p1, @p2", "é", "Ж")
-	check(t, err)
-	equal(t, strings.Join(db.lastCall(t)[2:], "|"), "nvarchar(4000) @p1 varchar(8000),@p2 nvarchar(4000)|@p1 varchar(8000) é|@p2 nvarchar(4000) Ж")
+	testkit.Check(t, err)
+	testkit.Equal(t, strings.Join(db.lastCall(t)[2:], "|"), "nvarchar(4000) @p1 varchar(8000),@p2 nvarchar(4000)|@p1 varchar(8000) é|@p2 nvarchar(4000) Ж")
 }
 
 func TestCollationFollowsTheDatabaseUntilTheReset(t *testing.T) {
 	db := replying(t, tdsmock.Env(tds.EnvChange{Type: tds.EnvCollation, Collation: tdstype.UTF8}), done)
 	conn, err := db.Conn(t.Context())
-	check(t, err)
+	testkit.Check(t, err)
 	_, err = conn.ExecContext(t.Context(), "USE other")
-	check(t, err)
+	testkit.Check(t, err)
 	_, err = conn.ExecContext(t.Context(), "p", mssql.VarChar("Ж"))
-	check(t, errors.Join(err, conn.Close()))
+	testkit.Check(t, errors.Join(err, conn.Close()))
 	_, err = db.Exec("p", mssql.VarChar("Ж"))
-	wantError(t, err, "code page")
+	testkit.WantText(t, err, "code page")
 }
 
 func TestBadArgumentsSendNothing(t *testing.T) {
@@ -129,11 +130,11 @@ func TestBadArgumentsSendNothing(t *testing.T) {
 		"is nil":               (*mssql.ReturnStatus)(nil),
 	} {
 		_, err := db.Exec("SELECT @p1", 1, arg)
-		wantError(t, err, want)
+		testkit.WantText(t, err, want)
 	}
 	_, err := db.Exec(strings.Repeat("p", 600))
-	wantError(t, err, "at most 523")
-	equal(t, db.history(), "")
+	testkit.WantText(t, err, "at most 523")
+	testkit.Equal(t, db.history(), "")
 	db.wantConnections(t, 1)
 }
 
@@ -150,16 +151,16 @@ func TestTableTypesComeFromTheStructNotTheFirstRow(t *testing.T) {
 	}
 	db := replying(t, done)
 	_, err := db.Exec("SELECT * FROM @p1", mssql.TVP{TypeName: "dbo.[a]]b]", Value: []row{{private: 1}, {Text: new("abc"), Any: int32(5)}}})
-	check(t, err)
+	testkit.Check(t, err)
 	call, err := callOf(db.last())
-	check(t, err)
-	equal(t, call.Values.Column(1).Value(0), any("@p1 [dbo].[a]]b] READONLY"))
+	testkit.Check(t, err)
+	testkit.Equal(t, call.Values.Column(1).Value(0), any("@p1 [dbo].[a]]b] READONLY"))
 	var got bytes.Buffer
 	for table, i := call.Params[2].Table, 0; i < table.Width(); i++ {
 		column := table.Column(i)
 		got.WriteString(column.SQLType + " " + spell(column.Value(0)) + " " + spell(column.Value(1)) + ";")
 	}
-	equal(t, got.String(), "BIGINT <nil> <nil>;NVARCHAR <nil> abc;FLOAT <nil> <nil>;INT <nil> 5;BIT false false;")
+	testkit.Equal(t, got.String(), "BIGINT <nil> <nil>;NVARCHAR <nil> abc;FLOAT <nil> <nil>;INT <nil> 5;BIT false false;")
 
 	for want, table := range map[error]mssql.TVP{
 		mssql.ErrorEmptyTVPTypeName: {Value: []row{}},
@@ -184,16 +185,16 @@ func TestRegisteredNamesAndTheirPlaceholders(t *testing.T) {
 	const query = "SELECT ?, '?', :n"
 	for name, want := range map[string]string{"millrace-mssql": query, "sqlserver": query, "mssql": "SELECT @p1, '?', @n"} {
 		db, err := sql.Open(name, dsn)
-		check(t, err)
+		testkit.Check(t, err)
 		defer db.Close()
 		stmt, err := db.Prepare(query)
-		check(t, err)
+		testkit.Check(t, err)
 		_, err = stmt.Exec(1, new(mssql.ReturnStatus), sql.Named("n", 2))
-		check(t, err)
-		equal(t, <-texts, any(want))
+		testkit.Check(t, err)
+		testkit.Equal(t, <-texts, any(want))
 		if name == "mssql" {
 			_, err = db.Exec(query, 1)
-			wantError(t, err, "expected 2 arguments, got 1")
+			testkit.WantText(t, err, "expected 2 arguments, got 1")
 		}
 	}
 }

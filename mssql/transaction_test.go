@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 	"github.com/millrace/millrace/mssql"
 )
@@ -52,14 +53,14 @@ func TestTransactionThatNobodyAskedForIsRolledBack(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			db := replying(t, began, numbers.Result(1), done)
 			conn, err := db.Conn(t.Context())
-			check(t, err)
+			testkit.Check(t, err)
 			defer conn.Close()
 			wantIs(t, call(t.Context(), conn), millrace.ErrTransactionLeftOpen)
-			check(t, conn.PingContext(t.Context()))
-			equal(t, db.history(), "EXEC p / rollback / select 1;")
+			testkit.Check(t, conn.PingContext(t.Context()))
+			testkit.Equal(t, db.history(), "EXEC p / rollback / select 1;")
 			descriptor, err := readerOf(db.messages()[1]).ReadHeaders()
-			check(t, err)
-			equal(t, descriptor, 9)
+			testkit.Check(t, err)
+			testkit.Equal(t, descriptor, 9)
 		})
 	}
 }
@@ -70,7 +71,7 @@ func TestFailureThatLeavesATransactionReportsBoth(t *testing.T) {
 		_, err := db.Exec(query)
 		wantNumber(t, err, 2627)
 		wantIs(t, err, millrace.ErrTransactionLeftOpen)
-		equal(t, textOf(db.last()), "rollback")
+		testkit.Equal(t, textOf(db.last()), "rollback")
 		db.wantConnections(t, 1)
 	}
 }
@@ -83,17 +84,17 @@ func TestCancelledProcedureLeavesNoTransaction(t *testing.T) {
 	})
 	_, err := db.ExecContext(db.cancelledSoon(t), "dbo.p")
 	wantCancelled(t, err)
-	equal(t, db.history(), "call / rollback")
+	testkit.Equal(t, db.history(), "call / rollback")
 	db.wantConnections(t, 1)
 }
 
 func TestRollbackThatFailsCostsTheConnection(t *testing.T) {
 	db, err := sql.Open("millrace-mssql", tdsmock.Start(t, func(s *session, _ message) { s.Reply(began, done) }))
-	check(t, err)
+	testkit.Check(t, err)
 	defer db.Close()
 	_, err = db.Exec("dbo.p")
 	wantIs(t, err, millrace.ErrTransactionLeftOpen)
-	equal(t, db.Stats().OpenConnections, 0)
+	testkit.Equal(t, db.Stats().OpenConnections, 0)
 }
 
 func TestImplicitTransactionsAreTheCallersUntilTheReset(t *testing.T) {
@@ -105,12 +106,12 @@ func TestImplicitTransactionsAreTheCallersUntilTheReset(t *testing.T) {
 		}
 	})
 	conn, err := db.Conn(t.Context())
-	check(t, err)
+	testkit.Check(t, err)
 	for _, query := range []string{"SET IMPLICIT_TRANSACTIONS ON", "DELETE t", "COMMIT"} {
 		_, err = conn.ExecContext(t.Context(), query)
-		check(t, err)
+		testkit.Check(t, err)
 	}
-	check(t, conn.Close())
+	testkit.Check(t, conn.Close())
 	_, err = db.Exec("DELETE t")
 	wantIs(t, err, millrace.ErrTransactionLeftOpen)
 }
@@ -137,7 +138,7 @@ func TestCommitWhoseAnswerIsLostSaysSo(t *testing.T) {
 					c.answer(s, m)
 				}
 			}))
-			check(t, err)
+			testkit.Check(t, err)
 			defer db.Close()
 			_, spelled := db.Exec("BEGIN TRAN; DELETE t; COMMIT")
 			for _, err := range []error{begin(t, db, nil).Commit(), spelled} {
@@ -160,12 +161,12 @@ func TestCommitThatOutlastsItsContextIsUnknown(t *testing.T) {
 		cancel()
 		silent(s, m)
 	}))
-	check(t, err)
+	testkit.Check(t, err)
 	connector.SetBounds(time.Millisecond, time.Hour, 1<<30)
 	db := sql.OpenDB(connector)
 	defer db.Close()
 	tx, err := db.BeginTx(ctx, nil)
-	check(t, err)
+	testkit.Check(t, err)
 	err = tx.Commit()
 	wantIs(t, err, millrace.ErrCommitUnknown)
 	wantCancelled(t, err)

@@ -7,17 +7,18 @@ import (
 
 	"github.com/golang-sql/civil"
 
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/mssql"
 )
 
 func TestUniqueIdentifierKeepsWireOrderOutOfItsText(t *testing.T) {
 	wire, err := sampleID.Value()
-	check(t, err)
-	equal(t, spell(wire), "0x33221100554477668899AABBCCDDEEFF")
+	testkit.Check(t, err)
+	testkit.Equal(t, spell(wire), "0x33221100554477668899AABBCCDDEEFF")
 	for _, src := range []any{wire, "00112233-4455-6677-8899-aabbccddeeff"} {
 		var id mssql.NullUniqueIdentifier
-		check(t, id.Scan(src))
-		equal(t, id.String(), "00112233-4455-6677-8899-AABBCCDDEEFF")
+		testkit.Check(t, id.Scan(src))
+		testkit.Equal(t, id.String(), "00112233-4455-6677-8899-AABBCCDDEEFF")
 	}
 	for _, src := range []any{nil, 5, []byte{1}, "0011", "zz112233-4455-6677-8899-aabbccddeeff"} {
 		if err := new(mssql.UniqueIdentifier).Scan(src); err == nil {
@@ -40,15 +41,15 @@ func TestNullableTypesAsJSON(t *testing.T) {
 	}
 	for _, want := range []all{full, {}} {
 		text, err := json.Marshal(want)
-		check(t, err)
+		testkit.Check(t, err)
 		got := full
-		check(t, json.Unmarshal(text, &got))
-		equal(t, got, want)
+		testkit.Check(t, json.Unmarshal(text, &got))
+		testkit.Equal(t, got, want)
 	}
-	equal(t, fmt.Sprint(mssql.NullDate{}, full.Date), "NULL 2024-02-29")
+	testkit.Equal(t, fmt.Sprint(mssql.NullDate{}, full.Date), "NULL 2024-02-29")
 }
 
 func TestQuoter(t *testing.T) {
 	var q mssql.TSQLQuoter
-	equal(t, q.ID("a]b")+q.Value(mssql.VarChar("it's")), "[a]]b]'it''s'")
+	testkit.Equal(t, q.ID("a]b")+q.Value(mssql.VarChar("it's")), "[a]]b]'it''s'")
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 	"github.com/millrace/millrace/internal/text"
 	"github.com/millrace/millrace/mssql"
@@ -38,9 +39,9 @@ func TestAUniqueIdentifierIsTheSameInEveryType(t *testing.T) {
 			spelled string
 			boxed   any
 		)
-		check(t, db.QueryRow("SELECT @p1", sampleID).Scan(&plain, &own, &spelled, &boxed))
-		equal(t, [4]any{plain, own, spelled, boxed}, [4]any{plainUUID(raw), sampleID, sampleID.String(), sampleID.String()})
-		equal(t, db.lastCall(t)[3], "@p1 uniqueidentifier "+sampleID.String())
+		testkit.Check(t, db.QueryRow("SELECT @p1", sampleID).Scan(&plain, &own, &spelled, &boxed))
+		testkit.Equal(t, [4]any{plain, own, spelled, boxed}, [4]any{plainUUID(raw), sampleID, sampleID.String(), sampleID.String()})
+		testkit.Equal(t, db.lastCall(t)[3], "@p1 uniqueidentifier "+sampleID.String())
 	}
 }
 
@@ -56,8 +57,8 @@ func TestInsertStoresAnIdentifierAsAnArgumentWould(t *testing.T) {
 	stored := func(want string) func(string, error) {
 		return func(got string, err error) {
 			t.Helper()
-			check(t, err)
-			equal(t, got, want)
+			testkit.Check(t, err)
+			testkit.Equal(t, got, want)
 		}
 	}
 	raw, same := [16]byte(sampleID), stored(sampleID.String())
@@ -70,17 +71,17 @@ func TestInsertStoresAnIdentifierAsAnArgumentWould(t *testing.T) {
 	stored("00112233-4455-6677-8899-aabbccddeeff")(inserted(t, "nvarchar(36)", raw))
 
 	_, err := inserted(t, "binary(16)", raw)
-	wantError(t, err, "use a []byte")
+	testkit.WantText(t, err, "use a []byte")
 	_, err = inserted(t, "uniqueidentifier", raw[:])
-	wantError(t, err, "use a [16]byte")
+	testkit.WantText(t, err, "use a [16]byte")
 	_, err = inserted(t, "nvarchar(36)", time.Second)
-	wantError(t, err, "a count of nanoseconds")
+	testkit.WantText(t, err, "a count of nanoseconds")
 }
 
 func TestSixteenBytesAreAnOutput(t *testing.T) {
 	var id [16]byte
 	db := replying(t, tdsmock.Output(0, "@o nvarchar(max)", sampleID.String()), tdsmock.DoneProc(0))
 	_, err := db.Exec("p", sql.Named("o", sql.Out{Dest: &id}))
-	check(t, err)
-	equal(t, id, [16]byte(sampleID))
+	testkit.Check(t, err)
+	testkit.Equal(t, id, [16]byte(sampleID))
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"uuid"
 
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 )
 
@@ -19,11 +20,11 @@ func TestStandardUUIDKeepsItsOrder(t *testing.T) {
 		nullable      sql.Null[uuid.UUID]
 	)
 	db := replying(t, table.Result(raw, raw, raw), tdsmock.DoneInProc(0, 0), tdsmock.Output(0, "@o nvarchar(max)", sampleID.String()), tdsmock.DoneProc(0))
-	check(t, db.QueryRow("p", sql.Named("o", sql.Out{Dest: &output})).Scan(&plain, &pointer, &nullable))
-	equal(t, [4]uuid.UUID{plain, *pointer, nullable.V, output}, [4]uuid.UUID{want, want, want, want})
+	testkit.Check(t, db.QueryRow("p", sql.Named("o", sql.Out{Dest: &output})).Scan(&plain, &pointer, &nullable))
+	testkit.Equal(t, [4]uuid.UUID{plain, *pointer, nullable.V, output}, [4]uuid.UUID{want, want, want, want})
 
 	db = withTable(t, table)
 	_, err := copyIn(t, db.DB, "t", []string{"a"}, []any{want})
-	check(t, err)
-	equal(t, loadedRows(db.lastLoad())[0], sampleID.String())
+	testkit.Check(t, err)
+	testkit.Equal(t, loadedRows(db.lastLoad())[0], sampleID.String())
 }

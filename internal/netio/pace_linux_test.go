@@ -8,27 +8,19 @@ import (
 	"syscall"
 	"testing"
 	"time"
-)
 
-func must[T any](t *testing.T) func(T, error) T {
-	return func(v T, err error) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return v
-	}
-}
+	"github.com/millrace/millrace/internal/testkit"
+)
 
 // inLongReply returns a connection that has been reading a long reply for an hour.
 func inLongReply(t *testing.T) (client *pacedConn, server net.Conn) {
-	l := must[net.Listener](t)(net.Listen("tcp", "127.0.0.1:0"))
+	l := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer l.Close()
-	client = Pace(must[net.Conn](t)(net.Dial("tcp", l.Addr().String()))).(*pacedConn)
-	server = must[net.Conn](t)(l.Accept())
+	client = Pace(testkit.Must(net.Dial("tcp", l.Addr().String()))).(*pacedConn)
+	server = testkit.Must(l.Accept())
 	t.Cleanup(func() { client.Close(); server.Close() })
 	go func() { _, _ = server.Write(make([]byte, longReply)) }()
-	must[int](t)(io.ReadFull(client, make([]byte, longReply)))
+	testkit.Must(io.ReadFull(client, make([]byte, longReply)))
 	if client.holding {
 		t.Fatal("the start of a reply was held back")
 	}
@@ -38,7 +30,7 @@ func inLongReply(t *testing.T) (client *pacedConn, server net.Conn) {
 
 func wakesAt(t *testing.T, c *pacedConn) (bytes int) {
 	_ = c.raw.Control(func(fd uintptr) {
-		bytes = must[int](t)(syscall.GetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_RCVLOWAT))
+		bytes = testkit.Must(syscall.GetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_RCVLOWAT))
 	})
 	return bytes
 }
@@ -51,9 +43,9 @@ func TestLongReplyIsPacedAndTheNextIsNot(t *testing.T) {
 	if got := wakesAt(t, client); got != paceBytes {
 		t.Errorf("a long reply wakes its reader at %d bytes", got)
 	}
-	must[int](t)(client.Write([]byte("request")))
-	must[int](t)(server.Write([]byte{1}))
-	must[int](t)(client.Read(make([]byte, 1)))
+	testkit.Must(client.Write([]byte("request")))
+	testkit.Must(server.Write([]byte{1}))
+	testkit.Must(client.Read(make([]byte, 1)))
 	if got := wakesAt(t, client); got != 1 || !client.release.IsZero() {
 		t.Errorf("the next reply wakes its reader at %d bytes, or at %v", got, client.release)
 	}

@@ -3,7 +3,6 @@ package tds
 import (
 	"bytes"
 	"encoding/binary"
-	"encoding/hex"
 	"errors"
 	"io"
 	"strings"
@@ -12,15 +11,6 @@ import (
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/tdstype"
 )
-
-// unhex reads hexadecimal digits with any spacing.
-func unhex(s string) []byte {
-	b, err := hex.DecodeString(strings.Join(strings.Fields(s), ""))
-	if err != nil {
-		panic(err)
-	}
-	return b
-}
 
 // payloadOf takes the headers out of a message.
 func payloadOf(wire []byte) (payload []byte) {
@@ -275,5 +265,3 @@ func stringFrame(values ...string) *frame.Frame {
 	}
 	return f
 }
-
-func says(err error, text string) bool { return err != nil && strings.Contains(err.Error(), text) }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/tdstype"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 )
 
@@ -18,7 +19,7 @@ func TestParameterValues(t *testing.T) {
 	is := func(wire string) func([]byte, error) {
 		return func(got []byte, err error) {
 			t.Helper()
-			if wire == "refused" && err == nil || wire != "refused" && (err != nil || !bytes.Equal(got, unhex(wire))) {
+			if wire == "refused" && err == nil || wire != "refused" && (err != nil || !bytes.Equal(got, testkit.Unhex(wire))) {
 				t.Errorf("got % X, %v; want %s", got, err, wire)
 			}
 		}
@@ -91,7 +92,7 @@ func TestOtherKindsKeepTheirValuesInTheirDefaultTypes(t *testing.T) {
 		}
 	}
 	huge := column[uint64](frame.Type{Kind: frame.Uint64}, math.MaxUint64)
-	if _, err := NewEncoder(columnsOf("bigint"), Bulk).AppendRows(nil, huge); !says(err, "out of range") {
+	if _, err := NewEncoder(columnsOf("bigint"), Bulk).AppendRows(nil, huge); !testkit.Says(err, "out of range") {
 		t.Errorf("the largest uint64 as bigint: %v", err)
 	}
 }
@@ -109,11 +110,11 @@ func TestBytesThatAreNotUTF8AreNotPassedOffAsText(t *testing.T) {
 	binary.Column(0).AppendString("\xFF")
 	for _, declaration := range []string{"nvarchar(9)", "varchar(9)"} {
 		e := NewEncoder([]Column{{TypeInfo: typeOf(declaration, tdstype.UTF8)}}, Bulk)
-		if _, err := e.AppendRows(nil, binary); !says(err, "not valid UTF-8") {
+		if _, err := e.AppendRows(nil, binary); !testkit.Says(err, "not valid UTF-8") {
 			t.Errorf("binary as %s: %v", declaration, err)
 		}
 		e.Exact = true
-		if _, err := e.AppendRows(nil, stringFrame("\xFF")); !says(err, "not valid UTF-8") {
+		if _, err := e.AppendRows(nil, stringFrame("\xFF")); !testkit.Says(err, "not valid UTF-8") {
 			t.Errorf("a string as %s, exactly: %v", declaration, err)
 		}
 	}
@@ -127,7 +128,7 @@ func TestTransactionRequests(t *testing.T) {
 		"0900 04 7300 7000":      {Action: TransactionSave, Name: "sp"},
 		"0100 0200 FFFF 0000 00": {Action: 1},
 	} {
-		if got, err := opened(t, PacketTransaction, unhex(wire)).ReadTransactionRequest(); err != nil || got != want {
+		if got, err := opened(t, PacketTransaction, testkit.Unhex(wire)).ReadTransactionRequest(); err != nil || got != want {
 			t.Errorf("%s: got %+v, %v", wire, got, err)
 		}
 	}
@@ -136,11 +137,11 @@ func TestTransactionRequests(t *testing.T) {
 func TestATableMayLeaveOutColumnsAndStateAnOrder(t *testing.T) {
 	const columns = "00 00 F3 00 00 01 7400 0200  00000000 0002 26 04 00  00000000 0100 26 01 00"
 	var call Call
-	r := opened(t, PacketRPC, unhex("0100 7000 0000"+columns+"10 0100 0200 01  11 0200 0100 0200  00  01 01 07  01 00  00"))
+	r := opened(t, PacketRPC, testkit.Unhex("0100 7000 0000"+columns+"10 0100 0200 01  11 0200 0100 0200  00  01 01 07  01 00  00"))
 	if err := r.ReadCall(&call); err != nil || !reflect.DeepEqual(texts(call.Params[0].Table), [][]string{{"NULL", "7"}, {"NULL", "NULL"}}) {
 		t.Errorf("got %+v, %v", call.Params, err)
 	}
-	r = opened(t, PacketRPC, unhex("0100 7000 0000"+columns+"11 0200 0200 0100  00  00"))
+	r = opened(t, PacketRPC, testkit.Unhex("0100 7000 0000"+columns+"11 0200 0200 0100  00  00"))
 	if err := r.ReadCall(&call); !errors.Is(err, ErrMalformed) {
 		t.Errorf("reordered columns: %v", err)
 	}

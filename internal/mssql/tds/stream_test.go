@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/tdstype"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 )
 
@@ -53,7 +54,7 @@ func TestAWithdrawnMessageLeavesTheStreamInStep(t *testing.T) {
 	var sent writes
 	w := NewWriter(&sent, 512)
 	w.Begin(PacketBulk, 0)
-	_, _ = w.Write(resultOf(columnsOf("int"), bytes.Repeat(unhex("D1 04 01000000"), 1000)))
+	_, _ = w.Write(resultOf(columnsOf("int"), bytes.Repeat(testkit.Unhex("D1 04 01000000"), 1000)))
 	_ = w.WithdrawLoad()
 	w.Begin(PacketAttention, 0)
 	_ = w.End()
@@ -73,19 +74,19 @@ func TestAWithdrawnMessageLeavesTheStreamInStep(t *testing.T) {
 
 func TestBrokenStreamsAreRefused(t *testing.T) {
 	for name, wire := range map[string][]byte{
-		"short packet":          unhex("04 01 0007 0000 0000"),
-		"endless empty packets": unhex("04 00 0008 0000 0000"),
-		"change of type":        unhex("04 00 0009 0000 0000 FD  01 01 0009 0000 0000 00"),
-		"unknown token":         whole(PacketReply, unhex("42")),
-		"row without metadata":  whole(PacketReply, unhex("D1 00")),
-		"row without columns":   whole(PacketReply, unhex("81 FFFF D1")),
-		"unknown type":          whole(PacketReply, unhex("81 0100 00000000 0000 99 00")),
-		"int of three bytes":    whole(PacketReply, unhex("81 0100 00000000 0000 26 03 00")),
-		"scale past precision":  whole(PacketReply, unhex("81 0100 00000000 0000 6A 11 05 06 00")),
-		"time of scale 8":       whole(PacketReply, unhex("81 0100 00000000 0000 29 08 00")),
-		"encrypted column":      whole(PacketReply, unhex("81 0100 00000000 0008 38 00")),
-		"short error":           whole(PacketReply, unhex("AA 0800 01000000 01 10 FF00")),
-		"tiny packet size":      whole(PacketReply, unhex("E3 0500 04 01 3800 00")),
+		"short packet":          testkit.Unhex("04 01 0007 0000 0000"),
+		"endless empty packets": testkit.Unhex("04 00 0008 0000 0000"),
+		"change of type":        testkit.Unhex("04 00 0009 0000 0000 FD  01 01 0009 0000 0000 00"),
+		"unknown token":         whole(PacketReply, testkit.Unhex("42")),
+		"row without metadata":  whole(PacketReply, testkit.Unhex("D1 00")),
+		"row without columns":   whole(PacketReply, testkit.Unhex("81 FFFF D1")),
+		"unknown type":          whole(PacketReply, testkit.Unhex("81 0100 00000000 0000 99 00")),
+		"int of three bytes":    whole(PacketReply, testkit.Unhex("81 0100 00000000 0000 26 03 00")),
+		"scale past precision":  whole(PacketReply, testkit.Unhex("81 0100 00000000 0000 6A 11 05 06 00")),
+		"time of scale 8":       whole(PacketReply, testkit.Unhex("81 0100 00000000 0000 29 08 00")),
+		"encrypted column":      whole(PacketReply, testkit.Unhex("81 0100 00000000 0008 38 00")),
+		"short error":           whole(PacketReply, testkit.Unhex("AA 0800 01000000 01 10 FF00")),
+		"tiny packet size":      whole(PacketReply, testkit.Unhex("E3 0500 04 01 3800 00")),
 	} {
 		if _, err := readReply(NewReader(bytes.NewReader(wire)), (*Reader).ReadRows); !errors.Is(err, ErrMalformed) {
 			t.Errorf("%s: got %v", name, err)
@@ -99,7 +100,7 @@ func TestReadRowsDoesNotWaitWhenItHasRows(t *testing.T) {
 		{"varchar(9)", "D1 0200 4142"},
 		{"varchar(max)", "D1 FEFFFFFFFFFFFFFF 01000000 41 01000000 42 00000000"},
 	} {
-		columns, row := columnsOf(v[0]), unhex(v[1])
+		columns, row := columnsOf(v[0]), testkit.Unhex(v[1])
 		wire := whole(PacketReply, resultOf(columns, bytes.Repeat(row, 40)))
 		start := HeaderSize + len(AppendMetadata(nil, columns))
 		for n := len(row); n < 40*len(row); n++ {
@@ -133,8 +134,8 @@ func TestATimeoutBetweenTokensLosesNothing(t *testing.T) {
 }
 
 func TestBrowseModeTokensArePassedOver(t *testing.T) {
-	browse := unhex("A4 0500 01 0100 7400  A5 0300 01 01 08  A9 0200 0100")
-	got, err := decodePayload(resultOf(columnsOf("int!"), browse, unhex("D1 07000000")))
+	browse := testkit.Unhex("A4 0500 01 0100 7400  A5 0300 01 01 08  A9 0200 0100")
+	got, err := decodePayload(resultOf(columnsOf("int!"), browse, testkit.Unhex("D1 07000000")))
 	if err != nil || !reflect.DeepEqual(texts(got.frames[0]), [][]string{{"7"}}) {
 		t.Errorf("got %v, %v", texts(got.frames[0]), err)
 	}
@@ -214,7 +215,7 @@ func TestTokensSurviveEncoding(t *testing.T) {
 }
 
 func TestSeveralCallsInOneRequest(t *testing.T) {
-	r := opened(t, PacketRPC, unhex("0100 7000 0000  00 01 26 04 04 07000000  FF  FFFF 0F00 0200  00 02 1F  FE"))
+	r := opened(t, PacketRPC, testkit.Unhex("0100 7000 0000  00 01 26 04 04 07000000  FF  FFFF 0F00 0200  00 02 1F  FE"))
 	var call Call
 	if err := r.ReadCall(&call); err != nil || call.Procedure != "p" || !call.More || !call.Params[0].Output || texts(&call.Values)[0][0] != "7" {
 		t.Errorf("got %+v, %v", call.Params, err)
@@ -257,7 +258,7 @@ func TestLimitsBoundARequest(t *testing.T) {
 		"long parameters": strings.Repeat("00 00 A5 401F 0002"+strings.Repeat("00", 512), 2),
 		"empty rows":      "00 00 F3 000000 0200" + strings.Repeat("00000000 0102 26 04 00", 2) + "00" + strings.Repeat("01", 501) + "00",
 	} {
-		r := opened(t, PacketRPC, unhex("FFFF 0A00 0000"+params))
+		r := opened(t, PacketRPC, testkit.Unhex("FFFF 0A00 0000"+params))
 		r.Limits = Limits{RowSize: 1000, Columns: 10}
 		if err := r.ReadCall(new(Call)); !errors.Is(err, ErrLimit) {
 			t.Errorf("%s: %v", name, err)
@@ -275,13 +276,13 @@ func bytesAllocated(f func()) int {
 
 func TestAClaimedLengthAllocatesNothing(t *testing.T) {
 	for name, payload := range map[string][]byte{
-		"total":   resultOf(columnsOf("nvarchar(max)"), unhex("D1 0000007000000000 00000070 4100")),
-		"chunk":   resultOf(columnsOf("varbinary(max)"), unhex("D1 FEFFFFFFFFFFFFFF 00000070 41")),
-		"image":   resultOf(columnsOf("image"), unhex("D1 01 00 0000000000000000 00000070 41")),
-		"variant": resultOf(columnsOf("sql_variant"), unhex("D1 00000070 38")),
-		"columns": unhex("81 0080"),
-		"feature": unhex("AE 01 00000070"),
-		"state":   unhex("E4 00000070"),
+		"total":   resultOf(columnsOf("nvarchar(max)"), testkit.Unhex("D1 0000007000000000 00000070 4100")),
+		"chunk":   resultOf(columnsOf("varbinary(max)"), testkit.Unhex("D1 FEFFFFFFFFFFFFFF 00000070 41")),
+		"image":   resultOf(columnsOf("image"), testkit.Unhex("D1 01 00 0000000000000000 00000070 41")),
+		"variant": resultOf(columnsOf("sql_variant"), testkit.Unhex("D1 00000070 38")),
+		"columns": testkit.Unhex("81 0080"),
+		"feature": testkit.Unhex("AE 01 00000070"),
+		"state":   testkit.Unhex("E4 00000070"),
 	} {
 		var err error
 		if n := bytesAllocated(func() { _, err = decodePayload(payload) }); !errors.Is(err, ErrMalformed) || n > 100<<10 {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/tdstype"
+	"github.com/millrace/millrace/internal/testkit"
 )
 
 // The bytes here are worked out from [MS-TDS], not by this package.
@@ -61,7 +62,7 @@ func TestKnownValuesInBothDirections(t *testing.T) {
 	for _, v := range knownValues {
 		columns := columnsOf(v.declaration)
 		columns[0].Collation = v.collation
-		row := append([]byte{byte(TokenRow)}, unhex(v.wire)...)
+		row := append([]byte{byte(TokenRow)}, testkit.Unhex(v.wire)...)
 		for _, n := range []int{1, 2 * minAlike} {
 			got, err := decodePayload(resultOf(columns, bytes.Repeat(row, n)))
 			if want := slices.Repeat([][]string{{v.text}}, n); err != nil || !reflect.DeepEqual(texts(got.frames[0]), want) {
@@ -76,7 +77,7 @@ func TestKnownValuesInBothDirections(t *testing.T) {
 
 func TestDecimalsDecodeAtEveryLength(t *testing.T) {
 	for _, declaration := range []string{"decimal(9,2)", "decimal(38,2)"} {
-		rows := unhex("D1 05 00 31010000  D1 09 01 3101000000000000  D1 0D 00 310100000000000000000000" +
+		rows := testkit.Unhex("D1 05 00 31010000  D1 09 01 3101000000000000  D1 0D 00 310100000000000000000000" +
 			"D1 11 01 31010000000000000000000000000000  D1 05 00 00000000  D1 00")
 		got, err := decodePayload(resultOf(columnsOf(declaration), rows))
 		want := [][]string{{"-3.05"}, {"3.05"}, {"-3.05"}, {"3.05"}, {"0.00"}, {"NULL"}}
@@ -113,7 +114,7 @@ func TestImpossibleValuesAreRefusedByColumn(t *testing.T) {
 		{"sql_variant", "06000000 29 01 08 000000"},
 		{"sql_variant", "0A000000 E7 07 0904D00034 401F 41"},
 	} {
-		row := append([]byte{byte(TokenRow)}, unhex(v[1])...)
+		row := append([]byte{byte(TokenRow)}, testkit.Unhex(v[1])...)
 		for _, rows := range []rowReader{(*Reader).ReadRows, plainRows} {
 			wire := whole(PacketReply, resultOf(columnsOf(v[0]), bytes.Repeat(row, 2*minAlike)))
 			got, err := readReply(NewReader(bytes.NewReader(wire)), rows)
@@ -127,10 +128,10 @@ func TestImpossibleValuesAreRefusedByColumn(t *testing.T) {
 func TestTextUnderAnUnknownCollationMustBeASCII(t *testing.T) {
 	columns := columnsOf("varchar(9)")
 	columns[0].Collation = tdstype.Collation{0x39, 0x04, 0, 0, 0}
-	if got, err := decodePayload(resultOf(columns, unhex("D1 0100 41"))); err != nil || texts(got.frames[0])[0][0] != "A" {
+	if got, err := decodePayload(resultOf(columns, testkit.Unhex("D1 0100 41"))); err != nil || texts(got.frames[0])[0][0] != "A" {
 		t.Errorf("ASCII: %v", err)
 	}
-	if _, err := decodePayload(resultOf(columns, unhex("D1 0100 E9"))); !says(err, "no known code page") {
+	if _, err := decodePayload(resultOf(columns, testkit.Unhex("D1 0100 E9"))); !testkit.Says(err, "no known code page") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -146,7 +147,7 @@ func TestCharactersSurviveChunksCutAtEveryByte(t *testing.T) {
 		{typeOf("varchar(max)", japan), "955C 955C B6", "表表ｶ"}, // 5C is also a backslash
 		{typeOf("varchar(max)", tdstype.UTF8), "F09F9880", "😀"},
 	} {
-		value := unhex(v.wire)
+		value := testkit.Unhex(v.wire)
 		for cuts := range 1 << (len(value) - 1) {
 			row, start := le.AppendUint64([]byte{byte(TokenRow)}, tdstype.UnknownLength), 0
 			for end := 1; end <= len(value); end++ {
@@ -167,7 +168,7 @@ func TestCharactersSurviveChunksCutAtEveryByte(t *testing.T) {
 func stored(t *testing.T, ti tdstype.TypeInfo, value []byte) string {
 	t.Helper()
 	var call Call
-	if err := opened(t, PacketRPC, append(ti.Append(unhex("FFFF 0A00 0000 00 00")), value...)).ReadCall(&call); err != nil {
+	if err := opened(t, PacketRPC, append(ti.Append(testkit.Unhex("FFFF 0A00 0000 00 00")), value...)).ReadCall(&call); err != nil {
 		t.Fatal(err)
 	}
 	return texts(&call.Values)[0][0]
@@ -259,7 +260,7 @@ func TestAFloatBecomesTheDecimalItStandsFor(t *testing.T) {
 	}
 	for _, declaration := range []string{"float", "real", "decimal(9,2)"} {
 		for _, v := range []float64{math.NaN(), math.Inf(-1)} {
-			if _, err := typeOf(declaration, tdstype.Latin1).AppendFloat(nil, v); !says(err, "NaN or infinite") {
+			if _, err := typeOf(declaration, tdstype.Latin1).AppendFloat(nil, v); !testkit.Says(err, "NaN or infinite") {
 				t.Errorf("%v as %s: %v", v, declaration, err)
 			}
 		}
@@ -285,7 +286,7 @@ func TestATimeKeepsItsWallClockOrItsInstant(t *testing.T) {
 
 func TestEmptyAndNullDifferInAMaxColumn(t *testing.T) {
 	got, err := NewEncoder(columnsOf("nvarchar(max)"), Bulk).AppendRows(nil, stringFrame("", "NULL", "x"))
-	want := unhex("D1 FEFFFFFFFFFFFFFF 00000000  D1 FFFFFFFFFFFFFFFF  D1 FEFFFFFFFFFFFFFF 02000000 7800 00000000")
+	want := testkit.Unhex("D1 FEFFFFFFFFFFFFFF 00000000  D1 FFFFFFFFFFFFFFFF  D1 FEFFFFFFFFFFFFFF 02000000 7800 00000000")
 	if err != nil || !bytes.Equal(got, want) {
 		t.Errorf("got % X, %v", got, err)
 	}
@@ -383,7 +384,7 @@ func TestABulkDecimalIsAsLongAsDeclared(t *testing.T) {
 	frame.Append(typed.Column(0), int64(-305))
 	for _, f := range []*frame.Frame{typed, stringFrame("-3.05")} {
 		got, err := NewEncoder(columns, Bulk).AppendRows(nil, f)
-		if want := unhex("D1 11 00 31010000 00000000 00000000 00000000"); err != nil || !bytes.Equal(got, want) {
+		if want := testkit.Unhex("D1 11 00 31010000 00000000 00000000 00000000"); err != nil || !bytes.Equal(got, want) {
 			t.Errorf("got % X, %v", got, err)
 		}
 	}
@@ -392,13 +393,13 @@ func TestABulkDecimalIsAsLongAsDeclared(t *testing.T) {
 func TestWriteRangeWritesOnlyItsRows(t *testing.T) {
 	w := NewWriter(nil, DefaultPacketSize)
 	err := NewEncoder(columnsOf("varchar(1)"), Result).WriteRange(w, stringFrame("a", "b", "NULL", "d"), 1, 3)
-	if want := unhex("D1 0100 62  D2 01"); err != nil || !bytes.Equal(w.Buf, want) {
+	if want := testkit.Unhex("D1 0100 62  D2 01"); err != nil || !bytes.Equal(w.Buf, want) {
 		t.Errorf("got % X, %v", w.Buf, err)
 	}
 }
 
 func TestVariantsKeepTheirOwnTypes(t *testing.T) {
-	rows := unhex("D1 03000000 30 00 07  D1 03000000 30 00 08  D1 03000000 32 00 01  D1 00000000" +
+	rows := testkit.Unhex("D1 03000000 30 00 07  D1 03000000 30 00 08  D1 03000000 32 00 01  D1 00000000" +
 		"D1 0A000000 A7 07 0904D00034 0A00 C6  D1 09000000 A7 07 0904D00034 0A00  D1 0A000000 A7 07 1904D00000 0A00 C6")
 	got, err := decodePayload(resultOf(columnsOf("sql_variant"), rows))
 	if err != nil {

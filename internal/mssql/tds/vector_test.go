@@ -11,13 +11,14 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/tdstype"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 )
 
 // A column v of type vector(3), and a value of it, written out from [MS-TDS] 2.2.5.5.7.
 var (
-	vectorMetadata = unhex("81 0100 00000000 0100 F5 1400 00 01 7600")
-	vectorValue    = unhex("1400 A9 01 0300 00 000000 0000803F 000020C0 0100E042")
+	vectorMetadata = testkit.Unhex("81 0100 00000000 0100 F5 1400 00 01 7600")
+	vectorValue    = testkit.Unhex("1400 A9 01 0300 00 000000 0000803F 000020C0 0100E042")
 )
 
 const vectorText = "[1,-2.5,112.00001]"
@@ -38,9 +39,9 @@ func readVectors(payload []byte, size int) (*frame.Frame, error) {
 }
 
 func TestVectorIsAJSONArray(t *testing.T) {
-	rows := slices.Concat([]byte{0xD1}, vectorValue, unhex("D1 FFFF"), []byte{0xD1}, vectorValue)
+	rows := slices.Concat([]byte{0xD1}, vectorValue, testkit.Unhex("D1 FFFF"), []byte{0xD1}, vectorValue)
 	for _, size := range []int{1, 7, 4096} {
-		f, err := readVectors(slices.Concat(vectorMetadata, rows, unhex("D2 01")), size)
+		f, err := readVectors(slices.Concat(vectorMetadata, rows, testkit.Unhex("D2 01")), size)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -67,7 +68,7 @@ func TestVectorKeepsEveryBitAndAllocatesNothing(t *testing.T) {
 	columns, random := columnsOf("vector(1998)"), rand.New(rand.NewPCG(1, 2))
 	var rows []byte
 	for range 20 {
-		rows = append(rows, unhex("D1 401F A9 01 CE07 00 000000")...)
+		rows = append(rows, testkit.Unhex("D1 401F A9 01 CE07 00 000000")...)
 		for range dimensions {
 			rows = le.AppendUint32(rows, random.Uint32N(math.Float32bits(math.MaxFloat32))|random.Uint32()<<31)
 		}

@@ -2,27 +2,20 @@ package tdslogin
 
 import (
 	"bytes"
-	"encoding/hex"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
-)
 
-func unhex(s string) []byte {
-	b, err := hex.DecodeString(strings.Join(strings.Fields(s), ""))
-	if err != nil {
-		panic(err)
-	}
-	return b
-}
+	"github.com/millrace/millrace/internal/testkit"
+)
 
 // The example packets of [MS-TDS] 4.1 and 4.2, © Microsoft.
 var (
-	specPrelogin = unhex(`
+	specPrelogin = testkit.Unhex(`
 		12 01 00 2F 00 00 01 00 00 00 1A 00 06 01 00 20 00 01 02 00 21 00 01 03 00 22 00 04 04 00 26 00
 		01 FF 09 00 00 00 00 00 01 00 B8 0D 00 00 01`)
-	specLogin = unhex(`
+	specLogin = testkit.Unhex(`
 		10 01 00 90 00 00 01 00 88 00 00 00 02 00 09 72 00 10 00 00 00 00 00 07 00 01 00 00 00 00 00 00
 		E0 03 00 00 00 00 00 00 09 04 00 00 5E 00 08 00 6E 00 02 00 72 00 00 00 72 00 07 00 80 00 00 00
 		80 00 00 00 80 00 04 00 88 00 00 00 88 00 00 00 00 50 8B E2 B7 8F 88 00 00 00 88 00 00 00 88 00
@@ -30,21 +23,14 @@ var (
 		4C 00 2D 00 33 00 32 00 4F 00 44 00 42 00 43 00`)
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func TestSpecPrelogin(t *testing.T) {
-	got := must(ParsePrelogin(must(ReadMessage(bytes.NewReader(specPrelogin), TypePrelogin))))
+	got := testkit.Must(ParsePrelogin(testkit.Must(ReadMessage(bytes.NewReader(specPrelogin), TypePrelogin))))
 	want := &Prelogin{Version: [6]byte{9}, Encryption: EncryptOn, ThreadID: []byte{0xb8, 0x0d, 0, 0}}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}
 	var packet bytes.Buffer
-	if err := WriteMessage(&packet, TypePrelogin, must(want.Marshal())); err != nil {
+	if err := WriteMessage(&packet, TypePrelogin, testkit.Must(want.Marshal())); err != nil {
 		t.Fatal(err)
 	}
 	if noMARS := append(slices.Clone(specPrelogin[:len(specPrelogin)-1]), 0); !bytes.Equal(packet.Bytes(), noMARS) {
@@ -53,7 +39,7 @@ func TestSpecPrelogin(t *testing.T) {
 }
 
 func TestSpecLogin(t *testing.T) {
-	got := must(ParseLogin(must(ReadMessage(bytes.NewReader(specLogin), TypeLogin))))
+	got := testkit.Must(ParseLogin(testkit.Must(ReadMessage(bytes.NewReader(specLogin), TypeLogin))))
 	want := &Login{
 		TDSVersion: 0x72090002, PacketSize: 4096, ClientVersion: 0x07000000, ClientPID: 256,
 		Workstation: "skostov1", User: "sa", AppName: "OSQL-32", Library: "ODBC",
@@ -77,14 +63,14 @@ var logins = map[string]*Login{
 
 func TestLoginRoundTrip(t *testing.T) {
 	for name, want := range logins {
-		if got, err := ParseLogin(must(want.Marshal())); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := ParseLogin(testkit.Must(want.Marshal())); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}
 }
 
 func TestLoginDataFollowsTheOrderOfItsOffsets(t *testing.T) {
-	body := must(logins["password"].Marshal())
+	body := testkit.Must(logins["password"].Marshal())
 	var offsets []uint32
 	for at := 36; at <= 68; at += 4 {
 		offset, _ := locate(body, at)
@@ -101,7 +87,7 @@ func TestPasswordsFitTheEncryptedPacket(t *testing.T) {
 		*f.value = strings.Repeat("x", maxTextLength)
 	}
 	var secure, clear bytes.Buffer
-	if err := WriteLogin(&secure, &clear, must(login.Marshal())); err != nil {
+	if err := WriteLogin(&secure, &clear, testkit.Must(login.Marshal())); err != nil {
 		t.Fatal(err)
 	}
 	scrambled := bytes.Repeat([]byte{0x22, 0xa5}, maxTextLength)
@@ -125,14 +111,14 @@ func TestOversizedFieldsAreRefused(t *testing.T) {
 }
 
 func TestEveryTruncationFails(t *testing.T) {
-	prelogin := must((&Prelogin{Instance: "i", FedAuth: true}).Marshal())
+	prelogin := testkit.Must((&Prelogin{Instance: "i", FedAuth: true}).Marshal())
 	for n := range len(prelogin) {
 		if _, err := ParsePrelogin(prelogin[:n]); err == nil {
 			t.Errorf("PRELOGIN cut at %d", n)
 		}
 	}
 	for _, name := range []string{"password", "integrated", "token"} {
-		body := must(logins[name].Marshal())
+		body := testkit.Must(logins[name].Marshal())
 		for n := 4; n < len(body); n++ {
 			le.PutUint32(body, uint32(n)) // so that the fields' own checks are reached
 			if _, err := ParseLogin(body[:n]); err == nil {
@@ -172,10 +158,10 @@ func TestBadPackets(t *testing.T) {
 
 func FuzzPrelogin(f *testing.F) {
 	f.Add(specPrelogin[headerSize:])
-	f.Add(must((&Prelogin{Instance: "i", TraceID: make([]byte, 36), FedAuth: true}).Marshal()))
+	f.Add(testkit.Must((&Prelogin{Instance: "i", TraceID: make([]byte, 36), FedAuth: true}).Marshal()))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		if p, err := ParsePrelogin(body); err == nil && len(body) < 10000 {
-			if again := must(ParsePrelogin(must(p.Marshal()))); !reflect.DeepEqual(again, p) {
+			if again := testkit.Must(ParsePrelogin(testkit.Must(p.Marshal()))); !reflect.DeepEqual(again, p) {
 				t.Errorf("%+v became %+v", p, again)
 			}
 		}
@@ -186,12 +172,12 @@ func FuzzLogin(f *testing.F) {
 	f.Add(specLogin[headerSize:])
 	for _, login := range logins {
 		if len(login.SSPI) < 100 {
-			f.Add(must(login.Marshal()))
+			f.Add(testkit.Must(login.Marshal()))
 		}
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		if l, err := ParseLogin(body); err == nil && len(body) < 10000 {
-			if again := must(ParseLogin(must(l.Marshal()))); !reflect.DeepEqual(again, l) {
+			if again := testkit.Must(ParseLogin(testkit.Must(l.Marshal()))); !reflect.DeepEqual(again, l) {
 				t.Errorf("%+v became %+v", l, again)
 			}
 		}

@@ -2,9 +2,9 @@ package tdstype
 
 import (
 	"bytes"
-	"encoding/hex"
-	"strings"
 	"testing"
+
+	"github.com/millrace/millrace/internal/testkit"
 )
 
 // The pairs are the ends of each area and of its gaps, as ICU's tables of the Windows code pages have them.
@@ -19,7 +19,7 @@ func TestUserDefinedCharactersAreThoseOfWindows(t *testing.T) {
 		{wansung, "C9A1 C9FE C7D1 FEA1 FEFE", "\uE000\uE05D한\uE05E\uE0BB"},
 		{big5, "FA40 FA7E FAA1 FEFE 8E40 A0FE 8140 8DFE A4A4 C6A1 C740 C8FE", "\uE000\uE03E\uE03F\uE310\uE311\uEEB7\uEEB8\uF6B0中\uF6B1\uF70F\uF848"},
 	} {
-		cs, wire := &charset{double: v.double}, unhex(t, v.wire)
+		cs, wire := &charset{double: v.double}, testkit.Unhex(v.wire)
 		if got, err := cs.encode(nil, []byte(v.text)); err != nil || !bytes.Equal(got, wire) {
 			t.Errorf("%+q is written as % X, %v", v.text, got, err)
 		}
@@ -38,12 +38,4 @@ func TestAPrivateCharacterBeyondTheCodePagesIsRefused(t *testing.T) {
 			t.Errorf("stopped at %+q", lacking)
 		}
 	}
-}
-
-func unhex(t *testing.T, s string) []byte {
-	b, err := hex.DecodeString(strings.ReplaceAll(s, " ", ""))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return b
 }

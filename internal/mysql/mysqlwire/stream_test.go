@@ -2,11 +2,12 @@ package mysqlwire
 
 import (
 	"bytes"
-	"encoding/hex"
 	"errors"
 	"math/rand/v2"
 	"reflect"
 	"testing"
+
+	"github.com/millrace/millrace/internal/testkit"
 )
 
 func TestPayloadsAroundThePacketSize(t *testing.T) {
@@ -42,14 +43,6 @@ func TestPayloadsAroundThePacketSize(t *testing.T) {
 	}
 }
 
-func unhex(s string) []byte {
-	b, err := hex.DecodeString(s)
-	if err != nil {
-		panic(err)
-	}
-	return b
-}
-
 // A message is a value, its bytes as the protocol's documents give them, and the
 // length below which those cannot be read.
 type message struct {
@@ -70,16 +63,16 @@ func messages() []message {
 	prepared, header := Prepared{ID: 1, Columns: 2, Params: 3, Warnings: 4}, ResultHeader{Columns: 2, Unchanged: true}
 	request := AuthSwitch{Plugin: "p", Data: []byte{1}}
 	return []message{
-		{greeting, unhex("0a3131000500000061616161616161610008022d0200b801150000000000001000000062626262626262626262626200" + "7000"), 47,
+		{greeting, testkit.Unhex("0a3131000500000061616161616161610008022d0200b801150000000000001000000062626262626262626262626200" + "7000"), 47,
 			func(p []byte) (any, error) { return ParseGreeting(p) }, func() []byte { return greeting.Append(nil) }},
-		{login, unhex("0802b801000000002d" + "00000000000000000000000000000000000000" + "10000000" + "750001076400700004016b0176"), 36,
+		{login, testkit.Unhex("0802b801000000002d" + "00000000000000000000000000000000000000" + "10000000" + "750001076400700004016b0176"), 36,
 			func(p []byte) (any, error) { return ParseLogin(p, caps) }, func() []byte { return login.Append(nil) }},
-		{ok, unhex("00fc2c010102400300000401020164"), 9, func(p []byte) (any, error) { return ParseOK(p, caps) }, func() []byte { return ok.Append(nil, caps) }},
-		{eof, unhex("fe01000800"), 5, func(p []byte) (any, error) { return ParseEnd(p, 0) }, func() []byte { return eof.AppendEnd(nil, 0) }},
-		{failure, unhex("ff48042348593030304e6f"), 3, func(p []byte) (any, error) { return ParseError(p) }, func() []byte { return failure.Append(nil) }},
-		{prepared, unhex("000100000002000300000400"), 9, func(p []byte) (any, error) { return ParsePrepared(p) }, func() []byte { return prepared.Append(nil) }},
-		{header, unhex("0200"), 2, func(p []byte) (any, error) { return ParseResultHeader(p, caps) }, func() []byte { return header.Append(nil, caps) }},
-		{request, unhex("fe700001"), 1, func(p []byte) (any, error) { return ParseAuthSwitch(p) }, func() []byte { return request.Append(nil) }},
+		{ok, testkit.Unhex("00fc2c010102400300000401020164"), 9, func(p []byte) (any, error) { return ParseOK(p, caps) }, func() []byte { return ok.Append(nil, caps) }},
+		{eof, testkit.Unhex("fe01000800"), 5, func(p []byte) (any, error) { return ParseEnd(p, 0) }, func() []byte { return eof.AppendEnd(nil, 0) }},
+		{failure, testkit.Unhex("ff48042348593030304e6f"), 3, func(p []byte) (any, error) { return ParseError(p) }, func() []byte { return failure.Append(nil) }},
+		{prepared, testkit.Unhex("000100000002000300000400"), 9, func(p []byte) (any, error) { return ParsePrepared(p) }, func() []byte { return prepared.Append(nil) }},
+		{header, testkit.Unhex("0200"), 2, func(p []byte) (any, error) { return ParseResultHeader(p, caps) }, func() []byte { return header.Append(nil, caps) }},
+		{request, testkit.Unhex("fe700001"), 1, func(p []byte) (any, error) { return ParseAuthSwitch(p) }, func() []byte { return request.Append(nil) }},
 	}
 }
 
@@ -115,7 +108,7 @@ func TestExecute(t *testing.T) {
 	e.Null()
 	e.Uint(2)
 	e.Long(ParamString)
-	if want := unhex("17010000000001000000" + "0201" + "fe0006000880fe00" + "03666f6f0200000000000000"); !bytes.Equal(e.Payload, want) {
+	if want := testkit.Unhex("17010000000001000000" + "0201" + "fe0006000880fe00" + "03666f6f0200000000000000"); !bytes.Equal(e.Payload, want) {
 		t.Errorf("got %x, want %x", e.Payload, want)
 	}
 }

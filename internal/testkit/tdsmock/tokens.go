@@ -7,16 +7,10 @@ import (
 	"github.com/millrace/millrace/internal/convert"
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/tdstype"
+	"github.com/millrace/millrace/internal/testkit"
 )
 
 // The functions here build tokens from a test's constants, and panic on a mistake in those.
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 // Done returns a DONE token.
 func Done(status tds.DoneStatus, count uint64) []byte {
@@ -49,7 +43,7 @@ func Info(text string) []byte {
 // Output returns a RETURNVALUE token for a parameter such as "@total int".
 func Output(ordinal uint16, parameter string, value any) []byte {
 	f := Columns(parameter).frame([]any{value})
-	return must(tds.AppendReturnValue(nil, tds.ReturnValue{Ordinal: ordinal, Column: Columns(parameter)[0]}, f.Column(0), 0))
+	return testkit.Must(tds.AppendReturnValue(nil, tds.ReturnValue{Ordinal: ordinal, Column: Columns(parameter)[0]}, f.Column(0), 0))
 }
 
 // A Table is the columns of a result.
@@ -60,7 +54,7 @@ func Columns(declarations ...string) Table {
 	t := make(Table, len(declarations))
 	for i, declaration := range declarations {
 		at := strings.LastIndexByte(declaration, ' ')
-		t[i] = tds.Column{Name: declaration[:at], Flags: tds.FlagNullable, TypeInfo: must(tdstype.ParseType(declaration[at:], tdstype.Latin1))}
+		t[i] = tds.Column{Name: declaration[:at], Flags: tds.FlagNullable, TypeInfo: testkit.Must(tdstype.ParseType(declaration[at:], tdstype.Latin1))}
 	}
 	return t
 }
@@ -70,7 +64,7 @@ func (t Table) Metadata() []byte { return tds.AppendMetadata(nil, t) }
 
 // Rows returns the tokens of as many rows as the values fill.
 func (t Table) Rows(values ...any) []byte {
-	return must(tds.NewEncoder(t, tds.Result).AppendRows(nil, t.frame(values)))
+	return testkit.Must(tds.NewEncoder(t, tds.Result).AppendRows(nil, t.frame(values)))
 }
 
 // Result is Metadata followed by Rows.
@@ -83,7 +77,7 @@ func (t Table) frame(values []any) *frame.Frame {
 	}
 	f := frame.New(fields...)
 	for i, v := range values {
-		must(0, convert.AppendValue(f.Column(i%len(t)), v, convert.RoundTimes))
+		testkit.Must(0, convert.AppendValue(f.Column(i%len(t)), v, convert.RoundTimes))
 	}
 	return f
 }
