@@ -149,13 +149,14 @@ func TestOpenWriteLeavesOneConnection(t *testing.T) {
 	t.Parallel()
 	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
 		t.Parallel()
+		var cases sync.WaitGroup // they only wait, so all run at once
+		defer cases.Wait()
 		for name, c := range map[string]struct{ table, write string }{
 			"table":   {"t", moveRows},
 			"view":    {"v", moveRows},
 			"cascade": {"t", "DELETE FROM parent"},
 		} {
-			t.Run(name, func(t *testing.T) {
-				t.Parallel()
+			test := func(t *testing.T) {
 				dsn := s.DSN(t)
 				db := mysqltest.Open(t, dsn)
 				want := eightRows(t, db)
@@ -172,7 +173,8 @@ func TestOpenWriteLeavesOneConnection(t *testing.T) {
 				}
 				commit := func() { _ = tx.Commit() }
 				observe(t, reader, split(t, db, partition.Source{Table: c.table, On: "k"}, 4), false, commit).expect(t, want, 1, "Lock wait timeout")
-			})
+			}
+			cases.Go(func() { t.Run(name, test) })
 		}
 	})
 }

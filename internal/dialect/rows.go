@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/driverkit"
 )
 
 // ErrNoKey is the error for a column whose values conditions cannot divide.
@@ -36,6 +37,7 @@ func (r Rows) Select(names []string) string { return r.query(r.list(names)) }
 
 // Fields returns the fields of what Select selects. It reads no rows.
 func (r Rows) Fields(ctx context.Context, db millrace.Querier, names []string) (fields []frame.Field, err error) {
+	ctx = driverkit.WithWallClocks(ctx) // with no values, it does not matter what zone they would be in
 	for f, err := range millrace.Frames(ctx, db, r.dialect.selectNothing(r.list(names), r.from), r.fromArgs...) {
 		if err != nil {
 			return nil, err
