@@ -170,3 +170,13 @@ func TestReadDoesNotUseAnOlderSnapshot(t *testing.T) {
 		}
 	}
 }
+
+func TestReadersKeepThePoolsCharacterSet(t *testing.T) {
+	db := mysqltest.MariaDB(t).Open(t, "charset=latin1")
+	const acute = "\xe9"
+	exec(t, db, "CREATE TABLE t (id INT PRIMARY KEY, s TEXT)", "INSERT INTO t VALUES (1, '"+acute+"'), (2, 'x'), (3, '"+acute+"')")
+	plan := split(t, db, partition.Source{Table: "t", Where: "s = ?"}, 2, acute)
+	if got := readIDs(t, db, plan, partition.Options{}, acute); !slices.Equal(got, []int{1, 3}) {
+		t.Errorf("read %v", got)
+	}
+}

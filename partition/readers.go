@@ -94,7 +94,7 @@ func (r *readers) beginAlone(ctx context.Context, conn *sql.Conn, why string, wa
 // connect adds connections until there are n.
 func (r *readers) connect(ctx context.Context, conns []*dialect.Session, n int) ([]*dialect.Session, error) {
 	for len(conns) < n {
-		conn, err := dialect.Borrow(ctx, r.dialect, r.db)
+		conn, err := dialect.BorrowReader(ctx, r.dialect, r.db)
 		if err != nil {
 			return conns, err
 		}
@@ -104,7 +104,7 @@ func (r *readers) connect(ctx context.Context, conns []*dialect.Session, n int) 
 }
 
 func (r *readers) share(ctx context.Context, conns []*dialect.Session) error {
-	spare, err := dialect.Borrow(ctx, r.dialect, r.db)
+	spare, err := dialect.BorrowReader(ctx, r.dialect, r.db)
 	if err != nil {
 		return err
 	}
@@ -157,7 +157,7 @@ func (r *readers) reopen(ctx context.Context) (*dialect.Session, error) {
 	if hasMoment && r.someDone && !r.options.PreferSpeed {
 		return nil, fmt.Errorf("partition: %w: the snapshot of those that are done was lost (%w); start again, or prefer speed", ErrNoSnapshot, r.loss)
 	}
-	conn, err := dialect.Borrow(ctx, r.dialect, r.db)
+	conn, err := dialect.BorrowReader(ctx, r.dialect, r.db)
 	if err != nil {
 		return nil, err
 	}

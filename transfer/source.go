@@ -75,7 +75,7 @@ func (s *source) whole() *partition.Plan {
 
 // read calls use with the rows of each part.
 func (s *source) read(ctx context.Context, plan *partition.Plan, options partition.Options, use func(partition.Part, frame.Stream) error) error {
-	return plan.Read(ctx, s.db.pool, options, func(ctx context.Context, conn *sql.Conn, part partition.Part) error {
+	return plan.Read(dialect.WithUnicode(ctx), s.db.pool, options, func(ctx context.Context, conn *sql.Conn, part partition.Part) error {
 		return s.db.on(ctx, conn, func(session *session) error {
 			if session.clock != s.clock {
 				return optionf("the pool's sessions are in different time zones, in which the parts would not add up; set %s", option("InUTC"))

@@ -50,7 +50,7 @@ type Dialect interface {
 	ScansAll(ctx context.Context, db millrace.Querier, query string, args ...any) bool
 
 	// ready does what [Borrow] promises, as far as the server lets it, and returns the way back if it knows one.
-	ready(ctx context.Context, conn *sql.Conn, asIs bool) (putBack func(context.Context, *sql.Conn) error, err error)
+	ready(ctx context.Context, conn *sql.Conn, n needs) (putBack func(context.Context, *sql.Conn) error, err error)
 	// selectPlace selects a session's server, and the name of its database.
 	selectPlace() string
 	// InUTC returns the statements after which a session's instants are wall clocks of UTC.

@@ -19,7 +19,7 @@ const mysqlSettings = "SELECT @@character_set_client, @@character_set_results, @
 	"/*M!100300 , @@idle_transaction_timeout, @@idle_readonly_transaction_timeout, @@idle_write_transaction_timeout AS `@@idle_write_transaction_timeout` */ " +
 	"LIMIT 1"
 
-func (mysql) ready(ctx context.Context, conn *sql.Conn, asIs bool) (func(context.Context, *sql.Conn) error, error) {
+func (mysql) ready(ctx context.Context, conn *sql.Conn, n needs) (func(context.Context, *sql.Conn) error, error) {
 	was, err := mysqlVariables(ctx, conn)
 	if err := unlessAlive(ctx, conn, err); err != nil {
 		return nil, err
@@ -29,15 +29,15 @@ func (mysql) ready(ctx context.Context, conn *sql.Conn, asIs bool) (func(context
 		"wait_timeout" + day, "net_write_timeout" + day,
 		"net_read_timeout" + day + " /*M!100300 , idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0, idle_write_transaction_timeout = 0 */",
 	}
-	if asIs {
+	if n.asIs {
 		delete(was, "autocommit") // setting it could commit
 	} else {
 		settings = append(settings, "sql_select_limit = 18446744073709551615", "autocommit = 1")
 	}
 	// A collation that has all of Unicode stays, as the user's conditions depend on it.
-	if !strings.HasPrefix(was["collation_connection"], "'utf8mb4_") {
+	if n.unicode && !strings.HasPrefix(was["collation_connection"], "'utf8mb4_") {
 		settings = append(settings, "NAMES utf8mb4")
-	} else if was["character_set_client"]+was["character_set_results"] != "'utf8mb4''utf8mb4'" {
+	} else if n.unicode && was["character_set_client"]+was["character_set_results"] != "'utf8mb4''utf8mb4'" {
 		settings = append(settings, "character_set_client = utf8mb4", "character_set_results = utf8mb4")
 	}
 	// Only MariaDB keeps so few warnings by default. On MySQL, setting this takes a privilege.

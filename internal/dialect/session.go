@@ -20,21 +20,37 @@ type Session struct {
 // Borrow takes a session for a move. It has all of Unicode, commits each statement,
 // and neither shortens a result nor hangs up on a slow client.
 func Borrow(ctx context.Context, d Dialect, db *sql.DB) (*Session, error) {
-	return borrow(ctx, d, db, false)
+	return borrow(ctx, d, db, needs{unicode: true})
 }
 
 // BorrowAsIs is [Borrow] for a user's own statement. It leaves alone whether that
 // is committed, and how many rows it gives.
 func BorrowAsIs(ctx context.Context, d Dialect, db *sql.DB) (*Session, error) {
-	return borrow(ctx, d, db, true)
+	return borrow(ctx, d, db, needs{unicode: true, asIs: true})
 }
 
-func borrow(ctx context.Context, d Dialect, db *sql.DB, asIs bool) (*Session, error) {
+type unicodeKey struct{}
+
+// WithUnicode marks the context of a parallel read whose sessions must have all of Unicode.
+func WithUnicode(ctx context.Context) context.Context {
+	return context.WithValue(ctx, unicodeKey{}, true)
+}
+
+// BorrowReader is [Borrow] for a parallel read. But for [WithUnicode] it keeps the
+// pool's character set, in which its caller's arguments and results are.
+func BorrowReader(ctx context.Context, d Dialect, db *sql.DB) (*Session, error) {
+	return borrow(ctx, d, db, needs{unicode: ctx.Value(unicodeKey{}) != nil})
+}
+
+// needs are how the ways to borrow differ.
+type needs struct{ unicode, asIs bool }
+
+func borrow(ctx context.Context, d Dialect, db *sql.DB, n needs) (*Session, error) {
 	conn, err := db.Conn(ctx)
 	if err != nil {
 		return nil, err
 	}
-	putBack, err := d.ready(ctx, conn, asIs)
+	putBack, err := d.ready(ctx, conn, n)
 	s := &Session{conn, putBack}
 	if err != nil {
 		s.Discard()

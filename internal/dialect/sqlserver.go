@@ -245,9 +245,9 @@ func (sqlServer) extremes(_ context.Context, _ millrace.Querier, key string, _ f
 }
 
 // ready has nothing to put back, as a pool resets a session before its next use.
-func (sqlServer) ready(ctx context.Context, conn *sql.Conn, asIs bool) (func(context.Context, *sql.Conn) error, error) {
+func (sqlServer) ready(ctx context.Context, conn *sql.Conn, n needs) (func(context.Context, *sql.Conn) error, error) {
 	settings := []string{"SET TEXTSIZE 2147483647"}
-	if !asIs {
+	if !n.asIs {
 		settings = append(settings, "SET ROWCOUNT 0", "SET IMPLICIT_TRANSACTIONS OFF")
 	}
 	return run(), setWhatCan(ctx, conn, strings.Join(settings, "; "), settings)
