@@ -1,3 +1,3 @@
-// Package installtest holds only a test, which keeps small what a program must
-// download and compile to use the root package and one driver.
+// Package installtest holds only tests. They keep imports running one way, and keep
+// small what a program must download and compile to use one database.
 package installtest
