@@ -45,6 +45,7 @@ type layer struct{ name, folders, imports string }
 var layers = []layer{
 	{"values", `/(frame|internal/(calendar|text|peek|slots|convert|sqltext))/`, ""},
 	{"netio", `/internal/netio/`, ""},
+	{"ctxio", `/internal/ctxio/`, ""},
 	{"driverkit", `/internal/driverkit/`, "values"},
 	{"mysql codec", `/internal/mysql/.*`, "values, netio"},
 	{"mssql codec", `/internal/mssql/.*`, "values, netio"},
@@ -52,12 +53,12 @@ var layers = []layer{
 	{"mssql", `/mssql/.*`, "mssql codec, driverkit, values, netio"},
 	{"server", `/server/.*`, "mysql codec, mssql codec, values, netio"},
 	{"root", `/`, "driverkit, values"},
-	{"dialect", `/internal/dialect/`, "root, values"},
+	{"dialect", `/internal/dialect/`, "root, driverkit, values"},
 	{"format", `/format/.*`, "values"},
 	{"partition", `/partition/`, "dialect, root, values"},
-	{"transfer", `/transfer/.*`, "partition, format, dialect, root, values"},
+	{"transfer", `/transfer/.*`, "partition, format, dialect, root, driverkit, ctxio, values"},
 	{"examples", `/examples/.*`, "transfer, partition, format, root, server, mysql, mssql, values"},
-	{"command", `/cmd/.*`, "examples, transfer, partition, format, dialect, root, server, mysql, mssql, values"},
+	{"command", `/cmd/.*`, "examples, transfer, partition, format, dialect, root, server, mysql, mssql, ctxio, values"},
 	{"testkit", `/internal/testkit/.*`, "examples, root, server, mysql, mssql, mysql codec, mssql codec, values"},
 }
 
