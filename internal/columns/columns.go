@@ -85,12 +85,23 @@ func (h header) find(name, purpose string) (int, error) {
 	if count == 1 {
 		return found, nil
 	}
+	return 0, &format.Error{Err: &Missing{Name: name, purpose: purpose, present: h.repaired}}
+}
+
+// Missing is the cause when an option names a column that the file lacks.
+type Missing struct {
+	Name    string // as the option spells it
+	purpose string
+	present []string
+}
+
+func (m *Missing) Error() string {
 	const shown = 20
-	list := fmt.Sprintf("%q", h.repaired[:min(len(h.repaired), shown)])
-	if len(h.repaired) > shown {
-		list += fmt.Sprintf(" and %d more", len(h.repaired)-shown)
+	list := fmt.Sprintf("%q", m.present[:min(len(m.present), shown)])
+	if len(m.present) > shown {
+		list += fmt.Sprintf(" and %d more", len(m.present)-shown)
 	}
-	return 0, &format.Error{Err: fmt.Errorf("there is no column %q to %s; the columns are %s", name, purpose, list)}
+	return fmt.Sprintf("there is no column %q to %s; the columns are %s", m.Name, m.purpose, list)
 }
 
 // kept marks the wanted columns, which may go by their old names or their new ones.
