@@ -3,6 +3,7 @@ package transfer
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -80,46 +81,68 @@ func (e *OptionError) describe(name func(string) string) string {
 
 func goName(field string) string { return field }
 
-// Describe returns an error's message with each option under the name that a
-// program's own users know it by, such as a flag. Name is given a field, such as "DateOrder".
+// Describe returns an error's message for a program's own users: without this module's
+// name, and with each option under the name that they know it by, such as a flag.
+// Name is given a field, such as "DateOrder".
 func Describe(err error, name func(field string) string) string {
+	var causes []error
+	switch e := err.(type) { //nolint:errorlint // each link of the chain words itself
+	case *OptionError:
+		return e.describe(name)
+	case *format.Error:
+		return describeRemedies(e, name)
+	case interface{ Unwrap() error }:
+		causes = []error{e.Unwrap()}
+	case interface{ Unwrap() []error }:
+		causes = e.Unwrap()
+	}
+	// Any other wrapper, such as fmt.Errorf's, has only a finished message that quotes its causes.
 	message := err.Error()
-	if e, ok := errors.AsType[*OptionError](err); ok {
-		return strings.Replace(message, e.Error(), e.describe(name), 1)
+	for _, cause := range causes {
+		if cause != nil {
+			message = strings.Replace(message, cause.Error(), Describe(cause, name), 1)
+		}
 	}
-	if e, ok := errors.AsType[*format.Error](err); ok {
-		return strings.Replace(message, e.Error(), withRemedies(e).describe(name), 1)
-	}
-	return message
+	return strings.TrimPrefix(message, "millrace: ")
 }
 
-// inGoTerms gives the remedies of a format's error the names of their fields.
+func describeRemedies(e *format.Error, name func(string) string) string {
+	worded := *e
+	if worded.Remedies = nil; e.Err != nil {
+		worded.Err = errors.New(Describe(e.Err, name))
+	}
+	for _, remedy := range e.Remedies {
+		field, value := splitRemedy(remedy)
+		worded.Remedies = append(worded.Remedies, name(field)+value)
+	}
+	return worded.Describe("")
+}
+
+// splitRemedy reads a remedy as [format.Error] defines it: "date-order dmy" is DateOrder and " dmy".
+// A flag that is given once for each element has its field's name in the singular.
+func splitRemedy(remedy string) (field, value string) {
+	flag, _, _ := strings.Cut(remedy, " ")
+	for _, ending := range []string{"", "s"} {
+		wanted := strings.ReplaceAll(flag, "-", "") + ending
+		for _, options := range []reflect.Type{reflect.TypeFor[format.ReadOptions](), reflect.TypeFor[format.WriteOptions](), reflect.TypeFor[LoadOptions]()} {
+			if found, ok := options.FieldByNameFunc(func(name string) bool { return strings.EqualFold(name, wanted) }); ok {
+				return found.Name, remedy[len(flag):]
+			}
+		}
+	}
+	return flag, remedy[len(flag):]
+}
+
+// inGoTerms makes an OptionError of a format's error that has remedies.
 func inGoTerms(err error) error {
 	e, ok := errors.AsType[*format.Error](err)
 	if _, worded := errors.AsType[*OptionError](err); !ok || worded || len(e.Remedies) == 0 {
 		return err
 	}
-	worded := withRemedies(e)
-	if before, after, found := strings.Cut(err.Error(), e.Error()); found {
-		worded.layout, worded.args = "%s"+worded.layout+"%s", slices.Concat([]any{before}, worded.args, []any{after})
-	}
-	worded.causes = []error{err}
-	return worded
-}
-
-// withRemedies reads remedies as [format.Error] defines them: "date-order dmy" is DateOrder dmy.
-func withRemedies(e *format.Error) *OptionError {
-	bare := *e
-	bare.Remedies = nil
-	worded, joint := &OptionError{layout: "%s", args: []any{bare.Error()}}, "; use "
+	worded := &OptionError{layout: "%s", args: []any{err}, causes: []error{err}}
 	for _, remedy := range e.Remedies {
-		spelled, _, _ := strings.Cut(remedy, " ")
-		field := ""
-		for word := range strings.SplitSeq(spelled, "-") {
-			field += strings.ToUpper(word[:1]) + word[1:]
-		}
-		worded.layout, joint = worded.layout+joint+"%s%s", " or "
-		worded.Options, worded.args = append(worded.Options, field), append(worded.args, option(field), remedy[len(spelled):])
+		field, _ := splitRemedy(remedy)
+		worded.Options = append(worded.Options, field)
 	}
 	return worded
 }

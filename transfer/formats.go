@@ -19,6 +19,8 @@ const (
 	CSV         Format = "csv"
 	TSV         Format = "tsv"
 	JSONLines   Format = "jsonl"
+	JSON        Format = "json" // an array of objects
+	Excel       Format = "xlsx"
 	Arrow       Format = "arrow"
 	ArrowStream Format = "arrows"
 	Parquet     Format = "parquet"
@@ -46,27 +48,60 @@ func (f Format) choose(path string) (files.Format, error) {
 	return chosen, nil
 }
 
-func isDelimited(f files.Format) bool { return Format(f.Name) == CSV || Format(f.Name) == TSV }
+// A scope is the formats that heed an option.
+type scope struct {
+	words   string
+	formats []Format
+}
 
-func isText(f files.Format) bool { return isDelimited(f) || Format(f.Name) == JSONLines }
+var (
+	delimited = scope{"CSV and TSV", []Format{CSV, TSV}}
+	documents = scope{"JSON and JSON Lines", []Format{JSON, JSONLines}}
+	plainText = scope{"CSV, TSV and JSON", []Format{CSV, TSV, JSON, JSONLines}}
+	grids     = scope{"CSV, TSV and Excel", []Format{CSV, TSV, Excel}}
+	untyped   = scope{"CSV, TSV, JSON and Excel", []Format{CSV, TSV, JSON, JSONLines, Excel}}
+	workbooks = scope{"Excel", []Format{Excel}}
+	columnar  = scope{"Parquet and Arrow", []Format{Parquet, Arrow, ArrowStream}}
+
+	// An option that is not listed is for every format.
+	readScopes = map[string]scope{
+		"Delimiter": delimited, "Quote": delimited, "Escape": delimited, "JSON": documents, "Encoding": plainText, "Sheet": workbooks,
+		"Null": grids, "Nulls": grids, "NoHeader": grids, "HeaderLine": grids, "BlankRows": grids,
+		"Fields": untyped, "InferRows": untyped, "AllText": untyped, "DateOrder": untyped, "DateFormats": untyped,
+		"ZeroDates": untyped, "DecimalComma": untyped, "DecimalPoint": untyped,
+	}
+	writeScopes = map[string]scope{
+		"Delimiter": delimited, "Quote": delimited, "Escape": delimited, "Null": delimited, "Spreadsheet": delimited,
+		"NoHeader": grids, "JSON": documents, "Sheet": workbooks, "Codec": columnar,
+	}
+)
+
+func (s scope) has(f files.Format) bool { return slices.Contains(s.formats, Format(f.Name)) }
 
 // checkApplies refuses an option that a format would ignore.
-func checkApplies(options any, f files.Format) error {
-	delimited := []string{"Delimiter", "Null", "NoHeader", "Spreadsheet", "HeaderLine", "BlankRows"}
+func checkApplies(options any, scopes map[string]scope, f files.Format) error {
 	for field, value := range reflect.ValueOf(options).Fields() {
-		switch name := option(field.Name); {
-		case value.IsZero():
-		case name == "Codec":
-			if isText(f) {
-				return invalidf("%s is for Parquet and Arrow; to compress %s, end its name or %s in .gz or .zst", name, f.Name, option("Format"))
-			}
-		case slices.Contains(delimited, field.Name) && !isDelimited(f):
-			return invalidf("%s is for CSV and TSV, not %s", name, f.Name)
-		case !isText(f):
-			return invalidf("%s is for CSV, TSV and JSON Lines, not %s", name, f.Name)
+		switch s, limited := scopes[field.Name]; {
+		case !limited || s.has(f) || value.IsZero() || value.Kind() == reflect.Slice && value.Len() == 0:
+		case field.Name == "Codec" && plainText.has(f):
+			return invalidf("%s is for %s; to compress %s, end its name or %s in .gz or .zst", option("Codec"), s.words, f.Name, option("Format"))
+		default:
+			return invalidf("%s is for %s, not %s", option(field.Name), s.words, f.Name)
 		}
 	}
 	return nil
+}
+
+// notANumber is the one marker of NULL that every format can hold.
+const notANumber = "NaN"
+
+// checkReads is checkApplies for reading.
+func checkReads(options format.ReadOptions, f files.Format) error {
+	if options.Null == notANumber {
+		options.Null = ""
+	}
+	options.Nulls = slices.DeleteFunc(slices.Clone(options.Nulls), func(marker string) bool { return marker == notANumber })
+	return checkApplies(options, readScopes, f)
 }
 
 // An encoding is a format with its options.
@@ -78,7 +113,7 @@ type encoding struct {
 func newEncoding(name Format, path string, options format.WriteOptions) (encoding, error) {
 	f, err := name.choose(path)
 	if err == nil {
-		err = checkApplies(options, f)
+		err = checkApplies(options, writeScopes, f)
 	}
 	if err != nil {
 		return encoding{}, err

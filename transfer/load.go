@@ -64,7 +64,7 @@ func load(ctx context.Context, pool *sql.DB, table string, in *input, options Lo
 	if in.format, err = options.Format.choose(in.files[0].path); err != nil {
 		return Result{}, err
 	}
-	if err := cmp.Or(checkApplies(options.Read, in.format), options.check()); err != nil {
+	if err := cmp.Or(checkReads(options.Read, in.format), options.check()); err != nil {
 		return Result{}, err
 	}
 	ctx, report := driverkit.WithWallClocks(ctx), &reporter{onProgress: options.OnProgress, onWarning: options.OnWarning}
@@ -79,6 +79,7 @@ func load(ctx context.Context, pool *sql.DB, table string, in *input, options Lo
 	if in.options = options.Read; !options.Create {
 		in.options.Fields = target.textFields()
 	}
+	in.options.Warn = report.warn
 	defer in.close()
 	var rows int64
 	if err = in.open(ctx); err == nil {
@@ -114,6 +115,8 @@ func (in *input) useManifest(folder string, options *LoadOptions) error {
 		return optionf("%s was exported with %s or %s, so it would not load as it was", folder, option("NoHeader"), option("Spreadsheet"))
 	}
 	options.Format, options.Read.Null = Format(m.Job.Format), cmp.Or(options.Read.Null, written.Null)
+	r := &options.Read
+	r.Quote, r.Escape, r.JSON, r.Sheet = cmp.Or(r.Quote, written.Quote), cmp.Or(r.Escape, written.Escape), cmp.Or(r.JSON, written.JSON), cmp.Or(r.Sheet, written.Sheet)
 	if written.Delimiter != "" {
 		options.Read.Delimiter = cmp.Or(options.Read.Delimiter, written.Delimiter[0])
 	}

@@ -47,10 +47,18 @@ type jobOptions struct {
 	NoHeader    bool   `json:"noHeader,omitempty"`
 	Spreadsheet bool   `json:"spreadsheet,omitempty"`
 	Codec       string `json:"codec,omitempty"`
+	Quote       string `json:"quote,omitempty"`
+	Escape      string `json:"escape,omitempty"`
+	JSON        string `json:"json,omitempty"`
+	ZeroDates   string `json:"zeroDates,omitempty"`
+	Sheet       string `json:"sheet,omitempty"`
 }
 
 func recordOptions(o format.WriteOptions) jobOptions {
-	recorded := jobOptions{Null: o.Null, NoHeader: o.NoHeader, Spreadsheet: o.Spreadsheet, Codec: o.Codec}
+	recorded := jobOptions{
+		Null: o.Null, NoHeader: o.NoHeader, Spreadsheet: o.Spreadsheet, Codec: o.Codec,
+		Quote: o.Quote, Escape: o.Escape, JSON: o.JSON, ZeroDates: o.ZeroDates, Sheet: o.Sheet,
+	}
 	if o.Delimiter != 0 {
 		recorded.Delimiter = string(rune(o.Delimiter))
 	}

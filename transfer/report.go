@@ -1,19 +1,33 @@
 package transfer
 
 import (
+	"errors"
 	"sync"
 
+	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
 )
 
-// A Result is what a call did. After an error it has only the warnings.
+// A Result is what a call did. After an error it has only Left and the warnings.
 type Result struct {
 	Rows     int64     // that this call moved
 	Resumed  int64     // the rows of the parts that a resumed export kept
 	Parts    int       // the files of an exported folder
 	Sets     int       // the result sets of a [Query]
+	Left     Left      // by a load or a copy that failed
 	Warnings []Warning // in the order in which they came
 }
+
+// Left is what a failed load or copy may have left in the database.
+type Left int
+
+// What may be left, from the least to the most.
+const (
+	LeftNothing  Left = iota
+	LeftTable         // the new table, without rows
+	LeftSomeRows      // in a table that cannot roll back
+	LeftUnknown       // all of the rows or none, as after [millrace.ErrCommitUnknown]
+)
 
 // Progress is how far a call has got. OnProgress hears it once before the first row,
 // and then for each frame. Calls to it and to OnWarning come one at a time, from any
@@ -49,6 +63,7 @@ type reporter struct {
 	progress Progress
 	warnings []Warning
 	remarks  int // how many the server has made
+	left     Left
 }
 
 func (r *reporter) update(change func(*Progress)) {
@@ -88,6 +103,14 @@ func (r *reporter) add(w Warning) {
 	}
 }
 
+// leave warns of something that a failure could not undo.
+func (r *reporter) leave(left Left, message string) {
+	r.warn(message)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.left = max(r.left, left)
+}
+
 // remark passes on the first few of the server's own warnings.
 func (r *reporter) remark(message string) {
 	const mostShown = 5
@@ -104,8 +127,11 @@ func (r *reporter) remark(message string) {
 
 // finish completes what a call returns.
 func (r *reporter) finish(result Result, err error) (Result, error) {
+	if errors.Is(err, millrace.ErrCommitUnknown) {
+		r.left = LeftUnknown
+	}
 	if err != nil {
-		return Result{Warnings: r.warnings}, inGoTerms(err)
+		return Result{Left: r.left, Warnings: r.warnings}, inGoTerms(err)
 	}
 	result.Warnings = r.warnings
 	return result, nil

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/pprof"
+	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -82,22 +83,31 @@ func newParser(line *commandLine, options ...kong.Option) *kong.Kong {
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}))...)
 }
 
-// checkValues refuses an empty value, as of a shell variable that is not set, which
-// would pass for a flag left out. It also refuses a URL in the wrong place, before
-// its password becomes the name of a file or a table.
+// checkValues refuses a flag of one value that is given twice, and an empty value, as of a
+// shell variable that is not set, which would pass for a flag left out. It also refuses
+// a URL in the wrong place, before its password becomes the name of a file or a table.
 func checkValues(chosen *kong.Context) error {
+	seen := map[*kong.Value]bool{}
 	for _, step := range chosen.Path {
 		value := step.Positional
 		if step.Flag != nil {
 			value = step.Flag.Value
 		}
-		if value == nil || value.Target.Kind() != reflect.String {
+		if value == nil {
 			continue
 		}
-		switch text := value.Target.String(); {
-		case text == "" && value.Name != "null":
+		if seen[value] && !value.IsSlice() {
+			return fmt.Errorf("%s is given twice", value.ShortSummary())
+		}
+		seen[value] = true
+		texts, _ := value.Target.Interface().([]string)
+		if value.Target.Kind() == reflect.String {
+			texts = []string{value.Target.String()}
+		}
+		switch {
+		case slices.Contains(texts, "") && value.Name != "null":
 			return fmt.Errorf("%s is empty", value.ShortSummary())
-		case looksLikeURL(text) && !strings.HasSuffix(value.Name, "url"):
+		case slices.ContainsFunc(texts, looksLikeURL) && !strings.HasSuffix(value.Name, "url"):
 			return fmt.Errorf("a database's URL stands in the place of %s", value.ShortSummary())
 		}
 	}

@@ -13,7 +13,7 @@ type exportCommand struct {
 	Table  string          `short:"t" xor:"source" placeholder:"T" help:"The table to export."`
 	Query  string          `xor:"source" placeholder:"SQL" help:"The query to export, in place of a table."`
 	Out    string          `short:"o" required:"" placeholder:"FILE" help:"A file, - for standard output, or a folder/ to get a file for each part."`
-	Format transfer.Format `short:"f" placeholder:"NAME" help:"csv, tsv or jsonl, each also with .gz or .zst; arrow, arrows or parquet. The default is the extension of --out."`
+	Format transfer.Format `short:"f" placeholder:"NAME" help:"csv, tsv, jsonl or json, each also with .gz or .zst; parquet, arrow, arrows or xlsx. The default is the extension of --out."`
 	Output writeFlags      `embed:""`
 
 	PartitionOn string `group:"Parts" placeholder:"COL" help:"The integer or time column to split on. The default is the primary key."`

@@ -66,6 +66,9 @@ var wordStart = regexp.MustCompile(`([a-z])([A-Z])`)
 
 // flagFor returns the flag that sets a field of package transfer's options.
 func flagFor(field string) string {
+	if field == "Nulls" || field == "DateFormats" || field == "Types" { // each flag gives one
+		field = strings.TrimSuffix(field, "s")
+	}
 	return "--" + strings.ToLower(wordStart.ReplaceAllString(field, "$1-$2"))
 }
 

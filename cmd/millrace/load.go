@@ -12,7 +12,7 @@ type loadCommand struct {
 	URL    string          `arg:"" help:"The database."`
 	File   string          `arg:"" help:"A file, - for standard input, or a folder that export made."`
 	Table  string          `short:"t" required:"" placeholder:"T" help:"The table to add the rows to."`
-	Format transfer.Format `short:"f" placeholder:"NAME" help:"csv, tsv or jsonl, each also with .gz or .zst; arrow, arrows or parquet. The default is the file's extension."`
+	Format transfer.Format `short:"f" placeholder:"NAME" help:"csv, tsv, jsonl or json, each also with .gz or .zst; parquet, arrow, arrows or xlsx. The default is the file's extension."`
 	Target targetFlags     `embed:""`
 	Input  readFlags       `embed:""`
 }

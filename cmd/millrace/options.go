@@ -2,7 +2,14 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"io"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/format/files"
@@ -19,7 +26,7 @@ func checkFitFor(out io.Writer, name transfer.Format) error {
 		return nil // package transfer refuses an unknown format
 	}
 	switch transfer.Format(f.String()) {
-	case transfer.CSV, transfer.TSV, transfer.JSONLines:
+	case transfer.CSV, transfer.TSV, transfer.JSON, transfer.JSONLines:
 		return nil
 	}
 	return usagef("%s is not for a terminal; send it to a file or a pipe", f)
@@ -37,40 +44,106 @@ func delimiterByte(flag string) (byte, error) {
 	return 0, usagef("--delimiter is one ASCII character, or the word tab")
 }
 
+// pairs reads the values of a flag such as --rename OLD=NEW. A file's own names may hold an equals sign.
+func pairs(flag, shape string, values []string) (map[string]string, error) {
+	if len(values) == 0 {
+		return nil, nil
+	}
+	found := make(map[string]string, len(values))
+	for _, value := range values {
+		at := strings.LastIndexByte(value, '=')
+		if at < 0 || at == len(value)-1 {
+			return nil, usagef("%s takes %s, not %q", flag, shape, value)
+		}
+		if _, twice := found[value[:at]]; twice {
+			return nil, usagef("%s names the column %q twice", flag, value[:at])
+		}
+		found[value[:at]] = value[at+1:]
+	}
+	return found, nil
+}
+
+// A byteSize is a flag's number of bytes.
+type byteSize int64
+
+var sizeWithUnit = regexp.MustCompile(`^(\d{1,6}(?:\.\d+)?) ?([KMGT])(?:I?B)?$`)
+
+func (b *byteSize) UnmarshalText(text []byte) error {
+	if match := sizeWithUnit.FindStringSubmatch(strings.ToUpper(string(text))); match != nil {
+		number, _ := strconv.ParseFloat(match[1], 64)
+		*b = byteSize(math.Ldexp(number, 10*(1+strings.Index("KMGT", match[2]))))
+	}
+	if *b <= 0 {
+		return fmt.Errorf("%q is no size such as 512MiB or 4GiB", text)
+	}
+	return nil
+}
+
 // writeFlags are the flags of commands that write files.
 type writeFlags struct {
 	Delimiter   string `group:"Output" placeholder:"CHAR" help:"What separates a CSV's fields."`
 	Null        string `group:"Output" placeholder:"TEXT" help:"How a CSV spells NULL. By default it is an empty field, and the empty string is \"\"."`
-	NoHeader    bool   `group:"Output" help:"Leave out a CSV's header."`
+	Quote       string `group:"Output" enum:"none," default:"" placeholder:"none" help:"Put no quotes around a CSV's fields."`
+	Escape      string `group:"Output" enum:"backslash," default:"" placeholder:"backslash" help:"Write \\t, \\n and \\N, as MySQL's LOAD DATA reads them."`
+	NoHeader    bool   `group:"Output" help:"Leave out the header."`
 	Spreadsheet bool   `group:"Output" help:"Make a CSV safe to open in a spreadsheet: put an apostrophe before text that would run as a formula."`
+	JSON        string `group:"Output" enum:"nested," default:"" placeholder:"nested" help:"Write a JSON column's documents as themselves, not as strings."`
+	ZeroDates   string `group:"Output" enum:"null," default:"" placeholder:"null" help:"Write NULL for a date such as 0000-00-00."`
+	Sheet       string `group:"Output" placeholder:"NAME" help:"The name of a workbook's sheet."`
 	Codec       string `group:"Output" placeholder:"NAME" help:"Compression within Parquet (snappy, zstd, gzip, none) or Arrow (none, zstd, lz4)."`
 }
 
 func (w writeFlags) options() (format.WriteOptions, error) {
 	delimiter, err := delimiterByte(w.Delimiter)
-	return format.WriteOptions{Delimiter: delimiter, Null: w.Null, NoHeader: w.NoHeader, Spreadsheet: w.Spreadsheet, Codec: w.Codec}, err
+	return format.WriteOptions{
+		Delimiter: delimiter, Null: w.Null, Quote: w.Quote, Escape: w.Escape, NoHeader: w.NoHeader, Spreadsheet: w.Spreadsheet,
+		JSON: w.JSON, ZeroDates: w.ZeroDates, Sheet: w.Sheet, Codec: w.Codec,
+	}, err
 }
 
-// readFlags say how to read a text file.
+// readFlags say how to read a file.
 type readFlags struct {
-	Encoding     string `group:"Input" placeholder:"NAME" help:"The text's encoding, such as windows-1252, if not UTF-8."`
-	DateOrder    string `group:"Input" enum:"dmy,mdy," default:"" placeholder:"dmy|mdy" help:"How to read a date such as 03/04/2025."`
-	DecimalComma bool   `group:"Input" xor:"mark" help:"Numbers are written as 1.234,5."`
-	DecimalPoint bool   `group:"Input" xor:"mark" help:"Numbers are written as 1,234.5."`
-	Delimiter    string `group:"Input" placeholder:"CHAR" help:"What separates a CSV's fields, if not what its header suggests."`
-	Null         string `group:"Input" placeholder:"TEXT" help:"The unquoted field that means NULL, if not an empty one."`
-	HeaderLine   int    `group:"Input" placeholder:"N" help:"The line of a CSV's header."`
-	BlankRows    string `group:"Input" enum:"skip,keep," default:"" placeholder:"skip|keep" help:"What to do with a row of empty fields, where it could be a row of NULLs."`
-	InferRows    int    `group:"Input" placeholder:"N" help:"With --create, how many rows the types are inferred from (100000)."`
-	AllText      bool   `group:"Input" help:"With --create, make every column text."`
+	Columns   []string `group:"Columns" sep:"none" placeholder:"A,B" help:"Load only these columns."`
+	Rename    []string `group:"Columns" sep:"none" placeholder:"OLD=NEW" help:"Load a column under another name. May be repeated."`
+	InferRows int      `group:"Columns" placeholder:"N" help:"With --create, how many rows the types are inferred from (100000)."`
+	AllText   bool     `group:"Columns" help:"With --create, make every column text."`
+
+	Encoding   string `group:"Layout" placeholder:"NAME" help:"The text's encoding, such as windows-1252, if not UTF-8."`
+	Delimiter  string `group:"Layout" placeholder:"CHAR" help:"What separates a CSV's fields, if not what its header suggests."`
+	Quote      string `group:"Layout" enum:"none," default:"" placeholder:"none" help:"A quote is a character like any other."`
+	Escape     string `group:"Layout" enum:"backslash," default:"" placeholder:"backslash" help:"Read \\t, \\n and \\N, as MySQL writes them."`
+	NoHeader   bool   `group:"Layout" xor:"header" help:"The first line is a row. The columns are the table's, in order, or column_1 and so on."`
+	HeaderLine int    `group:"Layout" xor:"header" placeholder:"N" help:"The line of the header."`
+	BlankRows  string `group:"Layout" enum:"skip,keep," default:"" placeholder:"skip|keep" help:"What to do with a row of empty fields, where it could be a row of NULLs."`
+	Sheet      string `group:"Layout" placeholder:"NAME" help:"The sheet of a workbook."`
+
+	Null         []string `group:"Values" sep:"none" placeholder:"TEXT" help:"An unquoted field that means NULL, if not an empty one. May be repeated. NaN works in every format."`
+	DateOrder    string   `group:"Values" enum:"dmy,mdy," default:"" placeholder:"dmy|mdy" help:"How to read a date such as 03/04/2025."`
+	DateFormat   []string `group:"Values" sep:"none" placeholder:"FORMAT" help:"A spelling of dates in strftime's letters, such as %m/%d/%y. May be repeated."`
+	ZeroDates    string   `group:"Values" enum:"null," default:"" placeholder:"null" help:"Load a date such as 0000-00-00 as NULL."`
+	DecimalComma bool     `group:"Values" xor:"mark" help:"Numbers are written as 1.234,5."`
+	DecimalPoint bool     `group:"Values" xor:"mark" help:"Numbers are written as 1,234.5."`
+	JSON         string   `group:"Values" enum:"nested," default:"" placeholder:"nested" help:"A JSON column's documents stand in the file as themselves, not as strings."`
+
+	MemoryBudget byteSize `placeholder:"SIZE" help:"The most memory for reading a file (1GiB)."`
 }
 
 func (r readFlags) options() (format.ReadOptions, error) {
-	delimiter, err := delimiterByte(r.Delimiter)
-	return format.ReadOptions{
-		Encoding: r.Encoding, DateOrder: r.DateOrder, DecimalComma: r.DecimalComma, DecimalPoint: r.DecimalPoint,
-		Delimiter: delimiter, Null: r.Null, HeaderLine: r.HeaderLine, BlankRows: r.BlankRows, InferRows: r.InferRows, AllText: r.AllText,
-	}, err
+	delimiter, badDelimiter := delimiterByte(r.Delimiter)
+	rename, badRename := pairs("--rename", "OLD=NEW", r.Rename)
+	options := format.ReadOptions{
+		Rename: rename, InferRows: r.InferRows, AllText: r.AllText,
+		Encoding: r.Encoding, Delimiter: delimiter, Quote: r.Quote, Escape: r.Escape, NoHeader: r.NoHeader, HeaderLine: r.HeaderLine, BlankRows: r.BlankRows, Sheet: r.Sheet,
+		Null: cmp.Or(r.Null...), DateOrder: r.DateOrder, DateFormats: r.DateFormat, ZeroDates: r.ZeroDates, DecimalComma: r.DecimalComma, DecimalPoint: r.DecimalPoint,
+		JSON: r.JSON, MemoryBudget: int64(r.MemoryBudget),
+	}
+	for _, list := range r.Columns {
+		options.Columns = append(options.Columns, kong.SplitEscaped(list, ',')...)
+	}
+	if options.Null != "" {
+		options.Nulls = r.Null
+	}
+	return options, cmp.Or(badDelimiter, badRename)
 }
 
 // targetFlags are the flags of commands that write to a table.
