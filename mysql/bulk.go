@@ -127,6 +127,9 @@ func (s *sink) Begin(source []frame.Field, positions []int) (driverkit.Plan, err
 	plan, wanted := driverkit.Plan{BatchBytes: batchBytes}, s.session.forWriting()
 	for i, position := range positions {
 		t := s.table.columns[position]
+		if source[i].SQLType == driverkit.StoredText && t.Kind == frame.String {
+			t.Kind = frame.Bytes
+		}
 		s.targets, plan.Columns = append(s.targets, t), append(plan.Columns, s.column(t, source[i].Kind))
 		// A struct's zero ID asks for the next one, as in an INSERT. A frame's is data.
 		if t.autoIncrement && s.bulk.Mode == convert.Exact {

@@ -33,6 +33,10 @@ type Sink interface {
 	Abort() error
 }
 
+// StoredText is the SQLType of a source's Bytes that are text in its column's own
+// character set, and so go in unconverted.
+const StoredText = "STORED TEXT"
+
 // A Plan is how a sink wants its rows.
 type Plan struct {
 	// Columns has an entry for each of the source's fields.
