@@ -52,6 +52,9 @@ type Conn struct {
 	implicit     bool         // the caller has set IMPLICIT_TRANSACTIONS
 	isolationSet bool         // which a reset does not undo
 
+	changed int64 // rows, by the last request
+	counted bool  // which gave a count of them
+
 	declarations []byte      // of the request being written
 	returned     frame.Frame // the output parameter being read
 }
@@ -137,6 +140,10 @@ func (c *Conn) initSession(ctx context.Context) error {
 	return nil
 }
 
+// ChangedRows is the sum of the row counts in the last reply, but for those of a SELECT.
+// It is unknown if there were none, as under NOCOUNT.
+func (c *Conn) ChangedRows() (rows int64, known bool) { return c.changed, c.counted }
+
 // Ping runs a trivial query.
 func (c *Conn) Ping(ctx context.Context) error {
 	err := c.run(ctx, "select 1;")
@@ -178,7 +185,7 @@ func (c *Conn) ready(ctx context.Context) error {
 // can be dropped without effect.
 func (c *Conn) beginRequest(ctx context.Context, t tds.PacketType, subscription *tds.Subscription) {
 	c.reply.conn, c.reply.ctx, c.reply.ended = c, ctx, false // release has cleared the rest
-	c.busy = errPanicked
+	c.busy, c.changed, c.counted = errPanicked, 0, false
 	var status tds.Status
 	if c.reset {
 		status = tds.StatusReset

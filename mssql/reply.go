@@ -191,6 +191,9 @@ func (r *reply) readDone() error {
 
 func (r *reply) count(done tds.Done) {
 	r.rowsAffected, r.counted = r.rowsAffected+int64(done.Count), true
+	if done.Command != tds.CommandSelect {
+		r.conn.changed, r.conn.counted = r.conn.changed+int64(done.Count), true
+	}
 	if r.conn.logs(msdsn.LogRows) {
 		r.conn.logf(r.ctx, msdsn.LogRows, "(%d rows affected)", done.Count)
 	}

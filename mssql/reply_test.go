@@ -19,6 +19,21 @@ import (
 	"github.com/millrace/millrace/mssql"
 )
 
+func TestChangedRowsOfAQuery(t *testing.T) {
+	selected := tds.AppendDone(nil, tds.Done{Token: tds.TokenDone, Status: tds.DoneCount, Command: tds.CommandSelect, Count: 9})
+	for want, reply := range map[string][][]byte{
+		"7 true": {counted(5, tds.DoneMore), counted(2, tds.DoneMore), selected}, "0 false": {selected},
+	} {
+		conn := testkit.Must(replying(t, reply...).Conn(t.Context()))
+		testkit.Check(t, testkit.Must(conn.QueryContext(t.Context(), "a b")).Close())
+		testkit.Check(t, conn.Raw(func(raw any) error {
+			testkit.Equal(t, fmt.Sprint(raw.(interface{ ChangedRows() (int64, bool) }).ChangedRows()), want)
+			return nil
+		}))
+		testkit.Check(t, conn.Close())
+	}
+}
+
 func TestResultSetsAndCounts(t *testing.T) {
 	db := replying(t, counted(5, tds.DoneMore), numbers.Result(1, nil), counted(2, tds.DoneMore), tdsmock.Info("hi"),
 		numbers.Result(), counted(0, tds.DoneMore), tdsmock.Done(tds.DoneMore, 99), tdsmock.Columns("s nvarchar(5)").Result("é"), counted(1, 0))

@@ -44,7 +44,7 @@ type conn struct {
 	rows  *rows // open, and so barring other statements
 
 	status      mysqlwire.Status
-	warnings    int // in all of the last statement's results
+	tally       tally
 	transaction transaction
 	zone        zone
 	quoting     quoting
@@ -248,7 +248,14 @@ func (c *conn) isReusable() bool {
 // which SHOW WARNINGS may list only the last one's. Reach it through [sql.Conn.Raw].
 func (c *conn) WarningCount() int {
 	c.tenure.claim()
-	return c.warnings
+	return c.tally.warnings
+}
+
+// ChangedRows is the sum of the rows that the last statement's results report as changed.
+// It is unknown if each of them was a result set. Reach it through [sql.Conn.Raw].
+func (c *conn) ChangedRows() (rows int64, known bool) {
+	c.tenure.claim()
+	return c.tally.changed, c.tally.counted
 }
 
 // Ping implements [driver.Pinger].

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"encoding/json"
+	"fmt"
 	"hash/crc32"
 	"math"
 	"slices"
@@ -338,5 +339,22 @@ func TestRejectReadOnlyRetriesOnlyWhatHasNotRun(t *testing.T) {
 		exec(t, db, "CREATE PROCEDURE p() BEGIN INSERT INTO t VALUES (5); START TRANSACTION READ ONLY; INSERT INTO t VALUES (6); END")
 		wantNumber(t, testkit.ErrorOf(db.Exec("CALL p()")), 1792)
 		expect(t, db, "1;2;4;5", "SELECT v FROM t ORDER BY v")
+	})
+}
+
+func TestChangedRowsOfAQuery(t *testing.T) {
+	eachDB(t, "multiStatements=true", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
+		conn := testkit.Must(db.Conn(t.Context()))
+		defer conn.Close()
+		exec(t, conn, "CREATE TABLE t (n INT)")
+		for query, want := range map[string]string{
+			"INSERT INTO t VALUES (1), (2); SELECT 1; DELETE FROM t": "4 true", "DELETE FROM t": "0 true", "SELECT 1": "0 false",
+		} {
+			testkit.Must(dump(t.Context(), conn, query))
+			testkit.Check(t, conn.Raw(func(raw any) error {
+				testkit.Equal(t, fmt.Sprint(raw.(interface{ ChangedRows() (int64, bool) }).ChangedRows()), want, query)
+				return nil
+			}))
+		}
 	})
 }

@@ -24,6 +24,13 @@ type reply struct {
 	inRows  bool         // its rows have not ended
 }
 
+// A tally sums up the results of the last statement, and outlasts its reply.
+type tally struct {
+	warnings int
+	changed  int64
+	counted  bool // some result was no result set
+}
+
 func (c *conn) beginQuery() []byte { return c.begin(mysqlwire.ComQuery) }
 
 // sendQuery sends a payload that holds query, or query with its arguments.
@@ -34,7 +41,7 @@ func (c *conn) sendQuery(payload []byte, query string) error {
 
 func (c *conn) expect(query string, verb verb, s *statement) {
 	c.reply = reply{query: query, verb: verb, statement: s}
-	c.used, c.warnings = true, 0
+	c.used, c.tally = true, tally{}
 	if verb == verbOther {
 		c.unsettle()
 	}
@@ -73,7 +80,7 @@ func (c *conn) exec(query string) error {
 
 // simple sends a command that is answered by OK, and leaves the last statement's reply on record.
 func (c *conn) simple(payload []byte) error {
-	defer func(last reply, warnings int) { c.reply, c.warnings = last, warnings }(c.reply, c.warnings)
+	defer func(last reply, sums tally) { c.reply, c.tally = last, sums }(c.reply, c.tally)
 	c.reply = reply{}
 	if err := c.command(payload); err != nil {
 		return err
@@ -204,7 +211,9 @@ func (c *conn) takeOK(ok mysqlwire.OK, err error) error {
 	}
 	ok.Info, ok.State = nil, nil
 	c.reply.ok, c.status = ok, ok.Status
-	c.warnings += int(ok.Warnings)
+	if c.tally.warnings += int(ok.Warnings); c.reply.shape == nil {
+		c.tally.changed, c.tally.counted = c.tally.changed+int64(ok.AffectedRows), true
+	}
 	return nil
 }
 
