@@ -234,12 +234,17 @@ func (f *folderExport) sameColumns(frames frame.Stream) frame.Stream {
 func (f *folderExport) checkColumns(fields []frame.Field) error {
 	var columns []manifestColumn
 	for _, field := range fields {
-		columns = append(columns, manifestColumn{field.Name, field.SQLType, field.Kind.String(), field.Precision, field.Scale})
+		columns = append(columns, manifestColumn{field.Name, field.SQLType, field.Kind.String(), field.Precision, field.Scale, field.Length})
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.manifest.Columns == nil {
 		f.manifest.Columns = columns
+	}
+	for i := range min(len(columns), len(f.manifest.Columns)) {
+		if noted := &f.manifest.Columns[i]; noted.Length != columns[i].Length { // the first release noted none
+			noted.Length, columns[i].Length = 0, 0
+		}
 	}
 	if !slices.Equal(f.manifest.Columns, columns) {
 		return &DataError{f.staging.path, errors.New("the columns have changed since the export began; remove the folder and start again")}

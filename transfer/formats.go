@@ -4,6 +4,7 @@ import (
 	"io"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/format/files"
@@ -92,15 +93,15 @@ func checkApplies(options any, scopes map[string]scope, f files.Format) error {
 	return nil
 }
 
-// notANumber is the one marker of NULL that every format can hold.
-const notANumber = "NaN"
+// isNaN reports whether a marker of NULL is the one that every format can hold.
+func isNaN(marker string) bool { return strings.EqualFold(marker, "NaN") }
 
 // checkReads is checkApplies for reading.
 func checkReads(options format.ReadOptions, f files.Format) error {
-	if options.Null == notANumber {
+	if isNaN(options.Null) {
 		options.Null = ""
 	}
-	options.Nulls = slices.DeleteFunc(slices.Clone(options.Nulls), func(marker string) bool { return marker == notANumber })
+	options.Nulls = slices.DeleteFunc(slices.Clone(options.Nulls), isNaN)
 	return checkApplies(options, readScopes, f)
 }
 

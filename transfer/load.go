@@ -7,9 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/millrace/millrace/format"
+	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/dialect"
 	"github.com/millrace/millrace/internal/driverkit"
 )
@@ -18,7 +22,7 @@ import (
 type LoadOptions struct {
 	// Format is by default that of the path's extension or the folder's manifest, or CSV for a reader.
 	Format Format
-	// Read says how to read a text file. A setting that would be ignored is refused: so
+	// Read says how to read the files. A setting that would be ignored is refused: so
 	// are Fields, InferRows and AllText without Create, as the table has its types.
 	Read format.ReadOptions
 
@@ -36,103 +40,176 @@ type LoadOptions struct {
 	OnWarning  func(Warning)
 }
 
-// Load adds to a table the rows of a file, or of a folder that [Export] made: all of
+// Load adds to a table the rows of a file, a folder or a pattern's matches: all of
 // them or none. Columns are matched by name, whatever their case, spacing and order.
 // Those that the file lacks get their defaults, and those that the server computes
 // are left out, with a warning.
 //
 // The table is written as for [millrace.InsertFrames].
 func Load(ctx context.Context, db *sql.DB, table, path string, options LoadOptions) (Result, error) {
-	if path == "" {
-		return Result{}, invalidf("the path is empty")
+	return LoadFiles(ctx, db, table, []string{path}, options)
+}
+
+// LoadFiles is [Load] from several paths, in one transaction. Each is a file, a folder
+// that [Export] or another tool wrote, or a pattern as for [filepath.Match], in which **
+// stands for any depth of folders.
+//
+// The files' columns are united by name, in types that hold every value, or else refused.
+// A folder named key=value in their paths gives a column too, unless the one path is a file.
+func LoadFiles(ctx context.Context, db *sql.DB, table string, paths []string, options LoadOptions) (Result, error) {
+	if len(paths) == 0 {
+		return Result{}, invalidf("there is no path")
 	}
-	in := &input{files: []inputFile{{path: path, rows: -1}}}
-	if isFolder(path) {
-		if err := in.useManifest(path, &options); err != nil {
-			return Result{}, err
+	l := newLoading(table, options)
+	f := finder{format: options.Format, warn: l.report.warn, seen: map[string]string{}}
+	for _, path := range paths {
+		if err := f.addNamed(ctx, path, len(paths) == 1); err != nil {
+			return l.report.finish(Result{}, err)
 		}
 	}
-	return load(ctx, db, table, in, options)
+	if l.files = l.withoutEmpty(f.files); len(l.files) == 0 {
+		return l.report.finish(Result{}, errors.New("the paths lead to no file that has rows"))
+	}
+	l.alone = len(paths) == 1 && l.files[0].path == paths[0]
+	if export := l.files[0].export; !l.alone && (len(paths) > 1 || export == nil || filepath.Dir(l.files[0].path) != filepath.Clean(paths[0])) {
+		l.keys = keyNames(l.files)
+	}
+	return l.report.finish(l.run(ctx, db))
 }
 
 // LoadFrom is [Load] from a reader. Once ctx ends, it does not wait for a read from r.
-func LoadFrom(ctx context.Context, db *sql.DB, table string, r io.Reader, options LoadOptions) (Result, error) {
-	return load(ctx, db, table, &input{stream: r, files: []inputFile{{rows: -1}}}, options)
+func LoadFrom(ctx context.Context, db *sql.DB, table string, r io.Reader, options LoadOptions) (_ Result, err error) {
+	file := &inputFile{stream: r, size: -1, rows: -1}
+	if file.format, err = options.Format.choose(""); err != nil {
+		return Result{}, err
+	}
+	if opened, ok := r.(*os.File); ok {
+		info, _ := opened.Stat()
+		file.size = sizeOf(info)
+	}
+	l := newLoading(table, options)
+	l.files, l.alone = []*inputFile{file}, true
+	return l.report.finish(l.run(ctx, db))
 }
 
-func load(ctx context.Context, pool *sql.DB, table string, in *input, options LoadOptions) (_ Result, err error) {
-	if in.format, err = options.Format.choose(in.files[0].path); err != nil {
+// A loading is a load that is under way.
+type loading struct {
+	LoadOptions
+	input
+	table string
+	alone bool     // the caller has named one file, which needs no survey
+	keys  []string // in the files' paths
+}
+
+func newLoading(table string, options LoadOptions) *loading {
+	l := &loading{LoadOptions: options, table: table}
+	l.report = &reporter{onProgress: options.OnProgress, onWarning: options.OnWarning}
+	warn := l.report.warn
+	if options.Read.Warn != nil {
+		warn = func(message string) {
+			l.report.warn(message)
+			options.Read.Warn(message)
+		}
+	}
+	l.warnings = fileWarnings{warn: warn, repeats: map[string]*repeat{}}
+	return l
+}
+
+// withoutEmpty passes over the text files of no bytes among several, such as Spark writes for a task without rows.
+func (l *loading) withoutEmpty(all []*inputFile) []*inputFile {
+	return slices.DeleteFunc(all, func(file *inputFile) bool {
+		empty := len(all) > 1 && file.size == 0 && file.export == nil && plainText.has(file.format)
+		if empty {
+			l.warnings.add(file.path, "the file is empty")
+		}
+		return empty
+	})
+}
+
+func (l *loading) run(ctx context.Context, pool *sql.DB) (Result, error) {
+	defer l.warnings.sumUp()
+	if err := cmp.Or(l.checkFormats(), l.check()); err != nil {
 		return Result{}, err
 	}
-	if err := cmp.Or(checkReads(options.Read, in.format), options.check()); err != nil {
-		return Result{}, err
-	}
-	ctx, report := driverkit.WithWallClocks(ctx), &reporter{onProgress: options.OnProgress, onWarning: options.OnWarning}
-	db, err := newDatabase(ctx, pool, report, options.InUTC)
+	ctx = driverkit.WithWallClocks(ctx)
+	db, err := newDatabase(ctx, pool, l.report, l.InUTC)
 	if err != nil {
 		return Result{}, err
 	}
-	target := &target{db: db, create: options.Create, roundTimes: options.RoundTimes, withoutTransactions: options.WithoutTransactions}
-	if err := target.find(ctx, table); err != nil {
+	target := &target{db: db, create: l.Create, roundTimes: l.RoundTimes, withoutTransactions: l.WithoutTransactions}
+	if err := target.find(ctx, l.table); err != nil {
 		return Result{}, err
 	}
-	if in.options = options.Read; !options.Create {
-		in.options.Fields = target.textFields()
+	if err := l.prepare(ctx, target); err != nil {
+		return Result{}, err
 	}
-	in.options.Warn = report.warn
-	defer in.close()
+	defer l.close()
 	var rows int64
-	if err = in.open(ctx); err == nil {
-		report.begin(Progress{Table: table, Expected: in.expected})
-		rows, err = target.write(ctx, dialect.Shape{Fields: in.reader.Fields()}, in.frames(ctx))
+	if err = l.open(ctx); err == nil {
+		l.warnOfKeys(target)
+		totals := l.totals()
+		totals.Table = l.table
+		l.report.begin(totals)
+		rows, err = target.write(ctx, dialect.Shape{Fields: l.fields()}, l.frames(ctx))
 	}
 	if err != nil {
-		err = in.locate(ctx, err)
+		err = l.locate(ctx, err)
 	}
-	return report.finish(Result{Rows: rows}, err)
+	return Result{Rows: rows, Files: len(l.files)}, err
+}
+
+func (l *loading) checkFormats() error {
+	options := l.Read
+	if l.keys != nil { // a marker of NULL may be in a path
+		options.Null, options.Nulls = "", nil
+	}
+	for i, file := range l.files {
+		if i == 0 || file.format != l.files[i-1].format {
+			if err := checkReads(options, file.format); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// prepare settles how each file is read.
+func (l *loading) prepare(ctx context.Context, t *target) error {
+	s := &survey{files: l.files, options: l.Read, warn: l.report.warn}
+	if !l.Create {
+		s.table, s.options.Fields = t, t.textFields()
+	}
+	if l.alone {
+		l.files[0].options = s.options
+		return nil
+	}
+	l.reshaper = &reshaper{survey: s}
+	return s.run(ctx, l.keys)
+}
+
+// warnOfKeys says that a file that is named alone does not get the columns in its path.
+func (l *loading) warnOfKeys(t *target) {
+	if !l.alone || l.Read.Columns != nil {
+		return
+	}
+	for _, name := range keyNames(l.files) {
+		inFile := slices.ContainsFunc(l.fields(), func(f frame.Field) bool { return strings.EqualFold(f.Name, name) })
+		if !inFile && (l.Create || t.columnFor(name) != nil) {
+			l.report.warn(fmt.Sprintf("%s=... in the path is not loaded; to get that column, name the folder or a pattern", name))
+		}
+	}
 }
 
 func (o *LoadOptions) check() error {
 	switch r := o.Read; {
 	case r.HeaderLine < 0 || r.InferRows < 0:
 		return invalidf("%s and %s count from 1", option("HeaderLine"), option("InferRows"))
+	case r.MemoryBudget < 0:
+		return invalidf("%s cannot be negative", option("MemoryBudget"))
 	case !o.Create && (r.AllText || r.InferRows > 0):
 		return invalidf("%s and %s go with %s; a table that exists has its types", option("AllText"), option("InferRows"), option("Create"))
 	case !o.Create && r.Fields != nil:
 		return invalidf("%s go with %s; a table that exists has its types", option("Fields"), option("Create"))
-	}
-	return nil
-}
-
-// useManifest lists a folder's parts, and has them read as they were written.
-func (in *input) useManifest(folder string, options *LoadOptions) error {
-	m, err := readManifest(folder)
-	if err != nil {
-		return fmt.Errorf("%s is not a folder that export made: %w", folder, err)
-	}
-	written := m.Job.Options
-	if written.NoHeader || written.Spreadsheet {
-		return optionf("%s was exported with %s or %s, so it would not load as it was", folder, option("NoHeader"), option("Spreadsheet"))
-	}
-	options.Format, options.Read.Null = Format(m.Job.Format), cmp.Or(options.Read.Null, written.Null)
-	r := &options.Read
-	r.Quote, r.Escape, r.JSON, r.Sheet = cmp.Or(r.Quote, written.Quote), cmp.Or(r.Escape, written.Escape), cmp.Or(r.JSON, written.JSON), cmp.Or(r.Sheet, written.Sheet)
-	if written.Delimiter != "" {
-		options.Read.Delimiter = cmp.Or(options.Read.Delimiter, written.Delimiter[0])
-	}
-	in.files, in.expected = nil, m.Rows
-	for i, part := range m.Parts {
-		path := filepath.Join(folder, part.File)
-		if !part.isIntact(folder) {
-			return &DataError{path, errors.New("it is unfinished, missing or changed since the export")}
-		}
-		// An empty part tells nothing of the types, so it is read only if all are.
-		if part.Rows > 0 || m.Rows == 0 && i == 0 {
-			in.files = append(in.files, inputFile{path: path, rows: part.Rows})
-		}
-	}
-	if len(in.files) == 0 {
-		return fmt.Errorf("the manifest of %s is damaged: its counts disagree", folder)
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/millrace/millrace/format"
+	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/partition"
 	"github.com/millrace/millrace/transfer/internal/atomicfile"
 )
@@ -88,6 +89,19 @@ type manifestColumn struct {
 	Kind      string `json:"kind"`
 	Precision int    `json:"precision,omitempty"`
 	Scale     int    `json:"scale,omitempty"`
+	Length    int    `json:"length,omitempty"`
+}
+
+func (c manifestColumn) frameType() (frame.Type, error) {
+	t := frame.Type{Precision: c.Precision, Scale: c.Scale, Length: c.Length, SQLType: c.SQLType}
+	for t.Kind = 1; t.Kind.IsValid() && t.Kind.String() != c.Kind; {
+		t.Kind++
+	}
+	if !t.Kind.IsValid() || min(t.Precision, t.Scale, t.Length) < 0 || t.Kind.IsTemporal() && t.Scale > 9 ||
+		t.Kind.IsDecimal() && (t.Precision < max(t.Scale, 1) || t.Precision > t.Kind.Digits()) {
+		return t, fmt.Errorf("the manifest is damaged: column %q has no possible type", c.Name)
+	}
+	return t, nil
 }
 
 type manifestPart struct {

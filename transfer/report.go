@@ -13,6 +13,7 @@ type Result struct {
 	Rows     int64     // that this call moved
 	Resumed  int64     // the rows of the parts that a resumed export kept
 	Parts    int       // the files of an exported folder
+	Files    int       // that a load read
 	Sets     int       // the result sets of a [Query]
 	Left     Left      // by a load or a copy that failed
 	Warnings []Warning // in the order in which they came
@@ -36,6 +37,8 @@ type Progress struct {
 	Table    string // the one that is written, or else read; empty for a query
 	Rows     int64  // that this call has read; a part that fails takes its rows back
 	Expected int64  // a guess at where Rows will end, or 0 if there is none
+	// Bytes are those of a load's files that have been read, of TotalBytes. Both are 0 if that is unknown.
+	Bytes, TotalBytes int64
 	// Parts are the files of a folder that is being exported. PartsDone includes those of earlier runs.
 	Parts, PartsDone int
 }
@@ -77,6 +80,15 @@ func (r *reporter) update(change func(*Progress)) {
 func (r *reporter) begin(first Progress) { r.update(func(p *Progress) { *p = first }) }
 
 func (r *reporter) count(rows int64) { r.update(func(p *Progress) { p.Rows += rows }) }
+
+// reach notes how many bytes have been read, for the next count to tell.
+func (r *reporter) reach(bytes int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.progress.TotalBytes > 0 {
+		r.progress.Bytes = bytes
+	}
+}
 
 // watch counts the rows of a stream.
 func (r *reporter) watch(frames frame.Stream, counted *int64) frame.Stream {

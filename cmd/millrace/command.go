@@ -32,7 +32,7 @@ type commandLine struct {
 	Demo   demoCommand   `cmd:"" help:"Count a day's ad hits, with nothing installed."`
 	Query  queryCommand  `cmd:"" help:"Run a statement and print its rows."`
 	Export exportCommand `cmd:"" help:"Write a table or a query to a file or a folder."`
-	Load   loadCommand   `cmd:"" help:"Load a file or an exported folder into a table."`
+	Load   loadCommand   `cmd:"" help:"Load files or folders into a table."`
 	Copy   copyCommand   `cmd:"" help:"Copy a table to another database."`
 
 	Quiet       bool             `short:"q" help:"Print no progress and no summary."`

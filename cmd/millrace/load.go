@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/millrace/millrace/transfer"
 )
 
 type loadCommand struct {
 	URL    string          `arg:"" help:"The database."`
-	File   string          `arg:"" help:"A file, - for standard input, or a folder that export made."`
+	Files  []string        `arg:"" name:"file" sep:"none" help:"Files, folders or quoted patterns, or - for standard input."`
 	Table  string          `short:"t" required:"" placeholder:"T" help:"The table to add the rows to."`
 	Format transfer.Format `short:"f" placeholder:"NAME" help:"csv, tsv, jsonl or json, each also with .gz or .zst; parquet, arrow, arrows or xlsx. The default is the file's extension."`
 	Target targetFlags     `embed:""`
@@ -18,13 +19,14 @@ type loadCommand struct {
 }
 
 func (*loadCommand) Help() string {
-	return `All rows are added or none. Columns are matched by name, so a CSV needs a header.
+	return `All rows are added or none. Columns are matched by name. Folders named key=value give columns too.
 
 Examples:
 
   millrace load mysql://app@localhost/shop orders.csv --table orders
   millrace load "$URL" hits.parquet --table hits --create
   millrace load "$URL" sales.csv --table sales --date-order dmy --encoding windows-1252
+  millrace load "$URL" 'logs/**/*.jsonl.gz' --table logs --columns at,level,text --rename at=logged
   curl -s "$FEED" | millrace load "$URL" - --format jsonl --table events`
 }
 
@@ -32,6 +34,10 @@ func (l *loadCommand) Run(ctx context.Context, c *console) error {
 	read, err := l.Input.options()
 	if err != nil {
 		return err
+	}
+	piped := slices.Contains(l.Files, standardStream)
+	if piped && len(l.Files) > 1 {
+		return usagef("standard input is loaded by itself, without other files")
 	}
 	db, err := c.open(l.URL, passwordVariable)
 	if err != nil {
@@ -44,14 +50,18 @@ func (l *loadCommand) Run(ctx context.Context, c *console) error {
 		OnProgress: p.update, OnWarning: c.warn,
 	}
 	var result transfer.Result
-	if l.File == standardStream {
+	if piped {
 		result, err = transfer.LoadFrom(ctx, db.DB, l.Table, c.stdin, options)
 	} else {
-		result, err = transfer.Load(ctx, db.DB, l.Table, l.File, options)
+		result, err = transfer.LoadFiles(ctx, db.DB, l.Table, l.Files, options)
 	}
 	if p.stop(); err == nil {
-		c.sayf("Loaded into %s: %s", db.quote(ctx, l.Table), p.summary(result.Rows))
-	} else if _, refused := errors.AsType[*transfer.DataError](err); refused && l.File == standardStream {
+		what := "Loaded"
+		if result.Files > 1 {
+			what += " " + count(int64(result.Files), "file")
+		}
+		c.sayf("%s into %s: %s", what, db.quote(ctx, l.Table), p.summary(result.Rows))
+	} else if _, refused := errors.AsType[*transfer.DataError](err); refused && piped {
 		err = fmt.Errorf("standard input: %w", err)
 	}
 	return err

@@ -8,7 +8,7 @@
 //	millrace demo
 //	millrace query  URL SQL
 //	millrace export URL (--table T | --query SQL) --out FILE
-//	millrace load   URL FILE --table T [--create]
+//	millrace load   URL FILE... --table T [--create]
 //	millrace copy   FROM-URL TO-URL --table T [--create]
 //
 // Each command's --help has examples, and docs/command.md is the manual. The work is

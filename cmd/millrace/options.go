@@ -101,12 +101,25 @@ func (w writeFlags) options() (format.WriteOptions, error) {
 	}, err
 }
 
+// columnFlags choose among a source's columns.
+type columnFlags struct {
+	Columns []string `group:"Columns" sep:"none" placeholder:"A,B" help:"Take only these columns."`
+	Rename  []string `group:"Columns" sep:"none" placeholder:"OLD=NEW" help:"Give a column another name. May be repeated."`
+}
+
+func (c columnFlags) options() (columns []string, rename map[string]string, err error) {
+	for _, list := range c.Columns {
+		columns = append(columns, kong.SplitEscaped(list, ',')...)
+	}
+	rename, err = pairs("--rename", "OLD=NEW", c.Rename)
+	return columns, rename, err
+}
+
 // readFlags say how to read a file.
 type readFlags struct {
-	Columns   []string `group:"Columns" sep:"none" placeholder:"A,B" help:"Load only these columns."`
-	Rename    []string `group:"Columns" sep:"none" placeholder:"OLD=NEW" help:"Load a column under another name. May be repeated."`
-	InferRows int      `group:"Columns" placeholder:"N" help:"With --create, how many rows the types are inferred from (100000)."`
-	AllText   bool     `group:"Columns" help:"With --create, make every column text."`
+	Chosen    columnFlags `embed:""`
+	InferRows int         `group:"Columns" placeholder:"N" help:"With --create, how many rows the types are inferred from (100000)."`
+	AllText   bool        `group:"Columns" help:"With --create, make every column text."`
 
 	Encoding   string `group:"Layout" placeholder:"NAME" help:"The text's encoding, such as windows-1252, if not UTF-8."`
 	Delimiter  string `group:"Layout" placeholder:"CHAR" help:"What separates a CSV's fields, if not what its header suggests."`
@@ -130,15 +143,12 @@ type readFlags struct {
 
 func (r readFlags) options() (format.ReadOptions, error) {
 	delimiter, badDelimiter := delimiterByte(r.Delimiter)
-	rename, badRename := pairs("--rename", "OLD=NEW", r.Rename)
+	columns, rename, badRename := r.Chosen.options()
 	options := format.ReadOptions{
-		Rename: rename, InferRows: r.InferRows, AllText: r.AllText,
+		Columns: columns, Rename: rename, InferRows: r.InferRows, AllText: r.AllText,
 		Encoding: r.Encoding, Delimiter: delimiter, Quote: r.Quote, Escape: r.Escape, NoHeader: r.NoHeader, HeaderLine: r.HeaderLine, BlankRows: r.BlankRows, Sheet: r.Sheet,
 		Null: cmp.Or(r.Null...), DateOrder: r.DateOrder, DateFormats: r.DateFormat, ZeroDates: r.ZeroDates, DecimalComma: r.DecimalComma, DecimalPoint: r.DecimalPoint,
 		JSON: r.JSON, MemoryBudget: int64(r.MemoryBudget),
-	}
-	for _, list := range r.Columns {
-		options.Columns = append(options.Columns, kong.SplitEscaped(list, ',')...)
 	}
 	if options.Null != "" {
 		options.Nulls = r.Null

@@ -1,0 +1,112 @@
+package transfer
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/millrace/millrace/format"
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/columns"
+)
+
+// addExport adds the parts of a folder that [Export] made.
+func (f *finder) addExport(folder string) error {
+	m, err := readManifest(folder)
+	if err != nil {
+		return fmt.Errorf("%s is not a folder that export made: %w", folder, err)
+	}
+	if m.Job.Options.Spreadsheet {
+		return optionf("%s was exported with %s, so it would not load as it was", folder, option("Spreadsheet"))
+	}
+	written, err := Format(m.Job.Format).choose("")
+	if err != nil {
+		return fmt.Errorf("the manifest of %s names the format %q, which this release lacks", folder, m.Job.Format)
+	}
+	if named, err := cmp.Or(f.format, Format(m.Job.Format)).choose(""); err != nil || named.Name != written.Name {
+		return cmp.Or(err, invalidf("%s holds %s; leave out %s", folder, written, option("Format")))
+	}
+	first := len(f.files)
+	for i, part := range m.Parts {
+		path := filepath.Join(folder, part.File)
+		if !part.isIntact(folder) {
+			return &DataError{path, errors.New("it is unfinished, missing or changed since the export")}
+		}
+		if part.Rows > 0 || m.Rows == 0 && i == 0 {
+			if err := f.add(&inputFile{path: path, size: part.Bytes, rows: part.Rows, format: written, export: m}); err != nil {
+				return err
+			}
+		}
+	}
+	if len(f.files) == first {
+		return fmt.Errorf("the manifest of %s is damaged: its counts disagree", folder)
+	}
+	return nil
+}
+
+// typesColumns reports whether a part is read with the manifest's types, which its format does not hold.
+func (m *manifest) typesColumns(o format.ReadOptions) bool {
+	return o.Fields == nil && !o.AllText || m.Job.Options.NoHeader
+}
+
+// readOptions has a part read as it was written.
+func (m *manifest) readOptions(o format.ReadOptions, file *inputFile) (format.ReadOptions, error) {
+	written := m.Job.Options
+	o.Null, o.NoHeader, o.Sheet = cmp.Or(o.Null, written.Null), o.NoHeader || written.NoHeader, cmp.Or(o.Sheet, written.Sheet)
+	o.Quote, o.Escape, o.JSON = cmp.Or(o.Quote, written.Quote), cmp.Or(o.Escape, written.Escape), cmp.Or(o.JSON, written.JSON)
+	if written.Delimiter != "" {
+		o.Delimiter = cmp.Or(o.Delimiter, written.Delimiter[0])
+	} else if Format(file.format.Name) == CSV {
+		o.Delimiter = cmp.Or(o.Delimiter, ',')
+	}
+	if o.NoHeader != written.NoHeader {
+		return o, invalidf("the folder was exported with a header; leave out %s", option("NoHeader"))
+	}
+	if grids.has(file.format) && !o.NoHeader {
+		o.HeaderLine = cmp.Or(o.HeaderLine, 1)
+	}
+	if !untyped.has(file.format) || !m.typesColumns(o) {
+		return o, nil
+	}
+	if o.InferRows > 0 {
+		return o, invalidf("the folder's manifest has the types; leave out %s", option("InferRows"))
+	}
+	return m.withFields(o)
+}
+
+// withFields gives the options the manifest's columns, under their final names.
+func (m *manifest) withFields(o format.ReadOptions) (format.ReadOptions, error) {
+	names, fields := make([]string, len(m.Columns)), make([]frame.Field, len(m.Columns))
+	for i, column := range m.Columns {
+		t, err := column.frameType()
+		if err != nil {
+			return o, err
+		}
+		if o.AllText {
+			t = frame.Type{Kind: frame.String}
+		}
+		names[i], fields[i] = column.Name, frame.Field{Name: columns.Numbered(i), Type: t}
+	}
+	naming := o
+	if !o.NoHeader { // the reader tells of the repairs
+		naming.Warn = nil
+	}
+	chosen, err := columns.Choose(names, naming)
+	if err != nil {
+		return o, err
+	}
+	o.Fields, o.Types, o.AllText = nil, nil, false
+	if o.NoHeader { // the reader knows the columns only by their numbers
+		o.Columns, o.Rename, o.Types = nil, map[string]string{}, map[string]frame.Type{}
+	}
+	for _, c := range chosen {
+		field := frame.Field{Name: c.Name, Type: cmp.Or(c.Type, fields[c.Position].Type)}
+		if number := fields[c.Position].Name; o.NoHeader {
+			o.Columns, o.Rename[number], o.Types[c.Name] = append(o.Columns, number), c.Name, field.Type
+		} else {
+			o.Fields = append(o.Fields, field)
+		}
+	}
+	return o, nil
+}
