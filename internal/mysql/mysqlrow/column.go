@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+
+	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 )
 
 // A Type is the protocol's code for a column or parameter type.
@@ -36,9 +38,7 @@ const (
 	TypeEnum       Type = 247
 	TypeSet        Type = 248
 	TypeTinyBlob   Type = 249
-	TypeMediumBlob Type = 250
-	TypeLongBlob   Type = 251
-	TypeBlob       Type = 252
+	TypeBlob       Type = 252 // after the medium and the long one
 	TypeVarString  Type = 253
 	TypeString     Type = 254
 	TypeGeometry   Type = 255
@@ -62,10 +62,10 @@ const (
 const CharsetBinary = 63
 
 // ErrMalformed is wrapped by every error about bytes that break the protocol.
-var ErrMalformed = errors.New("malformed packet")
+var ErrMalformed = mysqlwire.ErrMalformed
 
-// ErrUnclear is wrapped instead by the error for a value that has no one meaning,
-// in a row that keeps to the protocol.
+// ErrUnclear is wrapped, in place of [mysqlwire.ErrMalformed], by the error for a value
+// that has no one meaning, in a row that keeps to the protocol.
 var ErrUnclear = errors.New("CAST the expression AS UNSIGNED")
 
 // A Column is a column definition.
@@ -83,15 +83,16 @@ type Column struct {
 func ParseColumn(payload []byte) (Column, error) {
 	const table, name, fixedPart = 2, 4, 6
 	var parts [7][]byte
+	cursor := mysqlwire.Cursor{Rest: payload}
 	for i := range parts {
-		var ok bool
-		if parts[i], payload, ok = cutPrefixed(payload); !ok {
-			return Column{}, fmt.Errorf("%w: a column definition ends early", ErrMalformed)
-		}
+		parts[i] = cursor.Counted()
+	}
+	if cursor.Bad {
+		return Column{}, fmt.Errorf("%w: a column definition ends early", mysqlwire.ErrMalformed)
 	}
 	fixed := parts[fixedPart]
 	if len(fixed) < 10 {
-		return Column{}, fmt.Errorf("%w: a column definition has no type", ErrMalformed)
+		return Column{}, fmt.Errorf("%w: a column definition has no type", mysqlwire.ErrMalformed)
 	}
 	c := Column{
 		Table:    string(parts[table]),
@@ -103,36 +104,7 @@ func ParseColumn(payload []byte) (Column, error) {
 		Decimals: fixed[9],
 	}
 	if c.Type > TypeBit && c.Type < TypeJSON && c.Type != TypeVector {
-		return Column{}, fmt.Errorf("%w: column %q has the unknown type %d; CAST it to another", ErrMalformed, c.Name, c.Type)
+		return Column{}, fmt.Errorf("%w: column %q has the unknown type %d; CAST it to another", mysqlwire.ErrMalformed, c.Name, c.Type)
 	}
 	return c, nil
-}
-
-// The first byte of a length-prefixed value is its length, or one of these.
-const (
-	prefixNull   = 0xfb
-	prefix2Bytes = 0xfc
-	prefix3Bytes = 0xfd
-	prefix8Bytes = 0xfe
-)
-
-// cutPrefixed cuts a length-prefixed value off the front of b.
-func cutPrefixed(b []byte) (value, rest []byte, ok bool) {
-	if len(b) == 0 {
-		return nil, nil, false
-	}
-	length, width := uint64(b[0]), 1
-	if length >= prefixNull {
-		width = [...]int{0, 3, 4, 9, 0}[length-prefixNull]
-		if width == 0 || len(b) < width {
-			return nil, nil, false
-		}
-		var word [8]byte
-		copy(word[:], b[1:width])
-		length = binary.LittleEndian.Uint64(word[:])
-	}
-	if length > uint64(len(b)-width) {
-		return nil, nil, false
-	}
-	return b[width : width+int(length)], b[width+int(length):], true
 }

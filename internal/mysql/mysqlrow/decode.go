@@ -6,11 +6,12 @@ import (
 	"fmt"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 )
 
 const (
-	headerSize = 4
-	maxPayload = 1<<24 - 1
+	headerSize = mysqlwire.HeaderSize
+	maxPayload = mysqlwire.MaxPayload
 
 	// A frame takes rows until it reaches either bound.
 	frameRows  = 1024
@@ -18,6 +19,13 @@ const (
 
 	// The first two bits of a binary row's NULL bitmap are unused.
 	nullBitOffset = 2
+)
+
+// The first byte of a length-prefixed value is its length, or such a mark.
+const (
+	prefixNull   = 0xfb
+	prefix2Bytes = 0xfc
+	prefix8Bytes = 0xfe
 )
 
 // A Decoder decodes the rows of a result set.
@@ -113,7 +121,7 @@ var errShortRow = errors.New("the row ends before this value does")
 
 func (d *Decoder) decodeRow(f *frame.Frame, payload []byte) error {
 	if len(payload) < d.prefix || d.binary && payload[0] != 0 {
-		return fmt.Errorf("%w: a binary row has no header", ErrMalformed)
+		return fmt.Errorf("%w: a binary row has no header", mysqlwire.ErrMalformed)
 	}
 	rest := payload[d.prefix:]
 	for i := range d.columns {
@@ -126,8 +134,9 @@ func (d *Decoder) decodeRow(f *frame.Frame, payload []byte) error {
 			c.AppendNull()
 			rest = rest[1:]
 		case !d.binary || width == 0:
-			value, after, ok := cutPrefixed(rest)
-			if rest, err = after, errShortRow; ok {
+			cursor := mysqlwire.Cursor{Rest: rest}
+			value := cursor.Counted()
+			if rest, err = cursor.Rest, errShortRow; !cursor.Bad {
 				err = d.appendPrefixed(c, def, value)
 			}
 		case len(rest) < width:
@@ -140,11 +149,11 @@ func (d *Decoder) decodeRow(f *frame.Frame, payload []byte) error {
 			if errors.Is(err, ErrUnclear) {
 				return fmt.Errorf("column %q (%s): %w", def.Name, c.Type, err)
 			}
-			return fmt.Errorf("%w: column %q (%s): %w", ErrMalformed, def.Name, c.Type, err)
+			return fmt.Errorf("%w: column %q (%s): %w", mysqlwire.ErrMalformed, def.Name, c.Type, err)
 		}
 	}
 	if len(rest) > 0 {
-		return fmt.Errorf("%w: a row has %d bytes after its last column", ErrMalformed, len(rest))
+		return fmt.Errorf("%w: a row has %d bytes after its last column", mysqlwire.ErrMalformed, len(rest))
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 )
 
@@ -217,7 +218,7 @@ func checkAgreement(t *testing.T, p reply) {
 	if consumed != wantConsumed || (err == nil) != (wantErr == nil) || !sameRows(got, want) {
 		t.Fatalf("fast path: %d rows, %d bytes, %v\nplain path: %d rows, %d bytes, %v", len(got), consumed, err, len(want), wantConsumed, wantErr)
 	}
-	if err != nil && !errors.Is(err, ErrMalformed) && !errors.Is(err, ErrUnclear) {
+	if err != nil && !errors.Is(err, mysqlwire.ErrMalformed) && !errors.Is(err, ErrUnclear) {
 		t.Fatalf("%v does not wrap ErrMalformed", err)
 	}
 }

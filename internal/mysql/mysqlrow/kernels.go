@@ -63,7 +63,7 @@ func nullableNumbers[T peek.Number](c *frame.Column, b *batch) bool {
 // prefixedColumn appends the values that have been located.
 func (d *Decoder) prefixedColumn(c *frame.Column, def *Column, b *batch) bool {
 	switch kind := c.Kind; {
-	case kind == frame.String || kind == frame.Bytes:
+	case kind.IsBytes():
 		copyValues(c, b)
 		return true
 	case kind == frame.Decimal64 && c.Scale < 7:

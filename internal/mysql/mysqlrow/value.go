@@ -46,7 +46,7 @@ func appendFixed(c *frame.Column, b []byte) {
 func (d *Decoder) appendPrefixed(c *frame.Column, def *Column, b []byte) error {
 	ok := true
 	switch kind := c.Kind; {
-	case kind == frame.String || kind == frame.Bytes:
+	case kind.IsBytes():
 		c.AppendBytes(b)
 	case def.Type == TypeBit && !def.bitAsDigits():
 		return appendBit(c, def, b)

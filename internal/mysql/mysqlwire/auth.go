@@ -64,18 +64,12 @@ func CachingSHA2Proof(password string, nonce []byte) []byte {
 	return once[:]
 }
 
-// MaskPassword applies the nonce, repeated, to a password and its zero byte before
-// RSA encryption. Applying it again removes it.
-func MaskPassword(password, nonce []byte) {
-	for chunk := range slices.Chunk(password, len(nonce)) {
-		subtle.XORBytes(chunk, chunk, nonce)
-	}
-}
-
 // EncryptPassword is how the SHA-256 plugins send a password without TLS.
 func EncryptPassword(password string, nonce []byte, key *rsa.PublicKey) ([]byte, error) {
 	masked := appendTerminated(nil, password)
-	MaskPassword(masked, nonce)
+	for chunk := range slices.Chunk(masked, len(nonce)) {
+		subtle.XORBytes(chunk, chunk, nonce)
+	}
 	return rsa.EncryptOAEP(sha1.New(), rand.Reader, key, masked, nil)
 }
 

@@ -19,14 +19,11 @@ type Status uint16
 
 // The bits of a Status.
 const (
-	StatusInTransaction      Status = 1 << 0
-	StatusAutocommit         Status = 1 << 1
-	StatusMoreResults        Status = 1 << 3
-	StatusDatabaseDropped    Status = 1 << 8
-	StatusNoBackslashEscapes Status = 1 << 9
-	StatusOutParams          Status = 1 << 12
-	StatusReadOnly           Status = 1 << 13
-	StatusStateChanged       Status = 1 << 14
+	StatusInTransaction Status = 1 << 0
+	StatusAutocommit    Status = 1 << 1
+	StatusMoreResults   Status = 1 << 3
+	StatusOutParams     Status = 1 << 12
+	StatusStateChanged  Status = 1 << 14
 )
 
 // An OK ends a statement: in place of rows, or after them.
