@@ -45,14 +45,7 @@ func newTDSPlan(fields []frame.Field, collation tdstype.Collation) (*tdsPlan, er
 	if len(fields) == 0 || len(fields) >= math.MaxUint16 {
 		return nil, fmt.Errorf("server: a TDS result cannot have %d columns", len(fields))
 	}
-	known := slices.Clone(fields)
-	for i := range known {
-		// Only a client that has asked for these types can read them.
-		if t := &known[i].Type; t.SQLType == "JSON" || t.SQLType == "VECTOR" {
-			t.SQLType = ""
-		}
-	}
-	columns, err := tds.ColumnsFor(known, collation)
+	columns, err := tds.ColumnsFor(fields, collation)
 	if err != nil {
 		return nil, err
 	}

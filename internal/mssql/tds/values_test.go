@@ -344,7 +344,7 @@ func TestTypeForHoldsEveryValueOfAField(t *testing.T) {
 		"decimal(18,2)":     {{Kind: frame.Decimal64, Scale: 2}},
 		"money":             {{Kind: frame.Decimal64, Scale: 2, SQLType: "MONEY"}},
 		"nvarchar(80)":      {frame.Decimal(65, 30), {Kind: frame.Duration, SQLType: "TIME"}, {Kind: frame.String, Length: 40}},
-		"nvarchar(max)":     {{Kind: frame.String}, {Kind: frame.String, Length: 4001, SQLType: "NCHAR"}},
+		"nvarchar(max)":     {{Kind: frame.String}, {Kind: frame.String, Length: 4001, SQLType: "NCHAR"}, {Kind: frame.String, SQLType: "JSON"}},
 		"varchar(40)":       {{Kind: frame.String, Length: 10, SQLType: "VARCHAR"}, {Kind: frame.String, Length: 10, SQLType: "CHAR"}},
 		"varbinary(max)":    {{Kind: frame.Bytes, SQLType: "BINARY"}, {Kind: frame.Bytes, Length: 8001}},
 		"datetime":          {{Kind: frame.DateTime, Scale: 3, SQLType: "DATETIME"}},
@@ -358,7 +358,7 @@ func TestTypeForHoldsEveryValueOfAField(t *testing.T) {
 		}
 	}
 	for _, c := range columnsOf(everyType...) {
-		if got, err := tdstype.TypeFor(c.FrameType(), tdstype.Latin1); c.Type != tdstype.TypeUDT && (err != nil || got != c.TypeInfo) {
+		if got, err := tdstype.TypeFor(c.FrameType(), tdstype.Latin1); c.Type != tdstype.TypeUDT && c.Type != tdstype.TypeJSON && (err != nil || got != c.TypeInfo) {
 			t.Errorf("%s comes back from a frame as %s, %v", c.TypeInfo, got, err)
 		}
 	}

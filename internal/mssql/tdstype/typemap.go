@@ -129,7 +129,7 @@ func (s *sqlType) holding(ft frame.Type, collation Collation) (TypeInfo, bool) {
 		suits = suits && ft.Scale <= 3
 	case s.hasScale():
 		t.Scale = uint8(min(max(ft.Scale, 0), maxTimeScale))
-	case s.code == TypeVector:
+	case s.code == TypeVector, s.code == TypeJSON:
 		suits = false // only a client that has asked for the type knows it
 	case s.code == TypeUDT:
 		t.Size, t.UDT = SizeMax, "udt"
