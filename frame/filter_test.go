@@ -47,7 +47,7 @@ var comparisons = []struct {
 // constants returns a domain's values and, for numbers, some between and beyond them.
 func constants(d domain) []*cell {
 	cells := slices.Clone(d.cells)
-	if d.numeric() {
+	if d.Kind.IsNumber() {
 		for _, text := range []string{"2.5", "-0.0005", "-1", "256", "-129", "18446744073709551616", "-9223372036854775809",
 			"127.5", "-128.5", fmt.Sprintf("1%080d", 0), fmt.Sprintf("-1%080d", 0)} {
 			cells = append(cells, number(text))

@@ -59,11 +59,11 @@ func total(d domain, values []*cell) (text string, fits bool) {
 	switch text = sum.FloatString(d.Scale); {
 	case len(values) == 0:
 		return null, true
-	case d.Kind <= frame.Int64:
-		return text, sum.Num().IsInt64()
-	case d.Kind <= frame.Uint64:
+	case d.Kind.IsUnsigned():
 		return text, sum.Num().IsUint64()
-	case d.Kind <= frame.Float64: // the domains' floats add without rounding
+	case d.Kind.IsInteger():
+		return text, sum.Num().IsInt64()
+	case d.Kind.IsFloat(): // the domains' floats add without rounding
 		f, _ := sum.Float64()
 		return strconv.FormatFloat(f, 'f', -1, 64), true
 	}
@@ -78,7 +78,7 @@ func checkGroups(t *testing.T, r *rand.Rand, m model, keys []int, at int) {
 		names = append(names, m.domains[key].Name)
 	}
 	aggregates := []frame.Aggregate{frame.Count(), frame.CountOf(d.Name), frame.Min(d.Name), frame.Max(d.Name)}
-	if d.numeric() {
+	if d.Kind.IsNumber() {
 		aggregates = append(aggregates, frame.Sum(d.Name))
 	}
 	got := frame.Group(m.stream(t, r), names, aggregates...)
@@ -90,7 +90,7 @@ func checkGroups(t *testing.T, r *rand.Rand, m model, keys []int, at int) {
 		values := valuesAt(rows, at)
 		least, greatest := extremes(values)
 		line += fmt.Sprintf("%d|%d|%v|%v", len(rows), len(values), least, greatest)
-		if d.numeric() {
+		if d.Kind.IsNumber() {
 			sum, fits := total(d, values)
 			if line += "|" + sum; !fits {
 				expectError(t, got, "overflows")

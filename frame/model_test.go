@@ -39,8 +39,6 @@ func field(name string, kind frame.Kind) frame.Field {
 	return frame.Field{Name: name, Type: frame.Type{Kind: kind}}
 }
 
-func (d domain) numeric() bool { return d.Kind >= frame.Int8 && d.Kind <= frame.Decimal256 }
-
 func number(text string) *cell {
 	rank, _ := new(big.Rat).SetString(text)
 	return &cell{text, rank}
@@ -51,7 +49,7 @@ func ascending(t frame.Type, texts ...string) domain {
 	d := domain{Field: frame.Field{Name: fmt.Sprint(t.Kind, t.Scale), Type: t}}
 	for i, same := range texts {
 		for text := range strings.SplitSeq(same, "=") {
-			if d.numeric() {
+			if d.Kind.IsNumber() {
 				d.cells = append(d.cells, number(text))
 			} else {
 				d.cells = append(d.cells, &cell{text, big.NewRat(int64(i), 1)})

@@ -134,7 +134,7 @@ func TestPipelinesAllocateNothingForARowOrAFrame(t *testing.T) {
 			f.AppendRange(part, 0, part.Len())
 		}
 		aggregates := []frame.Aggregate{frame.Count(), frame.CountOf(d.Name), frame.Min(d.Name), frame.Max(d.Name)}
-		if d.numeric() {
+		if d.Kind.IsNumber() {
 			aggregates = append(aggregates, frame.Sum(d.Name))
 		}
 		where := frame.Or(frame.IsNull(d.Name), compared(d, 0, 3, d.cells[0]).Predicate)

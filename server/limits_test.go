@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
 	"runtime"
 	"strings"
 	"sync/atomic"
@@ -70,7 +71,7 @@ func TestAClientThatStallsIsDropped(t *testing.T) {
 			// A byte now and then buys no more time.
 			trickle := write(t, loginMySQL(t, dial(t, e.MySQLAddr)).conn, "\x00\x00\x01\x00\x03")
 			for err := error(nil); err == nil; time.Sleep(5 * time.Millisecond) {
-				if _, err = trickle.Write([]byte{'x'}); err != nil && strings.Contains(err.Error(), "timeout") {
+				if _, err = trickle.Write([]byte{'x'}); errors.Is(err, os.ErrDeadlineExceeded) {
 					t.Fatal("the server kept the connection")
 				}
 			}

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"database/sql"
+	"errors"
 	"io"
 	"net"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -27,7 +29,7 @@ func dial(t testing.TB, addr string) net.Conn {
 // wantClosed reads whatever else the server sends, until it hangs up.
 func wantClosed(t *testing.T, conn net.Conn) {
 	t.Helper()
-	if _, err := io.Copy(io.Discard, conn); err != nil && strings.Contains(err.Error(), "timeout") {
+	if _, err := io.Copy(io.Discard, conn); errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Fatal("the server kept the connection")
 	}
 }

@@ -45,7 +45,7 @@ type output struct {
 }
 
 func (o *output) isLarge() bool {
-	return o.set && (o.Kind == frame.String || o.Kind == frame.Bytes) && len(o.Bytes(0)) > keptMemory
+	return o.set && o.Kind.IsBytes() && len(o.Bytes(0)) > keptMemory
 }
 
 // A wire is one protocol's side of a Reply.

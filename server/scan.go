@@ -85,7 +85,7 @@ func scanValue(c *frame.Column, dest any) error {
 }
 
 func textOf(c *frame.Column) []byte {
-	if c.Kind == frame.String || c.Kind == frame.Bytes {
+	if c.Kind.IsBytes() {
 		return c.Bytes(0)
 	}
 	return c.AppendText(nil, 0)

@@ -100,8 +100,8 @@ func AppendEnvChange(dst []byte, e EnvChange) []byte {
 	dst = append(dst, byte(e.Type))
 	switch e.Type {
 	case EnvPacketSize:
-		dst = AppendShortText(dst, strconv.Itoa(e.PacketSize))
-		dst = AppendShortText(dst, strconv.Itoa(DefaultPacketSize))
+		dst = appendShortText(dst, strconv.Itoa(e.PacketSize))
+		dst = appendShortText(dst, strconv.Itoa(DefaultPacketSize))
 	case EnvCollation:
 		dst = append(append(append(dst, byte(len(e.Collation))), e.Collation[:]...), 0)
 	case EnvBegin, EnvDefect:
@@ -111,13 +111,13 @@ func AppendEnvChange(dst []byte, e EnvChange) []byte {
 	case EnvRouting, EnvDatabaseRouting:
 		route := len(dst) + 2
 		dst = le.AppendUint16(append(dst, 0, 0, 0), e.Route.Port)
-		dst = AppendLongText(dst, e.Route.Host)
+		dst = appendLongText(dst, e.Route.Host)
 		if e.Type == EnvDatabaseRouting {
-			dst = AppendLongText(dst, e.Route.Database)
+			dst = appendLongText(dst, e.Route.Database)
 		}
 		dst = append(endSized(dst, route), 0, 0)
 	default:
-		dst = AppendShortText(AppendShortText(dst, e.New), e.Old)
+		dst = appendShortText(appendShortText(dst, e.New), e.Old)
 	}
 	return endSized(dst, start)
 }

@@ -170,9 +170,9 @@ func appendMetadata(dst []byte, columns []Column, bulk bool, table string) []byt
 			if !bulk {
 				dst = append(dst, 1) // the parts of the table's name
 			}
-			dst = AppendLongText(dst, table)
+			dst = appendLongText(dst, table)
 		}
-		dst = AppendShortText(dst, c.Name)
+		dst = appendShortText(dst, c.Name)
 	}
 	return dst
 }

@@ -103,13 +103,13 @@ type Limits struct {
 
 // The default Limits.
 const (
-	DefaultValueSize = 1<<31 - 1 // the largest that SQL Server stores
-	DefaultRowSize   = math.MaxInt
+	defaultValueSize = 1<<31 - 1 // the largest that SQL Server stores
+	defaultRowSize   = math.MaxInt
 	DefaultColumns   = 32768
 )
 
-func (l *Limits) valueSize() int { return cmp.Or(l.ValueSize, DefaultValueSize) }
-func (l *Limits) rowSize() int   { return cmp.Or(l.RowSize, DefaultRowSize) }
+func (l *Limits) valueSize() int { return cmp.Or(l.ValueSize, defaultValueSize) }
+func (l *Limits) rowSize() int   { return cmp.Or(l.RowSize, defaultRowSize) }
 func (l *Limits) columns() int   { return cmp.Or(l.Columns, DefaultColumns) }
 
 // A LimitError is an [ErrLimit] that says what was too large.

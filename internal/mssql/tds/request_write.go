@@ -124,7 +124,7 @@ func AppendTableType(dst []byte, schema, name string, columns []Column) ([]byte,
 	if len(columns) > mostColumns {
 		return dst, fmt.Errorf("a table type has at most %d columns, not %d", mostColumns, len(columns))
 	}
-	dst = AppendShortText(AppendShortText(append(dst, byte(tdstype.TypeTable), 0), schema), name)
+	dst = appendShortText(appendShortText(append(dst, byte(tdstype.TypeTable), 0), schema), name)
 	dst = le.AppendUint16(dst, uint16(len(columns)))
 	for i := range columns {
 		dst = le.AppendUint16(le.AppendUint32(dst, 0), uint16(columns[i].Flags))

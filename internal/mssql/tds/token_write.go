@@ -12,17 +12,17 @@ import (
 // fields of a message within its 16-bit length.
 const maxMessageText = 32000
 
-// AppendShortText appends a B_VARCHAR. It cuts s at 255 UTF-16 units, so a
+// appendShortText appends a B_VARCHAR. It cuts s at 255 UTF-16 units, so a
 // caller for whom that would change the meaning checks first.
-func AppendShortText(dst []byte, s string) []byte {
+func appendShortText(dst []byte, s string) []byte {
 	at := len(dst)
 	dst = appendCutText(append(dst, 0), s, 0xFF)
 	dst[at] = byte((len(dst) - at - 1) / 2)
 	return dst
 }
 
-// AppendLongText appends a US_VARCHAR. It cuts s at 32,000 UTF-16 units.
-func AppendLongText(dst []byte, s string) []byte {
+// appendLongText appends a US_VARCHAR. It cuts s at 32,000 UTF-16 units.
+func appendLongText(dst []byte, s string) []byte {
 	at := len(dst)
 	dst = appendCutText(append(dst, 0, 0), s, maxMessageText)
 	le.PutUint16(dst[at:], uint16((len(dst)-at-2)/2))
@@ -65,7 +65,7 @@ func AppendReturnStatus(dst []byte, status int32) []byte {
 func AppendMessage(dst []byte, t Token, m Message) []byte {
 	dst, start := beginSized(dst, t)
 	dst = append(le.AppendUint32(dst, uint32(m.Number)), m.State, m.Class)
-	dst = AppendShortText(AppendShortText(AppendLongText(dst, m.Text), m.Server), m.Procedure)
+	dst = appendShortText(appendShortText(appendLongText(dst, m.Text), m.Server), m.Procedure)
 	return endSized(le.AppendUint32(dst, uint32(m.Line)), start)
 }
 
@@ -73,7 +73,7 @@ func AppendMessage(dst []byte, t Token, m Message) []byte {
 func AppendLoginAck(dst []byte, ack LoginAck) []byte {
 	dst, start := beginSized(dst, TokenLoginAck)
 	dst = binary.BigEndian.AppendUint32(append(dst, ack.Interface), ack.TDSVersion)
-	return endSized(append(AppendShortText(dst, ack.Program), ack.Version[:]...), start)
+	return endSized(append(appendShortText(dst, ack.Program), ack.Version[:]...), start)
 }
 
 // AppendFeatureExtAck appends a FEATUREEXTACK token.
@@ -108,7 +108,7 @@ func AppendReturnValue(dst []byte, v ReturnValue, src *frame.Column, row int) ([
 	if _, err := v.Codec(true); err != nil {
 		return dst, err
 	}
-	token := AppendShortText(le.AppendUint16(append(dst, byte(TokenReturnValue)), v.Ordinal), v.Name)
+	token := appendShortText(le.AppendUint16(append(dst, byte(TokenReturnValue)), v.Ordinal), v.Name)
 	token, err := v.AppendOutput(v.appendDescription(append(token, outputParameter)), src, row)
 	if err != nil {
 		return dst, fmt.Errorf("output parameter %q (%s): %w", v.Name, v.TypeInfo, err)

@@ -148,8 +148,8 @@ func (l *Login) Marshal() ([]byte, error) {
 		le.PutUint32(b[atLongSSPI:], uint32(len(l.SSPI)))
 	}
 	b = append(append(b, l.SSPI...), features...)
-	if len(b) > MaxMessage {
-		return nil, fmt.Errorf("its security token makes the login longer than the limit of %d bytes", MaxMessage)
+	if len(b) > maxMessage {
+		return nil, fmt.Errorf("its security token makes the login longer than the limit of %d bytes", maxMessage)
 	}
 	le.PutUint32(b, uint32(len(b)))
 	return b, nil

@@ -32,9 +32,9 @@ const (
 )
 
 const (
-	// MaxMessage is the protocol's limit for LOGIN7, which we hold every message
+	// maxMessage is the protocol's limit for LOGIN7, which we hold every message
 	// of the exchange to.
-	MaxMessage = 128<<10 - 1
+	maxMessage = 128<<10 - 1
 
 	// packetSize is in force until the reply to the login changes it.
 	packetSize = 4096
@@ -63,7 +63,7 @@ func writeMessage(first, rest io.Writer, typ MessageType, body []byte) error {
 	}
 }
 
-// ReadMessage reads one message of the given type, of at most [MaxMessage] bytes.
+// ReadMessage reads one message of the given type, within the protocol's limit for LOGIN7.
 func ReadMessage(r io.Reader, typ MessageType) ([]byte, error) {
 	return readMessage(r, r, typ)
 }
@@ -75,8 +75,8 @@ func readMessage(first, rest io.Reader, typ MessageType) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if body.Len()+h.size > MaxMessage {
-			return nil, fmt.Errorf("a login message is longer than the limit of %d bytes", MaxMessage)
+		if body.Len()+h.size > maxMessage {
+			return nil, fmt.Errorf("a login message is longer than the limit of %d bytes", maxMessage)
 		}
 		if _, err := io.CopyN(&body, r, int64(h.size)); err != nil {
 			return nil, unexpectedEOF(err)

@@ -130,14 +130,14 @@ func TestEveryTruncationFails(t *testing.T) {
 
 func TestMessageSizes(t *testing.T) {
 	const payload = packetSize - headerSize
-	for _, size := range []int{0, 1, payload, payload + 1, 2 * payload, MaxMessage, MaxMessage + 1} {
+	for _, size := range []int{0, 1, payload, payload + 1, 2 * payload, maxMessage, maxMessage + 1} {
 		var wire bytes.Buffer
 		body := bytes.Repeat([]byte{1, 2, 3}, size)[:size]
 		if err := WriteMessage(&wire, TypeSSPI, body); err != nil {
 			t.Fatal(err)
 		}
 		got, err := ReadMessage(&wire, TypeSSPI)
-		if fits := size <= MaxMessage; fits != (err == nil) || fits && (!bytes.Equal(got, body) || wire.Len() > 0) {
+		if fits := size <= maxMessage; fits != (err == nil) || fits && (!bytes.Equal(got, body) || wire.Len() > 0) {
 			t.Errorf("%d bytes: read %d, left %d, error %v", size, len(got), wire.Len(), err)
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"net"
 )
 
-// ALPN is the protocol name in the TLS handshake of TDS 8.0.
-const ALPN = "tds/8.0"
+// alpn is the protocol name in the TLS handshake of TDS 8.0.
+const alpn = "tds/8.0"
 
 // ClientTLS runs the client's side of the TLS handshake that follows PRELOGIN.
 // It is bounded by conn's deadline.
@@ -36,7 +36,7 @@ func baseConfig(config *tls.Config) *tls.Config {
 
 func strictConfig(config *tls.Config) *tls.Config {
 	config = baseConfig(config)
-	config.NextProtos = []string{ALPN}
+	config.NextProtos = []string{alpn}
 	return config
 }
 

@@ -68,7 +68,7 @@ func (c *ColumnEncoder) Release() {
 
 // Fitting returns how many of n rows can be encoded at once in modest memory.
 func (c *ColumnEncoder) Fitting(from, n int) int {
-	if k := c.Src.Kind; k == frame.String || k == frame.Bytes || k == frame.Variant {
+	if k := c.Src.Kind; k.IsBytes() || k == frame.Variant {
 		offsets, _ := c.Src.Buffers()
 		for n > 1 && offsets[from+n]-offsets[from] > encodeBytes {
 			n /= 2

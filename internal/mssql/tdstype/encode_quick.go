@@ -28,7 +28,7 @@ func (c *ColumnEncoder) encodeQuickly(from, n int) bool {
 	case f == familyDecimal && (src.Kind == frame.Decimal64 && src.Scale == int(c.scale) || src.Kind.IsInteger() && c.scale == 0):
 		most := int64(min(text.Pow10[min(c.precision, 19)]-1, math.MaxInt64))
 		return c.intWords(from, n, -most, most) && c.putDecimals(from)
-	case c.Layout == LayoutShort && c.charset != wide && f != familyVector && (src.Kind == frame.String || src.Kind == frame.Bytes):
+	case c.Layout == LayoutShort && c.charset != wide && f != familyVector && src.Kind.IsBytes():
 		return c.putShortText(from, n)
 	}
 	return false

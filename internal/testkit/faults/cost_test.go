@@ -13,6 +13,7 @@ import (
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/testkit/servertest"
+	"github.com/millrace/millrace/internal/testkit/testenv"
 	"github.com/millrace/millrace/mssql"
 	"github.com/millrace/millrace/mysql"
 	"github.com/millrace/millrace/server"
@@ -181,25 +182,17 @@ func manyColumns(width, rows int) *frame.Frame {
 	return f
 }
 
-func liveHeap() int64 {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.GC() // pools empty in two
-	runtime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc)
-}
-
 func TestNeitherEndKeepsAHugeValue(t *testing.T) {
 	f := oneValue(20e6)
 	for _, c := range []client{mysqlClient, tdsClient} {
 		conn, _ := c.connect(t, answering(t, f))
-		before := liveHeap()
+		before := testenv.LiveHeap()
 		for name, use := range map[string]use{"frames": readFrames, "scan": scanRows, "send": sendValue} {
 			servertest.Check(t, use(t.Context(), c, conn, f))
 			// The server tidies up after it has replied.
-			for deadline := time.Now().Add(10 * time.Second); liveHeap()-before > 1<<20; time.Sleep(10 * time.Millisecond) {
+			for deadline := time.Now().Add(10 * time.Second); testenv.LiveHeap()-before > 1<<20; time.Sleep(10 * time.Millisecond) {
 				if time.Now().After(deadline) {
-					t.Fatalf("%s: after %s, the two ends hold %d bytes more", c.name, name, liveHeap()-before)
+					t.Fatalf("%s: after %s, the two ends hold %d bytes more", c.name, name, testenv.LiveHeap()-before)
 				}
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"runtime"
 	"runtime/debug"
 	"testing"
 )
@@ -18,6 +19,15 @@ func Allocs(runs int, f func()) float64 {
 		least = min(least, testing.AllocsPerRun(runs, f))
 	}
 	return least
+}
+
+// LiveHeap returns the bytes that are still in use once the collector has emptied the pools.
+func LiveHeap() int64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.GC() // pools empty in two
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
 }
 
 // FreeAddr returns a loopback address for a server that is another program, or that
