@@ -88,7 +88,6 @@ func (t *target) close() {
 }
 
 var (
-	startsAsQuery = regexp.MustCompile(`(?is)^(\s|\(|;|--\s[^\n]*\n|/\*\s([^*]|\*[^/*])*\*/)*(SELECT|WITH)\b`)
 	// A read-only session may still write files.
 	mysqlWrite = regexp.MustCompile(`(?i)\b(OUTFILE|DUMPFILE)\b`)
 	// T-SQL needs nothing between statements, so a write can start anywhere.
@@ -97,8 +96,17 @@ var (
 	errNotAQuery = errors.New("not run: it must start with SELECT or WITH")
 )
 
+// startsAsQuery does not look into a comment that a server may run.
+func startsAsQuery(syntax *sqltext.Syntax, query string) bool {
+	token, rest := syntax.Next(query)
+	for token.Is("(") || token.Is(";") {
+		token, rest = syntax.Next(rest)
+	}
+	return token.Is("SELECT") || token.Is("WITH")
+}
+
 func refuseMySQLWrites(query string) error {
-	if !startsAsQuery.MatchString(query) {
+	if !startsAsQuery(&sqltext.MySQL, query) {
 		return errNotAQuery
 	}
 	if word := mysqlWrite.FindString(query); word != "" {
@@ -108,6 +116,9 @@ func refuseMySQLWrites(query string) error {
 }
 
 func refuseSQLServerWrites(query string) error {
+	if !startsAsQuery(&sqltext.SQLServer, query) {
+		return errNotAQuery
+	}
 	var bare strings.Builder // without its strings, quoted names and comments
 	for query != "" {
 		var token sqltext.Token
@@ -117,9 +128,6 @@ func refuseSQLServerWrites(query string) error {
 		default:
 			bare.WriteString(token.Text)
 		}
-	}
-	if !startsAsQuery.MatchString(bare.String()) {
-		return errNotAQuery
 	}
 	if found := tsqlWrite.FindStringSubmatch(bare.String()); found != nil {
 		return fmt.Errorf("not run: %s may write; if it is a name, put it in brackets", found[1])
