@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/testkit"
 )
 
 // partition returns the rows of each group, in order of first appearance.
@@ -141,9 +142,7 @@ func TestKeysSurviveChangesOfDensity(t *testing.T) {
 	frame.Append[int64](outlier.Column(0), math.MinInt64, math.MinInt64)
 	groups := 0
 	for got, err := range frame.Group(streamOf(f, outlier, f), []string{"k"}, frame.Count()) {
-		if err != nil {
-			t.Fatal(err)
-		}
+		testkit.Check(t, err)
 		for i, k := range frame.Values[int64](got.Column(0)) {
 			if count := frame.Values[int64](got.Column(1))[i]; count != 2 || groups < n && k != frame.Values[int64](f.Column(0))[groups] {
 				t.Fatalf("group %d has key %d and count %d", groups, k, count)
@@ -190,9 +189,7 @@ func TestGroupingCanBeReadBetweenFrames(t *testing.T) {
 	g := frame.NewGrouping([]string{"k"}, frame.Count())
 	expectError(t, g.Frames(), "no frame")
 	for _, want := range [][]string{{"5|2", "6|1"}, {"5|4", "6|2"}} {
-		if err := g.Add(f); err != nil {
-			t.Fatal(err)
-		}
+		testkit.Check(t, g.Add(f))
 		expect(t, "so far", g.Frames(), want...)
 	}
 	if g.Add(frame.New(field("k", frame.Uint8))) == nil || g.Add(f) == nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/testkit"
 )
 
 // The operators are checked against a model that keeps rows of text and exact numbers.
@@ -221,7 +222,7 @@ func expect(t testing.TB, what string, s frame.Stream, want ...string) {
 
 func expectError(t testing.TB, s frame.Stream, want string) {
 	t.Helper()
-	if _, err := read(t, s); err == nil || !strings.Contains(err.Error(), want) {
+	if _, err := read(t, s); !testkit.Says(err, want) {
 		t.Errorf("got error %v, want one with %q", err, want)
 	}
 }

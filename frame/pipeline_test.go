@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 )
 
@@ -162,9 +163,7 @@ func TestNewGroupsDoNotAllocateOneByOne(t *testing.T) {
 		f.Column(0).AppendBytes([]byte{'l', 'o', 'n', 'g', ' ', 'k', 'e', 'y', byte(i), byte(i >> 8)})
 	}
 	n := testenv.Allocs(1, func() {
-		if err := frame.NewGrouping([]string{"x"}, frame.Max("x")).Add(f); err != nil {
-			t.Fatal(err)
-		}
+		testkit.Check(t, frame.NewGrouping([]string{"x"}, frame.Max("x")).Add(f))
 	})
 	if n > 500 {
 		t.Errorf("%v allocations for 50,000 groups", n)

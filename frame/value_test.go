@@ -9,6 +9,7 @@ import (
 	_ "time/tzdata"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/testkit"
 )
 
 func holding[T frame.Element](t frame.Type, v T) *frame.Column {
@@ -113,9 +114,7 @@ func TestAVariantKeepsEachValueWithItsType(t *testing.T) {
 
 func TestTimesAgreeWithPackageTime(t *testing.T) {
 	berlin, err := time.LoadLocation("Europe/Berlin")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	r := rand.New(rand.NewPCG(1, 2))
 	for range 3000 {
 		typ := frame.Type{Scale: []int{6, 7, 9}[r.IntN(3)], Location: pick(r, []*time.Location{time.UTC, berlin})}

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/internal/testkit/testcert"
 	"github.com/millrace/millrace/internal/testkit/testenv"
@@ -168,7 +169,7 @@ func TestFreeTDSReadsEveryType(t *testing.T) {
 		file := filepath.Join(t.TempDir(), s.Name)
 		freeTDS(t, e, "off", "", "freebcp", "SAMPLE "+s.Name, "queryout", file, "-c")
 		got, err := os.ReadFile(file)
-		check(t, err)
+		testkit.Check(t, err)
 		sameLines(t, string(got), want+"\n\n")
 	}
 }

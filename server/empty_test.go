@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/server"
 )
@@ -19,10 +20,10 @@ func TestEveryColumnOfAnEmptyResultIsDescribed(t *testing.T) {
 	eachClient(t, func(t *testing.T, c servertest.Client) {
 		e := servertest.Start(t, handling(func(_ context.Context, _ *server.Request, w *server.Reply) error { return w.Frame(empty) }))
 		rows, err := c.Open(t, e, "").Query("no rows")
-		check(t, err)
+		testkit.Check(t, err)
 		defer rows.Close()
 		columns, err := rows.ColumnTypes()
-		check(t, err)
+		testkit.Check(t, err)
 		var got []string
 		for _, column := range columns {
 			got = append(got, column.Name()+" "+column.DatabaseTypeName())

@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"bytes"
+	"database/sql"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -11,13 +12,16 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/examples/workload"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/mysql/mysqlrow"
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/servertest"
+	"github.com/millrace/millrace/internal/testkit/tdsmock"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 	"github.com/millrace/millrace/server"
 )
@@ -28,7 +32,7 @@ var formats = []string{"text", "binary", "tds"}
 func rowsFunc(t testing.TB, format string, f *frame.Frame) func(dst []byte) []byte {
 	if format == "tds" {
 		e, err := server.NewTDSEncoder(f.Fields())
-		check(t, err)
+		testkit.Check(t, err)
 		return func(dst []byte) []byte {
 			dst, err := e.AppendRows(dst, f)
 			if err != nil {
@@ -38,7 +42,7 @@ func rowsFunc(t testing.TB, format string, f *frame.Frame) func(dst []byte) []by
 		}
 	}
 	e, err := server.NewMySQLEncoder(f.Fields(), map[string]server.RowFormat{"text": server.TextRows, "binary": server.BinaryRows}[format])
-	check(t, err)
+	testkit.Check(t, err)
 	return func(dst []byte) []byte {
 		dst, _, err := e.AppendRows(dst, 0, f)
 		if err != nil {
@@ -88,7 +92,7 @@ func TestALargeRowIsSplitIntoNumberedPackets(t *testing.T) {
 
 func TestBytesHaveTheBinaryCharacterSet(t *testing.T) {
 	e, err := server.NewMySQLEncoder([]frame.Field{{Name: "b", Type: frame.Type{Kind: frame.Bytes, Length: 4}}}, server.TextRows)
-	check(t, err)
+	testkit.Check(t, err)
 	got, next := e.AppendColumns(nil, 1)
 	column, err := mysqlrow.ParseColumn(got[9:])
 	if err != nil || next != 3 || column.Charset != 63 || column.Type != mysqlrow.TypeVarString || column.Length != 4 {
@@ -99,9 +103,9 @@ func TestBytesHaveTheBinaryCharacterSet(t *testing.T) {
 func TestFramesThatBreakTheirFieldsAreRefused(t *testing.T) {
 	fields := []frame.Field{{Name: "a", Type: frame.Decimal(9, 2), NotNull: true}, field(frame.String)}
 	mysql, err := server.NewMySQLEncoder(fields, server.BinaryRows)
-	check(t, err)
+	testkit.Check(t, err)
 	mssql, err := server.NewTDSEncoder(fields)
-	check(t, err)
+	testkit.Check(t, err)
 	for want, spoil := range map[string]func(*frame.Frame){
 		"has 1 columns": func(f *frame.Frame) { f.SetFields(fields[:1]) },
 		"changes from":  func(f *frame.Frame) { f.Column(0).Scale = 3 },
@@ -111,10 +115,23 @@ func TestFramesThatBreakTheirFieldsAreRefused(t *testing.T) {
 		f := frame.New(fields...)
 		spoil(f)
 		_, _, err = mysql.AppendRows(nil, 0, f)
-		wantError(t, err, want)
+		testkit.WantText(t, err, want)
 		_, err = mssql.AppendRows(nil, f)
-		wantError(t, err, want)
+		testkit.WantText(t, err, want)
 	}
+}
+
+func TestTDSEncoderWritesAResultThatTheDriverReads(t *testing.T) {
+	f := frame.New(frame.Field{Name: "city", Type: frame.Type{Kind: frame.String, SQLType: "VARCHAR", Length: 9}})
+	f.Column(0).AppendString("Zürich")
+	e := testkit.Must(server.NewTDSEncoder(f.Fields()))
+	tokens := testkit.Must(e.AppendRows(e.AppendColumns(nil), f))
+	dsn := tdsmock.Start(t, func(s *tdsmock.Session, _ tdsmock.Message) { s.Reply(tokens, tdsmock.Done(tds.DoneCount, 1)) })
+	db := testkit.Must(sql.Open("millrace-mssql", dsn))
+	defer db.Close()
+	row, err := millrace.One[struct{ City string }](t.Context(), db, "SELECT city")
+	testkit.Check(t, err)
+	testkit.Equal(t, row.City, "Zürich")
 }
 
 func TestEncodingAllocatesNothing(t *testing.T) {
@@ -200,7 +217,7 @@ func BenchmarkEncode(b *testing.B) {
 func boxedFunc(t testing.TB, format string, f *frame.Frame) func([]byte) []byte {
 	fields, row := f.Fields(), make([]any, f.Width())
 	columns, err := tds.ColumnsFor(fields, tdstype.Latin1)
-	check(t, err)
+	testkit.Check(t, err)
 	return func(dst []byte) []byte {
 		s := mysqlwire.Stream{Out: dst}
 		for r := range f.Len() {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 	"github.com/millrace/millrace/server"
@@ -35,7 +36,7 @@ func TestAClientThatEncryptsTooLittleIsRefusedBeforeItsPasswordCounts(t *testing
 				return servertest.Password, true
 			}
 		})
-		wantError(t, c.client.Open(t, e, c.params).Ping(), c.told)
+		testkit.WantText(t, c.client.Open(t, e, c.params).Ping(), c.told)
 	}
 }
 
@@ -51,8 +52,8 @@ func TestTheMariaDBClientShowsThatTLSIsRequired(t *testing.T) {
 func TestOptionalEncryptionLetsAPlainClientIn(t *testing.T) {
 	secure, _ := withTLS(t, server.EncryptOptional)
 	e := servertest.Start(t, secure)
-	check(t, mysqlClient.Open(t, e, "tls=false").Ping())
-	check(t, tdsClient.Open(t, e, "encrypt=disable").Ping())
+	testkit.Check(t, mysqlClient.Open(t, e, "tls=false").Ping())
+	testkit.Check(t, tdsClient.Open(t, e, "encrypt=disable").Ping())
 }
 
 // afar is a loopback listener whose clients seem to be on another host.
@@ -69,7 +70,7 @@ func (connFromAfar) RemoteAddr() net.Addr { return &net.TCPAddr{IP: net.IPv4(192
 
 func serveAfar(t *testing.T, e *servertest.Engine) {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
+	testkit.Check(t, err)
 	go func() { _ = e.ServeTDS(afar{l}) }() // it ends with e
 	e.TDSAddr = l.Addr().String()
 }
@@ -100,12 +101,12 @@ func TestWhatPreloginTellsAClient(t *testing.T) {
 		}
 		conn := dial(t, e.TDSAddr)
 		body, err := (&tdslogin.Prelogin{Encryption: c.offer}).Marshal()
-		check(t, err)
-		check(t, tdslogin.WriteMessage(conn, tdslogin.TypePrelogin, body))
+		testkit.Check(t, err)
+		testkit.Check(t, tdslogin.WriteMessage(conn, tdslogin.TypePrelogin, body))
 		body, err = tdslogin.ReadMessage(conn, tdslogin.TypeReply)
-		check(t, err)
+		testkit.Check(t, err)
 		answer, err := tdslogin.ParsePrelogin(body)
-		if check(t, err); answer.Encryption != c.answer {
+		if testkit.Check(t, err); answer.Encryption != c.answer {
 			t.Errorf("%+v: got %v", c, answer.Encryption)
 		}
 		if c.offer == never && c.answer == required {

@@ -13,6 +13,7 @@ import (
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/server"
 )
@@ -119,11 +120,11 @@ func FuzzTDSRequests(f *testing.F) {
 		}
 		rows := s.Frame(1)
 		columns, err := tds.ColumnsFor(rows.Fields(), tdstype.Latin1)
-		check(f, err)
+		testkit.Check(f, err)
 		param, err := columns[0].AppendValue(columns[0].Append(append(headed(call("p")), 0, 1)), rows.Column(0), 0)
-		check(f, err)
+		testkit.Check(f, err)
 		load, err := tds.NewEncoder(columns, tds.Bulk).AppendRows(tds.AppendBulkMetadata(nil, columns, "t"), rows)
-		check(f, err)
+		testkit.Check(f, err)
 		f.Add("\x03\x00" + string(param))
 		f.Add(sql("SET FMTONLY ON select * from #t SET FMTONLY OFF") + cut + sql("insert bulk #t (a int)") + cut + "\x07\x00" + string(load))
 	}

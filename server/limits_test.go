@@ -17,6 +17,7 @@ import (
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/tds"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 	"github.com/millrace/millrace/server"
@@ -34,7 +35,7 @@ func withBystanders(t *testing.T, limits server.Limits, test func(e *servertest.
 
 func write(t *testing.T, conn net.Conn, data string) net.Conn {
 	_, err := io.WriteString(conn, data)
-	check(t, err)
+	testkit.Check(t, err)
 	return conn
 }
 
@@ -164,7 +165,7 @@ func TestAClaimedLengthAllocatesNothing(t *testing.T) {
 
 func TestConnectionsPastTheLimitAreTurnedAway(t *testing.T) {
 	withBystanders(t, server.Limits{Connections: 2}, func(e *servertest.Engine) {
-		wantError(t, mysqlClient.Open(t, e, "").Ping(), "Too many connections")
+		testkit.WantText(t, mysqlClient.Open(t, e, "").Ping(), "Too many connections")
 		wantClosed(t, dial(t, e.TDSAddr))
 	})
 }
@@ -183,7 +184,7 @@ func TestASlowReaderHoldsTheHandlerBack(t *testing.T) {
 		}))
 		rows := 0
 		for f, err := range millrace.Frames(t.Context(), c.Open(t, e, ""), "all rows") {
-			check(t, err)
+			testkit.Check(t, err)
 			for last := int32(-1); rows == 0 && last != made.Load(); time.Sleep(50 * time.Millisecond) {
 				if last = made.Load(); last > total/2 {
 					t.Fatalf("the handler made %d frames that nobody read", last)
@@ -260,6 +261,6 @@ func BenchmarkSmallCall(b *testing.B) {
 func BenchmarkStart(b *testing.B) {
 	for b.Loop() {
 		e := servertest.Start(b)
-		check(b, errors.Join(loginTDS(b, dial(b, e.TDSAddr)).conn.Close(), e.Close()))
+		testkit.Check(b, errors.Join(loginTDS(b, dial(b, e.TDSAddr)).conn.Close(), e.Close()))
 	}
 }

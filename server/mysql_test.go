@@ -14,14 +14,15 @@ import (
 
 	"github.com/millrace/millrace/internal/mysql/mysqlrow"
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/server"
 )
 
 func dial(t testing.TB, addr string) net.Conn {
 	conn, err := net.Dial("tcp", addr)
-	check(t, err)
-	check(t, conn.SetDeadline(time.Now().Add(time.Minute)))
+	testkit.Check(t, err)
+	testkit.Check(t, conn.SetDeadline(time.Now().Add(time.Minute)))
 	t.Cleanup(func() { _ = conn.Close() })
 	return conn
 }
@@ -50,7 +51,7 @@ func greetMySQL(t testing.TB, conn net.Conn) *rawMySQL {
 	m.Reset(conn)
 	var err error
 	m.greeting, err = mysqlwire.ParseGreeting(m.next())
-	check(t, err)
+	testkit.Check(t, err)
 	return m
 }
 
@@ -141,7 +142,7 @@ func TestMySQLLogins(t *testing.T) {
 	m := greetMySQL(t, dial(t, e.MySQLAddr))
 	m.sendLogin(servertest.User, mysqlwire.PluginEd25519, nil)
 	change, err := mysqlwire.ParseAuthSwitch(m.next())
-	check(t, err)
+	testkit.Check(t, err)
 	m.send(mysqlwire.CachingSHA2Proof(servertest.Password, change.Data[:mysqlwire.NonceSize]))
 	if got := m.next(); change.Plugin != mysqlwire.PluginCachingSHA2 || string(got) != "\x01\x03" {
 		t.Fatalf("after a switch to %s came %q", change.Plugin, got)

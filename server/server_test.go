@@ -14,6 +14,7 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/servertest"
 	_ "github.com/millrace/millrace/mssql"
 	_ "github.com/millrace/millrace/mysql"
@@ -23,8 +24,6 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 var (
-	check, wantError = servertest.Check, servertest.WantError
-
 	mysqlClient = servertest.Client{Driver: "millrace-mysql", Protocol: server.MySQL}
 	tdsClient   = servertest.Client{Driver: "millrace-mssql", Protocol: server.TDS}
 )
@@ -43,7 +42,7 @@ func limited(l server.Limits) func(*server.Server) { return func(s *server.Serve
 
 func connect(t *testing.T, c servertest.Client, e *servertest.Engine) *sql.Conn {
 	conn, err := c.Open(t, e, "").Conn(t.Context())
-	check(t, err)
+	testkit.Check(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
 	return conn
 }
@@ -52,7 +51,7 @@ func run(t *testing.T, db millrace.Execer, statements ...string) {
 	t.Helper()
 	for _, statement := range statements {
 		_, err := db.ExecContext(t.Context(), statement)
-		check(t, err)
+		testkit.Check(t, err)
 	}
 }
 
@@ -99,7 +98,7 @@ func TestUseChangesTheDatabaseOnlyIfTheHandlerAgrees(t *testing.T) {
 		conn := connect(t, c, e)
 		run(t, conn, `USE "a""b"`)
 		_, err := conn.ExecContext(t.Context(), "USE nowhere")
-		wantError(t, err, "no such database")
+		testkit.WantText(t, err, "no such database")
 		run(t, conn, "TEST session")
 		e.Expect(t, `use a"b`, `app in a"b, encrypted false, transaction false, data <nil>`)
 	})
@@ -122,7 +121,7 @@ func TestOpenAndReleaseBracketEverySession(t *testing.T) {
 		db := c.Open(t, e, "")
 		run(t, db, "TEST rows", "TEST rows")
 		refuse.Store(true)
-		wantError(t, c.Open(t, e, "").Ping(), "stocktaking")
+		testkit.WantText(t, c.Open(t, e, "").Ping(), "stocktaking")
 		if open.Load() != 1 || e.Close() != nil || open.Load() != 0 {
 			t.Errorf("%d sessions are open", open.Load())
 		}
@@ -141,14 +140,14 @@ func TestScanTakesOnlyWhatFits(t *testing.T) {
 		text  string
 		maybe = sql.Null[int]{Valid: true}
 	)
-	check(t, req.Scan(&at, &text, &maybe))
+	testkit.Check(t, req.Scan(&at, &text, &maybe))
 	if at != time.Date(2024, 1, 2, 3, 4, 5, 0, time.UTC) || text != "1099511627776" || maybe.Valid {
 		t.Errorf("got %v, %q and %v", at, text, maybe)
 	}
-	wantError(t, req.Scan(nil, &small, nil), "1099511627776")
-	wantError(t, req.Scan(nil, nil, &text), "NULL")
-	wantError(t, req.Scan(nil, nil), "2 parameters are needed, but 3 came")
-	wantError(t, req.Scan(nil, text, nil), "cannot store into a string")
+	testkit.WantText(t, req.Scan(nil, &small, nil), "1099511627776")
+	testkit.WantText(t, req.Scan(nil, nil, &text), "NULL")
+	testkit.WantText(t, req.Scan(nil, nil), "2 parameters are needed, but 3 came")
+	testkit.WantText(t, req.Scan(nil, text, nil), "cannot store into a string")
 }
 
 func TestMistakesOfAHandlerFailTheRequest(t *testing.T) {
@@ -173,7 +172,7 @@ func TestMistakesOfAHandlerFailTheRequest(t *testing.T) {
 		})))
 		for mistake := range mistakes {
 			_, err := conn.ExecContext(t.Context(), mistake)
-			wantError(t, err, mistake)
+			testkit.WantText(t, err, mistake)
 		}
 	})
 }
@@ -192,12 +191,12 @@ func TestFlushShowsRowsWhileTheHandlerRuns(t *testing.T) {
 			})
 		}))
 		rows, err := c.Open(t, e, "").Query("some rows")
-		check(t, err)
+		testkit.Check(t, err)
 		if !rows.Next() {
 			t.Error("no row came:", rows.Err())
 		}
 		close(seen)
-		check(t, rows.Close())
+		testkit.Check(t, rows.Close())
 	})
 }
 
@@ -205,7 +204,7 @@ func TestKillQueryCancelsAnotherConnection(t *testing.T) {
 	e := servertest.Start(t)
 	victim, killer := connect(t, mysqlClient, e), connect(t, mysqlClient, e)
 	id, err := millrace.One[int](t.Context(), victim, "SELECT CONNECTION_ID()")
-	check(t, err)
+	testkit.Check(t, err)
 	failure := make(chan error)
 	go func() {
 		_, err := victim.ExecContext(t.Context(), "TEST wait")
@@ -213,7 +212,7 @@ func TestKillQueryCancelsAnotherConnection(t *testing.T) {
 	}()
 	e.Expect(t, "waiting")
 	run(t, killer, fmt.Sprint("KILL QUERY ", id))
-	wantError(t, <-failure, "1317")
+	testkit.WantText(t, <-failure, "1317")
 	run(t, victim, "TEST rows")
 }
 
@@ -221,12 +220,12 @@ func TestKillSparesOtherUsers(t *testing.T) {
 	e := servertest.Start(t, func(s *server.Server) { s.Password = func(string) (string, bool) { return servertest.Password, true } })
 	victim := connect(t, mysqlClient, e)
 	id, err := millrace.One[int](t.Context(), victim, "SELECT CONNECTION_ID()")
-	check(t, err)
+	testkit.Check(t, err)
 	stranger, err := sql.Open(mysqlClient.Driver, "other"+e.MySQLDSN(""))
-	check(t, err)
+	testkit.Check(t, err)
 	defer stranger.Close()
 	_, err = stranger.Exec(fmt.Sprint("KILL ", id))
-	wantError(t, err, "Unknown thread")
+	testkit.WantText(t, err, "Unknown thread")
 	run(t, victim, "TEST rows")
 }
 
@@ -242,7 +241,7 @@ func TestShutdownWaitsForRequestsAndTransactions(t *testing.T) {
 		}))
 		idle, busy := connect(t, c, e), connect(t, c, e)
 		tx, err := c.Open(t, e, "").Begin()
-		check(t, err)
+		testkit.Check(t, err)
 		done := make(chan error, 2)
 		go func() {
 			_, err := busy.ExecContext(t.Context(), "be slow")
@@ -256,13 +255,13 @@ func TestShutdownWaitsForRequestsAndTransactions(t *testing.T) {
 			t.Error("a new client was let in")
 		}
 		close(proceed)
-		check(t, <-done)
+		testkit.Check(t, <-done)
 		run(t, tx, "more work")
 		if len(done) > 0 {
 			t.Fatal("Shutdown returned with a transaction open")
 		}
-		check(t, tx.Commit())
-		check(t, <-done)
+		testkit.Check(t, tx.Commit())
+		testkit.Check(t, <-done)
 	})
 }
 
@@ -270,7 +269,7 @@ func TestShutdownThatRunsOutOfTimeCancelsAndRollsBack(t *testing.T) {
 	eachClient(t, func(t *testing.T, c servertest.Client) {
 		e := servertest.Start(t)
 		tx, err := c.Open(t, e, "").Begin()
-		check(t, err)
+		testkit.Check(t, err)
 		go func() {
 			_, _ = tx.Exec("TEST wait")
 			_ = tx.Rollback()
@@ -278,7 +277,7 @@ func TestShutdownThatRunsOutOfTimeCancelsAndRollsBack(t *testing.T) {
 		e.Expect(t, "begin Default, read only false", "waiting")
 		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 		defer cancel()
-		wantError(t, e.Shutdown(ctx), "deadline")
+		testkit.WantText(t, e.Shutdown(ctx), "deadline")
 		e.Expect(t, "cancelled", "rollback ROLLBACK")
 	})
 }
@@ -290,8 +289,8 @@ func TestAServerThatLacksASettingRefusesToStart(t *testing.T) {
 		"TLS is nil": {Handler: e, Password: e.Password, Encryption: server.EncryptAll},
 	} {
 		l, err := net.Listen("tcp", "127.0.0.1:0")
-		check(t, err)
-		wantError(t, s.ServeMySQL(l), want)
+		testkit.Check(t, err)
+		testkit.WantText(t, s.ServeMySQL(l), want)
 	}
 }
 
@@ -321,11 +320,11 @@ func TestBulkLoads(t *testing.T) {
 	}
 	const begin = "begin Default, read only false"
 	_, err := millrace.Insert(t.Context(), conn, "people", rows(19_000))
-	wantError(t, err, "the source broke")
+	testkit.WantText(t, err, "the source broke")
 	e.Expect(t, begin, "load failed", "rollback ROLLBACK")
 
 	_, err = millrace.Insert(t.Context(), conn, "hasty", rows(0))
-	wantError(t, err, "did not read all the rows")
+	testkit.WantText(t, err, "did not read all the rows")
 	e.Expect(t, begin, "rollback ROLLBACK")
 
 	if n, err := millrace.Insert(t.Context(), conn, "people", rows(0)); n != 20_000 || err != nil {

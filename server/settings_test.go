@@ -12,6 +12,7 @@ import (
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/server"
 )
@@ -237,7 +238,7 @@ func TestWithAutocommitOffMySQLStatementsRunInTransactions(t *testing.T) {
 		e.Expect(t, step.heard...)
 		other.wantStatus("SET NAMES utf8", auto)
 	}
-	check(t, m.conn.Close())
+	testkit.Check(t, m.conn.Close())
 	e.Expect(t, "rollback ROLLBACK")
 }
 

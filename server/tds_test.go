@@ -17,6 +17,7 @@ import (
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
 	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/mssql/utf16le"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/server"
 )
@@ -31,13 +32,13 @@ type rawTDS struct {
 
 func startTDS(t testing.TB, conn net.Conn, login tdslogin.Login) *rawTDS {
 	body, err := (&tdslogin.Prelogin{Encryption: tdslogin.EncryptNotSupported}).Marshal()
-	check(t, err)
-	check(t, tdslogin.WriteMessage(conn, tdslogin.TypePrelogin, body))
+	testkit.Check(t, err)
+	testkit.Check(t, tdslogin.WriteMessage(conn, tdslogin.TypePrelogin, body))
 	_, err = tdslogin.ReadMessage(conn, tdslogin.TypeReply)
-	check(t, err)
+	testkit.Check(t, err)
 	body, err = login.Marshal()
-	check(t, err)
-	check(t, tdslogin.WriteLogin(conn, conn, body))
+	testkit.Check(t, err)
+	testkit.Check(t, tdslogin.WriteLogin(conn, conn, body))
 	return &rawTDS{t, conn, tds.NewReader(conn), tds.NewWriter(conn, tds.DefaultPacketSize)}
 }
 
@@ -82,11 +83,11 @@ func call(procedure string, params ...any) []byte {
 func (c *rawTDS) want(want string) {
 	c.t.Helper()
 	_, err := c.in.NextMessage()
-	check(c.t, err)
+	testkit.Check(c.t, err)
 	var got []string
 	var f frame.Frame
 	for token, err := c.in.Peek(); err != io.EOF; token, err = c.in.Peek() {
-		check(c.t, err)
+		testkit.Check(c.t, err)
 		got = append(got, c.summarise(token, &f))
 	}
 	if summary := strings.Join(slices.DeleteFunc(got, func(s string) bool { return s == "" }), ", "); summary != want {
@@ -99,7 +100,7 @@ func (c *rawTDS) summarise(token tds.Token, f *frame.Frame) string {
 	switch token {
 	case tds.TokenColMetadata:
 		meta, err := c.in.ReadMetadata()
-		check(c.t, err)
+		testkit.Check(c.t, err)
 		f.SetFields(meta.Fields)
 		return fmt.Sprint(meta.Fields[0].Name, " ", meta.Columns[0].TypeInfo)
 	case tds.TokenRow, tds.TokenNBCRow:
@@ -119,7 +120,7 @@ func (c *rawTDS) summarise(token tds.Token, f *frame.Frame) string {
 		return fmt.Sprint("status ", status)
 	case tds.TokenReturnValue:
 		v, err := c.in.ReadReturnValue(f)
-		check(c.t, err)
+		testkit.Check(c.t, err)
 		return fmt.Sprintf("output %d=%s", v.Ordinal, f.Column(0).AppendText(nil, 0))
 	}
 	_ = c.in.Skip()
@@ -230,7 +231,7 @@ func TestAnAttentionIsAlwaysAcknowledged(t *testing.T) {
 	c.send(tds.PacketAttention, 0, nil)
 	c.out = tds.NewWriter(c.conn, tds.DefaultPacketSize)
 	_, err := together.WriteTo(c.conn)
-	check(t, err)
+	testkit.Check(t, err)
 	c.want("message 3980, done 2")
 	c.want("done 20")
 	e.Expect(t, "waiting", "cancelled")
@@ -259,10 +260,10 @@ func TestAnAttentionWithdrawsARequestThatIsPartSent(t *testing.T) {
 func TestPacketsUnderTLSFitOneRecord(t *testing.T) {
 	secure, _ := withTLS(t, server.EncryptStrict)
 	conn, err := tdslogin.StrictClientTLS(dial(t, servertest.Start(t, secure).TDSAddr), &tls.Config{InsecureSkipVerify: true})
-	check(t, err)
+	testkit.Check(t, err)
 	startTDS(t, conn, tdslogin.Login{TDSVersion: tdslogin.Version80, User: servertest.User, Password: servertest.Password, PacketSize: 32767})
 	reply, err := tdslogin.ReadMessage(conn, tdslogin.TypeReply)
-	check(t, err)
+	testkit.Check(t, err)
 	if !bytes.Contains(reply, tds.AppendEnvChange(nil, tds.EnvChange{Type: tds.EnvPacketSize, PacketSize: 16383})) {
 		t.Errorf("the reply % x does not lower the packet size", reply)
 	}
@@ -275,10 +276,10 @@ func TestLongTextIsWholeAndNoChunkCrossesAPacket(t *testing.T) {
 	var breaks []int
 	for header := make([]byte, 8); header[1]&1 == 0; breaks = append(breaks, len(payload)) {
 		_, err := io.ReadFull(c.conn, header)
-		check(t, err)
+		testkit.Check(t, err)
 		body := make([]byte, binary.BigEndian.Uint16(header[2:])-8)
 		_, err = io.ReadFull(c.conn, body)
-		check(t, err)
+		testkit.Check(t, err)
 		payload = append(payload, body...)
 	}
 	if !bytes.HasPrefix(payload[9:], []byte("\xe7\xff\xff")) {

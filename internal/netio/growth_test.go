@@ -3,6 +3,8 @@ package netio
 import (
 	"bytes"
 	"testing"
+
+	"github.com/millrace/millrace/internal/testkit"
 )
 
 // A MySQL row of many packets is asked for like this.
@@ -12,9 +14,7 @@ func TestGrowingInStepsCopiesLinearly(t *testing.T) {
 	b.Reset(bytes.NewReader(make([]byte, total)))
 	allocated, last := 0, 0
 	for n := step; n <= total; n += step {
-		if err := b.Fill(n); err != nil {
-			t.Fatal(err)
-		}
+		testkit.Check(t, b.Fill(n))
 		if len(b.buf) != last {
 			allocated, last = allocated+len(b.buf), len(b.buf)
 		}

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"testing/iotest"
 	"time"
+
+	"github.com/millrace/millrace/internal/testkit"
 )
 
 func TestBufferGivesEveryByteOnce(t *testing.T) {
@@ -67,23 +69,17 @@ func TestProbeNoticesTheServer(t *testing.T) {
 		t.Skip("Windows has no probe")
 	}
 	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	defer l.Close()
 	for name, act := range map[string]func(net.Conn) error{
 		"closes": net.Conn.Close,
 		"writes": func(c net.Conn) error { _, err := c.Write([]byte{1}); return err },
 	} {
 		client, err := net.Dial("tcp", l.Addr().String())
-		if err != nil {
-			t.Fatal(err)
-		}
+		testkit.Check(t, err)
 		defer client.Close()
 		server, err := l.Accept()
-		if err != nil {
-			t.Fatal(err)
-		}
+		testkit.Check(t, err)
 		defer server.Close()
 		probe := NewProbe(client)
 		if !probe.Quiet() || act(server) != nil {

@@ -68,9 +68,7 @@ func TestPacingKeepsTheCallersDeadline(t *testing.T) {
 		client, _ := inLongReply(t)
 		time.AfterFunc(time.Minute, func() { client.Close() })
 		deadline := time.Now().Add(timeout)
-		if err := client.SetDeadline(deadline); err != nil {
-			t.Fatal(err)
-		}
+		testkit.Check(t, client.SetDeadline(deadline))
 		if _, err := client.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) || time.Now().Before(deadline) {
 			t.Errorf("a timeout of %v ended %v after its deadline, with %v", timeout, time.Since(deadline), err)
 		}

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 	"github.com/millrace/millrace/mssql/msdsn"
 )
@@ -157,7 +158,7 @@ func TestErrorsNameTheKeyAndNoValue(t *testing.T) {
 		cases[key+"="+secret] = `"` + key + `"`
 	}
 	for dsn, want := range cases {
-		if _, err := msdsn.Parse(dsn); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secret) {
+		if _, err := msdsn.Parse(dsn); !testkit.Says(err, want) || strings.Contains(err.Error(), secret) {
 			t.Errorf("%s: got %v; want %q and no value", dsn, err, want)
 		}
 	}

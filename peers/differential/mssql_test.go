@@ -15,6 +15,7 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/server"
 )
@@ -82,7 +83,7 @@ func mssqlColumns(r random) []mssqlColumn {
 
 func (c mssqlColumn) appendTo(t *testing.T, r random, column *frame.Column) {
 	if c.Kind != frame.Variant {
-		check(t, convert.AppendParsed(column, []byte(c.value())))
+		testkit.Check(t, convert.AppendParsed(column, []byte(c.value())))
 		return
 	}
 	base := oneOf(r, mssqlScalars(r)...)
@@ -197,7 +198,7 @@ func TestSQLServerDiffersOnlyAsDocumented(t *testing.T) {
 
 func TestAWallClockThatIsSkippedIsNotMoved(t *testing.T) {
 	f := frame.New(frame.Field{Type: frame.Type{Kind: frame.DateTime}})
-	check(t, convert.AppendParsed(f.Column(0), []byte("2024-03-10 02:30:00")))
+	testkit.Check(t, convert.AppendParsed(f.Column(0), []byte("2024-03-10 02:30:00")))
 	p := mssqlPair(t, "timezone=America/New_York", func(_ context.Context, _ *server.Request, w *server.Reply) error { return w.Frame(f) })
 	difference{
 		name: "A wall clock that `timezone` skips", query: "SELECT it",

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 )
 
@@ -112,7 +113,7 @@ func createTable(t *testing.T, db *sql.DB, s *mysqltest.Server, r random, name s
 	}
 	for _, statement := range []string{create + ")", "INSERT INTO " + name + " VALUES (" + strings.Join(tuples, "), (") + ")"} {
 		_, err := db.Exec(statement)
-		check(t, err)
+		testkit.Check(t, err)
 	}
 	return declarations
 }

@@ -13,6 +13,7 @@ import (
 
 	theirmysql "github.com/go-sql-driver/mysql"
 
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 	"github.com/millrace/millrace/peers/internal/spell"
 )
@@ -168,7 +169,7 @@ func TestMySQLRepliesOfEveryShapeAgree(t *testing.T) {
 		r, pairs := newRandom(0), mysqlPairs(t, s)
 		_, err := pairs[0].theirs.Exec(`CREATE PROCEDURE two_sets(fail BOOL) BEGIN
 			SELECT 1 AS a; IF fail THEN SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'no'; END IF; SELECT 'b' AS b, 2.5 AS c; END`)
-		check(t, err)
+		testkit.Check(t, err)
 		for _, p := range pairs {
 			for _, query := range queries {
 				p.agree(t, r, "Query "+query, func(db *sql.DB, r random) []fact { return observe(db, r, false, query) })
@@ -229,7 +230,7 @@ func TestMySQLDiffersOnlyAsDocumented(t *testing.T) {
 	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
 		dsn := s.DSN(t, "sql_mode=%27ALLOW_INVALID_DATES%27")
 		_, err := mysqltest.Open(t, dsn).Exec("CREATE TABLE odd (part_zero DATE, no_such_day DATE) SELECT '2024-00-00' AS part_zero, '2024-02-30' AS no_such_day")
-		check(t, err)
+		testkit.Check(t, err)
 		for _, d := range mysqlDifferences {
 			if s.MariaDB || !d.onlyMariaDB {
 				t.Run(d.name, func(t *testing.T) { d.hold(t, mysqlPair(t, s, dsn, d.options), "migrating-mysql.md") })

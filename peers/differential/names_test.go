@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/millrace/millrace/internal/testkit"
 )
 
 const (
@@ -52,7 +54,7 @@ func compiled(t *testing.T, files *token.FileSet) types.Importer {
 	}
 	list.Stderr = os.Stderr
 	out, err := list.Output()
-	check(t, err)
+	testkit.Check(t, err)
 	exports := map[string]string{}
 	for line := range strings.Lines(string(out)) {
 		path, file, _ := strings.Cut(strings.TrimSpace(line), " ")
@@ -66,10 +68,10 @@ func TestAProgramCompilesAfterItsImportsChange(t *testing.T) {
 	config := types.Config{Importer: compiled(t, files), Error: func(err error) { t.Error(err) }}
 	for _, name := range []string{"testdata/mysql.go", "testdata/mssql.go"} {
 		text, err := os.ReadFile(name)
-		check(t, err)
+		testkit.Check(t, err)
 		for when, text := range map[string]string{"before": string(text), "after": migrate(string(text))} {
 			file, err := parser.ParseFile(files, when+" "+name, text, 0)
-			check(t, err)
+			testkit.Check(t, err)
 			_, _ = config.Check("program", files, []*ast.File{file}, nil) // Error hears of each
 		}
 	}
@@ -135,9 +137,9 @@ func TestEveryExportedNameIsThereOrDocumented(t *testing.T) {
 	imports := compiled(t, token.NewFileSet())
 	for _, p := range packages {
 		theirs, err := imports.Import(p.path)
-		check(t, err)
+		testkit.Check(t, err)
 		ours, err := imports.Import(migrate(p.path))
-		check(t, err)
+		testkit.Check(t, err)
 		have, differing := surface(ours), map[string]string{}
 		for name, want := range surface(theirs) {
 			if got := have[name]; got != want && got != "on values "+want {

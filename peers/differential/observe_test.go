@@ -16,7 +16,7 @@ import (
 	theirmysql "github.com/go-sql-driver/mysql"
 	theirmssql "github.com/microsoft/go-mssqldb"
 
-	"github.com/millrace/millrace/internal/testkit/servertest"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/mssql"
 	"github.com/millrace/millrace/mysql"
 	"github.com/millrace/millrace/peers/internal/spell"
@@ -27,8 +27,6 @@ var (
 	rounds = flag.Int("rounds", 1, "multiplies the number of random cases")
 )
 
-var check = servertest.Check
-
 // A pair is the incumbent and our driver, each with one connection to the same server.
 type pair struct {
 	theirs, ours *sql.DB
@@ -38,10 +36,10 @@ type pair struct {
 func openPair(t *testing.T, theirDriver, theirDSN, ourDriver, ourDSN, options string) pair {
 	open := func(driver, dsn string) *sql.DB {
 		db, err := sql.Open(driver, dsn)
-		check(t, err)
+		testkit.Check(t, err)
 		db.SetMaxOpenConns(1)
 		t.Cleanup(func() { db.Close() })
-		check(t, db.Ping())
+		testkit.Check(t, db.Ping())
 		return db
 	}
 	return pair{open(theirDriver, theirDSN), open(ourDriver, ourDSN), options}
@@ -234,7 +232,7 @@ func (d difference) hold(t *testing.T, p pair, page string) {
 func wantOnPage(t *testing.T, page, words string) {
 	t.Helper()
 	text, err := os.ReadFile("../../docs/" + page)
-	check(t, err)
+	testkit.Check(t, err)
 	if !strings.Contains(string(text), words) {
 		t.Errorf("docs/%s does not list %q", page, words)
 	}

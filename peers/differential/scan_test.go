@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/server"
 )
 
@@ -19,13 +20,13 @@ func TestEmptyTextIsNotNilRawBytes(t *testing.T) {
 	p := mssqlPair(t, "", func(_ context.Context, _ *server.Request, w *server.Reply) error { return w.Frame(f) })
 	for db, wantNil := range map[*sql.DB]bool{p.theirs: true, p.ours: false} {
 		rows, err := db.Query("SELECT it")
-		check(t, err)
+		testkit.Check(t, err)
 		var got sql.RawBytes
 		rows.Next()
-		check(t, rows.Scan(&got))
+		testkit.Check(t, rows.Scan(&got))
 		if (got == nil) != wantNil {
 			t.Errorf("got %#v, want nil: %v", got, wantNil)
 		}
-		check(t, rows.Close())
+		testkit.Check(t, rows.Close())
 	}
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mysql/mysqlrow"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 	"github.com/millrace/millrace/mssql"
 	"github.com/millrace/millrace/peers/internal/spell"
@@ -39,7 +40,7 @@ func TestABitIsItsNumber(t *testing.T) {
 		}
 		for _, bits := range widths {
 			_, err := p.ours.Exec(fmt.Sprintf("CREATE TEMPORARY TABLE b (id INT PRIMARY KEY, c BIT(%d))", bits))
-			check(t, err)
+			testkit.Check(t, err)
 			stored := []uint64{'1', '1'<<8 | '2', 0}
 			for range 5 {
 				n, _ := strconv.ParseUint(r.integer(64, false), 10, 64)
@@ -48,14 +49,14 @@ func TestABitIsItsNumber(t *testing.T) {
 			for id, n := range stored {
 				n &= 1<<bits - 1
 				_, err := p.ours.Exec(fmt.Sprintf("INSERT INTO b VALUES (%d, %d)", id, n))
-				check(t, err)
+				testkit.Check(t, err)
 				wantBit(t, s, p.ours, id, bits, n)
 			}
 			_, err = p.ours.Exec("DROP TABLE b")
-			check(t, err)
+			testkit.Check(t, err)
 		}
 		_, err := p.ours.Exec("CREATE TABLE one (c BIT(8)) SELECT 49 AS c")
-		check(t, err)
+		testkit.Check(t, err)
 		var theirs int
 		if err := p.theirs.QueryRow("SELECT c FROM one").Scan(&theirs); theirs != 1 {
 			t.Errorf("the incumbent reads 49 as %d, and not as the digit 1: %v", theirs, err)
@@ -110,7 +111,7 @@ func TestAUniqueidentifierIsItsValue(t *testing.T) {
 			}
 		}
 		var theirs uuid.UUID
-		check(t, p.theirs.QueryRow("SELECT it").Scan(&theirs, discard{}))
+		testkit.Check(t, p.theirs.QueryRow("SELECT it").Scan(&theirs, discard{}))
 		if (theirs == want) != strings.Contains(options, "guid") {
 			t.Errorf("options %q: the incumbent reads %v", options, theirs)
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/servertest"
 	_ "github.com/millrace/millrace/mssql"
 	_ "github.com/millrace/millrace/mysql"
@@ -33,9 +34,7 @@ func eachPair(t *testing.T, test func(*testing.T, pair)) {
 	e := servertest.Start(t)
 	open := func(driver, dsn string) *sql.DB {
 		db, err := sql.Open(driver, dsn)
-		if err != nil {
-			t.Fatal(err)
-		}
+		testkit.Check(t, err)
 		t.Cleanup(func() { db.Close() })
 		return db
 	}
@@ -111,7 +110,7 @@ func TestQueryGivesWhatOurDriversGive(t *testing.T) {
 				agree[float32](t, p, s)
 			case k == frame.Time, k == frame.Duration:
 				agree[time.Duration](t, p, s)
-			case k >= frame.Date && k <= frame.DateTimeOffset:
+			case k.IsTemporal():
 				agree[time.Time](t, p, s)
 			default:
 				agree[string](t, p, s)
@@ -149,9 +148,7 @@ func TestFramesHoldWhatOurDriversGive(t *testing.T) {
 
 func TestFramesKeepThePeersLocation(t *testing.T) {
 	db, err := sql.Open("mysql", servertest.Start(t).MySQLDSN("parseTime=true&loc=Asia%2FTokyo"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	defer db.Close()
 	for _, query := range []string{"SAMPLE date", "SAMPLE datetime6"} {
 		want, wantErr := spell(millrace.Query[sql.Null[time.Time]](t.Context(), db, query))
@@ -180,9 +177,7 @@ func onlyColumn(t *testing.T, db *sql.DB, s servertest.Sample) *frame.Column {
 func TestLeavingASetEarlyLosesNoLaterSet(t *testing.T) {
 	eachPair(t, func(t *testing.T, p pair) {
 		r, err := millrace.Open(t.Context(), p.theirs, "TEST several")
-		if err != nil {
-			t.Fatal(err)
-		}
+		testkit.Check(t, err)
 		sets := 0
 		for ; r.More(); sets++ {
 			for range millrace.NextSet[struct {
@@ -202,9 +197,9 @@ func TestErrorsAmongAndAfterTheRowsAreReported(t *testing.T) {
 	eachPair(t, func(t *testing.T, p pair) {
 		for _, query := range []string{"TEST fail midway", "TEST fail after"} {
 			_, err := millrace.All[int](t.Context(), p.theirs, query)
-			servertest.WantError(t, err, "the disk broke")
+			testkit.WantText(t, err, "the disk broke")
 			_, err = frame.Collect(millrace.Frames(t.Context(), p.theirs, query))
-			servertest.WantError(t, err, "the disk broke")
+			testkit.WantText(t, err, "the disk broke")
 		}
 	})
 }

@@ -11,27 +11,21 @@ import (
 	theirdsn "github.com/microsoft/go-mssqldb/msdsn"
 
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/logintest"
 	"github.com/millrace/millrace/internal/testkit/testcert"
 	ours "github.com/millrace/millrace/mssql"
 	ourdsn "github.com/millrace/millrace/mssql/msdsn"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // connectors returns ours and theirs, each able to reach only server, as db.test.
 func connectors(server *logintest.Server, dsn, token string) [2]driver.Connector {
 	network := &logintest.Network{Routes: map[string]string{"tcp db.test:1433": server.Addr}}
-	ourConfig, theirConfig := must(ourdsn.Parse(dsn)), must(theirdsn.Parse(dsn))
+	ourConfig, theirConfig := testkit.Must(ourdsn.Parse(dsn)), testkit.Must(theirdsn.Parse(dsn))
 	our, their := ours.NewConnectorConfig(ourConfig), theirs.NewConnectorConfig(theirConfig)
 	if token != "" {
 		provide := func(context.Context) (string, error) { return token, nil }
-		our, their = must(ours.NewSecurityTokenConnector(ourConfig, provide)), must(theirs.NewSecurityTokenConnector(theirConfig, provide))
+		our, their = testkit.Must(ours.NewSecurityTokenConnector(ourConfig, provide)), testkit.Must(theirs.NewSecurityTokenConnector(theirConfig, provide))
 	}
 	our.Dialer, their.Dialer = network, network
 	return [2]driver.Connector{our, their}

@@ -22,6 +22,7 @@ import (
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/utf16le"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 	ours "github.com/millrace/millrace/mssql"
 	ourbatch "github.com/millrace/millrace/mssql/batch"
@@ -76,9 +77,7 @@ func (our side) pick(their, mine any) any {
 func sent(t *testing.T, our side, work func(*sql.DB, side) error) []tdsmock.Message {
 	t.Helper()
 	r := record(t)
-	if err := work(open(t, our.pick(theirDriver, ourDriver).(string), r.dsn), our); err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, work(open(t, our.pick(theirDriver, ourDriver).(string), r.dsn), our))
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.messages
@@ -125,9 +124,7 @@ func asCalls(t *testing.T, messages []tdsmock.Message) (lines []string) {
 		r, call := tds.NewReader(packetsOf(m)), new(tds.Call)
 		_, err := r.NextMessage()
 		_, headersErr := r.ReadHeaders()
-		if err := errors.Join(err, headersErr, r.ReadCall(call)); err != nil {
-			t.Fatal(err)
-		}
+		testkit.Check(t, errors.Join(err, headersErr, r.ReadCall(call)))
 		lines = append(lines, call.Procedure)
 		for _, p := range call.Params {
 			if lines = append(lines, fmt.Sprint(p.Name, p.Output, p.Default, p.UDT)); p.Table != nil {
@@ -293,14 +290,10 @@ func TestBulkCopySendsTheSameRows(t *testing.T) {
 		r := tds.NewReader(packetsOf(bulk))
 		_, err := r.NextMessage()
 		meta, metaErr := r.ReadMetadata()
-		if err := errors.Join(err, metaErr); err != nil {
-			t.Fatal(err)
-		}
+		testkit.Check(t, errors.Join(err, metaErr))
 		f := frame.New(meta.Fields...)
 		for token, err := r.Peek(); token != tds.TokenDone; token, err = r.Peek() {
-			if err := errors.Join(err, r.ReadRows(f)); err != nil {
-				t.Fatal(err)
-			}
+			testkit.Check(t, errors.Join(err, r.ReadRows(f)))
 		}
 		return append(spellRows(f), statement)
 	}, bulkCopy)

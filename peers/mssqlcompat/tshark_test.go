@@ -13,6 +13,7 @@ import (
 
 	"github.com/golang-sql/civil"
 
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 	ours "github.com/millrace/millrace/mssql"
@@ -60,13 +61,9 @@ func TestWiresharkReadsOurRequests(t *testing.T) {
 		messages = append(messages, sent(t, true, work)...)
 	}
 	path := filepath.Join(t.TempDir(), "requests.pcap")
-	if err := os.WriteFile(path, capture(messages), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, os.WriteFile(path, capture(messages), 0o600))
 	output, err := osexec.Command(tshark, "-n", "-r", path, "-O", "tds", "-o", "tds.protocol_type:TDS 7.4").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	lines := strings.Split(string(output), "\n")
 	for i, line := range lines {
 		if lines[i] = strings.TrimSpace(line); strings.Contains(line, "Malformed") || strings.Contains(line, "Expert Info") {

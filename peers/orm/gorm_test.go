@@ -16,25 +16,17 @@ import (
 	"gorm.io/gorm/logger"
 
 	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/mysql"
 	"github.com/millrace/millrace/server"
 )
 
-var check = servertest.Check
-
 func equal[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("%s: got %+v, want %+v", what, got, want)
-	}
-}
-
-func is(t *testing.T, err, want error) {
-	t.Helper()
-	if !errors.Is(err, want) {
-		t.Errorf("got the error %v, want %v", err, want)
 	}
 }
 
@@ -65,7 +57,7 @@ type Tag struct {
 
 func quiet(t *testing.T, db *gorm.DB) *gorm.DB {
 	pool, err := db.DB()
-	check(t, err)
+	testkit.Check(t, err)
 	t.Cleanup(func() { pool.Close() })
 	return db.Session(&gorm.Session{Logger: logger.Discard})
 }
@@ -74,11 +66,11 @@ func quiet(t *testing.T, db *gorm.DB) *gorm.DB {
 func eachLibrary(t *testing.T, test func(*testing.T, *gorm.DB)) {
 	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
 		db, err := openGormMySQL(s.DSN(t, "parseTime=true"))
-		check(t, err)
+		testkit.Check(t, err)
 		db = quiet(t, db)
 		pool, _ := db.DB()
 		equal(t, "the driver", reflect.Indirect(reflect.ValueOf(pool.Driver())).Type(), reflect.TypeFor[mysql.MySQLDriver]())
-		check(t, db.AutoMigrate(&Author{}, &Book{}, &Tag{}))
+		testkit.Check(t, db.AutoMigrate(&Author{}, &Book{}, &Tag{}))
 		test(t, db)
 	})
 }
@@ -97,40 +89,40 @@ func TestGorm(t *testing.T) {
 func testCRUD(t *testing.T, db *gorm.DB) {
 	born := time.Date(1903, 6, 25, 1, 2, 3, 456e6, time.UTC)
 	authors := []Author{{Name: "Zoë 🙂", Born: &born, Active: true}, {Name: `O'Brien \`}}
-	check(t, db.Create(&authors).Error)
+	testkit.Check(t, db.Create(&authors).Error)
 	for _, want := range authors {
 		var got Author
-		check(t, db.First(&got, want.ID).Error)
+		testkit.Check(t, db.First(&got, want.ID).Error)
 		equal(t, "an author", []any{got.Name, got.Born, got.Active}, []any{want.Name, want.Born, want.Active})
 		equal(t, "the time of creation", got.CreatedAt, want.CreatedAt.UTC())
 	}
 
 	book := Book{AuthorID: authors[0].ID, Title: "Extremes", Price: "1234567890123456.7891", Copies: 1<<64 - 1, Rating: 0.1, Cover: []byte{0, 0xff}}
-	check(t, db.Create(&book).Error)
+	testkit.Check(t, db.Create(&book).Error)
 	var got Book
-	check(t, db.First(&got, book.ID).Error)
+	testkit.Check(t, db.First(&got, book.ID).Error)
 	equal(t, "the book", got, book)
 
 	equal(t, "rows updated", db.Model(&book).Update("copies", gorm.Expr("copies DIV ?", 5)).RowsAffected, 1)
-	check(t, db.Clauses(clause.OnConflict{DoUpdates: clause.AssignmentColumns([]string{"title"})}).Create(&Book{ID: book.ID, AuthorID: book.AuthorID, Title: "Renamed"}).Error)
+	testkit.Check(t, db.Clauses(clause.OnConflict{DoUpdates: clause.AssignmentColumns([]string{"title"})}).Create(&Book{ID: book.ID, AuthorID: book.AuthorID, Title: "Renamed"}).Error)
 	row := map[string]any{}
-	check(t, db.Table("books").Select("title", "copies", "price").Take(&row).Error)
+	testkit.Check(t, db.Table("books").Select("title", "copies", "price").Take(&row).Error)
 	equal(t, "the book as a map", row, map[string]any{"title": "Renamed", "copies": int64((1<<64 - 1) / 5), "price": book.Price})
 
 	equal(t, "books deleted", db.Delete(&book).RowsAffected, 1)
 	equal(t, "authors deleted softly", db.Delete(&authors).RowsAffected, 2)
-	is(t, db.First(&Author{}, authors[0].ID).Error, gorm.ErrRecordNotFound)
-	check(t, db.Unscoped().First(&Author{}, authors[0].ID).Error)
+	testkit.WantIs(t, db.First(&Author{}, authors[0].ID).Error, gorm.ErrRecordNotFound)
+	testkit.Check(t, db.Unscoped().First(&Author{}, authors[0].ID).Error)
 }
 
 func testAssociations(t *testing.T, db *gorm.DB) {
 	author := Author{Name: "Ann", Books: []Book{{Title: "One", Tags: []Tag{{Name: "new"}, {Name: "long"}}}, {Title: "Two"}}}
-	check(t, db.Create(&author).Error)
-	check(t, db.Model(&author.Books[1]).Association("Tags").Append(&author.Books[0].Tags[1]))
-	check(t, db.Model(&author.Books[0]).Association("Tags").Delete(&author.Books[0].Tags[1]))
+	testkit.Check(t, db.Create(&author).Error)
+	testkit.Check(t, db.Model(&author.Books[1]).Association("Tags").Append(&author.Books[0].Tags[1]))
+	testkit.Check(t, db.Model(&author.Books[0]).Association("Tags").Delete(&author.Books[0].Tags[1]))
 
 	var loaded Author
-	check(t, db.Preload("Books.Tags").First(&loaded, author.ID).Error)
+	testkit.Check(t, db.Preload("Books.Tags").First(&loaded, author.ID).Error)
 	tags := map[string]string{}
 	for _, book := range loaded.Books {
 		for _, tag := range book.Tags {
@@ -140,45 +132,45 @@ func testAssociations(t *testing.T, db *gorm.DB) {
 	equal(t, "the books' tags", tags, map[string]string{"One": "new", "Two": "long"})
 
 	var joined Book
-	check(t, db.Joins("Author").First(&joined, "title = ?", "Two").Error)
+	testkit.Check(t, db.Joins("Author").First(&joined, "title = ?", "Two").Error)
 	equal(t, "the joined author", joined.Author.Name, "Ann")
 }
 
 func testTransactions(t *testing.T, db *gorm.DB) {
 	author, undo := Author{Name: t.Name()[len(t.Name())-20:]}, errors.New("undo")
-	check(t, db.Create(&author).Error)
+	testkit.Check(t, db.Create(&author).Error)
 	write := func(title string, outcome error) func(*gorm.DB) error {
 		return func(tx *gorm.DB) error {
-			check(t, tx.Create(&Book{AuthorID: author.ID, Title: title}).Error)
+			testkit.Check(t, tx.Create(&Book{AuthorID: author.ID, Title: title}).Error)
 			seen, err := titles(t.Context(), tx)
-			check(t, err)
+			testkit.Check(t, err)
 			equal(t, "the last title that millrace reads in the transaction", seen[len(seen)-1], title)
 			return outcome
 		}
 	}
-	is(t, db.Transaction(write("rolled back", undo)), undo)
-	check(t, db.Transaction(func(tx *gorm.DB) error {
-		is(t, tx.Transaction(write("after a savepoint", undo)), undo)
+	testkit.WantIs(t, db.Transaction(write("rolled back", undo)), undo)
+	testkit.Check(t, db.Transaction(func(tx *gorm.DB) error {
+		testkit.WantIs(t, tx.Transaction(write("after a savepoint", undo)), undo)
 		return write("committed", nil)(tx)
 	}))
 	var stored []string
-	check(t, db.Model(&Book{}).Where("author_id = ?", author.ID).Pluck("title", &stored).Error)
+	testkit.Check(t, db.Model(&Book{}).Where("author_id = ?", author.ID).Pluck("title", &stored).Error)
 	equal(t, "the stored titles", stored, []string{"committed"})
 }
 
 func testErrors(t *testing.T, db *gorm.DB) {
 	author := Author{Name: "Twin", Books: []Book{{Title: "Held"}}}
-	check(t, db.Create(&author).Error)
-	is(t, db.Create(&Author{Name: "Twin"}).Error, gorm.ErrDuplicatedKey)
-	is(t, db.Create(&Book{AuthorID: 9999, Title: "Orphan"}).Error, gorm.ErrForeignKeyViolated)
-	is(t, db.Unscoped().Delete(&author).Error, gorm.ErrForeignKeyViolated)
-	is(t, db.Exec("SELECT nothing").Error, &mysql.MySQLError{Number: 1054})
+	testkit.Check(t, db.Create(&author).Error)
+	testkit.WantIs(t, db.Create(&Author{Name: "Twin"}).Error, gorm.ErrDuplicatedKey)
+	testkit.WantIs(t, db.Create(&Book{AuthorID: 9999, Title: "Orphan"}).Error, gorm.ErrForeignKeyViolated)
+	testkit.WantIs(t, db.Unscoped().Delete(&author).Error, gorm.ErrForeignKeyViolated)
+	testkit.WantIs(t, db.Exec("SELECT nothing").Error, &mysql.MySQLError{Number: 1054})
 
 	// This is why the recipe has a dialector of its own.
 	pool, _ := db.DB()
 	stock, err := gorm.Open(gormmysql.New(gormmysql.Config{Conn: pool}), &gorm.Config{TranslateError: true, Logger: logger.Discard})
-	check(t, err)
-	is(t, stock.Create(&Author{Name: "Twin"}).Error, &mysql.MySQLError{Number: 1062})
+	testkit.Check(t, err)
+	testkit.WantIs(t, stock.Create(&Author{Name: "Twin"}).Error, &mysql.MySQLError{Number: 1062})
 }
 
 // alterations is a logger that keeps the statements that change a table.
@@ -197,7 +189,7 @@ func (a *alterations) Trace(_ context.Context, _ time.Time, statement func() (st
 func testMigratingAgain(t *testing.T, db *gorm.DB) {
 	log := &alterations{Interface: logger.Discard}
 	db = db.Session(&gorm.Session{Logger: log})
-	check(t, db.AutoMigrate(&Author{}, &Book{}, &Tag{}))
+	testkit.Check(t, db.AutoMigrate(&Author{}, &Book{}, &Tag{}))
 	equal(t, "changes for unchanged models", log.statements, nil)
 
 	type Tag struct {
@@ -205,9 +197,9 @@ func testMigratingAgain(t *testing.T, db *gorm.DB) {
 		Name  string `gorm:"size:50"`
 		Color string `gorm:"size:7"`
 	}
-	check(t, db.AutoMigrate(&Tag{}))
+	testkit.Check(t, db.AutoMigrate(&Tag{}))
 	equal(t, "changes for a changed model", log.statements, []string{"ALTER TABLE `tags` MODIFY COLUMN `name` varchar(50)", "ALTER TABLE `tags` ADD `color` varchar(7)"})
-	check(t, db.Create(&Tag{Name: strings.Repeat("n", 50), Color: "#ffffff"}).Error)
+	testkit.Check(t, db.Create(&Tag{Name: strings.Repeat("n", 50), Color: "#ffffff"}).Error)
 }
 
 // startTagServer stands in for a SQL Server with a table of tags, whose names are unique.
@@ -244,12 +236,12 @@ func startTagServer(t *testing.T) (dsn string) {
 
 func TestGormOnSQLServer(t *testing.T) {
 	db, err := openGormSQLServer(startTagServer(t))
-	check(t, err)
+	testkit.Check(t, err)
 	db = quiet(t, db)
 	for i, name := range []string{"new", "long"} {
 		tag := Tag{Name: name}
-		check(t, db.Create(&tag).Error)
+		testkit.Check(t, db.Create(&tag).Error)
 		equal(t, "the key", tag.ID, uint(i+1))
 	}
-	is(t, db.Create(&Tag{Name: "new"}).Error, gorm.ErrDuplicatedKey)
+	testkit.WantIs(t, db.Create(&Tag{Name: "new"}).Error, gorm.ErrDuplicatedKey)
 }

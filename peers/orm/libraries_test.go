@@ -19,6 +19,7 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 	"github.com/millrace/millrace/mysql"
@@ -26,9 +27,9 @@ import (
 
 func TestThePageShowsTheRecipesThatAreTested(t *testing.T) {
 	page, err := os.ReadFile("../../docs/migrating.md")
-	check(t, err)
+	testkit.Check(t, err)
 	code, err := os.ReadFile("recipes_test.go")
-	check(t, err)
+	testkit.Check(t, err)
 	var shown []string
 	for _, block := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
 		shown = append(shown, block[1])
@@ -48,44 +49,44 @@ func TestSqlx(t *testing.T) {
 	}
 	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
 		db, err := openSqlxMySQL(s.DSN(t, "parseTime=true"))
-		check(t, err)
+		testkit.Check(t, err)
 		defer db.Close()
 		db.MustExec("CREATE TABLE people (id BIGINT PRIMARY KEY, name TEXT, email TEXT, joined_at DATETIME(6))")
 		joined := time.Date(2024, 2, 29, 1, 2, 3, 4000, time.UTC)
 		people := []person{{1, "Ann", sql.NullString{String: "ann@example.com", Valid: true}, joined}, {2, "Zoë", sql.NullString{}, joined}, {3, "", sql.NullString{}, joined}}
 		tx := db.MustBegin()
 		_, err = tx.NamedExec("INSERT INTO people (id, name, email, joined_at) VALUES (:id, :name, :email, :joined_at)", people)
-		check(t, err)
-		check(t, tx.Commit())
+		testkit.Check(t, err)
+		testkit.Check(t, tx.Commit())
 
 		query, args, err := sqlx.In("SELECT * FROM people WHERE id IN (?) ORDER BY id", []int{1, 2})
-		check(t, err)
+		testkit.Check(t, err)
 		var selected []person
-		check(t, db.Select(&selected, db.Rebind(query), args...))
+		testkit.Check(t, db.Select(&selected, db.Rebind(query), args...))
 		equal(t, "Select", selected, people[:2])
 
 		stmt, err := db.PrepareNamed("SELECT * FROM people WHERE name = :name")
-		check(t, err)
+		testkit.Check(t, err)
 		defer stmt.Close()
 		var one person
-		check(t, stmt.Get(&one, people[2]))
+		testkit.Check(t, stmt.Get(&one, people[2]))
 		equal(t, "Get", one, people[2])
-		is(t, stmt.Get(&one, person{Name: "nobody"}), sql.ErrNoRows)
+		testkit.WantIs(t, stmt.Get(&one, person{Name: "nobody"}), sql.ErrNoRows)
 
 		row := map[string]any{}
-		check(t, db.QueryRowx("SELECT * FROM people WHERE id = ?", 2).MapScan(row))
+		testkit.Check(t, db.QueryRowx("SELECT * FROM people WHERE id = ?", 2).MapScan(row))
 		equal(t, "MapScan", row, map[string]any{"id": int64(2), "name": []byte("Zoë"), "email": nil, "joined_at": joined})
 	})
 }
 
 func TestSqlxOnSQLServer(t *testing.T) {
 	db, err := openSqlxSQLServer(startTagServer(t))
-	check(t, err)
+	testkit.Check(t, err)
 	defer db.Close()
 	_, err = db.NamedExec("INSERT INTO tags (name) VALUES (:name)", Tag{Name: "new"})
-	check(t, err)
+	testkit.Check(t, err)
 	var tag Tag
-	check(t, db.Get(&tag, db.Rebind("SELECT id FROM tags WHERE name = ?"), "new"))
+	testkit.Check(t, db.Get(&tag, db.Rebind("SELECT id FROM tags WHERE name = ?"), "new"))
 	equal(t, "the key", tag.ID, 1)
 }
 
@@ -98,30 +99,30 @@ func TestGoose(t *testing.T) {
 	}
 	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
 		ctx, db := t.Context(), s.Open(t, "parseTime=true", "multiStatements=true")
-		is(t, migrate(ctx, db, migrations), &mysql.MySQLError{Number: 1146})
+		testkit.WantIs(t, migrate(ctx, db, migrations), &mysql.MySQLError{Number: 1146})
 		notes, err := millrace.All[string](ctx, db, "SELECT body FROM notes ORDER BY body")
-		check(t, err)
+		testkit.Check(t, err)
 		equal(t, "the notes", notes, []string{"a?", "b"})
 
 		provider, err := goose.NewProvider(goose.DialectMySQL, db, migrations)
-		check(t, err)
+		testkit.Check(t, err)
 		status, err := provider.Status(ctx)
-		check(t, err)
+		testkit.Check(t, err)
 		for i, want := range []goose.State{goose.StateApplied, goose.StateApplied, goose.StatePending} {
 			equal(t, status[i].Source.Path, status[i].State, want)
 			equal(t, "has no time", status[i].AppliedAt.IsZero(), want == goose.StatePending)
 		}
 		_, err = provider.DownTo(ctx, 0)
-		check(t, err)
+		testkit.Check(t, err)
 		_, err = db.Exec("SELECT * FROM notes")
-		is(t, err, &mysql.MySQLError{Number: 1146})
+		testkit.WantIs(t, err, &mysql.MySQLError{Number: 1146})
 	})
 }
 
 func traced(t *testing.T, dsn string) (*sql.DB, *tracetest.SpanRecorder) {
 	spans := tracetest.NewSpanRecorder()
 	db, err := openTraced(dsn, otelsql.WithTracerProvider(trace.NewTracerProvider(trace.WithSpanProcessor(spans))), otelsql.WithSpanOptions(otelsql.SpanOptions{RowsNext: true}))
-	check(t, err)
+	testkit.Check(t, err)
 	t.Cleanup(func() { db.Close() })
 	return db, spans
 }
@@ -129,15 +130,15 @@ func traced(t *testing.T, dsn string) (*sql.DB, *tracetest.SpanRecorder) {
 func TestOtelsql(t *testing.T) {
 	db, spans := traced(t, mysqltest.MariaDB(t).DSN(t))
 	tx, err := db.Begin()
-	check(t, err)
+	testkit.Check(t, err)
 	var scanned int
-	check(t, tx.QueryRow("SELECT ? + 1", 1).Scan(&scanned))
+	testkit.Check(t, tx.QueryRow("SELECT ? + 1", 1).Scan(&scanned))
 	typed, err := millrace.One[int](t.Context(), tx, "SELECT ? + 1", 2)
-	check(t, err)
+	testkit.Check(t, err)
 	equal(t, "the sums", []int{scanned, typed}, []int{2, 3})
 	_, err = tx.Exec("DO nothing")
-	is(t, err, &mysql.MySQLError{Number: 1054})
-	check(t, tx.Commit())
+	testkit.WantIs(t, err, &mysql.MySQLError{Number: 1054})
+	testkit.Check(t, tx.Commit())
 
 	var names []string
 	for _, span := range spans.Ended() {
@@ -159,9 +160,7 @@ func readMany(t *testing.T, db millrace.Querier) {
 	allocations := testing.AllocsPerRun(1, func() {
 		sum = 0
 		for r, err := range millrace.Query[row](t.Context(), db, "SELECT seq AS id, TIME'00:00:02' AS took FROM seq_1_to_20000 WHERE seq > ?", 0) {
-			if err != nil {
-				t.Fatal(err)
-			}
+			testkit.Check(t, err)
 			sum += uint64(r.ID) * uint64(r.Took/time.Second)
 		}
 	})
@@ -175,16 +174,16 @@ func TestQueryStaysOnTheFastPath(t *testing.T) {
 	dsn := mysqltest.MariaDB(t).DSN(t)
 	t.Run("sqlx", func(t *testing.T) {
 		db, err := openSqlxMySQL(dsn)
-		check(t, err)
+		testkit.Check(t, err)
 		defer db.Close()
 		readMany(t, db)
 		tx := db.MustBegin()
 		readMany(t, tx)
-		check(t, tx.Commit())
+		testkit.Check(t, tx.Commit())
 	})
 	t.Run("gorm", func(t *testing.T) {
 		db, err := openGormMySQL(dsn)
-		check(t, err)
+		testkit.Check(t, err)
 		readMany(t, quiet(t, db).Statement.ConnPool)
 		readMany(t, db.Session(&gorm.Session{PrepareStmt: true}).Statement.ConnPool)
 	})

@@ -13,6 +13,7 @@ import (
 	mssql "github.com/microsoft/go-mssqldb"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/internal/testkit/testcert"
 	"github.com/millrace/millrace/server"
@@ -50,11 +51,11 @@ func TestGoMSSQLReadsEveryType(t *testing.T) {
 	for _, s := range servertest.Samples {
 		if s.TDS == "" {
 			var value any
-			servertest.WantError(t, db.QueryRow("SAMPLE "+s.Name).Scan(&value), s.Name)
+			testkit.WantText(t, db.QueryRow("SAMPLE "+s.Name).Scan(&value), s.Name)
 			continue
 		}
 		rows, err := db.Query("SAMPLE " + s.Name)
-		check(t, err)
+		testkit.Check(t, err)
 		wantSample(t, rows, s, s.TDS, s.Values, spellAs(s))
 	}
 }
@@ -73,7 +74,7 @@ func TestGoMSSQLUnderEachEncryption(t *testing.T) {
 			e.Expect(t, "cancelled")
 			for range 2 { // the pool resets the connection in between
 				_, err := db.Exec("TEST session")
-				check(t, err)
+				testkit.Check(t, err)
 				e.Expect(t, fmt.Sprintf("app in shop, encrypted %v, transaction false, data <nil>", encrypt != "false"))
 			}
 		})
@@ -116,10 +117,10 @@ func TestGoMSSQLSendsATableAndGetsText(t *testing.T) {
 func TestGoMSSQLBulkLoads(t *testing.T) {
 	e := servertest.Start(t)
 	conn, err := goMSSQL.Open(t, e, "").Conn(t.Context())
-	check(t, err)
+	testkit.Check(t, err)
 	defer conn.Close()
 	stmt, err := conn.PrepareContext(t.Context(), mssql.CopyIn("people", mssql.BulkOptions{}, "id", "name"))
-	check(t, err)
+	testkit.Check(t, err)
 	defer stmt.Close()
 	for id := 1; id <= 10_000; id++ {
 		var name any
@@ -127,10 +128,10 @@ func TestGoMSSQLBulkLoads(t *testing.T) {
 			name = fmt.Sprint("né ", id)
 		}
 		_, err = stmt.Exec(id, name)
-		check(t, err)
+		testkit.Check(t, err)
 	}
 	result, err := stmt.Exec()
-	check(t, err)
+	testkit.Check(t, err)
 	if n, _ := result.RowsAffected(); n != 10_000 {
 		t.Errorf("%d rows were loaded", n)
 	}

@@ -11,15 +11,13 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/internal/testkit/testcert"
 	"github.com/millrace/millrace/server"
 )
 
-var (
-	check       = servertest.Check
-	goSQLDriver = servertest.Client{Driver: "mysql", Protocol: server.MySQL}
-)
+var goSQLDriver = servertest.Client{Driver: "mysql", Protocol: server.MySQL}
 
 func TestGoSQLDriver(t *testing.T) { goSQLDriver.Run(t) }
 
@@ -28,7 +26,7 @@ func wantSample(t *testing.T, rows *sql.Rows, s servertest.Sample, typeName stri
 	t.Helper()
 	defer rows.Close()
 	types, err := rows.ColumnTypes()
-	check(t, err)
+	testkit.Check(t, err)
 	if got := types[0].DatabaseTypeName(); got != typeName || types[0].Name() != s.Name {
 		t.Errorf("%s: got the column %s of type %s, want %s", s.Name, types[0].Name(), got, typeName)
 	}
@@ -38,7 +36,7 @@ func wantSample(t *testing.T, rows *sql.Rows, s servertest.Sample, typeName stri
 	var got []string
 	for rows.Next() {
 		var value any
-		if check(t, rows.Scan(&value)); value == nil {
+		if testkit.Check(t, rows.Scan(&value)); value == nil {
 			got = append(got, "<null>")
 		} else {
 			got = append(got, spell(value))
@@ -60,15 +58,15 @@ func TestGoSQLDriverReadsEveryType(t *testing.T) {
 	db := goSQLDriver.Open(t, servertest.Start(t), "")
 	for _, s := range servertest.Samples {
 		rows, err := db.Query("SAMPLE " + s.Name)
-		check(t, err)
+		testkit.Check(t, err)
 		wantSample(t, rows, s, s.MySQL, s.MySQLText(), plain)
 
 		stmt, err := db.Prepare("SAMPLE " + s.Name)
-		check(t, err)
+		testkit.Check(t, err)
 		rows, err = stmt.Query()
-		check(t, err)
+		testkit.Check(t, err)
 		wantSample(t, rows, s, s.MySQL, s.MySQLText(), plain)
-		check(t, stmt.Close())
+		testkit.Check(t, stmt.Close())
 	}
 }
 
@@ -80,7 +78,7 @@ func TestGoSQLDriverConnectsWithItsSettings(t *testing.T) {
 		})
 		db := goSQLDriver.Open(t, e, "tls=skip-verify&charset=utf8mb4&collation=utf8mb4_bin&maxAllowedPacket=0&autocommit=1&compress=true")
 		_, err := db.Exec("TEST session")
-		check(t, err)
+		testkit.Check(t, err)
 		e.Expect(t, "app in shop, encrypted true, transaction false, data <nil>")
 	}
 }
@@ -97,7 +95,7 @@ func TestGoSQLDriverSendsALongParameterAhead(t *testing.T) {
 		})
 	})
 	_, err := goSQLDriver.Open(t, e, "maxAllowedPacket=4096").Exec("INSERT INTO t VALUES (?, ?)", want, 1)
-	check(t, err)
+	testkit.Check(t, err)
 }
 
 func TestALongErrorIsCutBetweenCharacters(t *testing.T) {

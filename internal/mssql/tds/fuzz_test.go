@@ -6,13 +6,14 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/internal/mssql/tdstype"
+	"github.com/millrace/millrace/internal/testkit/tdsrecord"
 )
 
 // FuzzReply checks that both ways of reading rows agree, however packets are cut.
 func FuzzReply(f *testing.F) {
-	for _, rec := range babelfish(f) {
-		if len(rec.wire) < 2000 {
-			f.Add(payloadOf(rec.wire), uint8(7))
+	for _, rec := range tdsrecord.Babelfish(f, archive) {
+		if len(rec.Reply) < 2000 {
+			f.Add(payloadOf(rec.Reply), uint8(7))
 		}
 	}
 	for seed := range uint64(20) {
@@ -38,9 +39,9 @@ func FuzzReply(f *testing.F) {
 
 // FuzzRequest reads packets, headers and all, as a server does.
 func FuzzRequest(f *testing.F) {
-	for _, rec := range babelfish(f) {
-		if len(rec.request) < 5000 {
-			f.Add(rec.request)
+	for _, rec := range tdsrecord.Babelfish(f, archive) {
+		if len(rec.Sent) < 5000 {
+			f.Add(rec.Sent)
 		}
 	}
 	f.Fuzz(func(t *testing.T, wire []byte) {

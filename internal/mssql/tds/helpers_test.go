@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/tdstype"
+	"github.com/millrace/millrace/internal/testkit"
 )
 
 // payloadOf takes the headers out of a message.
@@ -244,13 +245,9 @@ func encodeResult(tb testing.TB, columns []Column, f *frame.Frame, packetSize in
 	w := NewWriter(&wire, packetSize)
 	w.Begin(PacketReply, 0)
 	w.Buf = AppendMetadata(w.Buf, columns)
-	if err := NewEncoder(columns, Result).WriteRows(w, f); err != nil {
-		tb.Fatal(err)
-	}
+	testkit.Check(tb, NewEncoder(columns, Result).WriteRows(w, f))
 	w.Buf = append(w.Buf, finalDone...)
-	if err := w.End(); err != nil {
-		tb.Fatal(err)
-	}
+	testkit.Check(tb, w.End())
 	return wire.Bytes()
 }
 

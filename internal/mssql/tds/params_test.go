@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math"
 	"reflect"
-	"strings"
 	"testing"
 	"time"
 
@@ -80,9 +79,7 @@ func TestOtherKindsKeepTheirValuesInTheirDefaultTypes(t *testing.T) {
 		f.Column(0).AppendNull()
 		columns, _ := ColumnsFor(f.Fields(), tdstype.Latin1)
 		got, err := decodePayload(payloadOf(encodeResult(t, columns, f, DefaultPacketSize)))
-		if err != nil {
-			t.Fatal(err)
-		}
+		testkit.Check(t, err)
 		values := texts(got.frames[0])
 		for _, row := range values {
 			row[0] = string(bytes.Replace([]byte(row[0]), []byte(" +"), []byte("+"), 1))
@@ -151,7 +148,7 @@ func TestACharacterThatTheCodePageLacksIsNamed(t *testing.T) {
 	taiwan := tdstype.Collation{0x04, 0x04, 0xD0, 0, 0}
 	for collation, want := range map[tdstype.Collation]string{tdstype.Latin1: "U+4E2D", japan: "U+00C0", chinese: "U+00C0", taiwan: "U+00C0"} {
 		// Hong Kong's extension of Big5 has À, and code page 950 does not.
-		if _, err := typeOf("varchar(9)", collation).AppendString(nil, "a中À"); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := typeOf("varchar(9)", collation).AppendString(nil, "a中À"); !testkit.Says(err, want) {
 			t.Errorf("code page %d: %v", collation.CodePage(), err)
 		}
 	}

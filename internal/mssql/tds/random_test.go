@@ -13,6 +13,7 @@ import (
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/calendar"
 	"github.com/millrace/millrace/internal/mssql/tdstype"
+	"github.com/millrace/millrace/internal/testkit/tdsrecord"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 	"github.com/millrace/millrace/internal/text"
 )
@@ -255,13 +256,13 @@ func TestARepeatedProcedureCallDoesNotAllocate(t *testing.T) {
 	if testenv.Race {
 		t.Skip("the race detector allocates")
 	}
-	all := babelfish(t)
-	rec := all[slices.IndexFunc(all, func(rec recording) bool { return rec.name == "rpc_procedure" })]
-	client, f, out := NewReader(&repeating{all: rec.wire}), frame.New(), frame.New()
+	all := tdsrecord.Babelfish(t, archive)
+	rec := all[slices.IndexFunc(all, func(rec tdsrecord.Exchange) bool { return rec.Name == "rpc_procedure" })]
+	client, f, out := NewReader(&repeating{all: rec.Reply}), frame.New(), frame.New()
 	if n := testenv.Allocs(20, func() { drain(t, client, f, out) }); n > 0 {
 		t.Errorf("the reply allocates %v times", n)
 	}
-	server, call := NewReader(&repeating{all: rec.request}), new(Call)
+	server, call := NewReader(&repeating{all: rec.Sent}), new(Call)
 	read := func() {
 		_, _ = server.NextMessage()
 		if _, err := server.ReadHeaders(); err != nil || server.ReadCall(call) != nil {

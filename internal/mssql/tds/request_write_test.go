@@ -7,14 +7,13 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/internal/mssql/tdstype"
+	"github.com/millrace/millrace/internal/testkit"
 )
 
 // The bytes are those of [MS-TDS] 2.2.5.3, 2.2.6.6, 2.2.6.9 and 2.2.5.5.5, spelled out field by field.
 func TestRequestPieces(t *testing.T) {
 	checked := func(b []byte, err error) []byte {
-		if err != nil {
-			t.Fatal(err)
-		}
+		testkit.Check(t, err)
 		return b
 	}
 	subscription := &Subscription{ID: "a", Options: "bc", Timeout: 9}

@@ -168,9 +168,7 @@ func TestCharactersSurviveChunksCutAtEveryByte(t *testing.T) {
 func stored(t *testing.T, ti tdstype.TypeInfo, value []byte) string {
 	t.Helper()
 	var call Call
-	if err := opened(t, PacketRPC, append(ti.Append(testkit.Unhex("FFFF 0A00 0000 00 00")), value...)).ReadCall(&call); err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, opened(t, PacketRPC, append(ti.Append(testkit.Unhex("FFFF 0A00 0000 00 00")), value...)).ReadCall(&call))
 	return texts(&call.Values)[0][0]
 }
 
@@ -402,9 +400,7 @@ func TestVariantsKeepTheirOwnTypes(t *testing.T) {
 	rows := testkit.Unhex("D1 03000000 30 00 07  D1 03000000 30 00 08  D1 03000000 32 00 01  D1 00000000" +
 		"D1 0A000000 A7 07 0904D00034 0A00 C6  D1 09000000 A7 07 0904D00034 0A00  D1 0A000000 A7 07 1904D00000 0A00 C6")
 	got, err := decodePayload(resultOf(columnsOf("sql_variant"), rows))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	for row, want := range []any{int64(7), int64(8), true, nil, "Æ", "", "Ж"} {
 		if v := got.frames[0].Column(0).Value(row); v != want {
 			t.Errorf("row %d: got %#v, want %#v", row, v, want)

@@ -6,7 +6,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/millrace/millrace/frame"
@@ -42,9 +41,7 @@ func TestVectorIsAJSONArray(t *testing.T) {
 	rows := slices.Concat([]byte{0xD1}, vectorValue, testkit.Unhex("D1 FFFF"), []byte{0xD1}, vectorValue)
 	for _, size := range []int{1, 7, 4096} {
 		f, err := readVectors(slices.Concat(vectorMetadata, rows, testkit.Unhex("D2 01")), size)
-		if err != nil {
-			t.Fatal(err)
-		}
+		testkit.Check(t, err)
 		c := f.Column(0)
 		if f.Len() != 4 || string(c.Bytes(0)) != vectorText || !c.IsNull(1) || string(c.Bytes(2)) != vectorText || !c.IsNull(3) || c.SQLType != "VECTOR" {
 			t.Errorf("in packets of %d: %q of type %v", size, texts(f), c.Type)
@@ -74,9 +71,7 @@ func TestVectorKeepsEveryBitAndAllocatesNothing(t *testing.T) {
 		}
 	}
 	f, err := readVectors(append(AppendMetadata(nil, columns), rows...), 4096)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	encoder := NewEncoder(columns, Bulk)
 	again, err := encoder.AppendRows(nil, f)
 	if err != nil || !bytes.Equal(again, rows) {
@@ -97,7 +92,7 @@ func TestWhatIsNoVectorIsRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		"1,2,3": "JSON array", "[1,2]": "has 2 elements", "[1,,3]": "number", "[1,NaN,3]": "number", "[1,1e39,3]": "number", "[1,0x1p2,3]": "number",
 	} {
-		if _, err := NewEncoder(columnsOf("vector(3)"), Bulk).AppendRows(nil, stringFrame(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := NewEncoder(columnsOf("vector(3)"), Bulk).AppendRows(nil, stringFrame(text)); !testkit.Says(err, want) {
 			t.Errorf("%s: got %v; want %q", text, err, want)
 		}
 	}

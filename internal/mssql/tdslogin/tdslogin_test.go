@@ -30,9 +30,7 @@ func TestSpecPrelogin(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 	var packet bytes.Buffer
-	if err := WriteMessage(&packet, TypePrelogin, testkit.Must(want.Marshal())); err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, WriteMessage(&packet, TypePrelogin, testkit.Must(want.Marshal())))
 	if noMARS := append(slices.Clone(specPrelogin[:len(specPrelogin)-1]), 0); !bytes.Equal(packet.Bytes(), noMARS) {
 		t.Errorf("wrote %x", packet.Bytes())
 	}
@@ -87,9 +85,7 @@ func TestPasswordsFitTheEncryptedPacket(t *testing.T) {
 		*f.value = strings.Repeat("x", maxTextLength)
 	}
 	var secure, clear bytes.Buffer
-	if err := WriteLogin(&secure, &clear, testkit.Must(login.Marshal())); err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, WriteLogin(&secure, &clear, testkit.Must(login.Marshal())))
 	scrambled := bytes.Repeat([]byte{0x22, 0xa5}, maxTextLength)
 	if n := bytes.Count(secure.Bytes(), scrambled); n != 2 || secure.Len() != packetSize || clear.Len() == 0 {
 		t.Errorf("%d passwords in %d encrypted bytes, %d bytes in the clear", n, secure.Len(), clear.Len())
@@ -101,7 +97,7 @@ func TestOversizedFieldsAreRefused(t *testing.T) {
 		"database": {Database: strings.Repeat("🙂", 65)},
 		"token":    {FedAuth: &FedAuth{Token: strings.Repeat("t", 64<<10)}},
 	} {
-		if _, err := login.Marshal(); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := login.Marshal(); !testkit.Says(err, want) {
 			t.Errorf("%s: %v", want, err)
 		}
 	}
@@ -133,9 +129,7 @@ func TestMessageSizes(t *testing.T) {
 	for _, size := range []int{0, 1, payload, payload + 1, 2 * payload, maxMessage, maxMessage + 1} {
 		var wire bytes.Buffer
 		body := bytes.Repeat([]byte{1, 2, 3}, size)[:size]
-		if err := WriteMessage(&wire, TypeSSPI, body); err != nil {
-			t.Fatal(err)
-		}
+		testkit.Check(t, WriteMessage(&wire, TypeSSPI, body))
 		got, err := ReadMessage(&wire, TypeSSPI)
 		if fits := size <= maxMessage; fits != (err == nil) || fits && (!bytes.Equal(got, body) || wire.Len() > 0) {
 			t.Errorf("%d bytes: read %d, left %d, error %v", size, len(got), wire.Len(), err)
@@ -150,7 +144,7 @@ func TestBadPackets(t *testing.T) {
 		"\x04\x00\x00\x08\x00\x00\x00\x00": "impossible length 8",
 		"\x04\x01\xff\xff\x00\x00\x00\x00": "unexpected EOF",
 	} {
-		if _, err := ReadMessage(strings.NewReader(wire), TypeReply); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := ReadMessage(strings.NewReader(wire), TypeReply); !testkit.Says(err, want) {
 			t.Errorf("%q: %v", wire, err)
 		}
 	}

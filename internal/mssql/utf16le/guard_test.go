@@ -8,20 +8,18 @@ import (
 	"syscall"
 	"testing"
 	"unsafe"
+
+	"github.com/millrace/millrace/internal/testkit"
 )
 
 // guardedPage returns a page between two that fault when touched.
 func guardedPage(t *testing.T) []byte {
 	size := os.Getpagesize()
 	all, err := syscall.Mmap(-1, 0, 3*size, syscall.PROT_NONE, syscall.MAP_ANON|syscall.MAP_PRIVATE)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	t.Cleanup(func() { _ = syscall.Munmap(all) })
 	page := all[size : 2*size : 2*size]
-	if err := syscall.Mprotect(page, syscall.PROT_READ|syscall.PROT_WRITE); err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, syscall.Mprotect(page, syscall.PROT_READ|syscall.PROT_WRITE))
 	return page
 }
 

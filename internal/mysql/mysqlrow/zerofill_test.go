@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/testkit"
 )
 
 func TestZeroFilledIntegerAboveInt64IsScannedAsSent(t *testing.T) {
@@ -13,9 +14,7 @@ func TestZeroFilledIntegerAboveInt64IsScannedAsSent(t *testing.T) {
 		var d Decoder
 		d.Reset([]Column{{Type: TypeLongLong, Flags: FlagUnsigned | FlagZeroFill, Length: 22}}, Options{})
 		f := frame.New(d.Fields()...)
-		if err := d.DecodeRow(f, append([]byte{byte(len(sent))}, sent...)); err != nil {
-			t.Fatal(err)
-		}
+		testkit.Check(t, d.DecodeRow(f, append([]byte{byte(len(sent))}, sent...)))
 		if got, err := new(convert.Boxer).Value(f.Column(0), 0); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %#v, %v", sent, got, err)
 		}

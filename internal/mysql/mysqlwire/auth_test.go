@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/millrace/millrace/internal/testkit"
 )
 
 // The other proofs are tested against live servers, by package mysql.
@@ -22,9 +24,7 @@ func TestEd25519ProofIsTheStandardSignature(t *testing.T) {
 func TestParsecProofSignsBothNonces(t *testing.T) {
 	salt, challenge := []byte(strings.Repeat("s", 18)), []byte(strings.Repeat("c", 32))
 	proof, err := ParsecProof("password", challenge, append([]byte{'P', 1}, salt...))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	seed, _ := pbkdf2.Key(sha512.New, "password", salt, 2048, ed25519.SeedSize)
 	if !ed25519.Verify(ed25519.NewKeyFromSeed(seed).Public().(ed25519.PublicKey), slices.Concat(challenge, proof[:32]), proof[32:]) {
 		t.Error("the signature does not verify")

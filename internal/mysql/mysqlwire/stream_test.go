@@ -28,9 +28,7 @@ func TestPayloadsAroundThePacketSize(t *testing.T) {
 			}
 			w.End(append(w.Begin(), noise[:size]...))
 			w.End(append(w.Begin(), "next"...))
-			if err := w.Flush(); err != nil {
-				t.Fatal(err)
-			}
+			testkit.Check(t, w.Flush())
 			if want := size + 4 + HeaderSize*(size/MaxPayload+2); codec == nil && wire.Len() != want {
 				t.Errorf("%d bytes took %d on the wire, want %d", size, wire.Len(), want)
 			}

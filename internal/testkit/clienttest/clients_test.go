@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace/millrace/examples/workload"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 	_ "github.com/millrace/millrace/server" // so that a change to it runs this test again
 )
@@ -25,9 +26,7 @@ var statements = []string{"SELECT * FROM lineitem", "SELECT * FROM hits", "SELEC
 func wantedLines(t *testing.T) (lines []string) {
 	for _, table := range []frame.Stream{workload.Lineitem(rows), workload.Hits(rows)} {
 		for f, err := range table {
-			if err != nil {
-				t.Fatal(err)
-			}
+			testkit.Check(t, err)
 			for row := range f.Len() {
 				values := make([]string, f.Width())
 				for i := range values {
@@ -62,9 +61,7 @@ func serveDemo(t *testing.T) (mysqlPort, tdsPort string) {
 	if err == nil {
 		err = cmd.Start()
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	t.Cleanup(func() { _ = cmd.Wait() })
 	address, ports := regexp.MustCompile(`@127\.0\.0\.1:(\d+)`), []string{}
 	for lines := bufio.NewScanner(out); lines.Scan(); {

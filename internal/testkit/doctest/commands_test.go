@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"testing"
+
+	"github.com/millrace/millrace/internal/testkit"
 )
 
 var goCommand = regexp.MustCompile("\\bgo (?:run|install|test) [^`#\n]*?(?:\\./|" + regexp.QuoteMeta(module) + `/)(\w[\w/]*)`)
@@ -13,9 +15,7 @@ func TestGoCommandsNamePackagesThatExist(t *testing.T) {
 	commands := 0
 	for _, p := range readPages(t) {
 		text, err := os.ReadFile(filepath.Join(root, p.name))
-		if err != nil {
-			t.Fatal(err)
-		}
+		testkit.Check(t, err)
 		for _, match := range goCommand.FindAllStringSubmatch(string(text), -1) {
 			commands++
 			_, inRoot := os.Stat(filepath.Join(root, match[1]))

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/millrace/millrace/internal/testkit"
 )
 
 const root = "../../.."
@@ -25,9 +27,7 @@ type snippet struct {
 func readPages(t *testing.T) []page {
 	t.Helper()
 	entries, err := os.ReadDir(filepath.Join(root, "docs"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	pages := []page{readPage(t, "README.md"), readPage(t, "SECURITY.md")}
 	for _, entry := range entries {
 		if filepath.Ext(entry.Name()) == ".md" {
@@ -40,9 +40,7 @@ func readPages(t *testing.T) []page {
 func readPage(t *testing.T, name string) page {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(root, name))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	p := page{name: name, prose: strings.Split(strings.ReplaceAll(string(text), "\r\n", "\n"), "\n")}
 	var fenced, isGo bool
 	for i, line := range p.prose {

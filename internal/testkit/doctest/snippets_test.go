@@ -13,6 +13,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/millrace/millrace/internal/testkit"
 )
 
 const module = "github.com/millrace/millrace"
@@ -149,9 +151,7 @@ func overlay(t *testing.T, sources []string) string {
 	dir := t.TempDir()
 	write := func(name string, data []byte) string {
 		name = filepath.Join(dir, name)
-		if err := os.WriteFile(name, data, 0o600); err != nil {
-			t.Fatal(err)
-		}
+		testkit.Check(t, os.WriteFile(name, data, 0o600))
 		return name
 	}
 	replace := map[string]string{}
@@ -160,8 +160,6 @@ func overlay(t *testing.T, sources []string) string {
 		replace[filepath.Join("snippets", name)] = write(name, []byte(source))
 	}
 	data, err := json.Marshal(map[string]any{"Replace": replace})
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	return write("overlay.json", data)
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/millrace/millrace/internal/mssql/utf16le"
 	"github.com/millrace/millrace/internal/mysql/mysqlrow"
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/logintest"
 	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
@@ -52,12 +53,12 @@ func underCap(t *testing.T, test func(*testing.T)) (output []byte, err error) {
 		return child.CombinedOutput()
 	}
 	statm, err := os.ReadFile("/proc/self/statm")
-	servertest.Check(t, err)
+	testkit.Check(t, err)
 	var pages uint64
 	_, err = fmt.Sscan(string(statm), &pages)
-	servertest.Check(t, err)
+	testkit.Check(t, err)
 	size := pages*uint64(os.Getpagesize()) + headroom
-	servertest.Check(t, syscall.Setrlimit(syscall.RLIMIT_AS, &syscall.Rlimit{Cur: size, Max: size}))
+	testkit.Check(t, syscall.Setrlimit(syscall.RLIMIT_AS, &syscall.Rlimit{Cur: size, Max: size}))
 	test(t)
 	return nil, nil
 }
@@ -98,7 +99,7 @@ func (x excess) try(t *testing.T, attempt func(t *testing.T)) {
 
 func (x excess) wantRefused(t *testing.T, driver, dsn string) {
 	db, err := sql.Open(driver, dsn+"&"+x.limit)
-	servertest.Check(t, err)
+	testkit.Check(t, err)
 	defer db.Close()
 	x.try(t, func(t *testing.T) {
 		if err := db.QueryRow("SELECT v FROM t").Scan(new([]byte)); !strings.Contains(fmt.Sprint(err), x.refusal) {

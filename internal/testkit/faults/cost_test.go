@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 	"github.com/millrace/millrace/mssql"
@@ -51,9 +52,9 @@ func (c client) connect(t testing.TB, e *servertest.Engine) (*sql.Conn, *loop) {
 		socket.Conn, err = new(net.Dialer).DialContext(ctx, network, address)
 		return socket, err
 	})
-	servertest.Check(t, err)
+	testkit.Check(t, err)
 	conn, err := db.Conn(t.Context())
-	servertest.Check(t, err)
+	testkit.Check(t, err)
 	t.Cleanup(func() { _, _ = conn.Close(), db.Close() })
 	return conn, socket
 }
@@ -188,7 +189,7 @@ func TestNeitherEndKeepsAHugeValue(t *testing.T) {
 		conn, _ := c.connect(t, answering(t, f))
 		before := testenv.LiveHeap()
 		for name, use := range map[string]use{"frames": readFrames, "scan": scanRows, "send": sendValue} {
-			servertest.Check(t, use(t.Context(), c, conn, f))
+			testkit.Check(t, use(t.Context(), c, conn, f))
 			// The server tidies up after it has replied.
 			for deadline := time.Now().Add(10 * time.Second); testenv.LiveHeap()-before > 1<<20; time.Sleep(10 * time.Millisecond) {
 				if time.Now().After(deadline) {
@@ -205,7 +206,7 @@ func TestFourThousandColumnsArriveWhole(t *testing.T) {
 		conn, _ := c.connect(t, answering(t, want))
 		row := 0
 		for got, err := range millrace.Frames(t.Context(), conn, "SELECT * FROM t") {
-			servertest.Check(t, err)
+			testkit.Check(t, err)
 			for i := range got.Len() {
 				for column := range want.Width() {
 					if v := got.Column(column).Value(i); v != want.Column(column).Value(row) {
@@ -215,7 +216,7 @@ func TestFourThousandColumnsArriveWhole(t *testing.T) {
 				row++
 			}
 		}
-		servertest.Check(t, sameCount(row, want.Len()))
+		testkit.Check(t, sameCount(row, want.Len()))
 	}
 }
 
@@ -244,7 +245,7 @@ func BenchmarkLinearCost(b *testing.B) {
 
 func measure(b *testing.B, c client, use use, f *frame.Frame, units int, unit string) {
 	conn, socket := c.connect(b, answering(b, f))
-	call := func() { servertest.Check(b, use(context.Background(), c, conn, f)) }
+	call := func() { testkit.Check(b, use(context.Background(), c, conn, f)) }
 	call() // the first may prepare a statement that later ones do not
 	socket.recording = true
 	call()

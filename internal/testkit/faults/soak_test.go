@@ -4,23 +4,20 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 )
 
 func startTDSSite(t *testing.T) *Site {
 	site, stop, err := NewTDSSite()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	t.Cleanup(func() { _ = stop() })
 	return site
 }
 
 func startMySQLSite(t *testing.T, name, dsn string) *Site {
 	site, err := NewMySQLSite(t.Context(), name, dsn)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	return site
 }
 

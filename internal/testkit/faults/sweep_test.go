@@ -15,6 +15,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 )
 
@@ -124,13 +125,9 @@ func record(t *testing.T, site *Site, talk conversation) *tape {
 		conn, err := new(net.Dialer).DialContext(ctx, network, address)
 		return recorder{conn, &mu, recorded}, err
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	defer db.Close()
-	if err := talk(t.Context(), site, db); err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, talk(t.Context(), site, db))
 	mu.Lock()
 	defer mu.Unlock()
 	return &tape{recorded.sent, recorded.received, recorded.needs}

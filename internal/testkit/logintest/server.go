@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
+	"github.com/millrace/millrace/internal/testkit"
 )
 
 // A Server accepts connections until its test ends.
@@ -50,9 +51,7 @@ func Serve(t testing.TB, policy tdslogin.Policy, respond func(*tdslogin.Accepted
 func (s *Server) start(t testing.TB, serve func(net.Conn)) {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	s.Addr, s.Port = listener.Addr().String(), listener.Addr().(*net.TCPAddr).Port
 	var running sync.WaitGroup
 	t.Cleanup(func() {

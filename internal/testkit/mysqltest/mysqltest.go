@@ -30,6 +30,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 	"github.com/millrace/millrace/mysql"
 )
@@ -103,9 +104,7 @@ func Shared(t testing.TB) []*Server {
 func all(t testing.TB) []*Server {
 	t.Helper()
 	servers, err := shared()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	if len(servers) == 0 {
 		testenv.Missing(t, "no MariaDB or MySQL server is installed")
 	}
@@ -117,9 +116,7 @@ func MariaDB(t testing.TB) *Server {
 	t.Helper()
 	if os.Getenv(DSNsVariable) == "" {
 		s, err := sharedMariaDB()
-		if err != nil {
-			t.Fatal(err)
-		}
+		testkit.Check(t, err)
 		if s != nil {
 			return s
 		}
@@ -245,15 +242,11 @@ func (s *Server) DSN(t testing.TB, params ...string) string {
 func (s *Server) PlainDSN(t testing.TB, params ...string) string {
 	t.Helper()
 	cfg, err := mysql.ParseDSN(s.newDatabase(t))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	cfg.User, cfg.Passwd = cfg.DBName, "secret"
 	for _, host := range []string{"%", "localhost"} { // an anonymous account of localhost would win over %
 		account := "'" + cfg.User + "'@'" + host + "'"
-		if err := errors.Join(s.exec("CREATE USER "+account+" IDENTIFIED BY 'secret'"), s.exec("GRANT ALL ON "+cfg.DBName+".* TO "+account)); err != nil {
-			t.Fatal(err)
-		}
+		testkit.Check(t, errors.Join(s.exec("CREATE USER "+account+" IDENTIFIED BY 'secret'"), s.exec("GRANT ALL ON "+cfg.DBName+".* TO "+account)))
 		t.Cleanup(func() { _ = s.exec("DROP USER " + account) }) // a private server may have been stopped
 	}
 	return WithParams(cfg.FormatDSN(), params...)
@@ -287,9 +280,7 @@ func (s *Server) Open(t testing.TB, params ...string) *sql.DB {
 func Open(t testing.TB, dsn string) *sql.DB {
 	t.Helper()
 	db, err := sql.Open("millrace-mysql", dsn)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	t.Cleanup(func() { db.Close() })
 	return db
 }

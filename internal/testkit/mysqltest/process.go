@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/testcert"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 )
@@ -52,9 +53,7 @@ func Start(t testing.TB, kind Kind, flags ...string) *Server {
 			continue
 		}
 		s, err := Launch(candidate, flags...)
-		if err != nil {
-			t.Fatal(err)
-		}
+		testkit.Check(t, err)
 		s.process.private = true
 		t.Cleanup(s.Close)
 		return s

@@ -17,6 +17,7 @@ import (
 
 	"github.com/millrace/millrace/examples/workload"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/server"
 )
 
@@ -58,9 +59,7 @@ func Start(t testing.TB, changes ...func(*server.Server)) *Engine {
 	})
 	listen := func(serve func(net.Listener) error) string {
 		l, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			t.Fatal(err)
-		}
+		testkit.Check(t, err)
 		serving.Go(func() {
 			if err := serve(l); err != server.ErrClosed {
 				t.Errorf("serving: %v", err)

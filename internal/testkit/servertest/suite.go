@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/server"
 )
 
@@ -25,26 +26,10 @@ func (c Client) Open(t testing.TB, e *Engine, params string) *sql.DB {
 		dsn = e.TDSDSN(params)
 	}
 	db, err := sql.Open(c.Driver, dsn)
-	Check(t, err)
+	testkit.Check(t, err)
 	db.SetMaxOpenConns(1)
 	t.Cleanup(func() { _ = db.Close() })
 	return db
-}
-
-// Check ends the test on an error.
-func Check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// WantError ends the test unless err holds the given text.
-func WantError(t testing.TB, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Fatalf("got the error %v, want one with %q", err, text)
-	}
 }
 
 // Run tests what every client should see, whatever its protocol.
@@ -64,7 +49,7 @@ func (c Client) Run(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			e := Start(t)
 			db := c.Open(t, e, "")
-			Check(t, db.Ping())
+			testkit.Check(t, db.Ping())
 			test(t, e, db)
 			e.Expect(t)
 		})
@@ -92,7 +77,7 @@ func readSets(q interface {
 
 func counts(t *testing.T, _ *Engine, db *sql.DB) {
 	result, err := db.Exec("TEST count")
-	Check(t, err)
+	testkit.Check(t, err)
 	if n, err := result.RowsAffected(); n != 3 || err != nil {
 		t.Errorf("%d rows were affected (%v), want 3", n, err)
 	}
@@ -109,12 +94,12 @@ func severalResults(t *testing.T, _ *Engine, db *sql.DB) {
 
 func errorsKeepTheConnection(t *testing.T, _ *Engine, db *sql.DB) {
 	conn, err := db.Conn(t.Context())
-	Check(t, err)
+	testkit.Check(t, err)
 	defer conn.Close()
 	_, err = readSets(conn, "TEST fail")
-	WantError(t, err, "duplicate kéy")
+	testkit.WantText(t, err, "duplicate kéy")
 	_, err = readSets(conn, "TEST fail after")
-	WantError(t, err, "the disk broke")
+	testkit.WantText(t, err, "the disk broke")
 	if sizes, err := readSets(conn, "SCAN lineitem"); err != nil || sizes[0] != 1000 {
 		t.Errorf("got %v rows and %v", sizes, err)
 	}
@@ -122,7 +107,7 @@ func errorsKeepTheConnection(t *testing.T, _ *Engine, db *sql.DB) {
 
 func failedStream(t *testing.T, _ *Engine, db *sql.DB) {
 	_, err := readSets(db, "TEST fail midway")
-	WantError(t, err, "the disk broke")
+	testkit.WantText(t, err, "the disk broke")
 }
 
 func (c Client) parameters(t *testing.T, _ *Engine, db *sql.DB) {
@@ -131,7 +116,7 @@ func (c Client) parameters(t *testing.T, _ *Engine, db *sql.DB) {
 		query = "ECHO @p1, @p2, @p3, @p4, @p5, @p6, @p7"
 	}
 	stmt, err := db.Prepare(query)
-	Check(t, err)
+	testkit.Check(t, err)
 	defer stmt.Close()
 	type row struct {
 		n    int64
@@ -147,7 +132,7 @@ func (c Client) parameters(t *testing.T, _ *Engine, db *sql.DB) {
 		{7, -2, false, "", []byte{1}, sql.NullString{String: "x", Valid: true}, "y"},
 	} {
 		var got row
-		Check(t, stmt.QueryRow(want.n, want.f, want.b, want.s, want.raw, want.null, want.long).
+		testkit.Check(t, stmt.QueryRow(want.n, want.f, want.b, want.s, want.raw, want.null, want.long).
 			Scan(&got.n, &got.f, &got.b, &got.s, &got.raw, &got.null, &got.long))
 		if !reflect.DeepEqual(got, want) {
 			t.Errorf("got %.40v, want %.40v", got, want)
@@ -157,7 +142,7 @@ func (c Client) parameters(t *testing.T, _ *Engine, db *sql.DB) {
 
 func hugeValue(t *testing.T, _ *Engine, db *sql.DB) {
 	rows, err := db.Query("TEST huge")
-	Check(t, err)
+	testkit.Check(t, err)
 	defer rows.Close()
 	for _, want := range []string{Huge(), "after"} {
 		var got sql.RawBytes
@@ -169,14 +154,14 @@ func hugeValue(t *testing.T, _ *Engine, db *sql.DB) {
 
 func transactions(t *testing.T, e *Engine, db *sql.DB) {
 	tx, err := db.BeginTx(t.Context(), &sql.TxOptions{Isolation: sql.LevelSerializable})
-	Check(t, err)
+	testkit.Check(t, err)
 	_, err = tx.Exec("TEST session")
-	Check(t, err)
-	Check(t, tx.Commit())
+	testkit.Check(t, err)
+	testkit.Check(t, tx.Commit())
 	e.Expect(t, "begin Serializable, read only false", "app in shop, encrypted false, transaction true, data <nil>", "commit COMMIT")
 	tx, err = db.Begin()
-	Check(t, err)
-	Check(t, tx.Rollback())
+	testkit.Check(t, err)
+	testkit.Check(t, tx.Rollback())
 	e.mu.Lock() // a client may have put the level back by naming it
 	e.events[0] = strings.Replace(e.events[0], "Read Committed", "Default", 1)
 	e.mu.Unlock()
@@ -194,7 +179,7 @@ func cancelling(t *testing.T, e *Engine, db *sql.DB) {
 	e.Expect(t, "waiting")
 	cancel()
 	e.Expect(t, "cancelled")
-	WantError(t, <-failure, "cancel")
+	testkit.WantText(t, <-failure, "cancel")
 	severalResults(t, e, db)
 }
 
@@ -202,14 +187,14 @@ func cancellingRows(t *testing.T, e *Engine, db *sql.DB) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	rows, err := db.QueryContext(ctx, "TEST endless")
-	Check(t, err)
+	testkit.Check(t, err)
 	defer rows.Close()
 	for n := 0; rows.Next(); n++ {
 		if n == 5000 {
 			cancel()
 		}
 	}
-	WantError(t, rows.Err(), "cancel")
+	testkit.WantText(t, rows.Err(), "cancel")
 	_ = rows.Close()
 	e.Expect(t, "stopped")
 	severalResults(t, e, db)
@@ -217,14 +202,14 @@ func cancellingRows(t *testing.T, e *Engine, db *sql.DB) {
 
 func (c Client) confinedPanic(t *testing.T, e *Engine, db *sql.DB) {
 	bystander, err := c.Open(t, e, "").Conn(t.Context())
-	Check(t, err)
+	testkit.Check(t, err)
 	defer bystander.Close()
 	tx, err := db.Begin()
-	Check(t, err)
+	testkit.Check(t, err)
 	_, err = tx.Exec("TEST panic")
-	WantError(t, err, "internal error")
+	testkit.WantText(t, err, "internal error")
 	e.Expect(t, "begin Default, read only false", "rollback ROLLBACK")
 	_ = tx.Rollback()
 	_, err = readSets(bystander, "TEST rows")
-	Check(t, err)
+	testkit.Check(t, err)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
 	"github.com/millrace/millrace/internal/mssql/tdstype"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/logintest"
 )
 
@@ -129,9 +130,7 @@ func login(conn net.Conn, config *tls.Config) (*Session, error) {
 func Start(t testing.TB, handle Handler) (dsn string) {
 	t.Helper()
 	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	var serving sync.WaitGroup
 	serving.Go(func() { Serve(l, nil, handle) })
 	t.Cleanup(func() {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/logintest"
 	"github.com/millrace/millrace/internal/testkit/testcert"
 	"github.com/millrace/millrace/internal/testkit/testenv"
@@ -47,9 +48,7 @@ func configure(t *testing.T, addr string) string {
 [logging]
   default = FILE:DIR/log
 `)
-	if err := os.WriteFile(conf, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, os.WriteFile(conf, []byte(text), 0o600))
 	for name, value := range map[string]string{"KRB5_CONFIG": conf, "KRB5_KDC_PROFILE": conf, "KRB5RCACHEDIR": dir, "KRB5_KTNAME": "", "KRB5CCNAME": ""} {
 		t.Setenv(name, value)
 	}
@@ -69,9 +68,7 @@ func run(t *testing.T, input, program string, args ...string) {
 // folder it returns has ann.keytab, ann.cache and server.keytab.
 func startRealm(t *testing.T) string {
 	addr, err := testenv.FreeAddr()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	dir := configure(t, addr)
 	run(t, "", "kdb5_util", "create", "-s", "-P", "master")
 	run(t, fmt.Sprintf(`addprinc +requires_preauth -pw %q ann
@@ -81,9 +78,7 @@ ktadd -k %[2]s/server.keytab MSSQLSvc/db.test:1433
 `, password, dir), "kadmin.local")
 
 	kdc := exec.CommandContext(t.Context(), testenv.Program(t, "krb5kdc"), "-n")
-	if err := kdc.Start(); err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, kdc.Start())
 	t.Cleanup(func() { _ = kdc.Wait() })
 	for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(10 * time.Millisecond) {
 		conn, err := net.Dial("tcp", addr)
@@ -119,7 +114,7 @@ func login(ctx context.Context, server *logintest.Server, keys string) (string, 
 
 func wantFailure(t *testing.T, server *logintest.Server, keys, want string) {
 	t.Helper()
-	if _, err := login(t.Context(), server, keys); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), password) {
+	if _, err := login(t.Context(), server, keys); !testkit.Says(err, want) || strings.Contains(err.Error(), password) {
 		t.Errorf("%s: got %v; want %q and no password", keys, err, want)
 	}
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/logintest"
 	"github.com/millrace/millrace/internal/testkit/testcert"
 	"github.com/millrace/millrace/mssql/msdsn"
@@ -53,9 +54,7 @@ func TestAddresses(t *testing.T) {
 // browser starts a SQL Server Browser that ignores its first lost questions.
 func browser(t *testing.T, lost int, answers map[string][]byte) string {
 	conn, err := net.ListenPacket("udp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	t.Cleanup(func() { conn.Close() })
 	go func() {
 		for question := make([]byte, 512); ; lost-- {

@@ -17,6 +17,7 @@ import (
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
 	"github.com/millrace/millrace/internal/mssql/tdstype"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/logintest"
 	"github.com/millrace/millrace/mssql/msdsn"
 )
@@ -32,9 +33,7 @@ var plainServer = tdslogin.Policy{}
 func parse(t testing.TB, dsn string) *msdsn.Config {
 	t.Helper()
 	cfg, err := msdsn.Parse(dsn)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	return &cfg
 }
 
@@ -46,9 +45,7 @@ func reaching(s *logintest.Server) Options {
 func mustConnect(t *testing.T, keys string, opt Options) *Session {
 	t.Helper()
 	session, err := Connect(t.Context(), parse(t, baseDSN+keys), opt)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	t.Cleanup(func() { session.Socket.Close() })
 	return session
 }
@@ -216,9 +213,7 @@ func conversation(t testing.TB, reply []byte) []byte {
 
 func acceptance(t testing.TB) []byte {
 	var b bytes.Buffer
-	if err := tdslogin.WriteMessage(&b, tdslogin.TypeReply, logintest.Acceptance()); err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, tdslogin.WriteMessage(&b, tdslogin.TypeReply, logintest.Acceptance()))
 	return conversation(t, b.Bytes())
 }
 
@@ -227,9 +222,7 @@ func TestSessionIsHandedOverClean(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	session, err := Connect(ctx, parse(t, baseDSN+"connection timeout=5"), Options{Dialer: conn})
 	cancel()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	if rest, _ := io.ReadAll(session.Conn); string(rest) != "next" || conn.closed {
 		t.Errorf("unread %q, closed %v", rest, conn.closed)
 	}
@@ -264,7 +257,7 @@ func TestHandWrittenConfig(t *testing.T) {
 		"at most 65535":    {Port: 1<<16 + 1433},
 		"Encryption 2":     {Encryption: 2},
 	} {
-		if _, err := Connect(t.Context(), cfg, Options{Dialer: network}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Connect(t.Context(), cfg, Options{Dialer: network}); !testkit.Says(err, want) {
 			t.Errorf("got %v; want %q", err, want)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
 	"github.com/millrace/millrace/internal/mssql/utf16le"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/logintest"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 	"github.com/millrace/millrace/mssql/msdsn"
@@ -23,9 +24,7 @@ func TestCapturedLoginReplies(t *testing.T) {
 	dir := testenv.Variable(t, "MILLRACE_TDS_CAPTURES")
 	replay := func(name string) (*Session, error) {
 		reply, err := os.ReadFile(filepath.Join(dir, name+".tds"))
-		if err != nil {
-			t.Fatal(err)
-		}
+		testkit.Check(t, err)
 		return Connect(t.Context(), parse(t, baseDSN), Options{Dialer: &scripted{from: bytes.NewReader(conversation(t, reply))}})
 	}
 	for name, want := range map[string]string{
@@ -65,9 +64,7 @@ func TestLiveServer(t *testing.T) {
 				t.Skip("the DSN disables encryption")
 			}
 			session, err := Connect(t.Context(), cfg, Options{})
-			if err != nil {
-				t.Fatal(err)
-			}
+			testkit.Check(t, err)
 			defer session.Socket.Close()
 			if session.Encryption != want || session.PacketSize != 8192 || session.Collation.CodePage() == 0 || session.Database == "" {
 				t.Errorf("session %+v", session)
@@ -87,9 +84,7 @@ func wantAnswer(t *testing.T, session *Session) {
 	t.Helper()
 	headers := []byte{22, 0, 0, 0, 18, 0, 0, 0, 2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0}
 	batch := utf16le.AppendString(headers, "SELECT N'mill' + N'race'")
-	if err := tdslogin.WriteMessage(session.Conn, tdslogin.MessageType(tds.PacketBatch), batch); err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, tdslogin.WriteMessage(session.Conn, tdslogin.MessageType(tds.PacketBatch), batch))
 	reply, err := tdslogin.ReadMessage(session.Conn, tdslogin.TypeReply)
 	if err != nil || !bytes.Contains(reply, utf16le.AppendString(nil, "millrace")) {
 		t.Errorf("reply %q, error %v", reply, err)
@@ -108,9 +103,7 @@ func TestWiresharkReadsTheLogin(t *testing.T) {
 		t.Fatalf("%v: %s", err, out)
 	}
 	out, err := exec.Command(tshark, "-n", "-r", dump+".pcap", "-O", "tds").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	for _, want := range []string{
 		"Encryption is not available", "TDS version: 0x74000004", "Packet Size: 8192", "Client name: desk", "Username: ann",
 		"Password: " + password, "App name: till", "Server name: db.test", "Library name: millrace", "Database name: shop",

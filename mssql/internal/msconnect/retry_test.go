@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/logintest"
 )
 
@@ -41,9 +42,7 @@ func (w *waking) DialContext(context.Context, string, string) (net.Conn, error) 
 // playing returns a connection to a server that answers the login with tokens.
 func playing(t *testing.T, tokens ...[]byte) *scripted {
 	var reply bytes.Buffer
-	if err := tdslogin.WriteMessage(&reply, tdslogin.TypeReply, slices.Concat(tokens...)); err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, tdslogin.WriteMessage(&reply, tdslogin.TypeReply, slices.Concat(tokens...)))
 	return &scripted{from: bytes.NewReader(conversation(t, reply.Bytes()))}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace/millrace/internal/mssql/tdslogin"
 	"github.com/millrace/millrace/internal/mssql/utf16le"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/logintest"
 	"github.com/millrace/millrace/internal/testkit/testcert"
 )
@@ -207,9 +208,7 @@ func TestTLSConfigIsLeftAlone(t *testing.T) {
 	cfg := parse(t, baseDSN+"encrypt=strict")
 	cfg.TLSConfig = &tls.Config{InsecureSkipVerify: true, NextProtos: []string{"mine"}}
 	session, err := Connect(t.Context(), cfg, reaching(server))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	session.Socket.Close()
 	if c := cfg.TLSConfig; c.ServerName != "" || c.DynamicRecordSizingDisabled || !slices.Equal(c.NextProtos, []string{"mine"}) {
 		t.Errorf("changed to %+v", c)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 )
@@ -24,9 +25,7 @@ func TestMain(m *testing.M) {
 
 func bench(t *testing.T, args ...string) (string, error) {
 	self, err := os.Executable()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	cmd := exec.CommandContext(t.Context(), self, args...)
 	cmd.Env = append(os.Environ(), asCommand+"=1")
 	output, err := cmd.CombinedOutput()

@@ -6,8 +6,8 @@ import (
 
 	theirdsn "github.com/microsoft/go-mssqldb/msdsn"
 
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
-	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/internal/testkit/testcert"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 	"github.com/millrace/millrace/mssql/msdsn"
@@ -21,9 +21,9 @@ func TestTheIncumbentsVerifyAnotherHost(t *testing.T) {
 		"app@tcp(localhost)/": false, "app@unix(/run/socket)/": false, "app@tcp(localhost)/?tls=true": true,
 	} {
 		ours, err := mysql.ParseDSN(dsn)
-		servertest.Check(t, err)
+		testkit.Check(t, err)
 		theirs, err := theirMySQLConfig(ours)
-		servertest.Check(t, err)
+		testkit.Check(t, err)
 		if verified := theirs.TLS != nil && !theirs.TLS.InsecureSkipVerify; verified != want {
 			t.Errorf("%s: verified is %v", dsn, verified)
 		}
@@ -33,9 +33,9 @@ func TestTheIncumbentsVerifyAnotherHost(t *testing.T) {
 		"server=db.test;encrypt=disable": false, "server=db.test;trustservercertificate=true": false,
 	} {
 		ours, err := msdsn.Parse(dsn)
-		servertest.Check(t, err)
+		testkit.Check(t, err)
 		theirs, err := theirSQLServerConfig(dsn, ours)
-		servertest.Check(t, err)
+		testkit.Check(t, err)
 		if verified := theirs.Encryption == theirdsn.EncryptionRequired && !theirs.TLSConfig.InsecureSkipVerify && theirs.TLSConfig.ServerName != ""; verified != want {
 			t.Errorf("%s: verified is %v", dsn, verified)
 		}

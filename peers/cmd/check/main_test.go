@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace/millrace/examples/workload"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/server"
@@ -41,7 +42,7 @@ func TestOnMySQL(t *testing.T) {
 		_, err := db.Exec(`CREATE TABLE t (id BIGINT UNSIGNED, name TEXT, at DATETIME, price FLOAT, flag BIT(1), mask BIT(12));
 			INSERT INTO t VALUES (1, 'é', '2024-01-02', 0.1, 1, 49), (18446744073709551615, NULL, NULL, NULL, NULL, NULL);
 			CREATE FUNCTION wipe() RETURNS INT DETERMINISTIC BEGIN DELETE FROM t; RETURN 1; END`)
-		servertest.Check(t, err)
+		testkit.Check(t, err)
 		check := func(query string, code int, patterns ...string) {
 			t.Helper()
 			expect(t, dsn, []string{"mysql", query}, code, patterns...)
@@ -50,9 +51,11 @@ func TestOnMySQL(t *testing.T) {
 			"go-sql-driver, Scan"+cost, "millrace, Scan"+cost, "millrace, Frames"+cost)
 		check("SELECT CAST('2024-00-00' AS DATE)", exitDifferent, `as text: DIFFERENT`, `prepared: DIFFERENT`, `row 1\s+go-sql-driver +a row\s+millrace `, "2024-00-00")
 		check("SELECT UUID()", exitTrouble, "differ from each other")
-		check("SELECT nothing", exitTrouble, "Error 1054")
+		check("# a note\n/*another*/ (SELECT nothing)", exitTrouble, "Error 1054")
 
 		check("DROP TABLE t", exitTrouble, "not run")
+		check("/*!50000 CREATE TABLE u */ SELECT 1", exitTrouble, "not run")
+		check("/*M! CREATE TABLE u */ SELECT 1", exitTrouble, "not run")
 		check("SELECT 1 INTO OUTFILE '"+t.TempDir()+"/out'", exitTrouble, "not run")
 		check("SELECT 1; DROP TABLE t", exitTrouble, "Error 1064")
 		check("SELECT wipe()", exitTrouble, "Error 1792")
@@ -77,11 +80,11 @@ func TestADifferentValueIsShown(t *testing.T) {
 		})
 	})
 	target, err := openSQLServer(e.TDSDSN(""))
-	servertest.Check(t, err)
+	testkit.Check(t, err)
 	defer target.close()
 	target.ours.Close()
 	target.ours, err = sql.Open("millrace-mssql", strings.Replace(e.TDSDSN(""), "shop", "other", 1))
-	servertest.Check(t, err)
+	testkit.Check(t, err)
 	var out strings.Builder
 	same, err := (&checker{target: target, timeout: time.Minute, out: &out}).check(t.Context(), "SELECT who")
 	want := regexp.MustCompile(`differences: 1\)\s+result 1, row 2, column "who"\s+go-mssqldb +string "shop"\s+millrace +string "other"`)
