@@ -54,7 +54,7 @@ var layers = []layer{
 	{"server", `/server/.*`, "mysql codec, mssql codec, values, netio"},
 	{"root", `/`, "driverkit, values"},
 	{"dialect", `/internal/dialect/`, "root, driverkit, values"},
-	{"format", `/format/.*`, "values"},
+	{"format", `/(format/.*|internal/columns/)`, "values"},
 	{"partition", `/partition/`, "dialect, root, values"},
 	{"transfer", `/transfer/.*`, "partition, format, dialect, root, driverkit, ctxio, values"},
 	{"examples", `/examples/.*`, "transfer, partition, format, root, server, mysql, mssql, values"},
