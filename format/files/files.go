@@ -3,7 +3,7 @@
 // [ForPath] and [Parse] return a [Format], which makes readers and writers of
 // any of the formats. It does no more than that: the caller opens and closes
 // the file. A program that needs one format can import that format's package
-// alone, and for CSV and JSON Lines builds without Arrow.
+// alone, and for CSV and JSON Lines builds without Arrow and excelize.
 package files
 
 import (
@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -22,11 +23,13 @@ import (
 	"github.com/millrace/millrace/format/csv"
 	"github.com/millrace/millrace/format/jsonl"
 	"github.com/millrace/millrace/format/parquet"
+	"github.com/millrace/millrace/format/xlsx"
 )
 
 // A Format is a way to store rows in a file.
 type Format struct {
-	// Name is csv, tsv, jsonl, arrow (the file format), arrows (the stream format) or parquet.
+	// Name is csv, tsv, jsonl, arrow (the file format), arrows (the stream format), parquet,
+	// xlsx or xlsm (a workbook with macros, which is only read).
 	Name string
 	// Compression is gzip, zstd or empty. Only the text formats take one: the
 	// others compress within, by [format.WriteOptions.Codec].
@@ -47,20 +50,37 @@ var (
 		"arrow":   {arrow.NewReader, arrow.NewWriter, false},
 		"arrows":  {arrow.NewReader, arrow.NewStreamWriter, false},
 		"parquet": {parquet.NewReader, parquet.NewWriter, false},
+		"xlsx":    {xlsx.NewReader, xlsx.NewWriter, false},
+		"xlsm":    {xlsx.NewReader, refuseMacros, false},
 	}
 	aliases      = map[string]string{"tab": "tsv", "ndjson": "jsonl", "feather": "arrow", "ipc": "arrow"}
 	compressions = map[string]string{"gz": "gzip", "gzip": "gzip", "zst": "zstd", "zstd": "zstd"}
 	extensions   = map[string]string{"": "", "gzip": ".gz", "zstd": ".zst"}
+	// Other spreadsheets get a remedy of their own.
+	spreadsheets = []string{"xls", "xlsb", "ods", "numbers"}
 )
 
-const choices = "the formats are csv, tsv and jsonl, each also with .gz or .zst, and arrow, arrows and parquet"
+const choices = "the formats are csv, tsv and jsonl, each also with .gz or .zst, and arrow, arrows, parquet and xlsx"
+
+// refuseMacros spares a file that Excel would not open, as its name and its content disagree.
+func refuseMacros(io.Writer, format.WriteOptions) (format.Writer, error) {
+	return nil, errors.New("a workbook with macros can be read, but not written; write .xlsx")
+}
+
+// advice says what to do about a name that is no format.
+func advice(name string) string {
+	if slices.Contains(spreadsheets, strings.ToLower(strings.TrimPrefix(name, "."))) {
+		return "of the spreadsheets' formats there is only xlsx, so save the workbook as .xlsx"
+	}
+	return choices
+}
 
 // Parse returns the format that a name such as parquet or csv.gz means, in either case.
 func Parse(name string) (Format, error) {
 	base, extension, compressed := strings.Cut(strings.ToLower(name), ".")
 	f := Format{Name: cmp.Or(aliases[base], base), Compression: compressions[extension]}
 	if _, err := f.kind(); err != nil || compressed && f.Compression == "" {
-		return Format{}, fmt.Errorf("there is no format %q; %s", name, choices)
+		return Format{}, fmt.Errorf("there is no format %q; %s", name, advice(name))
 	}
 	return f, nil
 }
@@ -73,7 +93,7 @@ func ForPath(path string) (Format, error) {
 	}
 	f, err := Parse(strings.TrimPrefix(extension, "."))
 	if err != nil {
-		return f, fmt.Errorf("the extension of %q names no format; %s", path, choices)
+		return f, fmt.Errorf("the extension of %q names no format; %s", path, advice(extension))
 	}
 	return f, nil
 }
