@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"database/sql/driver"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -83,7 +84,7 @@ type literalWriter struct {
 
 // interpolate appends query with a literal in place of each placeholder.
 func (w *literalWriter) interpolate(dst []byte, query string, args []driver.NamedValue) (_ []byte, ok bool) {
-	copied, statement := 0, 0
+	copied, statement, count := 0, 0, len(args)
 	for i := 0; i < len(query); {
 		n := w.tokenLength(query[i:])
 		switch {
@@ -97,6 +98,9 @@ func (w *literalWriter) interpolate(dst []byte, query string, args []driver.Name
 				dst = append(dst, ' ')
 			}
 			if dst, ok = w.appendLiteral(dst, args[0].Value); !ok {
+				if w.err != nil {
+					w.err = fmt.Errorf("mysql: argument %d: %w", count-len(args)+1, w.err)
+				}
 				return nil, false
 			}
 			args, copied = args[1:], i+1
