@@ -19,7 +19,7 @@ type Execer interface {
 
 // Insert writes structs to a table, as [InsertFrames] does their [FramesOf].
 // A time is cut to what its column keeps. A value that would not match itself as an
-// argument, such as a [time.Duration] in MySQL's TIME, is refused.
+// argument, such as a [time.Duration] in a text column, is refused.
 func Insert[T any](ctx context.Context, db Execer, table string, rows iter.Seq2[T, error], options ...Option) (int64, error) {
 	return insert(ctx, db, table, FramesOf(rows), convert.CutTimes, options)
 }

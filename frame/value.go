@@ -89,7 +89,8 @@ func (c *Column) int64(i int) int64 {
 // Time returns row i of a Date, Time, DateTime, Timestamp or DateTimeOffset
 // column, in the column's Location or the value's own offset. A Time falls on
 // 0001-01-01. A Date is its day's first instant. It reports false for a NULL, for a
-// date that no calendar has, and for a wall clock that the Location skips.
+// date that no calendar has, for a wall clock that the Location skips, and for an
+// Instant whose wall clock it shows twice.
 func (c *Column) Time(i int) (t time.Time, ok bool) {
 	if c.IsNull(i) {
 		return time.Time{}, false
@@ -124,7 +125,8 @@ func (c *Column) Time(i int) (t time.Time, ok bool) {
 	if c.Kind == Date {
 		return calendar.StartOfDay(date, location)
 	}
-	return calendar.At(date, nanos, location)
+	t, ok = calendar.At(date, nanos, location)
+	return t, ok && (!c.Instant || !calendar.Repeats(t))
 }
 
 // Value returns row i in an interface, for code where speed does not matter:

@@ -24,7 +24,7 @@ func (*conn) CheckNamedValue(arg *driver.NamedValue) (err error) {
 
 func convertArgument(value any) (driver.Value, error) {
 	switch v := value.(type) {
-	case nil, int64, uint64, float64, bool, string, []byte, json.RawMessage, time.Time:
+	case nil, int64, uint64, float64, bool, string, []byte, json.RawMessage, time.Time, time.Duration:
 		return value, nil
 	case int:
 		return int64(v), nil
@@ -39,7 +39,7 @@ func convertArgument(value any) (driver.Value, error) {
 }
 
 // agreeWithArguments has Insert refuse the Go values that a column would store in
-// another form than an argument has. An argument cannot know its column.
+// another form than an argument has.
 func agreeWithArguments(column *driverkit.Column, from frame.Kind) {
 	to := column.Type
 	if from != frame.Variant && from != frame.UUID && !from.IsTemporal() || !to.Kind.IsBytes() && !to.Kind.IsTemporal() {
@@ -51,8 +51,8 @@ func agreeWithArguments(column *driverkit.Column, from frame.Kind) {
 			return driverkit.Disagreement("a uuid.UUID", "text", "use a [16]byte for both")
 		case kind == frame.UUID && values.Length == 0 && to.Kind == frame.String && to.SQLType != "UUID":
 			return driverkit.Disagreement("a [16]byte", "bytes", "use a string, or a UUID type that is sent as text")
-		case kind == frame.Duration:
-			return driverkit.Disagreement("a time.Duration", "a count of nanoseconds", `use a BIGINT column, or a string such as "01:30:00"`)
+		case kind == frame.Duration && to.Kind != frame.Duration:
+			return driverkit.Disagreement("a time.Duration", "a count of nanoseconds", "use a TIME or BIGINT column, or a string")
 		case kind == frame.DateTimeOffset && to.Kind.IsBytes():
 			return driverkit.Disagreement("a time.Time", "a DATETIME", "use a string")
 		case kind == frame.DateTimeOffset && to.Kind != frame.Duration && isZeroTime(values, row):

@@ -1,13 +1,16 @@
 package mysql
 
 import (
+	"errors"
 	"fmt"
 	"math"
+	"math/big"
 	"regexp"
 	"slices"
 	"time"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/calendar"
 	"github.com/millrace/millrace/internal/convert"
 	"github.com/millrace/millrace/internal/driverkit"
 )
@@ -22,6 +25,12 @@ func (s *sink) column(t target, from frame.Kind) driverkit.Column {
 	column.NotNull = t.NotNull && !t.autoIncrement && (t.Instant || !s.table.transactional)
 	if from == frame.Variant || from.IsTemporal() {
 		column.Admit = s.admitTimes(t)
+	}
+	if t.Instant && column.Location != time.UTC && (from == frame.Variant || from.IsTemporal()) {
+		refuseRepeatedHours(&column)
+	}
+	if t.SQLType == "BIT" && (from == frame.Bytes || from == frame.Variant) {
+		column.Admit = admitBits()
 	}
 	if s.bulk.Mode != convert.Exact {
 		agreeWithArguments(&column, from)
@@ -39,6 +48,51 @@ func (s *sink) column(t target, from frame.Kind) driverkit.Column {
 		column.Check = refusing("cannot be stored in MySQL", func(v float64) bool { return !isFinite(v) })
 	}
 	return column
+}
+
+// refuseRepeatedHours refuses the instants whose wall clock a TIMESTAMP could take for another.
+func refuseRepeatedHours(column *driverkit.Column) {
+	location := column.Location
+	column.Refuse(func(values *frame.Column, row int) error {
+		if values.Kind != frame.DateTimeOffset && values.Kind != frame.Timestamp && !values.Instant {
+			return nil
+		}
+		// Time refuses a wall clock that its own location repeats, but says which it is.
+		if t, _ := values.Time(row); calendar.Repeats(t.In(location)) {
+			return repeatedHour(t.In(location))
+		}
+		return nil
+	})
+}
+
+// admitBits takes bytes for a BIT's own, as an argument and a read do. A cast would take them for digits.
+func admitBits() func(*frame.Column) (*frame.Column, int, error) {
+	var admitted, one frame.Column
+	return func(source *frame.Column) (*frame.Column, int, error) {
+		admitted.SetField(frame.Field{Type: frame.Type{Kind: frame.Variant}})
+		for row := range source.Len() {
+			values, at := source, row
+			if source.Kind == frame.Variant && !source.IsNull(row) {
+				source.Variant(&one, row)
+				values, at = &one, 0
+			}
+			if values.Kind == frame.Bytes && !values.IsNull(at) {
+				bits := new(big.Int).SetBytes(values.Bytes(at))
+				if !bits.IsUint64() {
+					return source, row, errors.New("the bytes have more than the 64 bits of any BIT")
+				}
+				one.SetField(frame.Field{Type: frame.Type{Kind: frame.Uint64}})
+				frame.Append(&one, bits.Uint64())
+				values, at = &one, 0
+			}
+			if source.IsNull(row) {
+				admitted.AppendNull()
+			} else {
+				admitted.AppendVariant(values, at)
+			}
+		}
+		return &admitted, 0, nil
+	}
 }
 
 func isFinite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }

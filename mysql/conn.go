@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/millrace/millrace/internal/mysql/mysqlrow"
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 	"github.com/millrace/millrace/internal/netio"
 )
@@ -55,6 +56,10 @@ type conn struct {
 	resets      int  // each ends all prepared statements
 	calls       int
 	bulkWrites  int // that have yet to put the session back as it was
+
+	roundsFloats bool                       // in text
+	ownTables    bool                       // names may stand for other tables than in the pool's other sessions
+	placeholders map[string][]mysqlrow.Type // by query
 
 	cache     statementCache
 	textShape *shape // of the last text result

@@ -44,6 +44,7 @@ func NewConnector(cfg *Config) (driver.Connector, error) {
 type connector struct {
 	cfg   *Config // never changed
 	kills errands
+	exact exactForms
 }
 
 func (*connector) Driver() driver.Driver { return &MySQLDriver{} }

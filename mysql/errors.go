@@ -105,6 +105,7 @@ const (
 	erConnectionKilled    = 1927
 	erLocalFilesDisabled  = 3948
 	erIdleTimeout         = 4031
+	erClashingTypes       = 4078 // on MariaDB
 	erLoadInfileDisabled  = 4166
 )
 

@@ -28,7 +28,11 @@ func (c *conn) QueryContext(ctx context.Context, query string, args []driver.Nam
 	if err := c.start(ctx); err != nil {
 		return nil, err
 	}
-	return c.openRows(c.run(query, args, driverkit.SlotOf(ctx) != nil))
+	typed := driverkit.SlotOf(ctx) != nil
+	if !typed && len(args) == 0 {
+		return c.openRows(c.runPlainQuery(query))
+	}
+	return c.openRows(c.run(query, args, typed))
 }
 
 // ExecContext implements [driver.ExecerContext].
@@ -53,16 +57,34 @@ func (c *conn) Exec(query string, args []driver.Value) (driver.Result, error) {
 	return c.ExecContext(context.Background(), query, convert.Numbered(args))
 }
 
-// run sends a statement in the protocol that suits it, and reads the start of its
-// first result. A typed query wants binary rows, whose floats are exact.
-func (c *conn) run(query string, args []driver.NamedValue, typed bool) error {
+// runPlainQuery is run for a query that has no arguments, and whose rows go to Scan.
+func (c *conn) runPlainQuery(query string) error {
 	if err := c.learnZone(query); err != nil {
 		return err
 	}
-	if len(args) == 0 && !typed {
+	switch binary, err := c.needsBinaryRows(query); {
+	case err != nil:
+		return err
+	case binary:
+		return c.run(query, nil, true)
+	}
+	return c.runText(query)
+}
+
+// run sends a statement in the protocol that suits it, and reads the start of its
+// first result. Binary rows are for those who want floats exact.
+func (c *conn) run(query string, args []driver.NamedValue, binary bool) error {
+	if err := c.learnZone(query); err != nil {
+		return err
+	}
+	if len(args) == 0 && !binary {
 		return c.runText(query)
 	}
-	if c.cfg.InterpolateParams && !typed {
+	args, err := c.fitArguments(query, args)
+	if err != nil {
+		return err
+	}
+	if c.cfg.InterpolateParams && !binary {
 		if sent, err := c.runInterpolated(query, args); sent || err != nil {
 			return err
 		}
@@ -133,15 +155,20 @@ func (c *conn) runPrepared(query string, args []driver.NamedValue) (refusal, err
 		return refusal, nil
 	}
 	s.noteTypes(args)
-	c.cache.add(s)
+	c.keep(s)
 	if c.cutsYears(s) {
 		if sent, err := c.runAsText(query, args); sent || err != nil {
 			c.cache.remove(s)
 			return nil, err
 		}
 	}
-	cachers.Store(c, nil)
 	return nil, c.execute(s, args)
+}
+
+// keep puts s in the cache, from where a crowded server's other connections can reclaim it.
+func (c *conn) keep(s *statement) {
+	c.cache.add(s)
+	cachers.Store(c, nil)
 }
 
 // cutsYears reports whether s is better sent as text. A server declares an expression that
@@ -152,7 +179,7 @@ func (c *conn) cutsYears(s *statement) bool {
 	}
 	return slices.ContainsFunc(s.shape.columns, func(column mysqlrow.Column) bool {
 		return column.Type == mysqlrow.TypeTiny && column.Flags&mysqlrow.FlagUnsigned != 0 && column.Length == 4 && column.Table == ""
-	}) && checkExactAsText(s.shape.columns) == nil
+	}) && !slices.ContainsFunc(s.shape.columns, isRoundedAsText)
 }
 
 func (c *conn) runAsText(query string, args []driver.NamedValue) (sent bool, err error) {

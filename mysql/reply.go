@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
+	"github.com/millrace/millrace/internal/sqltext"
 )
 
 // A reply is the state of the server's answer to one command: one result or
@@ -52,14 +53,30 @@ func (c *conn) expect(query string, verb verb, s *statement) {
 
 // maySendSeveral reports whether the reply may be to more than one statement.
 func (c *conn) maySendSeveral() bool {
-	return c.cfg.MultiStatements && c.reply.statement == nil && strings.Contains(strings.TrimRight(c.reply.query, "; \t\r\n"), ";")
+	return c.reply.statement == nil && c.cfg.holdsSeveral(c.reply.query)
+}
+
+// holdsSeveral reports whether query is more than one statement. Where a backslash leaves that in doubt, it is.
+func (cfg *Config) holdsSeveral(query string) bool {
+	if !cfg.MultiStatements || !strings.Contains(strings.TrimRight(query, "; \t\r\n"), ";") {
+		return false
+	}
+	ended := false
+	for token, rest := sqltext.MySQL.Next(query); token.Kind != sqltext.End; token, rest = sqltext.MySQL.Next(rest) {
+		if ended || strings.Contains(token.Text, `\`) {
+			return true
+		}
+		ended = token.Text == ";"
+	}
+	return false
 }
 
 // unsettle forgets all that depends on the session's database, sql_mode or
 // character set, as one of them may have changed.
 func (c *conn) unsettle() {
 	c.cache.clear()
-	c.quoting, c.moved = quoting{}, true
+	c.quoting, c.placeholders, c.moved = quoting{}, nil, true
+	c.tablesMayHaveChanged()
 }
 
 // query sends a statement as text, and reads the start of its first result.

@@ -136,6 +136,7 @@ func (s *source) Fields(typed bool) []frame.Field {
 		Binary: c.reply.statement != nil, Typed: typed,
 		ParseTime: s.cfg.ParseTime, TinyIntIsBool: s.cfg.tinyInt1IsBool, Location: c.zone.location,
 	})
+	c.decoder.inexact = c.checkFloats(s.shape.columns, typed)
 	return c.decoder.Fields()
 }
 

@@ -66,7 +66,7 @@ func (c *conn) setUpSession() error {
 		return err
 	}
 	c.maxPacket = c.cfg.packetLimit(known)
-	c.identity = identityOf(known, c.id)
+	c.identity, c.roundsFloats = identityOf(known, c.id), roundsFloats(known)
 	c.utf8 = strings.HasPrefix(strings.ToLower(c.cfg.charset()), "utf8")
 	if err := c.apply(c.cfg.changes(known, c.resets > 0)); err != nil {
 		return err
@@ -178,7 +178,7 @@ func (c *conn) reset() error {
 	}
 	c.resets++
 	c.cache.clear()
-	c.cache.closing, c.quoting = nil, quoting{}
+	c.cache.closing, c.quoting, c.placeholders = nil, quoting{}, nil
 
 	// The server keeps the default database.
 	if c.moved && c.cfg.DBName != "" {

@@ -153,20 +153,5 @@ func (d *decoder) use(s *shape, options mysqlrow.Options) {
 	if d.shape != s || d.options != options {
 		d.shape, d.options = s, options
 		d.Reset(s.columns, options)
-		if d.inexact = nil; options.Typed && !options.Binary {
-			d.inexact = checkExactAsText(s.columns)
-		}
 	}
-}
-
-// checkExactAsText refuses the floats that a server rounds as it writes them.
-func checkExactAsText(columns []mysqlrow.Column) error {
-	const unfixedDecimals = 31
-	for _, column := range columns {
-		if column.Type == mysqlrow.TypeFloat || column.Type == mysqlrow.TypeDouble && column.Decimals < unfixedDecimals {
-			return fmt.Errorf("mysql: column %q would lose digits, as the server would not prepare the statement, and rounds such a float in text: "+
-				"send one statement at a time, raise max_prepared_stmt_count, or CAST the column AS DOUBLE", column.Name)
-		}
-	}
-	return nil
 }

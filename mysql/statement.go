@@ -61,16 +61,21 @@ func mayExceedDecimal[S string | []byte](text S) bool {
 
 // prepare prepares query. If the server has no room, it makes some and tries again.
 func (c *conn) prepare(query string) (*statement, error) {
+	return c.prepareDescribed(query, func([]byte) {})
+}
+
+// prepareDescribed also passes on the definition of each parameter.
+func (c *conn) prepareDescribed(query string, takeParam func(definition []byte)) (*statement, error) {
 	c.closeStatements()
-	s, err := c.prepareOnce(query)
+	s, err := c.prepareOnce(query, takeParam)
 	if errorNumber(err) != erTooManyStatements {
 		return s, err
 	}
 	c.reclaimStatements()
-	return c.prepareOnce(query)
+	return c.prepareOnce(query, takeParam)
 }
 
-func (c *conn) prepareOnce(query string) (*statement, error) {
+func (c *conn) prepareOnce(query string, takeParam func([]byte)) (*statement, error) {
 	c.reply = reply{}
 	if err := c.command(append(c.begin(mysqlwire.ComPrepare), query...)); err != nil {
 		if c.lost != nil && errorNumber(err) == 0 { // preparing runs nothing
@@ -89,7 +94,7 @@ func (c *conn) prepareOnce(query string) (*statement, error) {
 	if err != nil {
 		return nil, c.fail(err)
 	}
-	if err := c.readDefinitions(int(prepared.Params), func([]byte) {}); err != nil {
+	if err := c.readDefinitions(int(prepared.Params), takeParam); err != nil {
 		return nil, err
 	}
 	s := &statement{id: prepared.ID, query: query, verb: verbOf(query), types: make([]mysqlwire.ParamType, prepared.Params), resets: c.resets}

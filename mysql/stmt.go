@@ -91,6 +91,10 @@ func (s *stmt) run(args []driver.NamedValue) error {
 	if err := s.c.learnZone(s.query); err != nil {
 		return err
 	}
+	args, err := s.c.fitArguments(s.query, args)
+	if err != nil {
+		return err
+	}
 	if s.c.needsLiterals(s.query, args) {
 		return s.c.runWithLiterals(s.query, args)
 	}

@@ -109,6 +109,9 @@ func castMoment(dst, src *frame.Column, i int, mode Mode) string {
 		if m, occurs = m.placedIn(src.Location); !occurs {
 			return "never occurs in " + src.Location.String()
 		}
+		if src.Location != nil && calendar.Repeats(time.Unix(m.unix(), 0).In(src.Location)) {
+			return repeatedIn(src.Location)
+		}
 	}
 	return appendMoment(dst, m, mode)
 }

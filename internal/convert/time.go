@@ -77,7 +77,16 @@ func notATime(c *frame.Column, i int) error {
 	if calendar.Irregular(momentAt(c, i).date) {
 		return misfit(c, i, notInCalendar)
 	}
+	if t, _ := c.Time(i); c.Instant && calendar.Repeats(t) {
+		if _, occurs := momentAt(c, i).placedIn(c.Location); occurs {
+			return misfit(c, i, repeatedIn(c.Location))
+		}
+	}
 	return misfit(c, i, skippedIn(c.Location))
+}
+
+func repeatedIn(location *time.Location) string {
+	return "occurs twice in " + location.String() + "; read it as a string, or in a session whose time_zone is '+00:00'"
 }
 
 func skippedIn(location *time.Location) string {
