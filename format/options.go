@@ -14,8 +14,11 @@ const (
 	KeepBlankRows = "keep"
 )
 
-// NoQuote is the value of the option Quote under which a quote is a character like any other.
-const NoQuote = "none"
+// The values of the option Quote.
+const (
+	DoubleQuote = "double" // the quotes of RFC 4180
+	NoQuote     = "none"   // a quote is a character like any other
+)
 
 // Backslash is the value of the option Escape under which \t, \n, \\ and \N mean
 // what they do to MySQL's LOAD DATA.
@@ -84,12 +87,14 @@ type ReadOptions struct {
 	// Delimiter separates a CSV's fields. By default it is whichever of comma,
 	// semicolon, tab and bar the header has; package files sets a tab for TSV.
 	Delimiter byte
-	// Null is an unquoted CSV field that means NULL. By default an empty one does.
+	// Null is an unquoted CSV field, or a JSON string, that means NULL.
+	// By default an empty CSV field does.
 	Null string
 	// Nulls are further markers of NULL. If NaN is among them, a float's NaN is
 	// NULL in every format.
 	Nulls []string
-	// Quote is NoQuote, or empty for the quotes of RFC 4180.
+	// Quote is DoubleQuote or NoQuote. By default fields may have quotes, except
+	// in a TSV with Escape, and a TSV whose quotes seem to swallow rows is refused.
 	Quote string
 	// Escape is Backslash, or empty for none.
 	Escape string
@@ -120,7 +125,7 @@ type WriteOptions struct {
 	// Spreadsheet makes a CSV safe to open in a spreadsheet: text that would be
 	// run as a formula gets an apostrophe in front, and the file a byte-order mark.
 	Spreadsheet bool
-	// Quote is NoQuote, or empty for the quotes of RFC 4180.
+	// Quote is DoubleQuote, the default, or NoQuote. Escape takes the place of quotes.
 	Quote string
 	// Escape is Backslash, or empty for none.
 	Escape string

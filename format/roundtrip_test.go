@@ -24,7 +24,7 @@ func roundTrip(t *testing.T, name string, want *frame.Frame) {
 }
 
 func TestEveryKindSurvivesEveryFormat(t *testing.T) {
-	for _, name := range append(everyFormat, "csv.gz", "jsonl.zst") {
+	for _, name := range append(everyFormat, "json", "csv.gz", "jsonl.zst") {
 		t.Run(name, func(t *testing.T) {
 			many := 5000 // more than a frame of few columns
 			if testenv.Race {

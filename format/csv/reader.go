@@ -2,6 +2,7 @@ package csv
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,39 +12,48 @@ import (
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/format/internal/cells"
 	"github.com/millrace/millrace/format/internal/exact"
+	"github.com/millrace/millrace/format/internal/header"
+	"github.com/millrace/millrace/format/internal/rowtext"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/columns"
 )
 
 // NewReader reads a CSV file's header, and without options.Fields the rows that
-// types are inferred from. A row may be up to 256 MiB long.
+// types are inferred from.
 func NewReader(r io.Reader, options format.ReadOptions) (format.Reader, error) {
-	if err := checkDelimiter(options.Delimiter); err != nil {
+	if err := cmp.Or(
+		checkSyntax(options.Delimiter, options.Quote, options.Escape),
+		cells.CheckChoice("blank-rows", options.BlankRows, format.SkipBlankRows, format.KeepBlankRows),
+	); err != nil {
 		return nil, err
 	}
-	if !slices.Contains([]string{"", format.SkipBlankRows, format.KeepBlankRows}, options.BlankRows) {
-		return nil, &format.Error{Err: fmt.Errorf("%q is not something to do with blank rows", options.BlankRows), Remedies: blankRemedies}
+	if options.NoHeader && options.HeaderLine > 0 {
+		return nil, &format.Error{Err: errors.New("a file without a header has no header line; give only one of the two")}
 	}
-	in, err := cells.NewInput(r, options.Encoding)
+	in, err := cells.NewInput(r, options)
 	if err != nil {
 		return nil, err
 	}
-	s := &source{in: in, null: options.Null, blankRows: options.BlankRows}
+	s := &source{in: in, markers: cells.Markers(options), warn: options.Warn}
 	if err := s.readHeader(options); err != nil {
 		return nil, err
 	}
-	return cells.NewReader(s, cells.Dialect{Delimiter: s.delimiter}, options)
+	return cells.NewReader(s, cells.Dialect{Delimiter: s.delimiter, RawBytes: s.backslash}, options)
 }
-
-var blankRemedies = []string{"blank-rows skip", "blank-rows keep"}
 
 type source struct {
 	scanner
 	in        *cells.Input
-	null      string
-	blankRows string
+	markers   []string
+	warn      func(string)
 	fields    []frame.Field
-	positions []int // of each field in a record; the other columns have no name
+	positions []int // of each field in a record
+	width     int   // a record has at least this many cells
+	unnamed   []int // the positions below width that must be empty
+	headed    int   // the header's cells, with or without names
 	checked   int   // the input is known to be text up to here
+	wary      bool  // quotes around line ends may be no quotes
+	blanks
 }
 
 func (s *source) Columns() ([]frame.Field, error) { return slices.Clone(s.fields), nil }
@@ -53,36 +63,81 @@ func (s *source) readHeader(options format.ReadOptions) error {
 	if err != nil {
 		return err
 	}
-	s.scanner = scanner{delimiter: l.delimiter, spaced: true}
-	next, _ := s.scan(s.in.Data, l.header.at, s.in.EOF)
-	if !s.in.IsText(s.in.Data[:next]) {
-		return s.in.NotText(l.header.line, "")
-	}
-	s.in.At, s.in.Line, s.spaced = next, l.header.line+int64(s.lines), l.header.spaced
-
+	s.scanner, s.wary = l.scanner, l.delimiter == '\t' && options.Quote == ""
 	var names []string
-	for i, name := range l.header.cells {
-		if strings.Contains(name, "\x00") {
-			return &format.Error{Line: l.header.line, Err: fmt.Errorf("%s is no column's name, as it holds a NUL", exact.Show([]byte(name))), Remedies: cells.EncodingRemedy}
+	var line int64
+	if options.NoHeader {
+		s.spaced = false
+		names, err = header.Numbered(l.width, options)
+	} else {
+		line = l.records[l.Index].Line
+		names, err = s.takeHeader(l, options)
+	}
+	if err != nil {
+		return err
+	}
+	for s.width = len(names); len(s.unnamed) > 0 && s.unnamed[len(s.unnamed)-1] == s.width-1; s.width-- {
+		s.unnamed = s.unnamed[:len(s.unnamed)-1]
+	}
+	if s.fields, s.positions, err = cells.Choose(names[:s.width], options, s.unnamed...); err != nil {
+		if e, ok := errors.AsType[*format.Error](err); ok {
+			if e.Line = line; line > 0 && l.Known == 0 && options.Fields != nil {
+				e.Remedies = append(e.Remedies, "no-header")
+			}
 		}
-		if name != "" {
-			names, s.positions = append(names, name), append(s.positions, i)
-		}
+		return err
 	}
-	if options.Fields == nil && options.HeaderLine == 0 {
-		if err := l.checkNames(); err != nil {
-			return err
-		}
+	if s.backslash && options.Encoding != "" && slices.ContainsFunc(s.fields, isRaw) {
+		return &format.Error{Err: errors.New("with backslashes, bytes stand as themselves, and decoding the text would change them; write the file in UTF-8")}
 	}
-	if s.fields, err = cells.Match(names, options.Fields); err != nil {
-		return &format.Error{Line: l.header.line, Err: fmt.Errorf("in the header, %w", err)}
-	}
-	// The writer makes no CRLF or title, and with a marker no row of empty fields.
-	if s.blankRows == "" && (l.titled || s.in.Data[next-1] == '\r' || bytes.HasSuffix(s.in.Data[:next], []byte("\r\n")) || s.null != "" ||
-		slices.ContainsFunc(s.fields, func(f frame.Field) bool { return f.NotNull })) {
-		s.blankRows = format.SkipBlankRows
-	}
+	s.chooseBlanks(options.BlankRows, !l.crlf && l.lineEnd == '\n' && l.Index == 0 && line <= 1)
 	return nil
+}
+
+// takeHeader moves past the header, and returns its names.
+func (s *source) takeHeader(l layout, options format.ReadOptions) ([]string, error) {
+	in, record := s.in, l.records[l.Index]
+	start := l.spans[l.Index]
+	if !in.IsText(in.Data[start.at:start.next]) {
+		return nil, in.NotText(record.Line, "")
+	}
+	for _, name := range record.Cells {
+		if strings.Contains(name, "\x00") {
+			return nil, &format.Error{Line: record.Line, Err: fmt.Errorf("%s is no column's name, as it holds a NUL", exact.Show([]byte(name))), Remedies: cells.EncodingRemedy}
+		}
+	}
+	if l.doubt != nil {
+		return nil, l.doubt
+	}
+	header.Report(l.records[:l.Index], options)
+	if options.HeaderLine > 1 && s.warn != nil {
+		s.warn(fmt.Sprintf("what is above the header, up to line %d, is skipped", record.Line-1))
+	} else {
+		s.skipBetween(in.Line, l.records[:l.Index+1])
+	}
+	in.At, in.Line, s.spaced = start.next, record.Line+int64(record.Lines), record.Spaced
+	if s.headed = len(record.Cells); slices.Contains(record.Cells, "") {
+		s.unnamed = header.Unnamed(record.Cells, s.filled(len(record.Cells)), options)
+	}
+	if len(s.unnamed) == len(record.Cells) {
+		s.unnamed = nil
+	}
+	return record.Cells, nil
+}
+
+// filled reports which positions have a value in the rows at hand.
+func (s *source) filled(width int) []bool {
+	filled, in := make([]bool, width), s.in
+	for at := in.At; at < len(in.Data); {
+		var err error
+		if at, err = s.scan(in.Data, at, in.EOF); err != nil {
+			break
+		}
+		for i, cell := range s.record[:min(width, len(s.record))] {
+			filled[i] = filled[i] || len(bytes.TrimSpace(in.Data[cell.Start:cell.End])) > 0
+		}
+	}
+	return filled
 }
 
 func (s *source) Next(b *cells.Batch) error {
@@ -105,10 +160,13 @@ func (s *source) Next(b *cells.Batch) error {
 			b.Data, s.checked = in.Data, 0
 		default:
 			if _, placed := errors.AsType[*format.Error](err); !placed {
-				err = &format.Error{Line: in.Line + int64(s.lines) - 1, Column: s.nameAt(len(s.record)), Err: err}
+				err = &format.Error{Line: in.Line + int64(s.lines) - 1, Column: s.nameAt(len(s.record)), Err: err, Remedies: syntaxRemedies(err, in.Data[in.At:])}
 			}
 			return err
 		}
+	}
+	if len(b.Lines) == 0 {
+		s.skipped.Report(s.warn, "line", "skipped as blank")
 	}
 	return nil
 }
@@ -133,9 +191,21 @@ func (s *source) add(b *cells.Batch, next int) error {
 			return err
 		}
 	}
-	if last := s.positions[len(s.positions)-1]; len(s.record) != len(s.positions) || last >= len(s.record) {
-		if err := s.checkWidth(); err != nil {
+	if len(s.record) != s.width || len(s.unnamed) > 0 {
+		if err := s.checkWidth(next); err != nil {
 			return err
+		}
+	}
+	if s.lines > 1 && s.wary && !s.unquoted {
+		if err := s.checkSwallowed(next); err != nil {
+			return err
+		}
+	}
+	if s.markers != nil || s.backslash {
+		for i, cell := range s.record {
+			if value := data[cell.Start:cell.End]; cell.Form == cells.Bare && (cells.IsMarker(value, s.markers) || s.backslash && string(value) == `\N`) {
+				s.record[i] = cells.Cell{}
+			}
 		}
 	}
 	if s.escaped {
@@ -143,14 +213,31 @@ func (s *source) add(b *cells.Batch, next int) error {
 	}
 	columns := b.Columns[:len(s.positions)]
 	for i, position := range s.positions {
-		cell := s.record[position]
-		if s.null != "" && cell.Form == cells.Bare && string(data[cell.Start:cell.End]) == s.null {
-			cell = cells.Cell{}
-		}
-		columns[i] = append(columns[i], cell)
+		columns[i] = append(columns[i], s.record[position])
 	}
 	b.Lines = append(b.Lines, s.in.Line)
 	return nil
+}
+
+// checkSwallowed refuses a record whose lines each have the width of a row. Many
+// programs write TSV without quotes, so that one may be part of a value.
+func (s *source) checkSwallowed(next int) error {
+	if s.width == 1 { // any line has that width
+		if s.wary = false; s.warn != nil {
+			s.warn(fmt.Sprintf("lines %d-%d are read as one value, as quotes stand around them", s.in.Line, s.in.Line+int64(s.lines)-1))
+		}
+		return nil
+	}
+	for line := range bytes.FieldsFuncSeq(s.in.Data[s.in.At:next], func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if tabs := bytes.Count(line, []byte{'\t'}); tabs < s.width-1 || tabs >= len(s.record) {
+			return nil
+		}
+	}
+	return &format.Error{
+		Line:     s.in.Line,
+		Err:      fmt.Errorf("a quote opens a value that runs to line %d, but each of those lines could be a row", s.in.Line+int64(s.lines)-1),
+		Remedies: []string{"quote none", "quote double"},
+	}
 }
 
 // checkText checks every whole line at hand in one go, or failing that the record.
@@ -163,7 +250,7 @@ func (s *source) checkText(next int) error {
 		}
 	}
 	for i, cell := range s.record {
-		if !in.IsText(in.Data[cell.Start:cell.End]) {
+		if !in.IsText(in.Data[cell.Start:cell.End]) && !s.isRawAt(i) {
 			return in.NotText(in.Line, s.nameAt(i))
 		}
 	}
@@ -171,52 +258,49 @@ func (s *source) checkText(next int) error {
 	return nil
 }
 
-// isBlank reports whether the record is a blank row, rather than a row of NULLs.
-func (s *source) isBlank() (bool, error) {
-	quoted, single := 0, len(s.fields) == 1
-	for _, cell := range s.record {
-		value := s.in.Data[cell.Start:cell.End]
-		if len(value) > 0 && (cell.Form == cells.Quoted || single && s.blankRows != format.SkipBlankRows || len(bytes.TrimSpace(value)) > 0) {
-			return false, nil
-		}
-		if cell.Form == cells.Quoted {
-			quoted++
-		}
-	}
-	switch {
-	case quoted > 0: // a row of empty strings, or the writer's row of NULLs, unless everything is quoted
-		return quoted == len(s.record) && !single && s.blankRows != format.KeepBlankRows && slices.ContainsFunc(s.fields, func(f frame.Field) bool {
-			return f.Kind != 0 && f.Kind != frame.String
-		}), nil
-	case len(s.record) < len(s.fields):
-		return true, nil
-	case s.blankRows != "" || single:
-		return s.blankRows == format.SkipBlankRows, nil
-	}
-	return false, &format.Error{
-		Line:     s.in.Line,
-		Err:      errors.New("the row is ambiguous: all its fields are empty, so it could be a blank row or a row of NULLs"),
-		Remedies: blankRemedies,
-	}
+// isRawAt reports whether a position may hold any bytes.
+func (s *source) isRawAt(position int) bool {
+	i, chosen := slices.BinarySearch(s.positions, position)
+	return s.backslash && (!chosen || isRaw(s.fields[i]))
 }
 
+func isRaw(f frame.Field) bool { return f.Kind == frame.Bytes || rowtext.IsBits(f.Type) }
+
 // checkWidth accepts columns without a name as long as they are empty.
-func (s *source) checkWidth() error {
-	e := &format.Error{Line: s.in.Line}
-	if width := s.positions[len(s.positions)-1] + 1; len(s.record) < width {
-		e.Err = fmt.Errorf("the row ends after %d of the header's %d fields; add the missing delimiters, or remove the row if it is a note", len(s.record), width)
-		e.Column = s.nameAt(len(s.record))
-		return e
+func (s *source) checkWidth(next int) error {
+	if len(s.record) < s.width {
+		return &format.Error{
+			Line: s.in.Line, Column: s.nameAt(len(s.record)), Remedies: s.remediesForWidth(next),
+			Err: fmt.Errorf("the row ends after %d of the file's %d fields; add the missing delimiters, or remove the row if it is a note", len(s.record), s.width),
+		}
 	}
-	named := s.positions
+	unnamed := s.unnamed
 	for i, cell := range s.record {
-		if len(named) > 0 && named[0] == i {
-			named = named[1:]
-		} else if value := bytes.TrimSpace(s.in.Data[cell.Start:cell.End]); len(value) > 0 {
-			e.Err = fmt.Errorf("field %d, %s, has no name in the header; name the column, or put quotes around a value that holds %q",
-				i+1, exact.Show(value), s.delimiter)
+		if len(unnamed) > 0 && unnamed[0] == i {
+			unnamed = unnamed[1:]
+		} else if i < s.width {
+			continue
+		}
+		if value := bytes.TrimSpace(s.in.Data[cell.Start:cell.End]); len(value) > 0 {
+			e := &format.Error{Line: s.in.Line, Remedies: s.remediesForWidth(next)}
+			e.Err = fmt.Errorf("field %d, %s, has no name in the header; name the column, or put quotes around a value that holds %q", i+1, exact.Show(value), s.delimiter)
+			if i < s.headed {
+				e.Remedies = append(e.Remedies, fmt.Sprintf("rename %s=NAME", columns.Numbered(i)))
+			}
 			return e
 		}
 	}
 	return nil
+}
+
+// remediesForWidth names the syntax under which the record might have another width.
+func (s *source) remediesForWidth(next int) (remedies []string) {
+	text := s.in.Data[s.in.At:next]
+	if !s.backslash && (bytes.Contains(text, []byte{'\\', s.delimiter}) || bytes.Contains(text, []byte("\\\n"))) {
+		remedies = append(remedies, "escape backslash")
+	}
+	if !s.unquoted && s.delimiter == '\t' && bytes.IndexByte(text, '"') >= 0 {
+		remedies = append(remedies, "quote none")
+	}
+	return remedies
 }

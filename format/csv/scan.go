@@ -13,9 +13,13 @@ import (
 type scanner struct {
 	delimiter byte
 	spaced    bool // spaces after a delimiter are not part of the value
+	unquoted  bool // a quote is a character like any other
+	backslash bool // a backslash escapes the next byte
+	lineEnd   byte // that lines are counted by
+	crlf      bool // with backslash, a carriage return before a line feed is no part of the value
 
 	record  []cells.Cell
-	escaped bool // a cell still has doubled quotes
+	escaped bool // a cell still has doubled quotes or backslashes
 	lines   int  // that the record takes
 }
 
@@ -26,6 +30,17 @@ var (
 	errTooWide    = errors.New("the row has more than 16384 fields")
 )
 
+// syntaxRemedies names the options under which text that failed to scan might be whole.
+func syntaxRemedies(err error, text []byte) []string {
+	if err != errUnclosed && err != errAfterQuote {
+		return nil
+	}
+	if line, _, _ := bytes.Cut(text, []byte{'\n'}); bytes.Contains(line, []byte(`\"`)) {
+		return []string{"escape backslash", "quote none"}
+	}
+	return []string{"quote none"}
+}
+
 const (
 	lowBits  = 0x0101010101010101
 	highBits = 0x8080808080808080
@@ -34,6 +49,9 @@ const (
 // scan reads the record at data[at] and returns where the next one starts. It
 // leaves data as it is. Line feeds follow data, as they do an input's.
 func (s *scanner) scan(data []byte, at int, eof bool) (next int, err error) {
+	if s.backslash {
+		return s.scanEscaped(data, at, eof)
+	}
 	padded := data[:len(data)+cells.Padding]
 	delimiter := s.delimiter
 	pattern := uint64(delimiter) * lowBits
@@ -43,7 +61,7 @@ func (s *scanner) scan(data []byte, at int, eof bool) (next int, err error) {
 			at++
 		}
 		start := at
-		if padded[at] == '"' {
+		if padded[at] == '"' && !s.unquoted {
 			if at, err = s.scanQuoted(data, at, eof); err != nil {
 				return 0, err
 			}
@@ -88,7 +106,7 @@ func (s *scanner) scanQuoted(data []byte, at int, eof bool) (int, error) {
 		s.escaped = true
 	}
 	value := data[start:at]
-	s.lines += bytes.Count(value, []byte{'\n'})
+	s.lines += bytes.Count(value, []byte{s.lineEnd})
 	end := at
 	for at++; padded[at] == ' '; {
 		at++
@@ -100,18 +118,27 @@ func (s *scanner) scanQuoted(data []byte, at int, eof bool) (int, error) {
 	return at, nil
 }
 
-// unescape halves the record's doubled quotes, in place.
+// unescape rewrites the record's values in place.
 func (s *scanner) unescape(data []byte) {
 	for i, cell := range s.record {
-		if cell.Form != cells.Quoted {
-			continue
-		}
-		to := cell.Start
-		for from := cell.Start; from < cell.End; from, to = from+1, to+1 {
-			if data[to] = data[from]; data[from] == '"' {
-				from++
-			}
-		}
-		s.record[i].End = to
+		s.record[i].End = cell.Start + int32(len(s.unescaped(data[cell.Start:cell.End], cell.Form)))
 	}
+}
+
+// unescaped rewrites a value in place.
+func (s *scanner) unescaped(value []byte, form cells.Form) []byte {
+	if form != cells.Quoted && !s.backslash {
+		return value
+	}
+	to := 0
+	for from := 0; from < len(value); from, to = from+1, to+1 {
+		switch value[to] = value[from]; {
+		case value[from] == '"' && form == cells.Quoted:
+			from++
+		case value[from] == '\\' && s.backslash:
+			from++
+			value[to] = unescapeByte(value[from])
+		}
+	}
+	return value[:to]
 }

@@ -14,11 +14,14 @@ package csv
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 
 	"github.com/millrace/millrace/format"
+	"github.com/millrace/millrace/format/internal/cells"
 	"github.com/millrace/millrace/format/internal/exact"
 	"github.com/millrace/millrace/format/internal/rowtext"
 	"github.com/millrace/millrace/frame"
@@ -32,18 +35,33 @@ const (
 )
 
 // NewWriter returns a writer of CSV. It uses the options Delimiter, Null,
-// NoHeader and Spreadsheet.
+// NoHeader, Spreadsheet, Quote, Escape and ZeroDates.
 func NewWriter(w io.Writer, options format.WriteOptions) (format.Writer, error) {
-	if options.Delimiter == 0 {
-		options.Delimiter = ','
-	}
-	if err := checkDelimiter(options.Delimiter); err != nil {
+	options.Delimiter = cmp.Or(options.Delimiter, ',')
+	if err := cmp.Or(
+		checkSyntax(options.Delimiter, options.Quote, options.Escape),
+		checkNull(options),
+		cells.CheckChoice("zero-dates", options.ZeroDates, format.ZeroDatesNull),
+	); err != nil {
 		return nil, err
 	}
-	if err := checkNull(options.Null, options.Delimiter); err != nil {
-		return nil, err
+	if options.Spreadsheet && (options.Quote == format.NoQuote || options.Escape != "") {
+		return nil, &format.Error{Err: errors.New("a file for a spreadsheet has quotes, and no escapes")}
 	}
 	return exact.NewWriter(&sink{to: w, options: options}), nil
+}
+
+func checkSyntax(delimiter byte, quote, escape string) error {
+	return cmp.Or(
+		checkDelimiter(delimiter),
+		cells.CheckChoice("quote", quote, format.DoubleQuote, format.NoQuote),
+		cells.CheckChoice("escape", escape, format.Backslash),
+	)
+}
+
+// hasQuotes reports whether a quote can open a field. MySQL writes none between tabs.
+func hasQuotes(delimiter byte, quote, escape string) bool {
+	return quote == format.DoubleQuote || quote == "" && (escape == "" || delimiter != '\t')
 }
 
 func checkDelimiter(d byte) error {
@@ -57,10 +75,13 @@ func checkDelimiter(d byte) error {
 }
 
 // checkNull refuses a marker that a value which is never quoted could equal.
-func checkNull(null string, delimiter byte) error {
+func checkNull(options format.WriteOptions) error {
+	null, delimiter := options.Null, options.Delimiter
+	// Text that equals the marker is told from it by a backslash, which must mean nothing.
+	escapable := options.Escape == "" || null == "" || null == `\N` || !strings.Contains(null, `\`) && strings.Trim(null, escapeLetters+"N") != ""
 	_, isFloat := text.ParseFloat([]byte(null), 64)
 	_, isUUID := text.ParseUUID([]byte(null))
-	if strings.IndexAny(strings.TrimPrefix(null, "-"), "0123456789") != 0 && !isFloat && !isUUID &&
+	if strings.IndexAny(strings.TrimPrefix(null, "-"), "0123456789") != 0 && !isFloat && !isUUID && escapable &&
 		!strings.ContainsAny(null, "\"\r\n"+string(rune(delimiter))) {
 		return nil
 	}
@@ -71,17 +92,36 @@ func checkNull(null string, delimiter byte) error {
 }
 
 type sink struct {
-	*rowtext.Writer
+	rows     *rowtext.Writer
 	to       io.Writer
 	options  format.WriteOptions
-	specials string // the bytes that need quotes
+	specials string // the bytes that need quotes or a backslash
 	special  [256]bool
+	scratch  []byte
+	base     frame.Column
 }
 
 func (s *sink) Start(fields []frame.Field) error {
-	s.specials = "\"\r\n" + string(rune(s.options.Delimiter))
-	if len(fields) == 1 || s.options.Spreadsheet {
+	o := &s.options
+	s.specials = "\r\n" + string(rune(o.Delimiter))
+	if hasQuotes(o.Delimiter, o.Quote, o.Escape) {
+		s.specials += `"`
+	}
+	if (len(fields) == 1 || o.Spreadsheet) && o.Quote != format.NoQuote && (o.Escape == "" || o.Delimiter != '\t') {
 		s.specials += delimiters // nothing tells the reader which one this file uses
+	}
+	style := rowtext.Style{Null: o.Null, Plain: s.plain, Escape: s.escape, MarkNullRows: o.Null == "", ZeroIsNull: o.ZeroDates != ""}
+	appendName := s.appendName
+	switch {
+	case o.Escape == format.Backslash:
+		s.specials += "\\\x00"
+		style.Null, style.Escape, style.MarkNullRows = cmp.Or(o.Null, `\N`), s.appendEscaped, false
+		style.RawBytes, style.BareEmpty = true, true
+		appendName = s.appendEscapedName
+	case o.Quote == format.NoQuote:
+		style.Plain, style.Escape = func([]byte) bool { return true }, func(dst, value []byte) []byte { return append(dst, value...) }
+		style.BareEmpty, style.MarkNullRows = true, false
+		appendName = func(dst []byte, name string) []byte { return append(dst, name...) }
 	}
 	for _, b := range []byte(s.specials) {
 		s.special[b] = true
@@ -98,15 +138,74 @@ func (s *sink) Start(fields []frame.Field) error {
 	}
 	if !s.options.NoHeader {
 		for i, field := range fields {
-			head = append(s.appendName(head, field.Name), slots[i].Separator)
+			if s.isBare() && strings.ContainsAny(field.Name, s.specials) {
+				return s.refuseBare(&format.Error{Column: field.Name}, []byte(field.Name))
+			}
+			head = append(appendName(head, field.Name), slots[i].Separator)
 		}
 	}
-	style := rowtext.Style{Null: s.options.Null, Plain: s.plain, Escape: s.escape, MarkNullRows: s.options.Null == ""}
-	s.Writer = rowtext.New(s.to, head, style, fields, slots)
+	s.rows = rowtext.New(s.to, head, style, fields, slots)
+	return rowtext.CheckNames(fields)
+}
+
+func (s *sink) Write(f *frame.Frame) error {
+	for i := 0; s.isBare() && i < f.Width(); i++ {
+		if err := s.checkBare(f.Column(i)); err != nil {
+			return err
+		}
+	}
+	return s.rows.Write(f)
+}
+
+func (s *sink) Finish() error { return s.rows.Flush() }
+
+// isBare reports whether the file has neither quotes nor escapes.
+func (s *sink) isBare() bool { return s.options.Quote == format.NoQuote && s.options.Escape == "" }
+
+// checkBare refuses the text that only quotes or escapes could keep.
+func (s *sink) checkBare(c *frame.Column) error {
+	if c.Kind != frame.String && c.Kind != frame.Variant {
+		return nil
+	}
+	for i := range c.Len() {
+		if c.IsNull(i) {
+			continue
+		}
+		var value []byte
+		if c.Kind == frame.String {
+			value = c.Bytes(i)
+		} else {
+			s.scratch = exact.AppendVariant(s.scratch[:0], c, i, &s.base)
+			value = s.scratch
+		}
+		if string(value) == s.options.Null || s.hasSpecial(value) || s.couldBeMark(value) {
+			return s.refuseBare(&format.Error{Row: int64(i) + 1, Column: c.Name}, value)
+		}
+	}
 	return nil
 }
 
-func (s *sink) Finish() error { return s.Flush() }
+func (s *sink) refuseBare(e *format.Error, value []byte) error {
+	e.Err, e.Remedies = fmt.Errorf("without quotes, %s would not read back as itself", exact.Show(value)), []string{"escape backslash"}
+	if string(value) == s.options.Null {
+		e.Remedies = append(e.Remedies, "null with another marker")
+	}
+	return e
+}
+
+func (s *sink) hasSpecial(value []byte) bool {
+	for _, b := range value {
+		if s.special[b] {
+			return true
+		}
+	}
+	return false
+}
+
+// couldBeMark reports whether a value, if it came first in the file, would be taken for a byte-order mark.
+func (s *sink) couldBeMark(value []byte) bool {
+	return s.options.NoHeader && len(value) > 1 && (value[0] >= 0xFE || bytes.HasPrefix(value, []byte(byteOrderMark)))
+}
 
 // appendName also quotes what a reader would take for a hint about the file.
 func (s *sink) appendName(dst []byte, name string) []byte {
@@ -122,17 +221,15 @@ func (s *sink) plain(data []byte) bool {
 			return false
 		}
 	}
+	if s.options.NoHeader && (bytes.Contains(data, []byte(byteOrderMark)) || s.options.Escape != "") {
+		return false
+	}
 	return !s.options.Spreadsheet && (s.options.Null == "" || !bytes.Contains(data, []byte(s.options.Null)))
 }
 
 func (s *sink) escape(dst, value []byte) []byte {
-	if len(value) == 0 || string(value) == s.options.Null || s.options.Spreadsheet && isFormula(value) {
+	if len(value) == 0 || string(value) == s.options.Null || s.options.Spreadsheet && isFormula(value) || s.hasSpecial(value) || s.couldBeMark(value) {
 		return s.quote(dst, value)
-	}
-	for _, b := range value {
-		if s.special[b] {
-			return s.quote(dst, value)
-		}
 	}
 	return append(dst, value...)
 }

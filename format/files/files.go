@@ -28,8 +28,8 @@ import (
 
 // A Format is a way to store rows in a file.
 type Format struct {
-	// Name is csv, tsv, jsonl, arrow (the file format), arrows (the stream format), parquet,
-	// xlsx or xlsm (a workbook with macros, which is only read).
+	// Name is csv, tsv, jsonl, json (an array of objects), arrow (the file format), arrows
+	// (the stream format), parquet, xlsx or xlsm (a workbook with macros, which is only read).
 	Name string
 	// Compression is gzip, zstd or empty. Only the text formats take one: the
 	// others compress within, by [format.WriteOptions.Codec].
@@ -47,6 +47,7 @@ var (
 		"csv":     {csv.NewReader, csv.NewWriter, true},
 		"tsv":     {csv.NewReader, csv.NewWriter, true},
 		"jsonl":   {jsonl.NewReader, jsonl.NewWriter, true},
+		"json":    {jsonl.NewReader, jsonl.NewArrayWriter, true},
 		"arrow":   {arrow.NewReader, arrow.NewWriter, false},
 		"arrows":  {arrow.NewReader, arrow.NewStreamWriter, false},
 		"parquet": {parquet.NewReader, parquet.NewWriter, false},
@@ -60,7 +61,7 @@ var (
 	spreadsheets = []string{"xls", "xlsb", "ods", "numbers"}
 )
 
-const choices = "the formats are csv, tsv and jsonl, each also with .gz or .zst, and arrow, arrows, parquet and xlsx"
+const choices = "the formats are csv, tsv, jsonl and json, each also with .gz or .zst, and arrow, arrows, parquet and xlsx"
 
 // refuseMacros spares a file that Excel would not open, as its name and its content disagree.
 func refuseMacros(io.Writer, format.WriteOptions) (format.Writer, error) {

@@ -25,5 +25,5 @@ func ExampleNewReader() {
 	// Output:
 	// id int64
 	// price decimal(18,2)
-	// tags string
+	// tags JSON
 }

@@ -11,19 +11,23 @@ import (
 
 	"github.com/millrace/millrace/format/internal/cells"
 	"github.com/millrace/millrace/format/internal/exact"
+	"github.com/millrace/millrace/format/internal/rowtext"
 )
 
-// A line is a cursor in one line's text, which ends where data does. Strings are unescaped in place.
+// A line is a cursor in one row's text, which ends where data does.
+// Strings are unescaped in place.
 type line struct {
 	data []byte
 	at   int
 }
 
 func (l *line) skipSpace() {
-	for l.at < len(l.data) && (l.data[l.at] == ' ' || l.data[l.at] == '\t' || l.data[l.at] == '\r') {
+	for l.at < len(l.data) && isSpace(l.data[l.at]) {
 		l.at++
 	}
 }
+
+func isSpace(b byte) bool { return b <= ' ' && (b == ' ' || b == '\t' || b == '\r' || b == '\n') }
 
 // take moves past b, if it is next after any space.
 func (l *line) take(b byte) bool {
@@ -101,33 +105,45 @@ func (l *line) digits() bool {
 	return at > start
 }
 
-// nested reads an array or object, after its first byte, as text.
-func (l *line) nested(start int) (cells.Cell, error) {
-	depth, quoted := 1, false
-	for ; depth > 0 && l.at < len(l.data); l.at++ {
-		switch b := l.data[l.at]; {
-		case b == '"':
-			quoted = !quoted
-		case quoted && b == '\\':
-			l.at++
-		case !quoted && (b == '{' || b == '['):
+// endOfNested returns where the array or object at data[start] ends, or -1 if data ends first.
+func endOfNested(data []byte, start int) int {
+	depth := 0
+	for at := start; at < len(data); at++ {
+		switch data[at] {
+		case '"':
+			for at++; at < len(data); at++ {
+				if at += rowtext.PlainJSON(data[at:]); at == len(data) || data[at] == '"' {
+					break
+				}
+				if data[at] == '\\' {
+					at++
+				}
+			}
+		case '{', '[':
 			depth++
-		case !quoted && (b == '}' || b == ']'):
-			depth--
+		case '}', ']':
+			if depth--; depth == 0 {
+				return at + 1
+			}
 		}
 	}
-	if depth > 0 || !json.Valid(l.data[start:l.at]) {
+	return -1
+}
+
+// nested reads an array or object as text.
+func (l *line) nested(start int) (cells.Cell, error) {
+	if l.at = endOfNested(l.data, start); l.at < 0 || !json.Valid(l.data[start:l.at]) {
 		l.at = start
 		return cells.Cell{}, l.unexpected("a whole array or object")
 	}
-	return cells.Cell{Start: int32(start), End: int32(l.at), Form: cells.Quoted}, nil
+	return cells.Cell{Start: int32(start), End: int32(l.at), Form: cells.Nested}, nil
 }
 
 // text reads a string, after its opening quote.
 func (l *line) text() (cells.Cell, error) {
 	start, end := l.at, l.at
 	for {
-		n := plainLength(l.data[l.at:])
+		n := rowtext.PlainJSON(l.data[l.at:])
 		if end != l.at {
 			copy(l.data[end:], l.data[l.at:l.at+n])
 		}
@@ -147,9 +163,9 @@ func (l *line) escaped() (rune, error) {
 	if !l.next('\\') || l.at == len(l.data) {
 		return 0, l.unexpected("an escape or a closing quote")
 	}
-	if i := strings.IndexByte(escapeLetters, l.data[l.at]); i >= 0 {
+	if i := strings.IndexByte(rowtext.JSONLetters, l.data[l.at]); i >= 0 {
 		l.at++
-		return rune(escapedBytes[i]), nil
+		return rune(rowtext.JSONBytes[i]), nil
 	}
 	r, ok := l.codeUnit()
 	if !ok {

@@ -10,8 +10,7 @@ import (
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/format/internal/cells"
 	"github.com/millrace/millrace/format/internal/exact"
-	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/columns"
+	"github.com/millrace/millrace/format/internal/header"
 )
 
 // The first rows show where the header is, and which columns are in use.
@@ -26,8 +25,8 @@ func NewReader(r io.Reader, options format.ReadOptions) (format.Reader, error) {
 	if options.Warn == nil {
 		options.Warn = func(string) {}
 	}
-	if !slices.Contains([]string{"", format.SkipBlankRows, format.KeepBlankRows}, options.BlankRows) {
-		return nil, &format.Error{Err: fmt.Errorf("%q is not something to do with blank rows", options.BlankRows), Remedies: []string{"blank-rows skip", "blank-rows keep"}}
+	if err := cells.CheckChoice("blank-rows", options.BlankRows, format.SkipBlankRows, format.KeepBlankRows); err != nil {
+		return nil, err
 	}
 	a, err := openArchive(r, options.MemoryBudget)
 	if err != nil {
@@ -58,7 +57,7 @@ func NewReader(r io.Reader, options format.ReadOptions) (format.Reader, error) {
 	if err := s.readHeader(chosen.name, merged); err != nil {
 		return nil, err
 	}
-	return cells.NewReader(s, cells.Dialect{JSON: true}, options)
+	return cells.NewReader(s, cells.Dialect{Sheet: true}, options)
 }
 
 // readSample reads the first rows that are not blank, in two parts: above HeaderLine, and from it on.
@@ -91,11 +90,11 @@ func (s *source) readHeader(sheetName string, merged []area) error {
 	case err != nil:
 		return err
 	case len(rows) == 0 && s.options.HeaderLine > 0:
-		return &format.Error{Err: fmt.Errorf("the sheet %q ends above row %d", sheetName, s.options.HeaderLine), Remedies: headerRemedies[:1]}
+		return &format.Error{Err: fmt.Errorf("the sheet %q ends above row %d", sheetName, s.options.HeaderLine), Remedies: headerRemedy}
 	case len(rows) == 0 && (!s.options.NoHeader || s.options.Fields == nil):
 		return &format.Error{Err: fmt.Errorf("the sheet %q is empty; it needs at least a header that names the columns", sheetName)}
 	}
-	header := &row{number: max(0, s.options.HeaderLine-1)}
+	head := &row{number: max(0, s.options.HeaderLine-1)}
 	if !s.options.NoHeader {
 		at := 0
 		if !s.book.ours || s.options.HeaderLine > 0 {
@@ -103,9 +102,9 @@ func (s *source) readHeader(sheetName string, merged []area) error {
 				return err
 			}
 		}
-		above, header, rows = append(above, rows[:at]...), rows[at], rows[at+1:]
+		above, head, rows = append(above, rows[:at]...), rows[at], rows[at+1:]
 		if s.options.HeaderLine == 0 {
-			if err := checkOneRow(header, rows, merged); err != nil {
+			if err := checkOneRow(head, rows, merged); err != nil {
 				return err
 			}
 		}
@@ -115,13 +114,13 @@ func (s *source) readHeader(sheetName string, merged []area) error {
 			s.options.Warn(fmt.Sprintf("row %d is skipped, as it is above the header: %s", r.number, exact.Show(r.value(filled[0]))))
 		}
 	}
-	for _, c := range header.cells {
+	for _, c := range head.cells {
 		if c.flaw == uncalculated {
-			return uncalculatedError(c, header, "")
+			return uncalculatedError(c, head, "")
 		}
 	}
-	s.sample, s.last = rows, header.number
-	if err := s.chooseColumns(header, above, merged); err != nil {
+	s.sample, s.last = rows, head.number
+	if err := s.chooseColumns(head, above, merged); err != nil {
 		return err
 	}
 	s.reportMerges(merged)
@@ -129,9 +128,9 @@ func (s *source) readHeader(sheetName string, merged []area) error {
 	return nil
 }
 
-func (s *source) chooseColumns(header *row, above []*row, merged []area) error {
+func (s *source) chooseColumns(head *row, above []*row, merged []area) error {
 	var used []bool
-	for _, r := range append([]*row{header}, s.sample...) {
+	for _, r := range append([]*row{head}, s.sample...) {
 		for _, c := range r.cells {
 			if s.book.ours || !r.isEmpty(c) {
 				used = append(used, make([]bool, max(0, c.column+1-len(used)))...)
@@ -139,16 +138,16 @@ func (s *source) chooseColumns(header *row, above []*row, merged []area) error {
 			}
 		}
 	}
-	names := namesIn(header, above, merged, len(used))
+	names := namesIn(head, above, merged, len(used))
 	if s.book.ours {
-		for _, c := range header.cells {
-			names[c.column] = string(header.value(c))
+		for _, c := range head.cells {
+			names[c.column] = string(head.value(c))
 		}
 	}
 	var blank []int
 	for i, name := range names {
 		if strings.Contains(name, "\x00") {
-			return &format.Error{Line: int64(header.number), Err: fmt.Errorf("%s is no column's name, as it holds a NUL", exact.Show([]byte(name)))}
+			return &format.Error{Line: int64(head.number), Err: fmt.Errorf("%s is no column's name, as it holds a NUL", exact.Show([]byte(name)))}
 		}
 		if !used[i] && name == "" && !s.options.NoHeader {
 			blank = append(blank, i)
@@ -156,54 +155,24 @@ func (s *source) chooseColumns(header *row, above []*row, merged []area) error {
 	}
 	if s.options.NoHeader {
 		var err error
-		if names, err = namesByPosition(len(used), s.options); err != nil {
+		if len(s.options.Columns)+len(s.options.Rename) == 0 { // the last columns may be empty throughout
+			used = append(used, make([]bool, max(0, len(s.options.Fields)-len(used)))...)
+		}
+		if len(used) == 0 {
+			return &format.Error{Err: errors.New("the sheet has no values, so its columns are unknown")}
+		} else if names, err = header.Numbered(len(used), s.options); err != nil {
 			return err
 		}
 	}
-	chosen, err := columns.Choose(names, s.options, blank...)
-	if err != nil {
-		return err
-	}
-	final := make([]string, len(chosen))
-	for i, c := range chosen {
-		final[i] = c.Name
-	}
-	fields, err := cells.Match(final, s.options.Fields)
-	if err != nil {
-		return &format.Error{Line: int64(header.number), Err: fmt.Errorf("in the header, %w", err)}
+	fields, positions, err := cells.Choose(names, s.options, blank...)
+	if e, ok := errors.AsType[*format.Error](err); ok {
+		e.Line = int64(head.number)
 	}
 	s.indexes = slices.Repeat([]int{-1}, len(names))
-	for i, c := range chosen {
-		if fields[i].Kind == 0 {
-			fields[i].Type = c.Type
-		}
-		s.indexes[c.Position], s.columns = i, append(s.columns, column{Field: fields[i]})
+	for i, position := range positions {
+		s.indexes[position], s.columns = i, append(s.columns, column{Field: fields[i]})
 	}
-	return nil
-}
-
-// namesByPosition names the columns of a sheet without a header, from A on.
-func namesByPosition(width int, options format.ReadOptions) (names []string, err error) {
-	if options.Fields == nil || len(options.Columns) > 0 || len(options.Rename) > 0 {
-		for i := range width {
-			names = append(names, columns.Numbered(i))
-		}
-		if width == 0 {
-			err = &format.Error{Err: errors.New("the sheet has no values, so its columns are unknown")}
-		}
-		return names, err
-	}
-	if width > len(options.Fields) {
-		return nil, &format.Error{Err: fmt.Errorf("the sheet has values up to column %s, and there are only %d columns to take them", letters(width-1), len(options.Fields))}
-	}
-	return namesOf(options.Fields), nil
-}
-
-func namesOf(fields []frame.Field) (names []string) {
-	for _, field := range fields {
-		names = append(names, field.Name)
-	}
-	return names
+	return err
 }
 
 // reportMerges tells of merged cells that leave a gap in a column that is read.

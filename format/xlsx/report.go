@@ -1,9 +1,6 @@
 package xlsx
 
-import (
-	"fmt"
-	"strings"
-)
+import "github.com/millrace/millrace/format/internal/cells"
 
 // A topic is something that may be said of many rows.
 type topic int
@@ -23,36 +20,16 @@ var sayings = [topics]string{
 	sums:        "read as data, though a formula there adds up the cells above it",
 }
 
-// A report gathers rows by topic, so that a thousand blank rows make one warning.
+// A report gathers rows by topic.
 type report struct {
-	warn   func(string)
-	listed [topics][]string
-	counts [topics]int
-	more   [topics]bool
+	warn func(string)
+	rows [topics]cells.Lines
 }
 
-func (r *report) add(t topic, first, last int) {
-	const mostListed = 20
-	switch r.counts[t] += last - first + 1; {
-	case len(r.listed[t]) == mostListed:
-		r.more[t] = true
-	case first == last:
-		r.listed[t] = append(r.listed[t], fmt.Sprint(first))
-	default:
-		r.listed[t] = append(r.listed[t], fmt.Sprintf("%d to %d", first, last))
-	}
-}
+func (r *report) add(t topic, first, last int) { r.rows[t].Add(int64(first), int64(last)) }
 
 func (r *report) flush() {
-	for t, count := range r.counts {
-		switch list := strings.Join(r.listed[t], ", "); {
-		case count == 1:
-			r.warn(fmt.Sprintf("row %s is %s", list, sayings[t]))
-		case r.more[t]:
-			r.warn(fmt.Sprintf("%d rows are %s: %s and more", count, sayings[t], list))
-		case count > 1:
-			r.warn(fmt.Sprintf("%d rows are %s: %s", count, sayings[t], list))
-		}
+	for t := range r.rows {
+		r.rows[t].Report(r.warn, "row", sayings[t])
 	}
-	*r = report{warn: r.warn}
 }

@@ -38,7 +38,7 @@ func repair(names []string, fields []frame.Field) []string {
 		twin := twinInTable[caseless(name)] && inTable[withCount(name, 2)]
 		if repaired[i] == "" && twin && !taken[caseless(withCount(name, 2))] {
 			give(i, withCount(name, 2))
-		} else if repaired[i] == "" && name == usable(name, i) && !taken[caseless(name)] {
+		} else if repaired[i] == "" && name == Usable(name, i) && !taken[caseless(name)] {
 			give(i, name)
 		}
 	}
@@ -47,7 +47,7 @@ func repair(names []string, fields []frame.Field) []string {
 		if repaired[i] != "" {
 			continue
 		}
-		base := usable(name, i)
+		base := Usable(name, i)
 		key := caseless(base)
 		for name = base; taken[caseless(name)]; name = withCount(base, counts[key]+1) {
 			counts[key]++
@@ -57,9 +57,9 @@ func repair(names []string, fields []frame.Field) []string {
 	return repaired
 }
 
-// usable repairs what is wrong with a name by itself. MySQL takes no space at
+// Usable repairs what is wrong with a name by itself. MySQL takes no space at
 // the end, no NUL and nothing beyond the Basic Multilingual Plane.
-func usable(name string, position int) string {
+func Usable(name string, position int) string {
 	name = strings.Map(func(r rune) rune {
 		if r == 0 || r > 0xFFFF {
 			return '_'

@@ -5,8 +5,6 @@ package cells
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/millrace/millrace/format"
@@ -25,6 +23,7 @@ const (
 	Null Form = iota
 	Bare
 	Quoted
+	Nested // a JSON array or object
 )
 
 // A Cell locates a value's text, without quotes or escapes, in its batch's data.
@@ -52,6 +51,14 @@ func (b *Batch) Reset(width int) {
 // Full reports whether the batch has as many rows as a frame should.
 func (b *Batch) Full() bool { return len(b.Lines) >= 4096 || len(b.Lines)*len(b.Columns) >= 32<<10 }
 
+// column returns no cells for a column that was met after the batch.
+func (b *Batch) column(i int) []Cell {
+	if i >= len(b.Columns) {
+		return nil
+	}
+	return b.Columns[i]
+}
+
 func (b *Batch) clone() (clone *Batch, size int) {
 	clone = &Batch{Lines: slices.Clone(b.Lines)}
 	for _, column := range b.Columns {
@@ -71,8 +78,14 @@ type Source interface {
 	// Next fills b, whose data is valid until the next call. No rows means the end.
 	Next(b *Batch) error
 	// Columns returns the columns met so far, after which no more may appear.
-	// They have types if the options have Fields.
+	// Those that have no type are given one.
 	Columns() ([]frame.Field, error)
+}
+
+// A Chooser is a Source whose batches have more columns than are read.
+type Chooser interface {
+	// Positions returns where in a batch each of Columns is.
+	Positions() []int
 }
 
 // A Dialect is what a format knows about the spelling of its values.
@@ -80,9 +93,17 @@ type Dialect struct {
 	// JSON says that numbers are exact, that a quoted one is text, and that the
 	// columns are found in the rows.
 	JSON bool
+	// Sheet says that numbers are exact and that a quoted one is text, as in JSON,
+	// and that a bare date is a real one, in the writers' spelling.
+	Sheet bool
+	// RawBytes says that bytes and bits stand as themselves, not as digits.
+	RawBytes bool
 	// Delimiter is a CSV's. Files with semicolons often have decimal commas.
 	Delimiter byte
 }
+
+// typed reports whether a cell's form tells text from other values.
+func (d Dialect) typed() bool { return d.JSON || d.Sheet }
 
 type reader struct {
 	source  Source
@@ -92,6 +113,8 @@ type reader struct {
 	lines   lineMap
 	batch   Batch
 	frames  frame.Stream
+	warn    func(string)
+	total   string // the warning that is due if no more rows follow
 }
 
 // NewReader reads ahead as far as it must to know the fields.
@@ -100,7 +123,7 @@ func NewReader(source Source, dialect Dialect, options format.ReadOptions) (form
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{source: source}
+	r := &reader{source: source, warn: options.Warn}
 	infer := options.Fields == nil && !options.AllText
 	if infer || dialect.JSON {
 		if err := r.readAhead(cmp.Or(max(options.InferRows, 0), 100_000)); err != nil {
@@ -110,21 +133,22 @@ func NewReader(source Source, dialect Dialect, options format.ReadOptions) (form
 	if r.fields, err = source.Columns(); err != nil {
 		return nil, err
 	}
-	for _, b := range r.sample {
-		for len(b.Columns) < len(r.fields) { // columns that were met later
-			b.Columns = append(b.Columns, nil)
-		}
-	}
 	r.parsers = make([]parser, len(r.fields))
 	for i := range r.fields {
 		field, p := &r.fields[i], &r.parsers[i]
-		*p = parser{style: style, index: i, inferred: infer, notNull: field.NotNull}
+		*p = parser{style: style, index: i, inferred: infer && field.Kind == 0, notNull: field.NotNull}
+		if chooser, ok := source.(Chooser); ok {
+			p.index = chooser.Positions()[i]
+		}
 		field.NotNull = false // a server may fill a NULL in, so it is the one to refuse it
-		if infer {
+		if p.inferred {
 			field.Type = p.infer(r.sample)
-		} else if options.Fields == nil {
+		} else if field.Kind == 0 {
 			field.Type = frame.Type{Kind: frame.String}
 		}
+	}
+	if r.warn != nil && len(r.sample) > 0 {
+		r.noteDoubts()
 	}
 	r.frames = exact.Frames(r.fields, r.fill)
 	return r, nil
@@ -135,6 +159,10 @@ func (r *reader) readAhead(rows int) error {
 	for room := 32 << 20; rows > 0 && room > 0; rows -= len(b.Lines) {
 		if err := r.source.Next(&b); err != nil || len(b.Lines) == 0 {
 			return err
+		}
+		if len(b.Data) > room { // it is the last, and lasts until it is parsed
+			r.sample = append(r.sample, &b)
+			break
 		}
 		clone, size := b.clone()
 		r.sample, room = append(r.sample, clone), room-size
@@ -153,8 +181,14 @@ func (r *reader) fill(f *frame.Frame) error {
 	b := &r.batch
 	if len(r.sample) > 0 {
 		b, r.sample[0], r.sample = r.sample[0], nil, r.sample[1:]
-	} else if err := r.source.Next(b); err != nil || len(b.Lines) == 0 {
+	} else if err := r.source.Next(b); err != nil {
 		return err
+	}
+	if r.warn != nil && !r.parsers[0].JSON {
+		r.noteTotals(b)
+	}
+	if len(b.Lines) == 0 {
+		return nil
 	}
 	r.lines.add(b.Lines)
 	var first *format.Error
@@ -177,38 +211,3 @@ func (r *reader) fill(f *frame.Frame) error {
 	}
 	return nil
 }
-
-// A style is how a file spells its values.
-type style struct {
-	Dialect
-	order       order
-	mark        byte // the decimal mark, or 0 if the options leave it open
-	emptyIsText bool // NULL has a marker of its own
-}
-
-func newStyle(dialect Dialect, options format.ReadOptions) (style, error) {
-	s := style{Dialect: dialect, emptyIsText: options.Null != ""}
-	switch options.DateOrder {
-	case "":
-	case format.DayFirst:
-		s.order = dayFirst
-	case format.MonthFirst:
-		s.order = monthFirst
-	default:
-		return s, &format.Error{Err: fmt.Errorf("there is no date order %q", options.DateOrder), Remedies: orderRemedies}
-	}
-	switch {
-	case options.DecimalComma && options.DecimalPoint:
-		return s, &format.Error{Err: errors.New("a file has one decimal mark"), Remedies: markRemedies}
-	case options.DecimalComma:
-		s.mark = ','
-	case options.DecimalPoint:
-		s.mark = '.'
-	}
-	return s, nil
-}
-
-var (
-	orderRemedies = []string{"date-order dmy", "date-order mdy"}
-	markRemedies  = []string{"decimal-comma", "decimal-point"}
-)

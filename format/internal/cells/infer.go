@@ -2,6 +2,7 @@ package cells
 
 import (
 	"bytes"
+	"cmp"
 	"iter"
 	"strings"
 
@@ -10,12 +11,11 @@ import (
 	"github.com/millrace/millrace/internal/text"
 )
 
-// infer returns the type that keeps every value of the sample whole, with room
-// for larger ones. What is in doubt stays text.
-func (p *parser) infer(sample []*Batch) frame.Type {
-	values := func(yield func([]byte, Form) bool) {
+// values yields the sample's values in the parser's column, without the space around them.
+func (p *parser) values(sample []*Batch) iter.Seq2[[]byte, Form] {
+	return func(yield func([]byte, Form) bool) {
 		for _, b := range sample {
-			for _, cell := range b.Columns[p.index] {
+			for _, cell := range b.column(p.index) {
 				s := bytes.TrimSpace(b.Data[cell.Start:cell.End])
 				if (len(s) > 0 || p.JSON && cell.Form == Quoted) && !yield(s, cell.Form) {
 					return
@@ -23,24 +23,33 @@ func (p *parser) infer(sample []*Batch) frame.Type {
 			}
 		}
 	}
+}
+
+// infer returns the type that keeps every value of the sample whole, with room
+// for larger ones. What is in doubt stays text.
+func (p *parser) infer(sample []*Batch) frame.Type {
+	values := p.values(sample)
+	if p.JSON && p.hasDocuments(values) {
+		return frame.Type{Kind: frame.String, SQLType: jsonType}
+	}
 	for first := range values {
 		t := p.inferBool(values)
+		if t.Kind == 0 && p.formats != nil { // a format may say that digits are a date
+			t = p.inferMoment(values)
+		}
 		if t.Kind == 0 && isNumber(first) {
-			for _, b := range sample {
-				p.settle(frame.Float64, b)
-			}
 			t = p.inferNumber(values)
 		}
+		if t.Kind == 0 && p.formats == nil {
+			t = p.inferMoment(values)
+		}
 		if t.Kind == 0 {
-			t = inferMoment(values)
-			for _, b := range sample {
-				p.settle(t.Kind, b)
-			}
+			break
 		}
-		if t.Kind != 0 {
-			return t
+		for _, b := range sample {
+			p.settle(t.Kind, b)
 		}
-		break
+		return t
 	}
 	return frame.Type{Kind: frame.String}
 }
@@ -52,35 +61,69 @@ func isNumber(s []byte) bool {
 	return point || comma
 }
 
-// IsValue reports whether s spells a number, date or time, as few names do.
-func IsValue(s []byte) bool {
-	_, isMoment := cutMoment(s)
-	return isMoment || isNumber(s)
+// KindOf returns Float64 for a number, Date for a date or time, Bool for true
+// and false, and else String. Few names are anything but a String.
+func KindOf(s []byte) frame.Kind {
+	if isNumber(s) {
+		return frame.Float64
+	}
+	if _, ok := cutMoment(s); ok {
+		return frame.Date
+	}
+	if isBool(s) {
+		return frame.Bool
+	}
+	return frame.String
+}
+
+func isBool(s []byte) bool {
+	return len(s) <= 5 && (strings.EqualFold(string(s), "true") || strings.EqualFold(string(s), "false"))
 }
 
 func (p *parser) inferBool(values iter.Seq2[[]byte, Form]) frame.Type {
 	for s, form := range values {
-		if len(s) > 5 || p.JSON && form == Quoted || !strings.EqualFold(string(s), "true") && !strings.EqualFold(string(s), "false") {
+		if p.typed() && form == Quoted || !isBool(s) {
 			return frame.Type{}
 		}
 	}
 	return frame.Type{Kind: frame.Bool}
 }
 
-func (p *parser) inferNumber(values iter.Seq2[[]byte, Form]) frame.Type {
-	mark := p.mark
-	if mark == 0 {
-		mark = '.'
+// inferMark settles the decimal mark by a value that shows it before decimals.
+// Alone, 1,2 may be a list, so it counts only where semicolons separate the fields.
+func (p *parser) inferMark(values iter.Seq2[[]byte, Form]) {
+	if p.typed() {
+		p.mark = '.'
 	}
+	if p.grouped = p.mark != 0; p.grouped {
+		return
+	}
+	for s := range values {
+		if mark := markOf(s); mark != 0 {
+			n, _ := cutNumber(s, mark)
+			if len(n.fraction) > 0 && (mark == '.' || p.Delimiter == ';' || bytes.IndexByte(n.whole, '.') >= 0) {
+				p.mark, p.grouped = mark, true
+				return
+			}
+		}
+	}
+	if p.Delimiter != ';' {
+		p.mark = '.'
+	}
+}
+
+func (p *parser) inferNumber(values iter.Seq2[[]byte, Form]) frame.Type {
+	p.inferMark(values)
+	mark := cmp.Or(p.mark, '.')
+	var versions versionFinder
 	whole, scale, small, scaled := 0, 0, true, false
 	for s, form := range values {
-		if p.JSON {
-			mark = '.'
-		}
 		n, ok := cutNumber(s, mark)
-		// Codes such as 12E3 are not numbers that any program wrote.
-		code := n.scaled && !p.JSON && len(n.fraction) == 0 && !bytes.ContainsAny(s[1:], "+-")
-		if !ok || n.decorated || code || p.JSON && form == Quoted {
+		if !ok || n.isGrouped() && !p.grouped {
+			p.doubt = unsettled(values)
+			return frame.Type{}
+		}
+		if n.decorated || p.typed() && form == Quoted || !p.typed() && (isCode(n, s) || versions.add(n)) {
 			return frame.Type{}
 		}
 		p.scratch = n.appendTo(p.scratch[:0])
@@ -101,28 +144,84 @@ func (p *parser) inferNumber(values iter.Seq2[[]byte, Form]) frame.Type {
 		return frame.Type{Kind: frame.Int64}
 	case digits <= 15:
 		return frame.Decimal(18, scale)
+	case whole <= 15 && scale <= 20:
+		return frame.Decimal(18+scale, scale)
 	case digits <= 38 && scale <= 30: // the widest that both kinds of server have
 		return frame.Decimal(38, scale)
 	}
 	return frame.Type{}
 }
 
-func inferMoment(values iter.Seq2[[]byte, Form]) frame.Type {
+// unsettled returns a value with a separator, if a decimal mark would make all the values numbers.
+func unsettled(values iter.Seq2[[]byte, Form]) []byte {
+marks:
+	for _, mark := range []byte(".,") {
+		var example []byte
+		for s := range values {
+			if n, ok := cutNumber(s, mark); !ok || n.decorated {
+				continue marks
+			}
+			if example == nil && digitsIn(s[1:]) < len(s)-1 {
+				example = s
+			}
+		}
+		return example
+	}
+	return nil
+}
+
+// A versionFinder finds spellings such as 3.1 and 3.10, which as numbers would become one.
+type versionFinder struct {
+	seen [100][10]uint8 // by the whole part and the first place: a bit for each number of places
+}
+
+func (v *versionFinder) add(n number) (found bool) {
+	places := len(n.fraction)
+	if len(n.whole) > 2 || places == 0 || places > 2 || n.fraction[0] == '0' || places == 2 && n.fraction[1] != '0' || n.negative || n.scaled {
+		return false
+	}
+	whole, _ := text.ParseUint(n.whole)
+	seen := &v.seen[whole][n.fraction[0]-'0']
+	*seen |= uint8(places)
+	return *seen == 1|2
+}
+
+// mayBeNumbers reports whether what reads as a date could as well be a number, a list or a version.
+func mayBeNumbers(s []byte) bool {
+	first := digitsIn(s)
+	if first == len(s) {
+		return true
+	}
+	rest := s[first+1:]
+	second := digitsIn(rest)
+	if first == 0 || second == 0 || second == len(rest) || s[first] == ':' || rest[second] >= 'A' {
+		return false
+	}
+	separator := s[first]
+	return rest[second] != separator || separator == ',' || separator == ' ' || separator == '.' && first == 4 && (second < 2 || digitsIn(rest[second+1:]) < 2)
+}
+
+func (p *parser) inferMoment(values iter.Seq2[[]byte, Form]) frame.Type {
 	var t frame.Type
-	for s := range values {
-		m, ok := cutMoment(s)
+	formatted, ordered := false, false
+	for s, form := range values {
+		if p.zeroIsNull && isZeroDate(s) {
+			continue
+		}
+		m, ok, _ := p.readMoment(s, form) // parsing reports formats that disagree
+		formatted, ordered = formatted || m.formatted, ordered || m.unordered
 		exists := calendar.Exists(m.year, m.month, m.day) || m.unordered && calendar.Exists(m.year, m.day, m.month)
 		kind := frame.Date
 		switch {
-		case !ok || m.shortYear || digitsIn(s) == len(s) || m.dated && (!exists || m.year < 1) || len(m.fraction) > 7:
+		case !ok || m.shortYear || formatted && ordered || !m.formatted && mayBeNumbers(s) || m.dated && (!exists || m.year < 1) || len(m.fraction) > 7:
 			return frame.Type{}
 		case !m.dated: // 10:30 may as well be minutes and seconds, or a score
-			if _, ok := text.ParseTimeOfDay(s); !ok {
+			if _, ok := text.ParseTimeOfDay(s); !ok && !m.formatted {
 				return frame.Type{}
 			}
 			kind = frame.Time
 		case m.zone != nil:
-			kind = frame.DateTimeOffset
+			kind = frame.Timestamp
 		case m.timed:
 			kind = frame.DateTime
 		}

@@ -7,10 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 
 	"github.com/millrace/millrace/format"
@@ -18,8 +21,6 @@ import (
 
 const (
 	bufferSize = 256 << 10
-	// maxRow bounds the text of one row, and so what an unclosed quote can cost.
-	maxRow = 256 << 20
 	// Padding is the number of line feeds that follow an Input's text.
 	Padding = 8
 )
@@ -36,13 +37,19 @@ type Input struct {
 
 	from     io.Reader
 	encoding string // empty for UTF-8
+	maxRow   int    // bounds the text of one row, and so what an unclosed quote can cost
 }
 
 // NewInput reads the start of a file.
-func NewInput(r io.Reader, encoding string) (*Input, error) {
+func NewInput(r io.Reader, options format.ReadOptions) (*Input, error) {
+	if options.MemoryBudget < 0 {
+		return nil, &format.Error{Err: errors.New("the memory budget is negative"), Remedies: []string{budgetRemedy}}
+	}
 	in := &Input{Line: 1, Data: make([]byte, 0, bufferSize+Padding)}
+	// A row's values take as much again as its text, and a Cell counts in 32 bits.
+	in.maxRow = int(min(cmp.Or(options.MemoryBudget, format.DefaultMemoryBudget)/2, math.MaxInt32-2*Padding))
 	var decoder transform.Transformer = transform.Nop // UTF-8 is checked by rows, to name the line
-	if encoding != "" {
+	if encoding := options.Encoding; encoding != "" {
 		e, err := htmlindex.Get(encoding)
 		if err != nil {
 			return nil, &format.Error{Err: fmt.Errorf("there is no encoding named %q", encoding), Remedies: EncodingRemedy}
@@ -50,10 +57,24 @@ func NewInput(r io.Reader, encoding string) (*Input, error) {
 		if e != unicode.UTF8 {
 			in.encoding, decoder = encoding, e.NewDecoder()
 		}
+		if e == charmap.Windows1252 {
+			decoder = transform.Chain(charmap.ISO8859_1.NewDecoder(), runes.Map(latin1))
+		}
 	}
 	in.from = transform.NewReader(bufio.NewReaderSize(r, 64<<10), unicode.BOMOverride(decoder))
 	return in, in.More()
 }
+
+// latin1 is windows-1252 as MySQL and browsers define it: the five bytes that
+// charmap leaves out are the control characters of the same numbers.
+func latin1(r rune) rune {
+	if mapped := charmap.Windows1252.DecodeByte(byte(r)); mapped != utf8.RuneError {
+		return mapped
+	}
+	return r
+}
+
+const budgetRemedy = "memory-budget with a larger size"
 
 // EncodingRemedy is for text that seems to be in another encoding.
 var EncodingRemedy = []string{"encoding with the file's encoding, such as windows-1252 or utf-16le"}
@@ -63,10 +84,14 @@ func (in *Input) More() error {
 	rest, size := in.Data[in.At:], cap(in.Data)-Padding
 	buf := in.Data[:cap(in.Data)]
 	switch {
-	case len(rest) >= maxRow:
-		return &format.Error{Line: in.Line, Err: errors.New("the row is longer than 256 MiB; look for a quote that is never closed")}
+	case len(rest) >= in.maxRow:
+		e := &format.Error{Line: in.Line, Err: fmt.Errorf("the row is longer than %g MiB; look for a quote that is never closed", math.Round(float64(in.maxRow)/(1<<20)*100)/100)}
+		if in.maxRow < math.MaxInt32-2*Padding {
+			e.Remedies = []string{budgetRemedy}
+		}
+		return e
 	case len(rest) == size:
-		size *= 2
+		size += min(size, in.maxRow-size)
 		buf = make([]byte, size+Padding)
 	case size > bufferSize && len(rest) < bufferSize/2:
 		size = bufferSize

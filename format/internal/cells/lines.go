@@ -28,7 +28,7 @@ func (m *lineMap) add(lines []int64) {
 	for _, line := range lines {
 		m.rows++
 		if jumped := line - m.lastLine - 1; jumped != 0 {
-			m.jumps = binary.AppendUvarint(binary.AppendUvarint(m.jumps, uint64(m.rows-m.lastJump)), uint64(jumped))
+			m.jumps = binary.AppendVarint(binary.AppendUvarint(m.jumps, uint64(m.rows-m.lastJump)), jumped)
 			m.lastJump = m.rows
 		}
 		m.lastLine = line
@@ -44,11 +44,11 @@ func (m *lineMap) line(row int64) int64 {
 	line, at := row, int64(0)
 	for rest := m.jumps; len(rest) > 0; {
 		rows, n := binary.Uvarint(rest)
-		jumped, k := binary.Uvarint(rest[n:])
+		jumped, k := binary.Varint(rest[n:])
 		if at += int64(rows); at > row {
 			break
 		}
-		line, rest = line+int64(jumped), rest[n+k:]
+		line, rest = line+jumped, rest[n+k:]
 	}
 	return line
 }

@@ -5,7 +5,10 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/millrace/millrace/format"
+	"github.com/millrace/millrace/format/internal/exact"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/columns"
 	"github.com/millrace/millrace/internal/sqltext"
 )
 
@@ -29,23 +32,34 @@ func ByFold(fields []frame.Field) map[string][]frame.Field {
 	return groups
 }
 
-// Match returns the field that each of a file's names means. Without fields,
-// it returns fields of those names that have no type.
+// Choose is [columns.Choose] for text. It returns the field that each chosen
+// name means, and its position. A field that the options give no type has none.
+func Choose(names []string, options format.ReadOptions, blank ...int) (fields []frame.Field, positions []int, err error) {
+	chosen, err := columns.Choose(names, options, blank...)
+	if err != nil {
+		return nil, nil, err
+	}
+	final := make([]string, len(chosen))
+	for i, c := range chosen {
+		if c.Type.Kind != 0 && !exact.Valid(c.Type) {
+			return nil, nil, &format.Error{Column: c.Name, Err: fmt.Errorf("there is no type %s", c.Type)}
+		}
+		final[i], fields, positions = c.Name, append(fields, frame.Field{Name: c.Name, Type: c.Type}), append(positions, c.Position)
+	}
+	if options.Fields != nil {
+		if fields, err = Match(final, options.Fields); err != nil {
+			return nil, nil, &format.Error{Err: err, Remedies: []string{"rename OLD=NEW", "columns with those to keep"}}
+		}
+	}
+	return fields, positions, nil
+}
+
+// Match returns the field that each of a file's names means.
 func Match(given []string, fields []frame.Field) ([]frame.Field, error) {
 	matched := make([]frame.Field, len(given))
-	if fields == nil {
-		seen := make(map[string]bool, len(given))
-		for i, name := range given {
-			if seen[strings.ToLower(name)] {
-				return nil, fmt.Errorf("two columns are named %q; rename one", name)
-			}
-			matched[i].Name, seen[strings.ToLower(name)] = name, true
-		}
-		return matched, nil
-	}
-	columns, byFold := make([]string, len(fields)), ByFold(fields)
+	names, byFold := make([]string, len(fields)), ByFold(fields)
 	for i, field := range fields {
-		columns[i] = field.Name
+		names[i] = field.Name
 	}
 	wanted := make([]string, len(given))
 	for i, name := range given {
@@ -53,7 +67,7 @@ func Match(given []string, fields []frame.Field) ([]frame.Field, error) {
 			wanted[i] = byFold[Fold(name)][0].Name
 		}
 	}
-	positions, err := sqltext.Match(wanted, columns)
+	positions, err := sqltext.Match(wanted, names)
 	for i, position := range positions {
 		matched[i] = fields[position]
 	}

@@ -27,6 +27,7 @@ type moment struct {
 	year, month, day int
 	unordered        bool // month and day are the first and second number, and may be the other way round
 	shortYear        bool
+	formatted        bool // it matches one of the options' formats
 	hour, minute     int
 	second           int
 	negative         bool
@@ -186,21 +187,40 @@ func (m *moment) appendTo(dst []byte) []byte {
 	return append(dst, m.zone...)
 }
 
-func (p *parser) appendMoment(c *frame.Column, s []byte) error {
-	// An inferred type must not convert between wall clocks and instants.
-	if _, _, zoned := text.CutOffset(s); (!p.inferred || zoned == (c.Kind == frame.DateTimeOffset)) && looksStandard(s) {
-		if p.exact.Append(c, s) == nil {
-			return nil
+// readMoment reads s by the options' formats, or failing those as people write.
+func (p *parser) readMoment(s []byte, form Form) (m moment, ok bool, err error) {
+	if p.formats != nil && (!p.Sheet || form != Bare) {
+		if m, ok, err = readByFormats(s, p.formats); ok || err != nil {
+			return m, ok, err
 		}
 	}
-	m, ok := cutMoment(s)
+	m, ok = cutMoment(s)
+	return m, ok, nil
+}
+
+func (p *parser) appendMoment(c *frame.Column, s []byte, form Form) error {
+	// An inferred type must not convert between wall clocks and instants.
+	_, _, zoned := text.CutOffset(s)
+	standard := (!p.inferred || zoned == (c.Kind == frame.Timestamp)) && looksStandard(s)
+	if standard && p.formats == nil && p.exact.Append(c, s) == nil {
+		return nil
+	}
+	m, ok, err := p.readMoment(s, form)
+	if err != nil || standard && p.formats != nil && !m.formatted && p.exact.Append(c, s) == nil {
+		return err
+	}
+	p.formatted, p.ordered = p.formatted || m.formatted, p.ordered || m.unordered
 	switch {
-	case !ok:
+	case !ok && (p.inferred || MeansNull(s)):
 		return fmt.Errorf("%s is not a date or time such as 2006-01-02 15:04:05", exact.Show(s))
+	case !ok:
+		return &format.Error{Err: fmt.Errorf("%s is not a date or time such as 2006-01-02 15:04:05", exact.Show(s)), Remedies: formatRemedy}
 	case m.shortYear:
-		return fmt.Errorf("%s is ambiguous: its year has no century; save years with four digits", exact.Show(s))
-	case p.inferred && (m.zone != nil) != (c.Kind == frame.DateTimeOffset):
-		return fmt.Errorf("%s would not be kept whole as %s", exact.Show(s), c.Type)
+		return &format.Error{Err: fmt.Errorf("%s is ambiguous: its year has no century", exact.Show(s)), Remedies: formatRemedy}
+	case p.formatted && p.ordered:
+		return &format.Error{Err: fmt.Errorf("with %s, only some of the column's dates match a format that was given", exact.Show(s)), Remedies: formatRemedy}
+	case p.inferred && ((m.zone != nil) != (c.Kind == frame.Timestamp) || !m.formatted && mayBeNumbers(s)):
+		return notWhole(s, c)
 	case m.unordered && p.order == 0 && m.day != m.month && calendar.Exists(m.year, m.day, m.month):
 		return &format.Error{Err: fmt.Errorf("%s is ambiguous: the day or the month could come first", exact.Show(s)), Remedies: orderRemedies}
 	case m.unordered && p.order == dayFirst:
@@ -219,4 +239,10 @@ func (p *parser) appendMoment(c *frame.Column, s []byte) error {
 // looksStandard spares other spellings the cost of an error.
 func looksStandard(s []byte) bool {
 	return len(s) >= 10 && s[4] == '-' && s[7] == '-' || bytes.IndexByte(s[:min(len(s), 9)], ':') >= 0
+}
+
+// isZeroDate reports whether s starts with a date that MySQL can hold and no calendar has.
+func isZeroDate(s []byte) bool {
+	date, ok := text.ParseDate(s[:min(len(s), 10)])
+	return ok && calendar.Irregular(date)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strconv"
 	"unicode"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/format/internal/exact"
+	"github.com/millrace/millrace/format/internal/rowtext"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/text"
 )
@@ -21,6 +23,7 @@ type number struct {
 	whole     []byte // may have separators between groups
 	fraction  []byte
 	exponent  int
+	currency  rune
 	scaled    bool // it has an exponent
 	decorated bool // it has something besides its value: a currency, brackets, a plus, leading zeros
 }
@@ -40,15 +43,26 @@ func cutNumber(s []byte, mark byte) (n number, ok bool) {
 		return n, false
 	}
 	// Plain spaces without a fraction are as likely in a telephone number.
-	n.decorated = n.decorated || len(n.whole) > 0 && padded(n.whole) || len(n.fraction) == 0 && bytes.IndexByte(n.whole, ' ') >= 0
+	n.decorated = n.decorated || len(n.whole) > 0 && padded(n.whole) || len(n.fraction) == 0 && (bytes.IndexByte(n.whole, ' ') >= 0 || isAddress(n.whole))
 	return n, wellGrouped(n.whole)
 }
+
+// isAddress reports whether s could be an IP address.
+func isAddress(s []byte) bool {
+	if bytes.Count(s, []byte{'.'}) != 3 {
+		return false
+	}
+	_, err := netip.ParseAddr(string(s))
+	return err == nil
+}
+
+func (n number) isGrouped() bool { return digitsIn(n.whole) < len(n.whole) }
 
 func (n *number) cutSigns(s []byte) []byte {
 	if len(s) > 2 && s[0] == '(' && s[len(s)-1] == ')' {
 		s, n.negative, n.decorated = s[1:len(s)-1], true, true
 	}
-	signed, priced := n.negative, false
+	signed := n.negative
 	for len(s) > 0 && (!isDigit(s[0]) || !isDigit(s[len(s)-1])) {
 		first, firstSize := utf8.DecodeRune(s)
 		last, lastSize := utf8.DecodeLastRune(s)
@@ -58,10 +72,10 @@ func (n *number) cutSigns(s []byte) []byte {
 			n.decorated = n.decorated || first == '+'
 		case !signed && last == '-':
 			s, signed, n.negative, n.decorated = s[:len(s)-1], true, true, true
-		case !priced && isCurrency(first):
-			s, priced, n.decorated = bytes.TrimSpace(s[firstSize:]), true, true
-		case !priced && isCurrency(last):
-			s, priced, n.decorated = bytes.TrimSpace(s[:len(s)-lastSize]), true, true
+		case n.currency == 0 && isCurrency(first):
+			s, n.currency, n.decorated = bytes.TrimSpace(s[firstSize:]), first, true
+		case n.currency == 0 && isCurrency(last):
+			s, n.currency, n.decorated = bytes.TrimSpace(s[:len(s)-lastSize]), last, true
 		default:
 			return s
 		}
@@ -150,7 +164,9 @@ func markOf(s []byte) byte {
 
 func (p *parser) settleMark(data []byte, column []Cell) {
 	for i := 0; i < len(column) && p.mark == 0; i++ {
-		p.mark = markOf(data[column[i].Start:column[i].End])
+		if !p.Sheet || column[i].Form != Bare {
+			p.mark = markOf(data[column[i].Start:column[i].End])
+		}
 	}
 }
 
@@ -158,7 +174,7 @@ func (p *parser) settleMark(data []byte, column []Cell) {
 // such as 1.234 and 1,234 have marks at all, and the file's kind may settle it.
 func (p *parser) readNumber(s []byte, form Form, whole bool) (number, bool, error) {
 	mark := p.mark
-	if p.JSON && form == Bare {
+	if p.typed() && form == Bare {
 		mark = '.'
 	}
 	n, ok := cutNumber(s, cmp.Or(mark, '.'))
@@ -188,8 +204,11 @@ func (p *parser) appendNumber(c *frame.Column, s []byte, form Form) error {
 	switch {
 	case err != nil:
 		return err
-	case !ok && (c.Kind == frame.Int8 || c.Kind == frame.Uint8 || c.SQLType == "BIT"): // MySQL's booleans
+	case !ok && (c.Kind == frame.Int8 || c.Kind == frame.Uint8 || rowtext.IsBits(c.Type)): // MySQL's booleans
 		return p.exact.Append(c, boolDigit(s))
+	case !ok && float && p.nanIsNull && bytes.EqualFold(s, []byte("NaN")):
+		c.AppendNull()
+		return nil
 	case !ok && float && !p.inferred:
 		return p.exact.Append(c, s) // NaN and the infinities
 	case !ok:
@@ -197,13 +216,21 @@ func (p *parser) appendNumber(c *frame.Column, s []byte, form Form) error {
 	}
 	p.scratch = n.appendTo(p.scratch[:0])
 	switch {
-	case p.inferred && (n.decorated || float && !floatKeeps(p.scratch)):
-		return fmt.Errorf("%s would not be kept whole as %s", exact.Show(s), c.Type)
-	case !float && !p.JSON && n.exponent >= 11 && n.exponent > len(n.fraction):
+	case p.inferred && (n.decorated || n.isGrouped() && !p.grouped || isCode(n, s) && !p.typed() || float && !floatKeeps(p.scratch)):
+		return notWhole(s, c)
+	case n.currency != 0 && p.currency != 0 && n.currency != p.currency:
+		return fmt.Errorf("%s is in another currency than the column's amounts in %c; give the currency a column of its own", exact.Show(s), p.currency)
+	case !float && !p.typed() && n.exponent >= 11 && n.exponent > len(n.fraction):
 		// Spreadsheets show, and save, numbers of 12 digits and more this way.
 		return fmt.Errorf("%s may have lost digits in a spreadsheet; save the number in full", exact.Show(s))
 	}
+	p.currency = cmp.Or(p.currency, n.currency)
 	return p.exact.Append(c, p.scratch)
+}
+
+// isCode reports whether s is like 12E3, which no program writes for a number.
+func isCode(n number, s []byte) bool {
+	return n.scaled && len(n.fraction) == 0 && !bytes.ContainsAny(s[1:], "+-")
 }
 
 // floatKeeps reports whether a float64 gives a plain decimal's digits back.

@@ -5,11 +5,13 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/bits"
 	"slices"
 	"strings"
 
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/format/internal/exact"
+	"github.com/millrace/millrace/format/internal/rowtext"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/calendar"
 	"github.com/millrace/millrace/internal/text"
@@ -24,16 +26,33 @@ type parser struct {
 	notNull  bool
 	exact    exact.Parser
 	scratch  []byte
+
+	grouped   bool   // the column's digits may stand in groups, though its type is inferred
+	doubt     []byte // a value that stays text for want of a decimal mark
+	currency  rune   // of the amounts so far
+	formatted bool   // a date has matched one of the formats
+	ordered   bool   // a date has been read by the order
+	documents Form   // Quoted if the JSON documents so far were strings, and Nested if not
 }
 
 // parse appends the column's cells. On an error c ends before the cell.
 func (p *parser) parse(c *frame.Column, b *Batch) *format.Error {
-	column := b.Columns[p.index]
+	column := b.column(p.index)
 	if c.Kind == frame.String {
+		if p.JSON && c.SQLType == jsonType {
+			return p.appendDocuments(c, b.Data, column)
+		}
 		p.strings(c, b.Data, column)
 		return nil
 	}
-	if p.strict(c, b.Data, column) {
+	if p.zeroIsNull && c.Kind.IsTemporal() {
+		for i, cell := range column {
+			if isZeroDate(b.Data[cell.Start:cell.End]) {
+				column[i] = Cell{}
+			}
+		}
+	}
+	if !p.needsCare(c, column) && p.strict(c, b.Data, column) {
 		return nil
 	}
 	c.Truncate(0)
@@ -44,6 +63,17 @@ func (p *parser) parse(c *frame.Column, b *Batch) *format.Error {
 		}
 	}
 	return nil
+}
+
+// needsCare reports whether the fast path could misread a cell.
+func (p *parser) needsCare(c *frame.Column, column []Cell) bool {
+	if p.formats != nil && c.Kind.IsTemporal() || p.RawBytes && rowtext.IsBits(c.Type) {
+		return true
+	}
+	textIsWrong := p.inferred && !c.Kind.IsTemporal()
+	return p.typed() && slices.ContainsFunc(column, func(cell Cell) bool {
+		return cell.Form == Quoted && (textIsWrong || cell.Start == cell.End)
+	})
 }
 
 func (p *parser) isNullText(empty bool, form Form) bool {
@@ -84,7 +114,7 @@ func (p *parser) strict(c *frame.Column, data []byte, column []Cell) bool {
 	case frame.Uint64:
 		return integers[uint64](c, data, column, p.inferred)
 	case frame.Float64:
-		return !p.inferred && p.hasPoints(data, column) &&
+		return !p.inferred && !p.nanIsNull && p.hasPoints(data, column) &&
 			each(c, data, column, func(s []byte) (float64, bool) { return text.ParseFloat(s, 64) })
 	case frame.Decimal64:
 		limit := int64(text.Pow10[min(c.Precision, 18)])
@@ -172,7 +202,7 @@ func padded(s []byte) bool {
 
 // settle looks through a batch for what the options have left open.
 func (p *parser) settle(kind frame.Kind, b *Batch) {
-	column := b.Columns[p.index]
+	column := b.column(p.index)
 	switch {
 	case kind.IsNumber() && p.mark == 0:
 		p.settleMark(b.Data, column)
@@ -186,27 +216,54 @@ func (p *parser) settle(kind frame.Kind, b *Batch) {
 // lenient appends one cell, in any spelling that has one meaning.
 func (p *parser) lenient(c *frame.Column, s []byte, form Form) error {
 	if c.Kind == frame.Bytes || c.Kind == frame.Variant {
-		if p.isNullText(len(s) == 0, form) {
+		switch {
+		case p.isNullText(len(s) == 0, form):
 			c.AppendNull()
-			return nil
+		case p.RawBytes && c.Kind == frame.Bytes:
+			c.AppendBytes(s)
+		default:
+			return p.exact.Append(c, s)
 		}
-		return p.exact.Append(c, s)
-	}
-	if s = bytes.TrimSpace(s); len(s) == 0 {
-		c.AppendNull()
 		return nil
 	}
+	if p.RawBytes && rowtext.IsBits(c.Type) && len(s) > 0 {
+		return appendBits(c, s)
+	}
+	s = bytes.TrimSpace(s)
 	switch {
+	case len(s) == 0 && p.JSON && form == Quoted:
+		return &format.Error{Err: fmt.Errorf("an empty string is neither null nor a value of the type %s", c.Type), Remedies: p.remedies("null ''")}
+	case len(s) == 0 || IsMarker(s, p.markers): // quotes protect only text
+		c.AppendNull()
+		return nil
+	case p.inferred && (c.Kind == frame.Bool && !isBool(s) || p.typed() && form == Quoted && !c.Kind.IsTemporal()):
+		return notWhole(s, c)
 	case c.Kind == frame.Bool:
 		s = boolDigit(s)
 	case c.Kind.IsNumber():
 		return p.appendNumber(c, s, form)
 	case c.Kind.IsTemporal():
-		return p.appendMoment(c, s)
+		return p.appendMoment(c, s, form)
 	case len(s) == 38 && s[0] == '{' && s[37] == '}':
 		s = s[1:37]
 	}
 	return p.exact.Append(c, s)
+}
+
+func notWhole(s []byte, c *frame.Column) error {
+	return fmt.Errorf("%s would not be kept whole as %s", exact.Show(s), c.Type)
+}
+
+// appendBits reads a BIT as MySQL writes it to a file: its bytes, the highest first.
+func appendBits(c *frame.Column, s []byte) error {
+	var word [8]byte
+	copy(word[max(0, 8-len(s)):], s)
+	v := binary.BigEndian.Uint64(word[:])
+	if len(s) > 8 || bits.Len64(v) > c.Precision {
+		return fmt.Errorf("%s is not %d bits written as bytes", exact.Show(s), c.Precision)
+	}
+	frame.Append(c, v)
+	return nil
 }
 
 // boolDigit returns 1 or 0 for a word that means true or false, and else s.
@@ -227,17 +284,34 @@ func (p *parser) explain(cause error, s []byte) *format.Error {
 		return e
 	}
 	e := &format.Error{Err: cause}
-	switch word := strings.ToUpper(string(s[:min(len(s), 8)])); word {
-	case "NULL", `\N`, "NA", "N/A", "#N/A", "NONE", "NIL", "NAN", "-":
-		if !p.JSON {
-			e.Remedies = []string{"null '" + string(s) + "'"}
-		}
+	switch {
+	case string(s) == `\N` && p.Delimiter == '\t':
+		e.Remedies = []string{"escape backslash", `null '\N'`}
+	case MeansNull(s):
+		e.Remedies = []string{"null '" + string(s) + "'"}
+	case isZeroDate(s):
+		e.Remedies = []string{"zero-dates null"}
 	}
 	if p.inferred {
 		e.Err = fmt.Errorf("%w, and the column's type was inferred from earlier rows", cause)
-		e.Remedies = append(e.Remedies, "infer-rows with more rows", "all-text")
 	}
+	e.Remedies = p.remedies(e.Remedies...)
 	return e
+}
+
+// remedies adds those for a type that was inferred from too few rows.
+func (p *parser) remedies(first ...string) []string {
+	if p.inferred {
+		return append(first, "infer-rows with more rows", "all-text")
+	}
+	return first
+}
+
+// MeansNull reports whether s is one of the words that programs write for NULL.
+func MeansNull(s []byte) bool {
+	return len(s) <= 4 && slices.ContainsFunc([]string{"NULL", `\N`, "NA", "N/A", "#N/A", "NONE", "NIL", "NAN", "-"}, func(word string) bool {
+		return strings.EqualFold(word, string(s))
+	})
 }
 
 func isDigit(b byte) bool { return b-'0' <= 9 }

@@ -7,10 +7,13 @@
 package rowtext
 
 import (
+	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/format/internal/exact"
@@ -30,6 +33,10 @@ type Style struct {
 	// Quoted puts quotes around every value but numbers and booleans, which it
 	// spells as JSON does. Otherwise only an empty string gets them.
 	Quoted bool
+	// BareEmpty leaves even an empty string without quotes.
+	BareEmpty bool
+	// RawBytes has bytes and bits go through Escape as themselves, not as digits.
+	RawBytes bool
 	// Plain reports whether no value within a column's data needs Escape.
 	Plain func(data []byte) bool
 	// Escape appends a text value. With Quoted, it leaves out the quotes.
@@ -39,12 +46,16 @@ type Style struct {
 	// MarkNullRows writes one value of a row of NULLs as "", in a column that is
 	// not text, so that it does not look like a blank row.
 	MarkNullRows bool
+	// ZeroIsNull writes a date that no calendar has as NULL.
+	ZeroIsNull bool
 }
 
 // A Slot is what stands around a column's values.
 type Slot struct {
 	Lead      string
 	Separator byte
+	// Verbatim, if set, appends a text value in place of Escape and quotes.
+	Verbatim func(dst, value []byte) []byte
 }
 
 // A Writer buffers lines.
@@ -63,6 +74,7 @@ type Writer struct {
 
 type column struct {
 	Slot
+	values *frame.Column // in the frame being written
 	quoted bool
 	nulls  bool
 	kernel kernel // nil when the values are in text
@@ -74,7 +86,12 @@ type column struct {
 func New(to io.Writer, head []byte, style Style, fields []frame.Field, slots []Slot) *Writer {
 	w := &Writer{to: to, style: style, out: head, marked: -1, columns: make([]column, len(fields))}
 	for i, field := range fields {
-		w.columns[i] = column{Slot: slots[i], kernel: kernelFor(field.Type, style.Quoted), quoted: style.Quoted && !field.Kind.IsNumber() && field.Kind != frame.Bool}
+		col := &w.columns[i]
+		*col = column{Slot: slots[i], kernel: kernelFor(field.Type, style.Quoted)}
+		col.quoted = style.Quoted && !field.Kind.IsNumber() && field.Kind != frame.Bool && col.Verbatim == nil
+		if style.RawBytes && IsBits(field.Type) {
+			col.kernel = nil
+		}
 		if style.MarkNullRows && w.marked < 0 && field.Kind != frame.String && field.Kind != frame.Bytes && field.Kind != frame.Variant {
 			w.marked = i
 		}
@@ -87,11 +104,14 @@ func (w *Writer) Write(f *frame.Frame) error {
 	room, allNullable := len(w.style.LineEnd)+overrun, true
 	for i := range w.columns {
 		col, c := &w.columns[i], f.Column(i)
-		col.nulls = c.HasNulls()
+		col.values, col.nulls = c, c.HasNulls()
 		allNullable = allNullable && col.nulls
 		room += len(col.Lead) + len(w.style.Null) + len(`"",`)
 		if col.kernel == nil {
-			if w.render(col, c); len(col.text.data) >= math.MaxInt32 {
+			if err := w.render(col, c); err != nil {
+				return err
+			}
+			if len(col.text.data) >= math.MaxInt32 {
 				return &format.Error{Column: c.Name, Err: errors.New("the text of one frame's values reaches 2 GiB; write Arrow or Parquet instead")}
 			}
 		} else {
@@ -101,7 +121,7 @@ func (w *Writer) Write(f *frame.Frame) error {
 	for from := 0; from < f.Len(); {
 		to := w.layOut(from, f.Len(), room)
 		for i := range w.columns {
-			w.put(&w.columns[i], f, i, from, allNullable && i == w.marked)
+			w.put(&w.columns[i], from, allNullable && i == w.marked)
 		}
 		w.chunk.constant(w.style.LineEnd)
 		if err := w.gather(); err != nil {
@@ -143,9 +163,9 @@ func (w *Writer) layOut(from, rows, room int) (to int) {
 	return from + len(w.starts)
 }
 
-// put appends column i to every row of the chunk.
-func (w *Writer) put(col *column, f *frame.Frame, i, from int, mark bool) {
-	c, k := f.Column(i), &w.chunk
+// put appends a column to every row of the chunk.
+func (w *Writer) put(col *column, from int, mark bool) {
+	c, k := col.values, &w.chunk
 	k.constant(col.Lead)
 	if col.nulls {
 		w.before = append(w.before[:0], k.at...)
@@ -158,7 +178,7 @@ func (w *Writer) put(col *column, f *frame.Frame, i, from int, mark bool) {
 	if col.kernel != nil {
 		col.kernel(k, c, from)
 	} else {
-		k.texts(col.text, from, !w.style.Quoted)
+		k.texts(col.text, from, !w.style.Quoted && !w.style.BareEmpty)
 	}
 	if col.quoted {
 		k.single(col.Separator)
@@ -169,7 +189,7 @@ func (w *Writer) put(col *column, f *frame.Frame, i, from int, mark bool) {
 	for row, at := range w.before {
 		if c.IsNull(from + row) {
 			null := w.style.Null
-			if mark && allNull(f, from+row) {
+			if mark && w.allNull(from+row) {
 				null = `""`
 			}
 			at += copy(k.buf[at:], null)
@@ -178,9 +198,9 @@ func (w *Writer) put(col *column, f *frame.Frame, i, from int, mark bool) {
 	}
 }
 
-func allNull(f *frame.Frame, row int) bool {
-	for i := range f.Width() {
-		if !f.Column(i).IsNull(row) {
+func (w *Writer) allNull(row int) bool {
+	for i := range w.columns {
+		if !w.columns[i].values.IsNull(row) {
 			return false
 		}
 	}
@@ -234,24 +254,33 @@ func (w *Writer) Flush() error {
 }
 
 // render sets col.text for a column that has no kernel.
-func (w *Writer) render(col *column, c *frame.Column) {
+func (w *Writer) render(col *column, c *frame.Column) (err error) {
 	var spell func(dst []byte, i int) []byte
 	own := texts{col.own.offsets[:0], col.own.data[:0]}
-	switch c.Kind {
-	case frame.String:
+	switch {
+	case col.Verbatim != nil:
+		spell = func(dst []byte, i int) []byte { return col.Verbatim(dst, c.Bytes(i)) }
+	case c.Kind == frame.String, c.Kind == frame.Bytes && w.style.RawBytes:
 		offsets, data := c.Buffers()
 		if col.text = (texts{offsets, data}); w.style.Plain(data) {
-			return
+			return nil
 		}
 		own.data = slices.Grow(own.data, len(data)+len(data)/8)
 		spell = func(dst []byte, i int) []byte { return w.style.Escape(dst, data[offsets[i]:offsets[i+1]]) }
-	case frame.Bytes:
+	case c.Kind == frame.Bytes:
 		_, data := c.Buffers()
 		own.data = slices.Grow(own.data, 2*len(data)+2*c.Len())
 		spell = func(dst []byte, i int) []byte { return exact.AppendHex(dst, c.Bytes(i)) }
+	case c.Kind == frame.Uint64:
+		spell = func(dst []byte, i int) []byte {
+			w.scratch = binary.BigEndian.AppendUint64(w.scratch[:0], frame.Values[uint64](c)[i])
+			return w.style.Escape(dst, w.scratch[8-(min(c.Precision, 64)+7)/8:])
+		}
 	default:
 		spell = func(dst []byte, i int) []byte {
-			w.scratch = exact.AppendVariant(w.scratch[:0], c, i, &w.base)
+			if w.scratch = exact.AppendVariant(w.scratch[:0], c, i, &w.base); err == nil && !utf8.Valid(w.scratch) {
+				err = exact.Refuse(c, i, fmt.Errorf("%s is not UTF-8; select the column as binary", exact.Show(w.scratch)))
+			}
 			return w.style.Escape(dst, w.scratch)
 		}
 	}
@@ -263,4 +292,18 @@ func (w *Writer) render(col *column, c *frame.Column) {
 		own.offsets = append(own.offsets, int32(min(len(own.data), math.MaxInt32)))
 	}
 	col.text, col.own = own, own
+	return err
 }
+
+// CheckNames refuses a name that is not UTF-8, as no reader would take the file.
+func CheckNames(fields []frame.Field) error {
+	for _, field := range fields {
+		if !utf8.ValidString(field.Name) {
+			return &format.Error{Column: field.Name, Err: errors.New("the name is not UTF-8; connect with a UTF-8 character set, or give another with AS")}
+		}
+	}
+	return nil
+}
+
+// IsBits reports whether a type is MySQL's BIT.
+func IsBits(t frame.Type) bool { return t.Kind == frame.Uint64 && t.Precision > 0 }

@@ -51,3 +51,13 @@ func WriteFile(t testing.TB, name string, data []byte) string {
 	testkit.Check(t, os.WriteFile(path, data, 0o600))
 	return path
 }
+
+// RunPython runs a script with the interpreter that has the tests' libraries, and returns what it printed.
+func RunPython(t testing.TB, script string, args ...string) string {
+	t.Helper()
+	out, err := exec.CommandContext(t.Context(), Variable(t, "MILLRACE_PYTHON"), append([]string{script}, args...)...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s: %v: %s", script, err, out)
+	}
+	return string(out)
+}

@@ -1,0 +1,122 @@
+package cells
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/millrace/millrace/format/internal/exact"
+	"github.com/millrace/millrace/frame"
+)
+
+// noteDoubts warns of what kept inferred columns from being numbers.
+func (r *reader) noteDoubts() {
+	for i := range r.parsers {
+		if p := &r.parsers[i]; p.doubt != nil && r.fields[i].Kind == frame.String {
+			r.warn(fmt.Sprintf("column %q stays text, as nothing settles the decimal mark of %s; the option decimal-point or decimal-comma does",
+				r.fields[i].Name, exact.Show(p.doubt)))
+		}
+	}
+	if name, word := r.findUnits(); word != nil && !r.parsers[0].JSON {
+		r.warn(fmt.Sprintf("line %d looks like units or a second header, and is read as a row: its %s makes column %q text",
+			r.sample[0].Lines[0], exact.Show(word), name))
+	}
+}
+
+// findUnits returns a word of the first row that stands above nothing but
+// numbers, unless that row has values too.
+func (r *reader) findUnits() (name string, word []byte) {
+	b := r.sample[0]
+	for i := range r.parsers {
+		p := &r.parsers[i]
+		column := b.column(p.index)
+		if len(column) == 0 {
+			continue
+		}
+		first := bytes.TrimSpace(b.Data[column[0].Start:column[0].End])
+		switch {
+		case len(first) == 0 || MeansNull(first):
+		case KindOf(first) != frame.String:
+			return "", nil
+		case word == nil && p.inferred && r.fields[i].Kind == frame.String:
+			words, numbers := 0, 0
+			for s := range p.values(r.sample[:1]) {
+				if isNumber(s) {
+					numbers++
+				} else if words++; words > 1 {
+					break
+				}
+			}
+			if words == 1 && numbers > 0 {
+				name, word = r.fields[i].Name, first
+			}
+		}
+	}
+	return name, word
+}
+
+var totalLabel = regexp.MustCompile(`(?i)^((grand |sub-?)?totals?|sum|summe|gesamt|totale|totaal|итого|合计|合計)($|[ :])`)
+
+// noteTotals warns, at the empty batch that ends a file, if its last row looked like totals.
+func (r *reader) noteTotals(b *Batch) {
+	last := len(b.Lines) - 1
+	if last < 0 && r.total != "" {
+		r.warn(r.total)
+	}
+	r.total = ""
+	for i := 0; last >= 0 && i < len(r.parsers); i++ {
+		column := b.column(r.parsers[i].index)
+		if last >= len(column) || column[last].Start == column[last].End {
+			continue
+		}
+		if label := bytes.TrimSpace(b.Data[column[last].Start:column[last].End]); totalLabel.Match(label) {
+			r.total = fmt.Sprintf("line %d, which starts with %s, looks like totals, and is read as a row", b.Lines[last], exact.Show(label))
+		}
+		return
+	}
+}
+
+// Lines gathers the lines of which one thing is to be said, so that a thousand make one warning.
+type Lines struct {
+	count int64
+	runs  [][2]int64 // the first few, each as its first and last line
+	more  bool
+}
+
+// Add notes the lines from one to another.
+func (l *Lines) Add(first, last int64) {
+	const shown = 20
+	l.count += last - first + 1
+	switch n := len(l.runs); {
+	case n > 0 && l.runs[n-1][1] == first-1:
+		l.runs[n-1][1] = last
+	case n < shown:
+		l.runs = append(l.runs, [2]int64{first, last})
+	default:
+		l.more = true
+	}
+}
+
+// Report tells warn, which may be nil, what the lines or rows so far are, and forgets them.
+func (l *Lines) Report(warn func(string), noun, what string) {
+	var runs []string
+	for _, run := range l.runs {
+		if run[0] == run[1] {
+			runs = append(runs, fmt.Sprint(run[0]))
+		} else {
+			runs = append(runs, fmt.Sprintf("%d-%d", run[0], run[1]))
+		}
+	}
+	if l.more {
+		runs = append(runs, "...")
+	}
+	switch {
+	case warn == nil || l.count == 0:
+	case l.count == 1:
+		warn(fmt.Sprintf("%s %s is %s", noun, runs[0], what))
+	default:
+		warn(fmt.Sprintf("%d %ss are %s: %s", l.count, noun, what, strings.Join(runs, ", ")))
+	}
+	*l = Lines{}
+}

@@ -1,0 +1,46 @@
+package rowtext
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"math/bits"
+	"strings"
+)
+
+// PlainJSON returns the position of the first quote, backslash or control character, or len(s).
+func PlainJSON(s []byte) int {
+	const low, high = 0x0101010101010101, 0x8080808080808080
+	n := 0
+	for ; n+8 <= len(s); n += 8 {
+		w := binary.LittleEndian.Uint64(s[n:])
+		if found := ((w - ' '*low) | ((w ^ '"'*low) - low) | ((w ^ '\\'*low) - low)) &^ w & high; found != 0 {
+			return n + bits.TrailingZeros64(found)/8
+		}
+	}
+	for n < len(s) && s[n] >= ' ' && s[n] != '"' && s[n] != '\\' {
+		n++
+	}
+	return n
+}
+
+// EscapeJSON appends the inside of a JSON string.
+func EscapeJSON(dst, value []byte) []byte {
+	for {
+		n := PlainJSON(value)
+		if dst = append(dst, value[:n]...); n == len(value) {
+			return dst
+		}
+		if i := strings.IndexByte(JSONBytes, value[n]); i >= 0 {
+			dst = append(dst, '\\', JSONLetters[i])
+		} else {
+			dst = hex.AppendEncode(append(dst, `\u00`...), value[n:n+1])
+		}
+		value = value[n+1:]
+	}
+}
+
+// The letters that may follow a backslash in JSON, and the bytes that they mean.
+const (
+	JSONLetters = `"\/bfnrt`
+	JSONBytes   = "\"\\/\b\f\n\r\t"
+)
