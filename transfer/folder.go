@@ -29,6 +29,7 @@ type folderExport struct {
 
 	mu       sync.Mutex
 	manifest *manifest
+	unsaved  bool // it has changed in more than its finished parts, which the journal has
 }
 
 func (x *export) toFolder(ctx context.Context, path string) (Result, error) {
@@ -51,10 +52,11 @@ func (x *export) toFolder(ctx context.Context, path string) (Result, error) {
 	x.db.report.begin(Progress{Table: x.from.Table, Expected: max(x.source.expected-earlier, 0), Parts: len(m.Parts), PartsDone: m.partsDone()})
 	if err = f.writeMissing(ctx); errors.Is(err, partition.ErrNoSnapshot) && m.partsDone() == 0 {
 		m.setPlan(x.inOnePart(err))
+		f.unsaved = true
 		x.db.report.update(func(p *Progress) { p.Parts = 1 })
 		err = f.writeMissing(ctx)
 	}
-	if err != nil {
+	if err = cmp.Or(err, staging.checkpoint(m)); err != nil {
 		return Result{}, f.giveUp(err)
 	}
 	if err := staging.publish(x.db.report.warn); err != nil {
@@ -97,7 +99,7 @@ func (f *folderExport) start(ctx context.Context) error {
 		}
 		f.manifest = &manifest{Job: j}
 		f.manifest.setPlan(plan)
-		return f.manifest.save(f.staging.path)
+		return f.staging.checkpoint(f.manifest)
 	})
 }
 
@@ -107,6 +109,9 @@ func (f *folderExport) resume(ctx context.Context) error {
 		return optionf("an unfinished export is in %s; add %s to go on with it, or remove it", folder, option("Resume"))
 	}
 	m, err := readManifest(folder)
+	if err == nil {
+		err = f.staging.replay(m)
+	}
 	if err != nil {
 		return fmt.Errorf("cannot resume: %w; remove %s to start again", err, folder)
 	}
@@ -141,7 +146,7 @@ func (f *folderExport) resume(ctx context.Context) error {
 			f.db.report.warn(message)
 		}
 	}
-	return cmp.Or(err, m.save(folder))
+	return cmp.Or(err, f.staging.checkpoint(m))
 }
 
 // noteMoments tells the user, and whoever reads the manifest later, why the parts do not show one moment.
@@ -150,7 +155,7 @@ func (f *folderExport) noteMoments(w Warning) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if !slices.Contains(f.manifest.Warnings, w.Message) {
-		f.manifest.Warnings = append(f.manifest.Warnings, w.Message)
+		f.manifest.Warnings, f.unsaved = append(f.manifest.Warnings, w.Message), true
 	}
 }
 
@@ -193,27 +198,40 @@ func (f *folderExport) retry(_ partition.Part, attempt int, err error) bool {
 
 func (f *folderExport) writePart(part partition.Part, frames frame.Stream) error {
 	done := manifestPart{Part: part, File: partName(part.Index, f.encoding.String()), Done: true}
-	path := filepath.Join(f.staging.path, done.File)
-	err := atomicfile.Write(path, func(out io.Writer) (err error) {
+	err := f.staging.write(done.File, func(out io.Writer) (err error) {
 		done.Rows, err = f.encoding.write(out, f.sameColumns(frames))
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	info, err := os.Stat(path)
+	info, err := os.Stat(filepath.Join(f.staging.path, done.File))
 	if err != nil {
 		return err
 	}
 	done.Bytes = info.Size()
+	if err := f.saveChanges(); err != nil {
+		return err
+	}
+	if err := f.staging.noteDone(done); err != nil {
+		return err
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.manifest.Parts[part.Index] = done
-	if err := f.manifest.save(f.staging.path); err != nil {
-		return err
-	}
 	f.db.report.update(func(p *Progress) { p.PartsDone++ })
 	return nil
+}
+
+// saveChanges puts the columns and the warnings on disk, before a part that they describe counts as done.
+func (f *folderExport) saveChanges() (err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.unsaved {
+		err = f.staging.write(manifestName, f.manifest.encode)
+		f.unsaved = err != nil
+	}
+	return err
 }
 
 // sameColumns fails a part whose columns are not those of the parts before it.
@@ -239,11 +257,11 @@ func (f *folderExport) checkColumns(fields []frame.Field) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.manifest.Columns == nil {
-		f.manifest.Columns = columns
+		f.manifest.Columns, f.unsaved = columns, true
 	}
 	for i := range min(len(columns), len(f.manifest.Columns)) {
 		if noted := &f.manifest.Columns[i]; noted.Length != columns[i].Length { // the first release noted none
-			noted.Length, columns[i].Length = 0, 0
+			f.unsaved, noted.Length, columns[i].Length = f.unsaved || noted.Length != 0, 0, 0
 		}
 	}
 	if !slices.Equal(f.manifest.Columns, columns) {

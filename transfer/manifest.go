@@ -12,7 +12,6 @@ import (
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/partition"
-	"github.com/millrace/millrace/transfer/internal/atomicfile"
 )
 
 // Readers of data sets pass over a name that starts with an underscore.
@@ -158,17 +157,15 @@ func (m *manifest) partsDone() (done int) {
 	return done
 }
 
-func (m *manifest) save(folder string) error {
+func (m *manifest) encode(w io.Writer) error {
 	m.Rows, m.Complete = 0, true
 	for _, part := range m.Parts {
 		m.Rows, m.Complete = m.Rows+part.Rows, m.Complete && part.Done
 	}
-	return atomicfile.Write(filepath.Join(folder, manifestName), func(w io.Writer) error {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(m)
-	})
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(m)
 }
 
 // isIntact reports whether a part was finished, and its file still has the size that it had then.

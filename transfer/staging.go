@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -17,7 +18,8 @@ import (
 // A staging is the folder in which an export's parts gather, beside the final one.
 type staging struct {
 	path, final string
-	wasThere    bool // an earlier run left it
+	wasThere    bool        // an earlier run left it
+	olderPart   fs.FileInfo // the first of the export that this one replaces, or nil
 	close       func()
 }
 
@@ -41,13 +43,31 @@ func openStaging(path string) (*staging, error) {
 		return nil, err
 	}
 	entries, err := os.ReadDir(s.path)
-	if s.wasThere = err != nil || len(entries) > 0; !s.wasThere {
-		if older, err := os.Stat(final); err == nil {
-			// A private folder stays private, on file systems that have permissions.
-			_ = os.Chmod(s.path, older.Mode()|0o700)
+	s.wasThere = err != nil || len(entries) > 0
+	if older, err := os.Stat(final); err == nil && !s.wasThere { // a private folder stays private
+		if folder, err := os.Open(s.path); err == nil {
+			atomicfile.CopyAccess(folder, older, 0o700)
+			_ = folder.Close()
 		}
 	}
+	entries, _ = os.ReadDir(final)
+	if at := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return strings.HasPrefix(e.Name(), "part-") }); at >= 0 {
+		s.olderPart = s.older(entries[at].Name())
+	}
 	return s, nil
+}
+
+// older returns the older export's file of a name, or else its first part, or nil.
+func (s *staging) older(name string) fs.FileInfo {
+	if info, err := os.Stat(filepath.Join(s.final, name)); err == nil {
+		return info
+	}
+	return s.olderPart
+}
+
+// write writes a file that only those can read who could read the older export's.
+func (s *staging) write(name string, write func(io.Writer) error) error {
+	return atomicfile.WriteAs(filepath.Join(s.path, name), s.older(name), write)
 }
 
 func (s *staging) remove() {
@@ -85,7 +105,7 @@ func withoutSlash(path string) string {
 	return strings.TrimRightFunc(path, func(r rune) bool { return r == '/' || r == filepath.Separator })
 }
 
-var exportsFile = regexp.MustCompile(`^(_manifest\.json|part-\d{5}\.[a-z.]+|\.millrace-\w+\.partial)$`)
+var exportsFile = regexp.MustCompile(`^(_manifest\.(json|journal)|part-\d{5}\.[a-z.]+|\.millrace-\w+\.partial)$`)
 
 // checkReplaceable refuses a folder that holds anything but an export.
 func checkReplaceable(folder string) error {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/millrace/millrace/internal/testkit"
 )
 
 type manifest struct {
@@ -54,14 +56,16 @@ func TestPrivateFolderStaysPrivate(t *testing.T) {
 	}
 	t.Parallel()
 	folder := filepath.Join(t.TempDir(), "private")
-	if err := os.Mkdir(folder, 0o700); err != nil {
-		t.Fatal(err)
-	}
-	for _, url := range serveDemo(t, "1") {
-		succeed(t, "export", url, "--table", "hits", "--out", folder, "--format", "csv", "--partitions", "1")
-	}
-	if info, err := os.Stat(folder); err != nil || info.Mode().Perm() != 0o700 {
-		t.Errorf("the folder is %v, %v", info, err)
+	modes := map[string]os.FileMode{".": 0o700, "part-00000.csv": 0o600, "_manifest.json": 0o640}
+	for i, url := range serveDemo(t, "1") {
+		succeed(t, "export", url, "--table", "hits", "--out", folder+"/", "--format", "csv", "--partitions", "1")
+		for name, mode := range modes {
+			if path := filepath.Join(folder, name); i == 0 {
+				testkit.Check(t, os.Chmod(path, mode))
+			} else {
+				testkit.Equal(t, testkit.Must(os.Stat(path)).Mode().Perm(), mode, name)
+			}
+		}
 	}
 }
 
