@@ -41,47 +41,38 @@ func (c clock) check(fields []frame.Field) error {
 		"set %s, under which NOW() is UTC's time too, or give the DSN a time_zone such as '+09:00'", fields[at].Name, option("InUTC"))
 }
 
-// asInstants gives the kind Timestamp to the fields that are instants, and reports whether there are any.
-func asInstants(fields []frame.Field) (_ []frame.Field, found bool) {
-	for i := range fields {
-		if t := &fields[i].Type; t.Instant {
-			t.Kind, t.Instant, t.Location, found = frame.Timestamp, false, nil, true
-		}
-	}
-	return fields, found
-}
+// asInstant gives a type the kind Timestamp.
+func asInstant(t *frame.Type) { t.Kind, t.Instant, t.Location = frame.Timestamp, false, nil }
 
 // reading turns the session's wall clocks back into the instants that they show.
 func (c clock) reading(frames frame.Stream) frame.Stream {
-	return retyped(frames, asInstants, func(dst, src *frame.Column) (int, error) {
-		frame.Append(dst, frame.Values[int64](src)...)
-		for i := 0; src.HasNulls() && i < src.Len(); i++ {
-			if src.IsNull(i) {
-				dst.SetNull(i)
-			}
+	return retyped(frames, func(field *frame.Field) cast {
+		if !field.Instant {
+			return nil
 		}
-		shift(dst, -c.offset)
-		return src.Len(), nil
+		asInstant(&field.Type)
+		return func(dst, src *frame.Column) (int, error) {
+			frame.Append(dst, frame.Values[int64](src)...)
+			for i := 0; src.HasNulls() && i < src.Len(); i++ {
+				if src.IsNull(i) {
+					dst.SetNull(i)
+				}
+			}
+			shift(dst, -c.offset)
+			return src.Len(), nil
+		}
 	})
 }
 
-// writing turns the values that go to columns of instants into the session's wall
-// clocks, which the driver sends as they are. A time without an offset is UTC's.
-func (c clock) writing(frames frame.Stream, columnFor func(name string) *frame.Field) frame.Stream {
-	choose := func(fields []frame.Field) (_ []frame.Field, changed bool) {
-		for i := range fields {
-			if column := columnFor(fields[i].Name); column != nil && column.Instant {
-				// No source has this SQLType, so that even a DateTime is cast.
-				fields[i].Type, changed = frame.Type{Kind: frame.DateTime, Scale: column.Scale, SQLType: "SESSION CLOCK"}, true
-			}
-		}
-		return fields, changed
-	}
-	return retyped(frames, choose, func(dst, src *frame.Column) (int, error) {
+// writing turns a field's values into this clock's readings, with so many places, which
+// the driver sends as they are. A time without an offset is UTC's.
+func (c clock) writing(field *frame.Field, scale int) cast {
+	field.Type = frame.Type{Kind: frame.DateTime, Scale: scale}
+	return func(dst, src *frame.Column) (int, error) {
 		n, err := convert.Cast(dst, src, convert.Exact)
 		shift(dst, c.offset)
 		return n, err
-	})
+	}
 }
 
 // shift moves a column's times, but for a zero date, which is the same in every zone.

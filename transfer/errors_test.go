@@ -45,7 +45,7 @@ func TestInvalidOptionsAreRefusedWithoutADatabase(t *testing.T) {
 		"Resume":      export(transfer.ExportOptions{Resume: true}),
 		"Spreadsheet": export(transfer.ExportOptions{Write: format.WriteOptions{Spreadsheet: true}}),
 		"Codec":       export(transfer.ExportOptions{Write: format.WriteOptions{Codec: format.LZ4}}),
-		"Null":        load(format.ReadOptions{Null: "NULL"}),
+		"Quote":       load(format.ReadOptions{Quote: format.NoQuote}),
 		"AllText":     load(format.ReadOptions{AllText: true}),
 		"Fields":      load(format.ReadOptions{Fields: []frame.Field{{Name: "id"}}}),
 	} {

@@ -67,8 +67,8 @@ var (
 	// An option that is not listed is for every format.
 	readScopes = map[string]scope{
 		"Delimiter": delimited, "Quote": delimited, "Escape": delimited, "JSON": documents, "Encoding": plainText, "Sheet": workbooks,
-		"Null": grids, "Nulls": grids, "NoHeader": grids, "HeaderLine": grids, "BlankRows": grids,
-		"Fields": untyped, "InferRows": untyped, "AllText": untyped, "DateOrder": untyped, "DateFormats": untyped,
+		"NoHeader": grids, "HeaderLine": grids, "BlankRows": grids,
+		"Null": untyped, "Nulls": untyped, "Fields": untyped, "InferRows": untyped, "AllText": untyped, "DateOrder": untyped, "DateFormats": untyped,
 		"ZeroDates": untyped, "DecimalComma": untyped, "DecimalPoint": untyped,
 	}
 	writeScopes = map[string]scope{
@@ -77,7 +77,9 @@ var (
 	}
 )
 
-func (s scope) has(f files.Format) bool { return slices.Contains(s.formats, Format(f.Name)) }
+func (s scope) has(f files.Format) bool {
+	return slices.Contains(s.formats, Format(strings.Replace(f.Name, "xlsm", string(Excel), 1)))
+}
 
 // checkApplies refuses an option that a format would ignore.
 func checkApplies(options any, scopes map[string]scope, f files.Format) error {
@@ -93,15 +95,15 @@ func checkApplies(options any, scopes map[string]scope, f files.Format) error {
 	return nil
 }
 
-// isNaN reports whether a marker of NULL is the one that every format can hold.
-func isNaN(marker string) bool { return strings.EqualFold(marker, "NaN") }
+// suitsEveryFormat reports whether a marker of NULL is a float's NaN, or none at all.
+func suitsEveryFormat(marker string) bool { return marker == "NaN" || marker == "" }
 
 // checkReads is checkApplies for reading.
 func checkReads(options format.ReadOptions, f files.Format) error {
-	if isNaN(options.Null) {
+	if suitsEveryFormat(options.Null) {
 		options.Null = ""
 	}
-	options.Nulls = slices.DeleteFunc(slices.Clone(options.Nulls), isNaN)
+	options.Nulls = slices.DeleteFunc(slices.Clone(options.Nulls), suitsEveryFormat)
 	return checkApplies(options, readScopes, f)
 }
 

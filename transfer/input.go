@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
+	"slices"
 	"sync/atomic"
 
 	"github.com/millrace/millrace"
@@ -14,6 +16,7 @@ import (
 	"github.com/millrace/millrace/format/files"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/ctxio"
+	"github.com/millrace/millrace/internal/sqltext"
 )
 
 // An inputFile is one of a load's files.
@@ -147,6 +150,8 @@ type input struct {
 	reader *fileReader
 	read   atomic.Int64 // of its bytes
 	failed bool         // it is the cause of the stream's error
+
+	firstNaN map[string]int64 // the row in the stream, by the column's folded name
 }
 
 // open opens the file that is due.
@@ -207,6 +212,7 @@ func (in *input) frames(ctx context.Context) frame.Stream {
 					f, err = in.reshaper.reshape(f, in.at, rows)
 				}
 				if in.failed = err != nil; !in.failed {
+					in.noteNaN(f, file.before+rows)
 					rows += int64(f.Len())
 					in.report.reach(bytesBefore + min(in.read.Load(), file.size))
 				}
@@ -231,6 +237,22 @@ func (in *input) frames(ctx context.Context) frame.Stream {
 	}
 }
 
+// noteNaN remembers where a table would refuse a NaN, which in many files stands for NULL.
+func (in *input) noteNaN(f *frame.Frame, before int64) {
+	for i := range f.Width() {
+		c, row := f.Column(i), -1
+		switch c.Kind {
+		case frame.Float32:
+			row = slices.IndexFunc(frame.Values[float32](c), func(v float32) bool { return math.IsNaN(float64(v)) })
+		case frame.Float64:
+			row = slices.IndexFunc(frame.Values[float64](c), math.IsNaN)
+		}
+		if row >= 0 && in.firstNaN[sqltext.Fold(c.Name)] == 0 {
+			in.firstNaN[sqltext.Fold(c.Name)] = before + int64(row) + 1
+		}
+	}
+}
+
 // locate puts the file and the line that an error is about in front of it.
 func (in *input) locate(ctx context.Context, err error) error {
 	refused, ok := errors.AsType[*millrace.RowError](err)
@@ -244,6 +266,9 @@ func (in *input) locate(ctx context.Context, err error) error {
 		at--
 	}
 	place := &format.Error{Row: refused.Row - in.files[at].before, Column: refused.Column, Err: refused.Err}
+	if in.firstNaN[sqltext.Fold(refused.Column)] == refused.Row {
+		place.Remedies = []string{"null NaN"}
+	}
 	if at < in.at {
 		place.Line = in.files[at].lineOf(ctx, place.Row)
 	} else if in.reader != nil {

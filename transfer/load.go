@@ -28,6 +28,10 @@ type LoadOptions struct {
 
 	// Create creates the table, which must not exist, and drops it again if the load fails.
 	Create bool
+	// Types are for some columns of a new table, by their final names, as its database writes them: "DECIMAL(12,2)".
+	Types map[string]string
+	// DryRun reads the rows and checks them against the table's types. It creates and writes nothing.
+	DryRun bool
 	// RoundTimes rounds fractions of a second that a column cannot keep, instead of failing.
 	RoundTimes bool
 	// WithoutTransactions accepts a table that cannot roll back, such as MyISAM. A
@@ -104,6 +108,7 @@ type loading struct {
 func newLoading(table string, options LoadOptions) *loading {
 	l := &loading{LoadOptions: options, table: table}
 	l.report = &reporter{onProgress: options.OnProgress, onWarning: options.OnWarning}
+	l.firstNaN = map[string]int64{}
 	warn := l.report.warn
 	if options.Read.Warn != nil {
 		warn = func(message string) {
@@ -136,7 +141,7 @@ func (l *loading) run(ctx context.Context, pool *sql.DB) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	target := &target{db: db, create: l.Create, roundTimes: l.RoundTimes, withoutTransactions: l.WithoutTransactions}
+	target := &target{db: db, create: l.Create, roundTimes: l.RoundTimes, withoutTransactions: l.WithoutTransactions, dryRun: l.DryRun, types: l.Types}
 	if err := target.find(ctx, l.table); err != nil {
 		return Result{}, err
 	}
@@ -150,12 +155,14 @@ func (l *loading) run(ctx context.Context, pool *sql.DB) (Result, error) {
 		totals := l.totals()
 		totals.Table = l.table
 		l.report.begin(totals)
-		rows, err = target.write(ctx, dialect.Shape{Fields: l.fields()}, l.frames(ctx))
+		rows, err = target.write(ctx, dialect.Shape{Fields: l.fields(), Inferred: slices.ContainsFunc(l.files, (*inputFile).isInferred)}, l.frames(ctx))
 	}
 	if err != nil {
 		err = l.locate(ctx, err)
 	}
-	return Result{Rows: rows, Files: len(l.files)}, err
+	result := target.result(rows)
+	result.Files = len(l.files)
+	return result, err
 }
 
 func (l *loading) checkFormats() error {
@@ -178,6 +185,8 @@ func (l *loading) prepare(ctx context.Context, t *target) error {
 	s := &survey{files: l.files, options: l.Read, warn: l.report.warn}
 	if !l.Create {
 		s.table, s.options.Fields = t, t.textFields()
+	} else if len(l.Types) > 0 {
+		s.options.Types = t.readTypes()
 	}
 	if l.alone {
 		l.files[0].options = s.options
@@ -210,6 +219,8 @@ func (o *LoadOptions) check() error {
 		return invalidf("%s and %s go with %s; a table that exists has its types", option("AllText"), option("InferRows"), option("Create"))
 	case !o.Create && r.Fields != nil:
 		return invalidf("%s go with %s; a table that exists has its types", option("Fields"), option("Create"))
+	case r.Types != nil:
+		return invalidf("give the %s of a load as SQL, beside %s", option("Types"), option("Create"))
 	}
 	return nil
 }

@@ -68,6 +68,7 @@ func QueryFunc(ctx context.Context, db *sql.DB, statement string, options QueryO
 	var result Result
 	err = d.on(ctx, lent.Conn, func(s *session) error {
 		report.begin(Progress{})
+		defer func() { result.Changed = s.changed }()
 		return s.run(ctx, statement, options.Args, func(frames frame.Stream) error {
 			result.Sets++
 			return use(report.watch(frames, &result.Rows))
@@ -92,11 +93,24 @@ func (s *session) run(ctx context.Context, statement string, args []any, use fun
 	if err != nil {
 		return err
 	}
+	s.noteChanged()
 	remarks, err := s.db.dialect.Warnings(ctx, s.Conn, statement)
 	for _, remark := range remarks {
 		s.db.report.remark(remark)
 	}
 	return err
+}
+
+func (s *session) noteChanged() {
+	s.changed = nil
+	_ = s.Raw(func(conn any) error { // a closed connection has no count
+		if counter, ok := conn.(interface{ ChangedRows() (int64, bool) }); ok {
+			if rows, known := counter.ChangedRows(); known {
+				s.changed = &rows
+			}
+		}
+		return nil
+	})
 }
 
 // eachResult calls use for each result set of a statement. After an error it reads no further.

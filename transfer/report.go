@@ -8,15 +8,21 @@ import (
 	"github.com/millrace/millrace/frame"
 )
 
-// A Result is what a call did. After an error it has only Left and the warnings.
+// A Result is what a call did. After an error it has only Left, Statement and the warnings.
 type Result struct {
 	Rows     int64     // that this call moved
 	Resumed  int64     // the rows of the parts that a resumed export kept
 	Parts    int       // the files of an exported folder
 	Files    int       // that a load read
 	Sets     int       // the result sets of a [Query]
+	Changed  *int64    // the rows that a [Query] changed, if the server counted them
 	Left     Left      // by a load or a copy that failed
 	Warnings []Warning // in the order in which they came
+
+	// Statement creates the table, under Create. A dry run has it even after an error.
+	Statement string
+	// Unchecked lists what a dry run could not tell without writing.
+	Unchecked string
 }
 
 // Left is what a failed load or copy may have left in the database.
@@ -143,7 +149,7 @@ func (r *reporter) finish(result Result, err error) (Result, error) {
 		r.left = LeftUnknown
 	}
 	if err != nil {
-		return Result{Left: r.left, Warnings: r.warnings}, inGoTerms(err)
+		return Result{Left: r.left, Statement: result.Statement, Warnings: r.warnings}, inGoTerms(err)
 	}
 	result.Warnings = r.warnings
 	return result, nil

@@ -3,24 +3,32 @@ package transfer
 import (
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/calendar"
 )
 
-// retyped gives a stream the fields that choose makes of its own, if that reports
-// a change. The columns whose types differ go through cast, as for convert.Cast.
-func retyped(frames frame.Stream, choose func([]frame.Field) ([]frame.Field, bool), cast func(dst, src *frame.Column) (int, error)) frame.Stream {
+// A cast appends a column's values to another, as convert.Cast does.
+type cast func(dst, src *frame.Column) (int, error)
+
+// retyped shows choose each of a stream's fields. If that returns a cast, the column
+// goes through it, and gets the field as choose left it.
+func retyped(frames frame.Stream, choose func(*frame.Field) cast) frame.Stream {
 	return func(yield func(*frame.Frame, error) bool) {
 		var out *frame.Frame
+		var casts []cast
 		var before int64
-		chosen := false
 		for f, err := range frames {
-			if err == nil && !chosen {
-				if fields, changed := choose(f.Fields()); changed {
+			if err == nil && casts == nil {
+				fields, changed := f.Fields(), false
+				for i := range fields {
+					casts = append(casts, choose(&fields[i]))
+					changed = changed || casts[i] != nil
+				}
+				if changed {
 					out = frame.New(fields...)
 				}
-				chosen = true
 			}
 			if err == nil && out != nil {
-				f, err = out, castFrame(out, f, before, cast)
+				f, err = out, castFrame(out, f, before, casts)
 				before += int64(out.Len())
 			}
 			if !yield(f, err) || err != nil {
@@ -30,15 +38,78 @@ func retyped(frames frame.Stream, choose func([]frame.Field) ([]frame.Field, boo
 	}
 }
 
-func castFrame(out, f *frame.Frame, before int64, cast func(dst, src *frame.Column) (int, error)) error {
+func castFrame(out, f *frame.Frame, before int64, casts []cast) error {
 	out.Truncate(0)
-	for i := range f.Width() {
+	for i, cast := range casts {
 		dst, src := out.Column(i), f.Column(i)
-		if dst.Type == src.Type {
+		if cast == nil {
 			dst.AppendRange(src, 0, src.Len())
 		} else if row, err := cast(dst, src); err != nil {
 			return &millrace.RowError{Row: before + int64(row) + 1, Column: src.Name, Err: err}
 		}
 	}
 	return nil
+}
+
+// relabeled has change alter a stream's fields, but not their kinds. It copies no values.
+func relabeled(frames frame.Stream, change func(position int, field *frame.Field)) frame.Stream {
+	return func(yield func(*frame.Frame, error) bool) {
+		var was []frame.Field
+		for f, err := range frames {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			was = was[:0]
+			for i := range f.Width() {
+				was = append(was, f.Column(i).Field)
+				change(i, &f.Column(i).Field)
+			}
+			more := yield(f, nil)
+			for i := range was { // the frame's owner fills it again
+				f.Column(i).Field = was[i]
+			}
+			if !more {
+				return
+			}
+		}
+	}
+}
+
+// nullable takes back a server's word that a result's column has no NULL. MySQL gives
+// that of the table's column, and then sends a NULL for the total under WITH ROLLUP.
+func nullable(frames frame.Stream) frame.Stream {
+	return relabeled(frames, func(_ int, field *frame.Field) { field.NotNull = false })
+}
+
+func hasDate(k frame.Kind) bool {
+	return k == frame.Date || k == frame.DateTime || k == frame.Timestamp
+}
+
+// withoutZeroDates gives NULL for each date that no calendar has.
+func withoutZeroDates(frames frame.Stream) frame.Stream {
+	return retyped(frames, func(field *frame.Field) cast {
+		if !hasDate(field.Kind) {
+			return nil
+		}
+		field.NotNull = false
+		return func(dst, src *frame.Column) (int, error) {
+			if dst.AppendRange(src, 0, src.Len()); dst.Kind == frame.Date {
+				setNullWhere(dst, calendar.Irregular)
+			} else if dst.TicksPerSecond() == 1e6 { // no finer time has such dates
+				setNullWhere(dst, calendar.IrregularMicros)
+			}
+			return src.Len(), nil
+		}
+	})
+}
+
+func setNullWhere[T int32 | int64](c *frame.Column, is func(T) bool) {
+	values := frame.Values[T](c)
+	for row, value := range values {
+		if is(value) {
+			values[row] = 0
+			c.SetNull(row)
+		}
+	}
 }

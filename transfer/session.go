@@ -26,6 +26,8 @@ type session struct {
 	*sql.Conn
 	db    *database
 	clock clock
+	// changed is how many rows the statement that was run last changed, if the server said.
+	changed *int64
 }
 
 // borrow calls use with a session, and then gives that back to the pool as it was.

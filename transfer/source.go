@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/millrace/millrace/frame"
@@ -36,25 +37,37 @@ func (s Source) check() error {
 // A source is a Source that has been found.
 type source struct {
 	Source
-	db       *database
-	clock    clock  // of the sessions that read it
-	query    string // for all of its rows
-	table    dialect.Table
-	columns  []dialect.Column
-	expected int64 // the server's guess at the rows, or 0
+	db      *database
+	clock   clock  // of the sessions that read it
+	query   string // for all of its rows
+	table   dialect.Table
+	traits  dialect.Traits
+	columns []dialect.Column // of the table
+	behind  []dialect.Column // that its text may come from
+	// keepsBytes reports whether text is to come back to a character set. Nil stands for all.
+	keepsBytes func(charset string) bool
+	expected   int64 // the server's guess at the rows, or 0
 }
 
 func (s *session) find(ctx context.Context, from Source) (*source, error) {
 	found := &source{Source: from, db: s.db, clock: s.clock, query: from.Query}
-	if from.Table == "" {
-		return found, nil
-	}
 	var err error
+	if from.Table == "" {
+		found.behind, err = s.db.dialect.ColumnsBehind(ctx, s, from.Query)
+		return found, err
+	}
 	if found.table, err = dialect.ParseTable(s.db.dialect, from.Table); err != nil {
 		return nil, invalidf("%s: %v", option("Table"), err)
 	}
 	if found.columns, err = found.table.Columns(ctx, s); err != nil {
 		return nil, err
+	}
+	if found.traits, err = found.table.Traits(ctx, s); err != nil {
+		return nil, err
+	}
+	if found.behind = found.columns; found.traits.HasHistory {
+		s.db.report.warn(fmt.Sprintf("%s is system-versioned: only its current rows are read, and their history stays behind; "+
+			"a query with FOR SYSTEM_TIME ALL reads that too", found.table))
 	}
 	found.query, found.expected = found.table.Select(dialect.NamesIfHidden(found.columns)), found.table.EstimateRows(ctx, s)
 	if s.clock.fixed || found.columns == nil {
@@ -80,9 +93,34 @@ func (s *source) read(ctx context.Context, plan *partition.Plan, options partiti
 			if session.clock != s.clock {
 				return optionf("the pool's sessions are in different time zones, in which the parts would not add up; set %s", option("InUTC"))
 			}
-			return use(part, session.rows(ctx, part.Query, s.Args))
+			frames := s.checkText(ctx, conn, part.Query, session.rows(ctx, part.Query, s.Args))
+			if s.Table == "" || s.traits.IsView {
+				frames = nullable(frames)
+			}
+			return use(part, frames)
 		})
 	})
+}
+
+// checkText ends a query's rows with an error if the server changed any of their text.
+func (s *source) checkText(ctx context.Context, conn *sql.Conn, query string, frames frame.Stream) frame.Stream {
+	watch := dialect.WatchText(s.behind, func(charset string) bool { return s.keepsBytes == nil || s.keepsBytes(charset) })
+	if watch == nil {
+		return frames
+	}
+	return func(yield func(*frame.Frame, error) bool) {
+		for f, err := range frames {
+			if err == nil {
+				watch.See(f)
+			}
+			if !yield(f, err) || err != nil {
+				return
+			}
+		}
+		if err := watch.Verify(ctx, conn, query, s.Args); err != nil {
+			yield(nil, err)
+		}
+	}
 }
 
 // rows yields the rows of a query that has exactly one result set.

@@ -182,7 +182,7 @@ func (s *survey) checkLacking(widest int) error {
 		case s.table == nil && widest < len(s.columns) && s.options.Columns == nil && !documents.has(lacking.format):
 			return &DataError{lacking.path, optionf("it lacks the column %q of %s, and no one file has all the columns; match their names with %s, or list those to load with %s",
 				c.Name, having.path, option("Rename"), option("Columns"))}
-		case s.table != nil && slices.Contains([]string(nil), s.identity(c.Name)):
+		case s.table != nil && slices.Contains(s.table.defaulted, s.identity(c.Name)):
 			return &DataError{lacking.path, optionf("it lacks the column %q of %s, and one load cannot give the column's default to only some rows; load it by itself, or leave the column out with %s",
 				c.Name, having.path, option("Columns"))}
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
@@ -17,20 +16,31 @@ import (
 
 // A target is the table that a load or a copy writes to.
 type target struct {
-	db                                      *database
-	create, roundTimes, withoutTransactions bool
+	db                                              *database
+	create, roundTimes, withoutTransactions, dryRun bool
+	types                                           map[string]string // of a new table's columns, as the user wrote them
 
 	table      dialect.Table
 	place      dialect.Place
+	given      map[string]dialect.Type // types, parsed
+	design     *dialect.Design         // of a new table, once its shape is known
 	fields     []frame.Field
-	generated  []string // the columns that the server fills
+	columns    []dialect.Column
+	defaulted  []string // the columns that get something other than NULL when they are left out
+	references dialect.References
 	cannotUndo bool
+
+	statement string // that creates the table
+	unchecked string // what a dry run could not tell
 }
 
 // find looks at the table, unless it is yet to be created.
 func (t *target) find(ctx context.Context, name string) (err error) {
 	if t.table, err = dialect.ParseTable(t.db.dialect, name); err != nil {
 		return invalidf("%v", err)
+	}
+	if err := t.parseTypes(); err != nil {
+		return err
 	}
 	return t.db.borrow(ctx, func(s *session) (err error) {
 		if t.place, err = dialect.PlaceOf(ctx, t.db.dialect, s); err != nil || t.create {
@@ -41,43 +51,44 @@ func (t *target) find(ctx context.Context, name string) (err error) {
 		} else if err != nil {
 			return err
 		}
-		t.cannotUndo, err = t.table.LacksTransactions(ctx, s)
-		if t.cannotUndo && !t.withoutTransactions { // the driver would say so too, but only once there are rows
+		if t.cannotUndo, err = t.table.LacksTransactions(ctx, s); err != nil {
+			return err
+		} else if t.cannotUndo && !t.withoutTransactions { // the driver would say so too, but only once there are rows
 			return also(millrace.ErrCannotRollBack, optionf("%s has no transactions, so a failure would leave rows behind; "+
 				"use a table that can roll back, or accept that with %s", t.table, option("WithoutTransactions")))
 		}
+		t.references, err = t.db.dialect.SelfReferences(ctx, s, t.table)
 		return err
 	})
 }
 
-func (t *target) describe(ctx context.Context, s *session) error {
-	columns, err := t.table.Columns(ctx, s)
-	if err != nil {
+func (t *target) describe(ctx context.Context, s *session) (err error) {
+	if t.columns, err = t.table.Columns(ctx, s); err != nil {
 		return err
 	}
-	for _, column := range columns {
-		if column.IsGenerated {
-			t.generated = append(t.generated, column.Name)
+	for _, column := range t.columns {
+		if column.HasDefault {
+			t.defaulted = append(t.defaulted, column.Name)
 		}
 	}
-	t.fields, err = t.table.Fields(ctx, s, columns)
+	t.fields, err = t.table.Fields(ctx, s, t.columns)
 	return err
 }
 
-// write stores all rows or none, in a new table of the given shape if asked to.
+// write stores all rows or none, in a new table of the given shape if asked to. A dry run only checks them.
 func (t *target) write(ctx context.Context, shape dialect.Shape, frames frame.Stream) (rows int64, err error) {
 	created, sent := false, int64(0)
+	frames = t.db.report.watch(frames, &sent)
 	err = t.db.borrow(ctx, func(s *session) (err error) {
-		if t.create {
-			if err := t.createTable(ctx, s, shape); err != nil {
-				return err
-			}
-			if created, err = true, t.describe(ctx, s); err != nil {
-				return err
-			}
+		if err := t.plan(ctx, s, shape); err != nil {
+			return err
 		}
-		rows, err = t.insert(ctx, s, shape.Fields, t.db.report.watch(frames, &sent))
-		return err
+		if t.create && !t.dryRun {
+			rows, err = t.createAndFill(ctx, s, &created, func() (int64, error) { return t.fill(ctx, s, shape, frames) })
+		} else {
+			rows, err = t.fill(ctx, s, shape, frames)
+		}
+		return t.withRemedy(err)
 	})
 	switch {
 	case errors.Is(err, millrace.ErrCommitUnknown) && created:
@@ -86,23 +97,30 @@ func (t *target) write(ctx context.Context, shape dialect.Shape, frames frame.St
 		return 0, fmt.Errorf("%w; %s has got all %d rows or none, so look before running this again, which could add them twice", err, t.table, sent)
 	case err != nil && created:
 		t.drop(ctx, sent)
-	case err != nil && t.withoutTransactions && sent > 0 && t.cannotUndo:
-		t.db.report.warn(fmt.Sprintf("%s cannot roll back, and may keep some of the rows", t.table))
+	case err != nil && sent > 0 && t.cannotUndo && !t.dryRun:
+		t.db.report.leave(LeftSomeRows, fmt.Sprintf("%s cannot roll back, and may keep some of the rows", t.table))
 	}
 	return rows, err
 }
 
-func (t *target) insert(ctx context.Context, s *session, fields []frame.Field, frames frame.Stream) (int64, error) {
+func (t *target) result(rows int64) Result {
+	return Result{Rows: rows, Statement: t.statement, Unchecked: t.unchecked}
+}
+
+// fill writes to a table whose columns are known.
+func (t *target) fill(ctx context.Context, s *session, shape dialect.Shape, frames frame.Stream) (int64, error) {
 	var kept, dropped []string
 	var written []frame.Field
-	for _, field := range fields {
+	// A date that no calendar has is data in a copy of dates. In text it is more likely a mistake.
+	copiesDates := shape.Origin == t.db.dialect
+	for _, field := range shape.Fields {
 		column := t.columnFor(field.Name)
-		if column != nil && slices.Contains(t.generated, column.Name) { // an export has them
+		if column != nil && dialect.Named(t.columns, column.Name).IsGenerated { // an export has them
 			dropped = append(dropped, column.Name)
 			continue
 		}
 		if kept = append(kept, field.Name); column != nil {
-			written = append(written, *column)
+			written, copiesDates = append(written, *column), copiesDates && (hasDate(field.Kind) || !hasDate(column.Kind))
 		}
 	}
 	if err := s.clock.check(written); err != nil {
@@ -112,71 +130,74 @@ func (t *target) insert(ctx context.Context, s *session, fields []frame.Field, f
 		t.db.report.warn("the server computes these columns anew: " + strings.Join(dropped, ", "))
 		frames = frame.Project(frames, kept...)
 	}
-	if t.roundTimes {
-		frames = retyped(frames, t.roundedFields, func(dst, src *frame.Column) (int, error) { return convert.Cast(dst, src, convert.RoundTimes) })
+	if slices.ContainsFunc(written, func(f frame.Field) bool { return hasDate(f.Kind) }) {
+		undo, err := t.db.dialect.AdmitDates(ctx, s.Conn, copiesDates, t.columns)
+		if err != nil {
+			return 0, err
+		}
+		defer undo()
 	}
+	if frames = retyped(frames, t.fitTimes); t.dryRun {
+		return t.check(ctx, s, kept, frames)
+	}
+	return t.store(ctx, s, retyped(frames, func(field *frame.Field) cast {
+		switch column := t.columnFor(field.Name); {
+		case column != nil && column.Instant:
+			return s.clock.writing(field, column.Scale)
+		case column != nil && t.holdsInstants(*column):
+			return utc.writing(field, column.Scale)
+		}
+		return nil
+	}))
+}
+
+func (t *target) insert(ctx context.Context, db millrace.Execer, frames frame.Stream) (int64, error) {
 	var options []millrace.Option
 	if t.withoutTransactions {
 		options = append(options, millrace.WithoutTransactions)
 	}
-	rows, err := millrace.InsertFrames(ctx, s, t.table.String(), s.clock.writing(frames, t.columnFor), options...)
+	rows, err := millrace.InsertFrames(ctx, db, t.table.String(), frames, options...)
 	if errors.Is(err, millrace.ErrCannotRollBack) { // as for a view
 		err = optionf("%v, with %s", err, option("WithoutTransactions"))
 	}
 	return rows, err
 }
 
-// patience is how long the making or the dropping of a table may go on after the caller has given up.
-const patience = 5 * time.Second
-
-func (t *target) createTable(ctx context.Context, s *session, shape dialect.Shape) error {
-	if !shape.KeyFits() {
-		t.db.report.warn("the new table has no primary key, as the source's is too long to be sure of")
-		shape.Key = nil
+// withRemedy adds to a server's refusal what can be done about it.
+func (t *target) withRemedy(err error) error {
+	refused, ofARow := errors.AsType[*millrace.RowError](err)
+	if !ofARow {
+		refused = &millrace.RowError{Err: err}
 	}
-	statement, err := t.table.Create(shape)
-	if err == nil {
-		t.place, err = dialect.PlaceOf(ctx, t.db.dialect, s)
+	column := dialect.Named(t.columns, refused.Column)
+	remedy := t.db.dialect.Remedy(refused.Err, column)
+	switch {
+	case remedy == "":
+		return err
+	case t.create && column.Declared != "":
+		refused.Err = optionf("%v; %s (see %s)", refused.Err, remedy, option("Types"))
+	default:
+		refused.Err = fmt.Errorf("%w; %s", refused.Err, remedy)
 	}
-	if err == nil {
-		// Once it is cut short, nobody knows whether there is a table to drop.
-		ctx, cancel := dialect.Outlast(ctx, patience)
-		defer cancel()
-		if _, err = s.ExecContext(ctx, statement); err != nil && s.PingContext(ctx) != nil {
-			t.db.report.warn(fmt.Sprintf("the server did not say whether it created %s, which may be left empty", t.table))
-		}
+	if ofARow {
+		return refused
 	}
-	if err != nil {
-		return fmt.Errorf("creating %s: %w", t.table, err)
-	}
-	return nil
+	return refused.Err
 }
 
-// drop removes the new table, once the server has undone the rows that it was sent.
-func (t *target) drop(ctx context.Context, sent int64) {
-	const undoingEach = 50 * time.Microsecond
-	ctx, cancel := dialect.Outlast(ctx, patience+time.Duration(sent)*undoingEach)
-	defer cancel()
-	err := t.db.borrow(ctx, func(s *session) error {
-		place, err := dialect.PlaceOf(ctx, t.db.dialect, s)
-		if err == nil && place != t.place {
-			err = errors.New("the pool now leads to another database")
-		}
-		if err == nil {
-			_, err = s.ExecContext(ctx, t.table.Drop())
-		}
-		return err
-	})
-	if err != nil {
-		t.db.report.warn(fmt.Sprintf("the new table %s could not be dropped: %v", t.table, err))
+func namesOf(fields []frame.Field) []string {
+	names := make([]string, len(fields))
+	for i := range fields {
+		names[i] = fields[i].Name
 	}
+	return names
 }
 
 // columnFor returns the column that a source's field goes to, or nil.
 func (t *target) columnFor(name string) *frame.Field {
-	columns := make([]string, len(t.fields))
-	for i := range t.fields {
-		columns[i] = t.fields[i].Name
+	columns := namesOf(t.fields)
+	if at := slices.Index(columns, name); at >= 0 {
+		return &t.fields[at]
 	}
 	at, err := sqltext.Match([]string{name}, columns)
 	if err != nil {
@@ -185,26 +206,47 @@ func (t *target) columnFor(name string) *frame.Field {
 	return &t.fields[at[0]]
 }
 
+func (t *target) holdsInstants(column frame.Field) bool {
+	return column.Instant || dialect.Named(t.columns, column.Name).HoldsUTC
+}
+
 func hasSeconds(k frame.Kind) bool { return k.IsTemporal() && k != frame.Date }
 
-// roundedFields gives times no finer a scale than their columns have.
-func (t *target) roundedFields(fields []frame.Field) (_ []frame.Field, changed bool) {
-	for i := range fields {
-		if column := t.columnFor(fields[i].Name); column != nil && hasSeconds(column.Kind) && hasSeconds(fields[i].Kind) && column.Scale < fields[i].Scale {
-			fields[i].Scale, changed = column.Scale, true
-		}
+// fitTimes gives a time no more places than its column has: by rounding if asked to, and else only if they are zero.
+func (t *target) fitTimes(field *frame.Field) cast {
+	column := t.columnFor(field.Name)
+	if column == nil || !hasSeconds(column.Kind) || !hasSeconds(field.Kind) || column.Scale >= field.Scale {
+		return nil
 	}
-	return fields, changed
+	field.Scale = column.Scale
+	if t.roundTimes {
+		return func(dst, src *frame.Column) (int, error) { return convert.Cast(dst, src, convert.RoundTimes) }
+	}
+	return func(dst, src *frame.Column) (int, error) {
+		n, err := convert.Cast(dst, src, convert.Exact)
+		if err != nil {
+			err = optionf("%v; give the column a type that holds it, or use %s", err, option("RoundTimes"))
+		}
+		return n, err
+	}
 }
 
 // textFields returns the types as which a text file's values are read.
 func (t *target) textFields() []frame.Field {
-	const finest = 7 // nanoseconds would not reach year 9999
-	fields, _ := asInstants(slices.Clone(t.fields))
+	fields := slices.Clone(t.fields)
 	for i := range fields {
-		if t.roundTimes && hasSeconds(fields[i].Kind) {
-			fields[i].Scale = finest
-		}
+		fields[i].Type = t.textType(fields[i].Type, t.holdsInstants(fields[i]))
 	}
 	return fields
+}
+
+func (t *target) textType(column frame.Type, holdsInstants bool) frame.Type {
+	const finest = 7 // nanoseconds would not reach year 9999
+	if holdsInstants {
+		asInstant(&column)
+	}
+	if t.roundTimes && hasSeconds(column.Kind) {
+		column.Scale = finest
+	}
+	return column
 }

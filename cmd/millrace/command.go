@@ -49,8 +49,12 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return 0
 	}
 	err = blameSignal(ctx, err)
-	fmt.Fprintln(stderr, "millrace:", printable(withoutSecrets(transfer.Describe(err, flagFor), args)))
-	return exitCode(err)
+	message, code := transfer.Describe(err, flagFor), exitCode(err)
+	if c.stored != "" && code != exitUsage {
+		message += " (" + c.stored + ")"
+	}
+	fmt.Fprintln(stderr, "millrace:", printable(withoutSecrets(message, args)))
+	return code
 }
 
 func run(ctx context.Context, c *console, args []string) error {

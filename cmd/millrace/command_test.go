@@ -139,7 +139,6 @@ func TestMistakesAreRefusedAndShowNoPassword(t *testing.T) {
 		"copy URL URL --table t":                                       "into itself",
 		"load t.csv URL --table t":                                     "in the place of <file>",
 		"load URL t.parquet --table t --null x":                        "not parquet",
-		"load URL t.jsonl --table t --null x":                          "not jsonl",
 		"load URL t.csv --table t --all-text":                          "with --create",
 		"load URL t.csv --table t --date-order ymd":                    "dmy",
 		"load URL t.csv --table a --table b":                           "--table is given twice",

@@ -23,6 +23,7 @@ type console struct {
 	stdin              io.Reader
 	stdout, stderr     io.Writer
 	quiet, askPassword bool
+	stored             string // what a failure has left behind, for its last line
 
 	mu   sync.Mutex
 	bars *mpb.Progress // while progress is shown, lines go through it
@@ -31,6 +32,14 @@ type console struct {
 func isTerminal(stream any) bool {
 	file, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// screenWidth returns the columns of a terminal, or 0 for any other stream.
+func screenWidth(stream any) (width int) {
+	if file, ok := stream.(*os.File); ok {
+		width, _, _ = term.GetSize(int(file.Fd()))
+	}
+	return width
 }
 
 // sayf reports what was done, unless the user asked for quiet.

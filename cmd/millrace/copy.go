@@ -15,7 +15,8 @@ type copyCommand struct {
 	Query   string      `xor:"target" placeholder:"SQL" help:"Copy this query's rows into --table."`
 	Target  targetFlags `embed:""`
 
-	PreferSpeed bool `help:"Do not keep the source's writers waiting, even if the rows are then not of one moment."`
+	ZeroDates   string `enum:"null," default:"" placeholder:"null" help:"Copy a date such as 0000-00-00 as NULL."`
+	PreferSpeed bool   `help:"Do not keep the source's writers waiting, even if the rows are then not of one moment."`
 }
 
 func (*copyCommand) Help() string {
@@ -31,6 +32,10 @@ Examples:
 func (cp *copyCommand) Run(ctx context.Context, c *console) error {
 	if cp.From == cp.To && cp.Query == "" && cmp.Or(cp.ToTable, cp.Table) == cp.Table {
 		return usagef("that would copy the table into itself; name another database, or another table with --to-table")
+	}
+	columns, rename, types, err := cp.Target.columnOptions()
+	if err != nil {
+		return err
 	}
 	from, err := c.open(cp.From, "MILLRACE_FROM_PASSWORD")
 	if err != nil {
@@ -49,10 +54,9 @@ func (cp *copyCommand) Run(ctx context.Context, c *console) error {
 	p := c.newProgress("Copying")
 	result, err := transfer.Copy(ctx, from.DB, source, to.DB, table, transfer.CopyOptions{
 		Create: cp.Target.Create, RoundTimes: cp.Target.RoundTimes, WithoutTransactions: cp.Target.WithoutTransactions,
+		Columns: columns, Rename: rename, Types: types, ZeroDates: cp.ZeroDates, DryRun: cp.Target.DryRun,
 		PreferSpeed: cp.PreferSpeed, OnProgress: p.update, OnWarning: c.warn,
 	})
-	if p.stop(); err == nil {
-		c.sayf("Copied to %s: %s", to.quote(ctx, table), p.summary(result.Rows))
-	}
-	return err
+	p.stop()
+	return c.endWrite(cp.Target, result, err, func() { c.sayf("Copied to %s: %s", to.quote(ctx, table), p.summary(result.Rows)) })
 }

@@ -179,12 +179,3 @@ func TestCopyIsAllOrNothing(t *testing.T) {
 	to.expect("SELECT COUNT(*) FROM t", "0")
 	to.expect("SHOW TABLES", "t")
 }
-
-func TestWideTableIsCreatedWithinMySQLsRowLimit(t *testing.T) {
-	t.Parallel()
-	db := mariaDB(t, "CREATE TABLE t (a VARCHAR(10000), b VARCHAR(10000), c VARCHAR(600) PRIMARY KEY) CHARACTER SET latin1", "INSERT INTO t VALUES ('a', REPEAT('é', 10000), 'c')")
-	if o := succeed(t, "copy", db.url, db.url, "--table", "t", "--to-table", "u", "--create"); !mentions(o.stderr, "no primary key") {
-		t.Error(o.stderr)
-	}
-	db.expect("SELECT * FROM u", db.text("SELECT * FROM t"))
-}

@@ -104,7 +104,7 @@ func countAndReport(ctx context.Context, c *console, expected int64, footnote st
 			return cmp.Or(err, db.Close())
 		}
 		label := fmt.Sprintf("  %-19s", db.protocol+" protocol")
-		p := c.newProgress(label).start(expected)
+		p := c.newProgress(label).start(expected, 0)
 		day, err := countHits(p.watch(ctx, millrace.Frames(ctx, db, demo.Daily)))
 		p.stop()
 		if err := cmp.Or(err, db.Close()); err != nil {

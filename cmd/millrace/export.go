@@ -2,8 +2,7 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"os"
 
 	"github.com/millrace/millrace/transfer"
 )
@@ -61,11 +60,9 @@ func (e *exportCommand) Run(ctx context.Context, c *console) error {
 	} else {
 		result, err = transfer.Export(ctx, db.DB, source, e.Out, options)
 	}
-	p.stop()
-	if kept, ok := errors.AsType[*transfer.UnfinishedError](err); ok {
-		c.println(fmt.Sprintf("%d of %d parts are kept in %s; run again with --resume to go on", kept.PartsDone, kept.Parts, kept.Folder))
-	}
-	if err != nil {
+	if p.stop(); err != nil {
+		info, _ := os.Stat(e.Out)
+		c.stored = exportedBefore(err, name, e.Out == standardStream || info != nil && !info.Mode().IsRegular() && !info.IsDir(), p.rows.Load())
 		return err
 	}
 	what, summary := "Exported", p.summary(result.Rows)

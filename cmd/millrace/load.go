@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,7 @@ Examples:
 
   millrace load mysql://app@localhost/shop orders.csv --table orders
   millrace load "$URL" hits.parquet --table hits --create
+  millrace load "$URL" people.xlsx --table people --create --type 'zip=CHAR(5)' --dry-run
   millrace load "$URL" sales.csv --table sales --date-order dmy --encoding windows-1252
   millrace load "$URL" 'logs/**/*.jsonl.gz' --table logs --columns at,level,text --rename at=logged
   curl -s "$FEED" | millrace load "$URL" - --format jsonl --table events`
@@ -32,9 +34,11 @@ Examples:
 
 func (l *loadCommand) Run(ctx context.Context, c *console) error {
 	read, err := l.Input.options()
-	if err != nil {
+	columns, rename, types, badColumns := l.Target.columnOptions()
+	if err := cmp.Or(err, badColumns); err != nil {
 		return err
 	}
+	read.Columns, read.Rename = columns, rename
 	piped := slices.Contains(l.Files, standardStream)
 	if piped && len(l.Files) > 1 {
 		return usagef("standard input is loaded by itself, without other files")
@@ -47,7 +51,7 @@ func (l *loadCommand) Run(ctx context.Context, c *console) error {
 	p := c.newProgress("Loading")
 	options := transfer.LoadOptions{
 		Format: l.Format, Read: read, Create: l.Target.Create, RoundTimes: l.Target.RoundTimes, WithoutTransactions: l.Target.WithoutTransactions,
-		OnProgress: p.update, OnWarning: c.warn,
+		Types: types, DryRun: l.Target.DryRun, OnProgress: p.update, OnWarning: c.warn,
 	}
 	var result transfer.Result
 	if piped {
@@ -55,14 +59,15 @@ func (l *loadCommand) Run(ctx context.Context, c *console) error {
 	} else {
 		result, err = transfer.LoadFiles(ctx, db.DB, l.Table, l.Files, options)
 	}
-	if p.stop(); err == nil {
+	p.stop()
+	if _, refused := errors.AsType[*transfer.DataError](err); refused && piped {
+		err = fmt.Errorf("standard input: %w", err)
+	}
+	return c.endWrite(l.Target, result, err, func() {
 		what := "Loaded"
 		if result.Files > 1 {
 			what += " " + count(int64(result.Files), "file")
 		}
 		c.sayf("%s into %s: %s", what, db.quote(ctx, l.Table), p.summary(result.Rows))
-	} else if _, refused := errors.AsType[*transfer.DataError](err); refused && piped {
-		err = fmt.Errorf("standard input: %w", err)
-	}
-	return err
+	})
 }

@@ -65,7 +65,7 @@ func TestCreateQuotesNamesAndDropsOnlyItsOwnTable(t *testing.T) {
 	file := writeFile(t, "in.csv", "id,b` INT); --,zip,day\n1,1.50,01234,2025-04-03\n")
 	succeed(t, "load", db.url, file, "--table", table, "--create")
 	fail(t, 1, "already exists", "load", db.url, file, "--table", table, "--create")
-	db.expect("SELECT id, `b`` INT); --`, zip, day + INTERVAL 1 DAY FROM `x`` (a INT); --`", "1|1.50|01234|2025-04-04")
+	db.expect("SELECT id, `b`` INT); --`, zip, day + INTERVAL 1 DAY FROM `x`` (a INT); --`", "1|1.5000000000|01234|2025-04-04")
 
 	fail(t, 4, "line 20002...--infer-rows", "load", db.url, writeFile(t, "in.csv", "id\n"+strings.Repeat("1\n", 20000)+"x\n"), "--table", "u", "--create", "--infer-rows", "1")
 	fail(t, 1, "--create", "load", db.url, file, "--table", "u")
@@ -116,4 +116,18 @@ func TestTimesAreRoundedOnlyOnRequest(t *testing.T) {
 	fail(t, 4, `line 2, column "at"`, "load", db.url, file, "--table", "t")
 	succeed(t, "load", db.url, file, "--table", "t", "--round-times")
 	db.expect("SELECT * FROM t", "2025-01-01 00:00:00.000")
+}
+
+func TestDryRunPrintsTheTableAndChangesNothing(t *testing.T) {
+	t.Parallel()
+	db, file := mariaDB(t), writeFile(t, "in.csv", "id,zip,x,y\n1,501,NA,NULL\n2,12345,1,2\n")
+	args := []string{"load", db.url, file, "--table", "t", "--create", "--columns", "id,zip", "--columns", "x,y", "--rename", "id=n", "--null", "NA", "--null", "NULL"}
+	o := succeed(t, append(args, "--type", "zip=CHAR(5)", "--dry-run")...)
+	if !mentions(o.stdout, "CREATE TABLE `t`...`n` BIGINT...`zip` CHAR(5)...`x` BIGINT...`y` BIGINT") || !mentions(o.stderr, "Checked 2 rows") {
+		t.Errorf("%+v", o)
+	}
+	fail(t, 4, `line 3, column "zip"...(nothing was stored)`, append(args, "--type", "zip=CHAR(3)", "--dry-run")...)
+	fail(t, 4, `line 3, column "zip"...--type`, append(args, "--type", "zip=CHAR(3)")...)
+	fail(t, 4, `line 2, column "f"...--null NaN`, "load", db.url, writeFile(t, "in.csv", "f\nNaN\n"), "--table", "t", "--create", "--type", "f=DOUBLE")
+	db.expect("SHOW TABLES", "")
 }

@@ -83,7 +83,7 @@ func (b *byteSize) UnmarshalText(text []byte) error {
 type writeFlags struct {
 	Delimiter   string `group:"Output" placeholder:"CHAR" help:"What separates a CSV's fields."`
 	Null        string `group:"Output" placeholder:"TEXT" help:"How a CSV spells NULL. By default it is an empty field, and the empty string is \"\"."`
-	Quote       string `group:"Output" enum:"none," default:"" placeholder:"none" help:"Put no quotes around a CSV's fields."`
+	Quote       string `group:"Output" enum:"none,double," default:"" placeholder:"none|double" help:"Whether a CSV's fields may have quotes."`
 	Escape      string `group:"Output" enum:"backslash," default:"" placeholder:"backslash" help:"Write \\t, \\n and \\N, as MySQL's LOAD DATA reads them."`
 	NoHeader    bool   `group:"Output" help:"Leave out the header."`
 	Spreadsheet bool   `group:"Output" help:"Make a CSV safe to open in a spreadsheet: put an apostrophe before text that would run as a formula."`
@@ -101,29 +101,14 @@ func (w writeFlags) options() (format.WriteOptions, error) {
 	}, err
 }
 
-// columnFlags choose among a source's columns.
-type columnFlags struct {
-	Columns []string `group:"Columns" sep:"none" placeholder:"A,B" help:"Take only these columns."`
-	Rename  []string `group:"Columns" sep:"none" placeholder:"OLD=NEW" help:"Give a column another name. May be repeated."`
-}
-
-func (c columnFlags) options() (columns []string, rename map[string]string, err error) {
-	for _, list := range c.Columns {
-		columns = append(columns, kong.SplitEscaped(list, ',')...)
-	}
-	rename, err = pairs("--rename", "OLD=NEW", c.Rename)
-	return columns, rename, err
-}
-
 // readFlags say how to read a file.
 type readFlags struct {
-	Chosen    columnFlags `embed:""`
-	InferRows int         `group:"Columns" placeholder:"N" help:"With --create, how many rows the types are inferred from (100000)."`
-	AllText   bool        `group:"Columns" help:"With --create, make every column text."`
+	InferRows int  `group:"Columns" placeholder:"N" help:"With --create, how many rows the types are inferred from (100000)."`
+	AllText   bool `group:"Columns" help:"With --create, make every column text."`
 
 	Encoding   string `group:"Layout" placeholder:"NAME" help:"The text's encoding, such as windows-1252, if not UTF-8."`
 	Delimiter  string `group:"Layout" placeholder:"CHAR" help:"What separates a CSV's fields, if not what its header suggests."`
-	Quote      string `group:"Layout" enum:"none," default:"" placeholder:"none" help:"A quote is a character like any other."`
+	Quote      string `group:"Layout" enum:"none,double," default:"" placeholder:"none|double" help:"Whether a quote is a character like any other, or may surround a field."`
 	Escape     string `group:"Layout" enum:"backslash," default:"" placeholder:"backslash" help:"Read \\t, \\n and \\N, as MySQL writes them."`
 	NoHeader   bool   `group:"Layout" xor:"header" help:"The first line is a row. The columns are the table's, in order, or column_1 and so on."`
 	HeaderLine int    `group:"Layout" xor:"header" placeholder:"N" help:"The line of the header."`
@@ -142,23 +127,33 @@ type readFlags struct {
 }
 
 func (r readFlags) options() (format.ReadOptions, error) {
-	delimiter, badDelimiter := delimiterByte(r.Delimiter)
-	columns, rename, badRename := r.Chosen.options()
+	delimiter, err := delimiterByte(r.Delimiter)
 	options := format.ReadOptions{
-		Columns: columns, Rename: rename, InferRows: r.InferRows, AllText: r.AllText,
+		InferRows: r.InferRows, AllText: r.AllText,
 		Encoding: r.Encoding, Delimiter: delimiter, Quote: r.Quote, Escape: r.Escape, NoHeader: r.NoHeader, HeaderLine: r.HeaderLine, BlankRows: r.BlankRows, Sheet: r.Sheet,
-		Null: cmp.Or(r.Null...), DateOrder: r.DateOrder, DateFormats: r.DateFormat, ZeroDates: r.ZeroDates, DecimalComma: r.DecimalComma, DecimalPoint: r.DecimalPoint,
+		Null: cmp.Or(r.Null...), Nulls: r.Null, DateOrder: r.DateOrder, DateFormats: r.DateFormat, ZeroDates: r.ZeroDates, DecimalComma: r.DecimalComma, DecimalPoint: r.DecimalPoint,
 		JSON: r.JSON, MemoryBudget: int64(r.MemoryBudget),
 	}
-	if options.Null != "" {
-		options.Nulls = r.Null
-	}
-	return options, cmp.Or(badDelimiter, badRename)
+	return options, err
 }
 
 // targetFlags are the flags of commands that write to a table.
 type targetFlags struct {
 	Create              bool `help:"Create the table, and drop it again on failure."`
+	DryRun              bool `help:"Print the table that --create would make, and check the rows. Change nothing."`
 	RoundTimes          bool `help:"Round fractions of a second that a column cannot keep, instead of failing."`
 	WithoutTransactions bool `help:"Accept a table that cannot roll back, such as MyISAM. A failure then leaves rows behind."`
+
+	Columns []string `group:"Columns" sep:"none" placeholder:"A,B" help:"Take only these columns."`
+	Rename  []string `group:"Columns" sep:"none" placeholder:"OLD=NEW" help:"Give a column another name. May be repeated."`
+	Type    []string `group:"Columns" sep:"none" placeholder:"NAME=TYPE" help:"With --create, give a column a type, such as 'zip=CHAR(5)'. May be repeated."`
+}
+
+func (t targetFlags) columnOptions() (columns []string, rename, types map[string]string, err error) {
+	for _, list := range t.Columns {
+		columns = append(columns, kong.SplitEscaped(list, ',')...)
+	}
+	rename, badRename := pairs("--rename", "OLD=NEW", t.Rename)
+	types, badType := pairs("--type", "NAME=TYPE", t.Type)
+	return columns, rename, types, cmp.Or(badRename, badType)
 }

@@ -16,14 +16,16 @@ import (
 	"github.com/millrace/millrace/transfer"
 )
 
-// A progress counts rows, and on a terminal shows their number, rate and time.
+// A progress counts rows, and on a terminal shows their number, rate and time,
+// and how much is left if the total is known.
 type progress struct {
 	console *console
 	label   string
 	hidden  bool
 
 	rows  atomic.Int64
-	began time.Time // zero until the first update
+	bytes atomic.Int64 // of a load's files
+	began time.Time    // zero until the first update
 	// stop takes the display away. It may be called again.
 	stop func()
 }
@@ -37,21 +39,28 @@ func (p *progress) update(now transfer.Progress) {
 		if now.PartsDone > 0 && now.PartsDone < now.Parts {
 			p.console.sayf("Resuming after %d of %d parts", now.PartsDone, now.Parts)
 		}
-		p.start(now.Expected)
+		p.start(now.Expected, now.TotalBytes)
 	}
 	p.rows.Store(now.Rows)
+	p.bytes.Store(now.Bytes)
 }
 
-// start starts a count towards about so many rows, or 0 if nobody knows.
-func (p *progress) start(expected int64) *progress {
+// start starts a count towards about so many rows, or else bytes. Both are 0 if nobody knows.
+func (p *progress) start(rows, bytes int64) *progress {
 	if p.began = time.Now(); p.hidden {
 		return p
 	}
+	done, total := &p.rows, rows
+	if rows <= 0 {
+		done, total = &p.bytes, bytes
+	}
 	// The display reads the count when it draws, so counting costs one store.
-	bars := mpb.New(mpb.WithOutput(p.console.stderr), mpb.WithWidth(24), mpb.WithRefreshRate(100*time.Millisecond))
-	bar, err := bars.Add(0, p.filler(expected), mpb.BarRemoveOnComplete(),
+	bars := mpb.New(mpb.WithOutput(p.console.stderr), mpb.WithWidth(16), mpb.WithRefreshRate(100*time.Millisecond))
+	bar, err := bars.Add(0, p.filler(done, total), mpb.BarRemoveOnComplete(),
 		mpb.PrependDecorators(decor.Name(oneLine(p.label))),
-		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return p.summary(p.rows.Load()) })))
+		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string {
+			return outlook(done.Load(), total, time.Since(p.began)) + p.summary(p.rows.Load())
+		})))
 	if err != nil {
 		return p
 	}
@@ -71,8 +80,20 @@ func (c *console) setBars(bars *mpb.Progress) {
 	c.bars = bars
 }
 
-func (p *progress) filler(expected int64) mpb.BarFiller {
-	if expected <= 0 {
+// outlook gives the percentage and the time left. A total may be a guess, so only the end is 100%.
+func outlook(done, total int64, elapsed time.Duration) string {
+	switch {
+	case total <= 0:
+		return ""
+	case done == 0 || done >= total:
+		return fmt.Sprintf("%2d%%, ", min(100*done/total, 99))
+	}
+	left := time.Duration(float64(elapsed) * float64(total-done) / float64(done))
+	return fmt.Sprintf("%2d%%, %s left, ", 100*done/total, max(left.Round(time.Second), time.Second))
+}
+
+func (p *progress) filler(done *atomic.Int64, total int64) mpb.BarFiller {
+	if total <= 0 {
 		return mpb.BarFillerFunc(func(w io.Writer, s decor.Statistics) error {
 			const spokes = `|/-\`
 			_, err := w.Write([]byte{spokes[time.Since(p.began)/(200*time.Millisecond)%4]})
@@ -81,7 +102,7 @@ func (p *progress) filler(expected int64) mpb.BarFiller {
 	}
 	bar := mpb.BarStyle().Build()
 	return mpb.BarFillerFunc(func(w io.Writer, s decor.Statistics) error {
-		s.Total, s.Current = expected, min(p.rows.Load(), expected)
+		s.Total, s.Current = total, min(done.Load(), total)
 		return bar.Fill(w, s)
 	})
 }

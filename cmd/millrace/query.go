@@ -50,7 +50,7 @@ func (q *queryCommand) Run(ctx context.Context, c *console) error {
 	if asTable {
 		out := ctxio.Writer(ctx, c.stdout)
 		result, err = transfer.QueryFunc(ctx, db.DB, q.SQL, transfer.QueryOptions{OnWarning: c.warn}, func(frames frame.Stream) error {
-			rows, err := printTable(out, frames)
+			rows, err := printTable(out, frames, screenWidth(c.stdout))
 			if err == nil && !c.quiet {
 				_, err = fmt.Fprintf(out, "(%s)\n", count(rows, "row"))
 			}
@@ -59,7 +59,13 @@ func (q *queryCommand) Run(ctx context.Context, c *console) error {
 	} else {
 		result, err = transfer.Query(ctx, db.DB, q.SQL, c.stdout, transfer.QueryOptions{Format: q.Format, Write: write, OnWarning: c.warn})
 	}
-	if err == nil && result.Sets == 0 && isTerminal(c.stdout) {
+	switch {
+	case err != nil && ctx.Err() != nil:
+		c.stored = "what the statement had committed by then stays"
+	case err != nil || !isTerminal(c.stdout):
+	case result.Changed != nil && (result.Sets == 0 || *result.Changed > 0):
+		c.sayf("OK, %s changed", count(*result.Changed, "row"))
+	case result.Sets == 0:
 		c.sayf("OK")
 	}
 	return err

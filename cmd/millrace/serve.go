@@ -22,7 +22,7 @@ type demoServer struct {
 
 // startDemo generates tables and serves them at the addresses that are not empty.
 func startDemo(ctx context.Context, c *console, rows int, mysqlAddr, tdsAddr string, tables ...string) (*demoServer, error) {
-	p := c.newProgress("Generating").start(int64(rows) * int64(len(tables)))
+	p := c.newProgress("Generating").start(int64(rows)*int64(len(tables)), 0)
 	defer p.stop()
 	db := demo.New(rows, func(frames frame.Stream) frame.Stream { return p.watch(ctx, frames) })
 	s := &demoServer{Server: db.Server(), failed: make(chan error, 2)}

@@ -50,12 +50,17 @@ func TestInterruptedQueryStopsItsStatement(t *testing.T) {
 			if _, err := holder.Exec("UPDATE t SET n = -1"); err != nil {
 				t.Fatal(err)
 			}
-			const running = "SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE DB = DATABASE() AND INFO = 'UPDATE t SET n = 7'"
-			interrupt(t, signal, nil, func() bool { return db.text(running) == "1" }, "query", db.url, "UPDATE t SET n = 7", "-f", format)
+			defer holder.Rollback() //nolint:errcheck // only after a failure
+			// MySQL fails a read of information_schema.PROCESSLIST while anybody's statement is not UTF-8.
+			update := "UPDATE t SET n = 7 /* " + db.text("SELECT DATABASE()") + " */"
+			running := func() bool { return strings.Contains(db.text("SHOW PROCESSLIST"), update) }
+			if said := interrupt(t, signal, nil, running, "query", db.url, update, "-f", format); !mentions(said, "had committed by then stays") {
+				t.Error(said)
+			}
 			if err := holder.Rollback(); err != nil {
 				t.Fatal(err)
 			}
-			await(t, "the statement to end", func() bool { return db.text(running) == "0" })
+			await(t, "the statement to end", func() bool { return !running() })
 			db.expect("SELECT n FROM t FOR UPDATE", "0")
 		}
 	})

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/mattn/go-runewidth"
@@ -20,7 +21,8 @@ const (
 	widestColumn = 80
 )
 
-// An alignedTable prints rows for people.
+// An alignedTable prints rows for people. If those of its first page are wider
+// than the screen, each value gets a line of its own.
 type alignedTable struct {
 	out     *bufio.Writer
 	header  []string // until it is printed
@@ -28,11 +30,15 @@ type alignedTable struct {
 	numeric []bool
 	page    [][]string
 	bytes   int
+
+	screen  int      // its width, or 0 if there is no limit
+	names   []string // padded, once the rows are found too wide for it
+	printed int      // rows, in that form
 }
 
 // printTable prints a stream, up to its error if it has one, and returns the number of rows.
-func printTable(out io.Writer, frames frame.Stream) (rows int64, err error) {
-	t := alignedTable{out: bufio.NewWriter(out)}
+func printTable(out io.Writer, frames frame.Stream, screen int) (rows int64, err error) {
+	t := alignedTable{out: bufio.NewWriter(out), screen: screen}
 	for f, err := range frames {
 		if err != nil {
 			return rows, cmp.Or(err, t.flush())
@@ -55,9 +61,8 @@ func printTable(out io.Writer, frames frame.Stream) (rows int64, err error) {
 func (t *alignedTable) start(fields []frame.Field) {
 	t.widths = make([]int, len(fields))
 	for _, field := range fields {
-		k := field.Kind
 		t.header = append(t.header, oneLine(field.Name))
-		t.numeric = append(t.numeric, k.IsInteger() || k.IsDecimal() || k == frame.Float32 || k == frame.Float64)
+		t.numeric = append(t.numeric, field.Kind.IsNumber())
 	}
 	t.fit(t.header)
 }
@@ -92,7 +97,48 @@ func (t *alignedTable) fit(cells []string) {
 	}
 }
 
+func (t *alignedTable) isTooWide() bool {
+	widths := slices.Clone(t.widths)
+	for _, cells := range t.page {
+		for i, cell := range cells {
+			widths[i] = max(widths[i], runewidth.StringWidth(cell))
+		}
+	}
+	total := 2 * (len(widths) - 1)
+	for _, width := range widths {
+		total += width
+	}
+	return t.screen > 0 && total > t.screen && len(widths) > 1 && len(t.page) > 0
+}
+
 func (t *alignedTable) flush() error {
+	if t.header != nil && t.isTooWide() {
+		longest := slices.MaxFunc(t.header, func(a, b string) int { return runewidth.StringWidth(a) - runewidth.StringWidth(b) })
+		for _, name := range t.header {
+			t.names = append(t.names, runewidth.FillRight(name, runewidth.StringWidth(longest)))
+		}
+		t.header = nil
+	}
+	if t.names != nil {
+		t.printRecords()
+	} else {
+		t.printLines()
+	}
+	t.page, t.bytes = t.page[:0], 0
+	return t.out.Flush()
+}
+
+func (t *alignedTable) printRecords() {
+	for _, cells := range t.page {
+		t.printed++
+		fmt.Fprintf(t.out, "-- row %d\n", t.printed)
+		for i, cell := range cells {
+			fmt.Fprintf(t.out, "%s  %s\n", t.names[i], cell)
+		}
+	}
+}
+
+func (t *alignedTable) printLines() {
 	if t.header != nil {
 		rules := make([]string, len(t.widths))
 		for i, width := range t.widths {
@@ -110,6 +156,4 @@ func (t *alignedTable) flush() error {
 		}
 		fmt.Fprintln(t.out, strings.Join(cells, "  "))
 	}
-	t.page, t.bytes = t.page[:0], 0
-	return t.out.Flush()
 }

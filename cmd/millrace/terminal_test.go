@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/creack/pty"
+	"github.com/millrace/millrace/internal/testkit"
 )
 
 // A screen is what a command has written to its terminal.
@@ -70,4 +71,22 @@ func TestTerminalShowsProgressUntilInterrupted(t *testing.T) {
 	_, _ = io.WriteString(keyboard, "\x03")
 	see("millrace: interrupted")
 	equal(t, listing(folder), "")
+}
+
+func TestTerminalIsToldWhatIsLeftChangedAndTooWide(t *testing.T) {
+	t.Parallel()
+	db := mariaDB(t, numbers(3))
+	_, see := onTerminal(t, "query", db.url, "UPDATE t SET id = id + 10 WHERE id > 1")
+	see("OK, 2 rows changed")
+	_, see = onTerminal(t, "query", db.url, "SELECT id, REPEAT('x', 99) AS filler FROM t ORDER BY id")
+	see("-- row 2\r\nid      12\r\nfiller  xxx")
+
+	// The load waits for a row that another session holds.
+	holder := testkit.Must(db.Begin())
+	defer holder.Rollback() //nolint:errcheck // nothing is to be kept
+	testkit.Must(holder.Exec("INSERT INTO t VALUES (0)"))
+	keyboard, see := onTerminal(t, "load", db.url, writeFile(t, "in.csv", "id\n0\n"+strings.Repeat("1234567\n", 3_000_000)), "--table", "t")
+	see("Loading...%, ...s left, ")
+	_, _ = io.WriteString(keyboard, "\x03")
+	see("millrace: interrupted (nothing was stored)")
 }

@@ -35,6 +35,9 @@ func NewReader(r io.Reader, options format.ReadOptions) (format.Reader, error) {
 		return nil, err
 	}
 	s := &source{in: in, markers: cells.Markers(options), warn: options.Warn}
+	if slices.Equal(s.markers, []string{""}) { // the default
+		s.markers = nil
+	}
 	if err := s.readHeader(options); err != nil {
 		return nil, err
 	}

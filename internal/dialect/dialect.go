@@ -40,8 +40,32 @@ type Dialect interface {
 	indexes(ctx context.Context, db millrace.Querier, t Table) ([]IndexColumn, error)
 	lacksTransactions(ctx context.Context, db millrace.Querier, t Table) (bool, error)
 	estimateRows(ctx context.Context, db millrace.Querier, t Table) (int64, error)
-	// declare returns a type for each of a new table's fields, and what follows their list.
-	declare(shape Shape) (types []string, options string, err error)
+	traits(ctx context.Context, db millrace.Querier, t Table) ([]Traits, error)
+
+	// mostDigits is how many a decimal can have.
+	mostDigits() int
+	// parseType gives meaning to a type that has the form of one.
+	parseType(spelled spelledType) (Type, error)
+	// design gives a type to each of a new table's columns that has none, and settles its key and options.
+	design(ctx context.Context, db millrace.Querier, d *Design) error
+	// create runs a design's statement. The table is unfinished until it is kept.
+	create(ctx context.Context, conn *sql.Conn, d *Design, warn func(string)) (Creation, error)
+	// abandon drops an unfinished table.
+	abandon(ctx context.Context, conn *sql.Conn, t Table) error
+	// isUnfinished reports whether create would replace a table.
+	isUnfinished(ctx context.Context, db millrace.Querier, t Table) bool
+	// Limits returns for each column what it refuses of the values that its field's type has.
+	Limits(ctx context.Context, db millrace.Querier, fields []frame.Field, columns []Column) ([]Limit, error)
+	// Remedy says what to do about a server's refusal of a row or a table, if it knows.
+	Remedy(err error, column Column) string
+	// AdmitDates has a session store, until undo, the dates that its kind of server has and no
+	// calendar does: all of them, or those that one of the columns has for its default.
+	AdmitDates(ctx context.Context, conn *sql.Conn, all bool, columns []Column) (undo func(), err error)
+	// SelfReferences returns a table's foreign keys, if one of them leads to the table itself and
+	// the server checks each row before it has seen the next.
+	SelfReferences(ctx context.Context, db millrace.Querier, t Table) (References, error)
+	// ColumnsBehind returns the columns of the tables that a query names, if its server may change text on the way out.
+	ColumnsBehind(ctx context.Context, db millrace.Querier, query string) ([]Column, error)
 
 	// extremes returns the select list and the conditions that find the range of a
 	// quoted key, or an error if conditions would not divide its values.
@@ -110,6 +134,7 @@ type meaning uint8
 const (
 	denied      meaning = 1 << iota // the login
 	mistake                         // in syntax, names or privileges
+	orphan                          // a row refers to one that is not there
 	unsupported                     // what a server says that has the protocol, but not this statement or catalogue
 )
 

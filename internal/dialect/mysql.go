@@ -32,18 +32,25 @@ func (mysql) recognizes(ctx context.Context, db millrace.Querier) (bool, error) 
 	return err == nil, err
 }
 
-func (mysql) meaning(err error) (m meaning) {
-	const accessDenied, syntax, unknownError, unknownTable, noSuchTable, notSupported = 1045, 1064, 1105, 1109, 1146, 1235
+// mysqlCode returns the number and the SQLSTATE of a server's refusal, or nothing.
+func mysqlCode(err error) (number uint16, state string) {
 	var refusal interface{ ServerCode() (uint16, string) }
 	if !errors.As(err, &refusal) {
-		return 0
+		return 0, ""
 	}
-	number, state := refusal.ServerCode()
+	return refusal.ServerCode()
+}
+
+func (mysql) meaning(err error) (m meaning) {
+	const accessDenied, syntax, unknownError, unknownTable, noSuchTable, notSupported = 1045, 1064, 1105, 1109, 1146, 1235
+	number, state := mysqlCode(err)
 	switch number {
 	case accessDenied:
 		m = denied
 	case syntax, unknownError, unknownTable, noSuchTable, notSupported:
 		m = unsupported
+	case mysqlNoParent, mysqlNoParentUnnamed:
+		m = orphan
 	}
 	if strings.HasPrefix(state, "42") {
 		m |= mistake
@@ -60,8 +67,7 @@ func (mysql) Grammar(ctx context.Context, db millrace.Querier) (Grammar, error) 
 		Clocks: "NOW( SYSDATE( CURDATE( CURTIME( CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP LOCALTIME LOCALTIMESTAMP " +
 			"UTC_DATE UTC_TIME UTC_TIMESTAMP UNIX_TIMESTAMP()",
 	}
-	mode, err := millrace.One[sql.NullString](ctx, db, "SELECT @@sql_mode LIMIT 1")
-	modes := strings.Split(mode.String, ",")
+	modes, err := mysqlModes(ctx, db)
 	g.Backslashes, g.ANSIQuotes = !slices.Contains(modes, "NO_BACKSLASH_ESCAPES"), slices.Contains(modes, "ANSI_QUOTES")
 	if slices.Contains(modes, "ORACLE") { // where these need no brackets
 		g.Limits, g.Random, g.Clocks = g.Limits+" ROWNUM", g.Random+" NEXTVAL", g.Clocks+" SYSDATE"
@@ -83,20 +89,42 @@ func askAbout[T any](ctx context.Context, db millrace.Querier, t Table, query st
 
 func (mysql) columns(ctx context.Context, db millrace.Querier, t Table) (columns []Column, err error) {
 	listed, err := askAbout[struct {
-		Name  string
-		Extra sql.NullString
-	}](ctx, db, t, "SELECT COLUMN_NAME AS name, EXTRA AS extra FROM information_schema.COLUMNS WHERE %s ORDER BY ORDINAL_POSITION")
+		Name, Declared, Nullable                      string
+		Extra, Fallback, Remark, Repertoire, Ordering sql.NullString
+	}](ctx, db, t, `
+		SELECT COLUMN_NAME AS name, COLUMN_TYPE AS declared, IS_NULLABLE AS nullable, EXTRA AS extra, COLUMN_DEFAULT AS fallback,
+			COLUMN_COMMENT AS remark, CHARACTER_SET_NAME AS repertoire, COLLATION_NAME AS ordering
+		FROM information_schema.COLUMNS WHERE %s ORDER BY ORDINAL_POSITION`)
 	for _, c := range listed {
 		words := strings.Fields(strings.ReplaceAll(c.Extra.String, ",", " "))
 		has := func(word string) bool { return slices.Contains(words, word) }
-		columns = append(columns, Column{Name: c.Name, IsGenerated: has("GENERATED") || has("VIRTUAL") || has("PERSISTENT"), IsHidden: has("INVISIBLE")})
+		column := Column{
+			Name: c.Name, Declared: c.Declared, Charset: c.Repertoire.String, Collation: c.Ordering.String,
+			IsGenerated: has("GENERATED") || has("VIRTUAL") || has("PERSISTENT"), IsHidden: has("INVISIBLE"), IsCounter: has("auto_increment"),
+			HoldsUTC:           c.Remark.String == utcComment && strings.HasPrefix(c.Declared, "datetime"),
+			defaultsToZeroDate: !c.Repertoire.Valid && strings.HasPrefix(strings.Trim(c.Fallback.String, "'"), "0000-00-00"),
+		}
+		// MariaDB lists a default as SQL. Of an ENUM that has none, both take the first member.
+		column.HasDefault = column.IsCounter || c.Fallback.Valid && (c.Fallback.String != "NULL" || c.Nullable == "NO")
+		column.IsRequired = c.Nullable == "NO" && !column.HasDefault && !column.IsGenerated && !strings.HasPrefix(c.Declared, "enum")
+		columns = append(columns, column)
 	}
 	return columns, err
 }
 
+func (mysql) traits(ctx context.Context, db millrace.Querier, t Table) ([]Traits, error) {
+	// Two servers may have one name, but hardly a table of the same age as well.
+	return askAbout[Traits](ctx, db, t, `
+		SELECT TABLE_TYPE IN ('VIEW', 'SYSTEM VIEW') AS is_view, TABLE_TYPE = 'SYSTEM VERSIONED' AS has_history,
+			CONCAT_WS('/', @@hostname, @@port, @@server_id, /*!50700 @@server_uuid, */ UNIX_TIMESTAMP(CREATE_TIME),
+				HEX(IF(@@lower_case_table_names, LOWER(TABLE_SCHEMA), TABLE_SCHEMA)),
+				HEX(IF(@@lower_case_table_names, LOWER(TABLE_NAME), TABLE_NAME))) AS identity
+		FROM information_schema.TABLES WHERE %s`)
+}
+
 func (mysql) indexes(ctx context.Context, db millrace.Querier, t Table) ([]IndexColumn, error) {
 	return askAbout[IndexColumn](ctx, db, t, `
-		SELECT COLUMN_NAME AS name, SEQ_IN_INDEX AS position, INDEX_NAME = 'PRIMARY' AS is_primary
+		SELECT COLUMN_NAME AS name, SEQ_IN_INDEX AS position, INDEX_NAME = 'PRIMARY' AS is_primary, COALESCE(SUB_PART, 0) AS prefix
 		FROM information_schema.STATISTICS WHERE COLUMN_NAME IS NOT NULL AND %s ORDER BY SEQ_IN_INDEX`)
 }
 
@@ -110,64 +138,6 @@ func (mysql) lacksTransactions(ctx context.Context, db millrace.Querier, t Table
 func (mysql) estimateRows(ctx context.Context, db millrace.Querier, t Table) (int64, error) {
 	rows, err := askAbout[int64](ctx, db, t, "SELECT TABLE_ROWS FROM information_schema.TABLES WHERE %s")
 	return cmp.Or(rows...), err
-}
-
-func (mysql) declare(shape Shape) (types []string, options string, err error) {
-	const rowBytes, otherColumnBytes = 65535, 32 // the latter is enough for a number, a time or a TEXT's pointer
-	row := mysqlRow{room: rowBytes - otherColumnBytes*len(shape.Fields)}
-	for _, field := range shape.Fields {
-		types = append(types, row.typeFor(field.Type))
-	}
-	return types, " ENGINE=InnoDB CHARACTER SET utf8mb4", nil
-}
-
-// A mysqlRow chooses types until the row has no room for another VARCHAR.
-type mysqlRow struct{ room int }
-
-// ownType keeps MariaDB's modes ORACLE and MAXDB from taking DATE and TIMESTAMP for DATETIME.
-const ownType = "/*M!100505 mariadb_schema.*/"
-
-var mysqlNames = map[frame.Kind]string{
-	frame.Bool: "BOOLEAN", frame.Float32: "FLOAT", frame.Float64: "DOUBLE", frame.Date: ownType + "DATE",
-	frame.Int8: "TINYINT", frame.Int16: "SMALLINT", frame.Int32: "INT", frame.Int64: "BIGINT",
-	frame.Uint8: "TINYINT UNSIGNED", frame.Uint16: "SMALLINT UNSIGNED", frame.Uint32: "INT UNSIGNED", frame.Uint64: "BIGINT UNSIGNED",
-	frame.Time: "TIME", frame.Duration: "TIME", frame.DateTime: "DATETIME", frame.Timestamp: ownType + "TIMESTAMP",
-	frame.UUID: "VARCHAR(36)", frame.DateTimeOffset: "VARCHAR(36)", frame.Variant: "LONGTEXT",
-}
-
-func (r *mysqlRow) typeFor(t frame.Type) string {
-	const mostDigits, mostPlaces, finestSeconds = 65, 30, 6
-	name := mysqlNames[t.Kind]
-	switch {
-	case t.SQLType == "YEAR", t.SQLType == "JSON", t.SQLType == "GEOMETRY", strings.HasSuffix(t.SQLType, "TEXT"), strings.HasSuffix(t.SQLType, "BLOB"):
-		return t.SQLType
-	case t.SQLType == "MEDIUMINT":
-		return "MEDIUM" + name
-	case t.SQLType == "BIT":
-		return fmt.Sprintf("BIT(%d)", max(t.Precision, 1))
-	case t.Kind == frame.String:
-		return r.sized(t, 4, "CHAR", "LONGTEXT")
-	case t.Kind == frame.Bytes:
-		return r.sized(t, 1, "BINARY", "LONGBLOB")
-	case t.Kind.IsDecimal() && (t.Precision > mostDigits || t.Scale > mostPlaces):
-		return "VARCHAR(80)"
-	case t.Kind.IsDecimal():
-		return fmt.Sprintf("DECIMAL(%d,%d)", t.Precision, t.Scale)
-	case strings.Contains(name, "TIME"):
-		return fmt.Sprintf("%s(%d)", name, min(t.Scale, finestSeconds))
-	}
-	return name
-}
-
-func (r *mysqlRow) sized(t frame.Type, bytesEach int, fixed, unlimited string) string {
-	if t.Length == 0 || t.Length > r.room/bytesEach {
-		return unlimited
-	}
-	r.room -= t.Length * bytesEach
-	if t.SQLType != fixed {
-		fixed = "VAR" + fixed
-	}
-	return fmt.Sprintf("%s(%d)", fixed, t.Length)
 }
 
 func (d mysql) extremes(ctx context.Context, db millrace.Querier, key string, t frame.Type) (string, []string, error) {

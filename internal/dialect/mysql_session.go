@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/millrace/millrace"
 )
 
 // mysqlSettings selects every variable that this package sets.
@@ -61,6 +64,7 @@ func (mysql) ready(ctx context.Context, conn *sql.Conn, n needs) (func(context.C
 var (
 	variableName = regexp.MustCompile(`^@@\w+$`)
 	plainNumber  = regexp.MustCompile(`^\d+$`)
+	plainList    = regexp.MustCompile(`^[\w,]*$`)
 	plainValue   = regexp.MustCompile(`^[\w+:/-]+$`)
 )
 
@@ -98,6 +102,51 @@ func mysqlVariables(ctx context.Context, conn *sql.Conn) (map[string]string, err
 		values[names[i][2:]] = text.String
 	}
 	return values, rows.Close()
+}
+
+// mysqlSetFor gives a session's variable the value of an expression, until undo.
+func mysqlSetFor(ctx context.Context, conn *sql.Conn, name, expression string) (undo func(), err error) {
+	was, err := millrace.One[sql.NullString](ctx, conn, "SELECT @@"+name+" LIMIT 1")
+	switch {
+	case err != nil:
+		return nil, err
+	case was.String == "": // under EMPTY_STRING_IS_NULL, '' would not do
+		was.String = "0"
+	case !plainList.MatchString(was.String):
+		return nil, fmt.Errorf("the server's %s makes no sense", name)
+	case !plainNumber.MatchString(was.String):
+		was.String = "'" + was.String + "'"
+	}
+	if err := Execute(ctx, conn, "SET "+name+" = "+expression); err != nil {
+		return nil, err
+	}
+	return func() { tidy(ctx, conn, "SET "+name+" = "+was.String) }, nil
+}
+
+// AdmitDates takes out the modes that stand for others too, and would bring them back.
+func (mysql) AdmitDates(ctx context.Context, conn *sql.Conn, all bool, columns []Column) (func(), error) {
+	if !all && !slices.ContainsFunc(columns, func(c Column) bool { return c.defaultsToZeroDate }) {
+		return func() {}, nil
+	}
+	modes, err := mysqlModes(ctx, conn)
+	if err != nil {
+		return func() {}, unlessAlive(ctx, conn, err)
+	}
+	modes = slices.DeleteFunc(modes, func(mode string) bool {
+		return mode == "" || mode == "TRADITIONAL" || mode == "NO_ZERO_DATE" || mode == "NO_ZERO_IN_DATE" && all
+	})
+	if modes = append(modes, "STRICT_TRANS_TABLES"); all {
+		modes = append(modes, "ALLOW_INVALID_DATES")
+	}
+	return mysqlSetFor(ctx, conn, "sql_mode", "'"+strings.Join(modes, ",")+"'")
+}
+
+func mysqlModes(ctx context.Context, db millrace.Querier) ([]string, error) {
+	modes, err := millrace.One[sql.NullString](ctx, db, "SELECT @@sql_mode LIMIT 1")
+	if err == nil && !plainList.MatchString(modes.String) {
+		err = errors.New("the server's sql_mode makes no sense")
+	}
+	return strings.Split(modes.String, ","), err
 }
 
 func (mysql) selectPlace() string {

@@ -95,6 +95,15 @@ func Execute(ctx context.Context, conn *sql.Conn, statements ...string) error {
 	return nil
 }
 
+// tidy runs a statement that puts a session back, even after ctx has ended, or else discards the session.
+func tidy(ctx context.Context, conn *sql.Conn, statement string) {
+	ctx, cancel := Outlast(ctx, time.Second)
+	defer cancel()
+	if Execute(ctx, conn, statement) != nil {
+		(&Session{Conn: conn}).Discard()
+	}
+}
+
 // setWhatCan makes settings in one round trip, or else each one that the server knows.
 // It fails only if the connection does.
 func setWhatCan(ctx context.Context, conn *sql.Conn, all string, each []string) error {

@@ -1,12 +1,10 @@
 package dialect
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -32,6 +30,20 @@ func (sqlServer) ReadsBlockWrites() bool      { return true }
 func (sqlServer) Offset(context.Context, millrace.Querier) (int, bool, error)     { return 0, true, nil }
 func (sqlServer) Warnings(context.Context, *sql.Conn, string) ([]string, error)   { return nil, nil }
 func (sqlServer) ScansAll(context.Context, millrace.Querier, string, ...any) bool { return false }
+
+// A bulk insert is one statement, whose rows are checked together.
+func (sqlServer) SelfReferences(context.Context, millrace.Querier, Table) (References, error) {
+	return nil, nil
+}
+
+// Text arrives in its own code page.
+func (sqlServer) ColumnsBehind(context.Context, millrace.Querier, string) ([]Column, error) {
+	return nil, nil
+}
+
+func (sqlServer) AdmitDates(context.Context, *sql.Conn, bool, []Column) (func(), error) {
+	return func() {}, nil
+}
 
 func (sqlServer) lacksTransactions(context.Context, millrace.Querier, Table) (bool, error) {
 	return false, nil
@@ -139,14 +151,36 @@ func (d sqlServer) columns(ctx context.Context, db millrace.Querier, t Table) ([
 			SELECT name,
 				CASE WHEN is_computed = 1 OR `+ofPeriod+` OR TYPE_NAME(system_type_id) = 'timestamp' THEN 1 ELSE 0 END AS is_generated,
 				CASE WHEN `+isHidden+` THEN 1 ELSE 0 END AS is_hidden,
+				is_identity AS is_counter,
+				CASE WHEN is_identity = 1 OR default_object_id <> 0 THEN 1 ELSE 0 END AS has_default,
+				CASE WHEN is_nullable = 0 AND is_identity = 0 AND default_object_id = 0 THEN 1 ELSE 0 END AS is_required,
 				is_sparse, COALESCE(collation_name, '') AS [collation]
-			FROM `+o.sys+view+` WHERE object_id = `+o.id+` AND (`+ofPeriod+` OR NOT `+isHidden+`) ORDER BY column_id`)
+			FROM `+o.sys+view+` WHERE object_id = `+o.id+` AND (`+ofPeriod+` OR NOT `+isHidden+`) ORDER BY column_id`, millrace.IgnoreMissingColumns)
 	}
 	columns, err := list("generated_always_type > 0", "is_hidden = 1")
 	if sqlServerNumber(err) == sqlServerNoColumn { // both came with SQL Server 2016
 		return list("1 = 0", "1 = 0")
 	}
 	return columns, err
+}
+
+func (d sqlServer) traits(ctx context.Context, db millrace.Querier, t Table) ([]Traits, error) {
+	o, err := d.find(ctx, db, t)
+	if err != nil {
+		return nil, err
+	}
+	list := func(isTemporal string) ([]Traits, error) {
+		return millrace.All[Traits](ctx, db, `
+			SELECT CASE WHEN o.type = 'V' THEN 1 ELSE 0 END AS is_view, CASE WHEN `+isTemporal+` THEN 1 ELSE 0 END AS has_history,
+				COALESCE(CAST(@@SERVERNAME AS nvarchar(128)), N'') + N'/' + CAST(DB_ID(`+o.database+`) AS nvarchar(12)) + N'/' +
+					CAST(o.object_id AS nvarchar(12)) + N'/' + COALESCE(CONVERT(nvarchar(30), o.create_date, 126), N'') AS [identity]
+			FROM `+o.sys+`objects o LEFT JOIN `+o.sys+`tables t ON t.object_id = o.object_id WHERE o.object_id = `+o.id)
+	}
+	found, err := list("t.temporal_type = 2")
+	if sqlServerNumber(err) == sqlServerNoColumn { // it came with SQL Server 2016
+		return list("1 = 0")
+	}
+	return found, err
 }
 
 func (d sqlServer) indexes(ctx context.Context, db millrace.Querier, t Table) ([]IndexColumn, error) {
@@ -162,7 +196,7 @@ func (d sqlServer) indexes(ctx context.Context, db millrace.Querier, t Table) ([
 		JOIN `+o.sys+`index_columns k ON k.object_id = i.object_id AND k.index_id = i.index_id
 		JOIN `+o.sys+`columns c ON c.object_id = k.object_id AND c.column_id = k.column_id
 		WHERE i.object_id = `+o.id+` AND k.key_ordinal > 0
-		ORDER BY k.key_ordinal`)
+		ORDER BY k.key_ordinal`, millrace.IgnoreMissingColumns)
 }
 
 func (d sqlServer) estimateRows(ctx context.Context, db millrace.Querier, t Table) (int64, error) {
@@ -171,73 +205,6 @@ func (d sqlServer) estimateRows(ctx context.Context, db millrace.Querier, t Tabl
 		return 0, err
 	}
 	return millrace.One[int64](ctx, db, "SELECT SUM(rows) FROM "+o.sys+"partitions WHERE object_id = "+o.id+" AND index_id < 2")
-}
-
-var collationName = regexp.MustCompile(`^\w+$`)
-
-func (d sqlServer) declare(shape Shape) (types []string, options string, err error) {
-	collations := map[string]string{}
-	for _, column := range shape.Columns {
-		// Only servers since 2019 have the collations of UTF-8.
-		if collationName.MatchString(column.Collation) && !strings.HasSuffix(strings.ToUpper(column.Collation), "_UTF8") {
-			collations[column.Name] = column.Collation
-		}
-	}
-	for _, field := range shape.Fields {
-		declared := d.typeFor(field.Type, collations[field.Name])
-		if declared == "" {
-			return nil, "", fmt.Errorf("column %q: no SQL Server type holds a column of kind %s", field.Name, field.Kind)
-		}
-		types = append(types, declared)
-	}
-	return types, "", nil
-}
-
-var sqlServerNames = map[frame.Kind]string{
-	frame.Bool: "bit", frame.Int8: "smallint", frame.Int16: "smallint", frame.Int32: "int", frame.Int64: "bigint",
-	frame.Uint8: "tinyint", frame.Uint16: "int", frame.Uint32: "bigint", frame.Uint64: "decimal(20,0)",
-	frame.Float32: "real", frame.Float64: "float", frame.UUID: "uniqueidentifier", frame.Variant: "sql_variant", frame.Date: "date",
-	frame.Time: "time", frame.DateTime: "datetime2", frame.Timestamp: "datetimeoffset", frame.DateTimeOffset: "datetimeoffset",
-}
-
-// typeFor keeps narrow text narrow only with its collation, as the database's own
-// code page may lack some of its characters.
-func (sqlServer) typeFor(t frame.Type, collation string) string {
-	const mostDigits, finestSeconds, mostBytes = 38, 7, 8000
-	own, name := strings.ToLower(t.SQLType), sqlServerNames[t.Kind]
-	isOwn := func(names ...string) bool { return slices.Contains(names, own) }
-	sized := func(name string, length, most int) string {
-		if length <= 0 || length > most {
-			return name + "(max)"
-		}
-		return fmt.Sprintf("%s(%d)", name, length)
-	}
-	switch {
-	case isOwn("money", "smallmoney", "datetime", "smalldatetime", "image", "ntext", "xml"):
-		return own
-	case isOwn("text") && collation != "":
-		return "text COLLATE " + collation
-	case isOwn("char", "varchar") && collation != "":
-		return sized(own, t.Length, mostBytes) + " COLLATE " + collation
-	case isOwn("binary", "nchar"):
-		return sized(own, t.Length, mostBytes)
-	case isOwn("char", "varchar", "nvarchar"):
-		return sized("nvarchar", t.Length, mostBytes/2)
-	case t.Kind == frame.String:
-		return sized("nvarchar", 2*t.Length, mostBytes/2) // a character may take two units of UTF-16
-	case t.Kind == frame.Bytes:
-		return sized("varbinary", t.Length, mostBytes)
-	case t.Kind == frame.Duration, t.Kind == frame.Decimal256, t.Kind.IsDecimal() && max(t.Precision, t.Scale) > mostDigits:
-		return "nvarchar(80)" // no type holds these but their text
-	case t.Kind.IsDecimal():
-		if !isOwn("numeric") {
-			own = "decimal"
-		}
-		return fmt.Sprintf("%s(%d,%d)", own, max(cmp.Or(t.Precision, mostDigits), t.Scale), t.Scale)
-	case strings.Contains(name, "time"):
-		return fmt.Sprintf("%s(%d)", name, min(t.Scale, finestSeconds))
-	}
-	return name
 }
 
 func (sqlServer) extremes(_ context.Context, _ millrace.Querier, key string, _ frame.Type) (string, []string, error) {

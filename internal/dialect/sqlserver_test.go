@@ -15,6 +15,7 @@ import (
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/dialect"
+	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/server"
 )
 
@@ -51,10 +52,10 @@ func scripted(t *testing.T, rules ...rule) (db *sql.DB, heard func() []string) {
 		}
 		return nil
 	}
-	l := must(net.Listen("tcp", "127.0.0.1:0"))
+	l := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))
 	srv := &server.Server{Handler: server.HandlerFunc(handler), Password: func(string) (string, bool) { return "secret", true }}
 	go func() { _ = srv.ServeTDS(l) }()
-	db = must(sql.Open("millrace-mssql", "sqlserver://app:secret@"+l.Addr().String()))
+	db = testkit.Must(sql.Open("millrace-mssql", "sqlserver://app:secret@"+l.Addr().String()))
 	t.Cleanup(func() { _, _ = db.Close(), srv.Close() })
 	return db, func() []string {
 		mu.Lock()
@@ -96,8 +97,8 @@ func TestSQLServerKeysAreFoundOrMissed(t *testing.T) {
 	db, _ := scripted(t, rule{"sys.synonyms N'[s]'", rows(name{"[dbo].[t]"})}, noSynonym,
 		rule{"sys.indexes N'[dbo].[t]'", rows(dialect.IndexColumn{Name: "id", Position: 1, IsPrimary: true})},
 		rule{"", &server.Error{Number: 1222, Message: "Lock request time out period exceeded."}})
-	if key, err := table(t, db, "s").PrimaryKey(t.Context(), db); err != nil || !slices.Equal(key, []string{"id"}) {
-		t.Errorf("the synonym has the key %q, %v", key, err)
+	if key, err := table(t, db, "s").PrimaryKey(t.Context(), db); err != nil || len(key) != 1 || key[0].Name != "id" {
+		t.Errorf("the synonym has the key %v, %v", key, err)
 	}
 	if _, err := table(t, db, "u").PrimaryKey(t.Context(), db); err == nil {
 		t.Error("a failure was taken for no key")
@@ -122,9 +123,9 @@ func TestSQLServerTakesTheMildestMeansToOneMoment(t *testing.T) {
 		{versions{0, 0}, 1, "EXEC report", []string{"EXEC report"}},
 	} {
 		db, heard := scripted(t, noSynonym, rule{"sys.databases (N'other')", rows(c.kept)})
-		ctx, d := t.Context(), must(dialect.Of(t.Context(), db))
-		conn := must(db.Conn(ctx))
-		s := must(d.Snapshot(ctx, conn, c.query, c.statements))
+		ctx, d := t.Context(), testkit.Must(dialect.Of(t.Context(), db))
+		conn := testkit.Must(db.Conn(ctx))
+		s := testkit.Must(d.Snapshot(ctx, conn, c.query, c.statements))
 		if err := s.Begin(ctx, conn); err != nil {
 			t.Fatal(err)
 		}
@@ -145,20 +146,20 @@ func TestNewSQLServerColumnHoldsEveryCharacterOfItsSource(t *testing.T) {
 		want      string
 	}{
 		{"JSON", 0, "", "nvarchar(max)"},
-		{"VARCHAR", 10, "Latin1_General_100_CI_AS_SC_UTF8", "nvarchar(10)"},
+		{"VARCHAR", 10, "Latin1_General_100_CI_AS_SC_UTF8", "nvarchar(10) COLLATE Latin1_General_100_CI_AS_SC"},
 		{"CHAR", 8000, "", "nvarchar(max)"},
 		{"TEXT", 0, "", "nvarchar(max)"},
 		{"VARCHAR", 10, "Polish_CI_AS", "varchar(10) COLLATE Polish_CI_AS"},
 		{"CHAR", 2, "Polish_CI_AS", "char(2) COLLATE Polish_CI_AS"},
 		{"VARCHAR", 10, "x); DROP TABLE t --", "nvarchar(10)"},
-		{"NCHAR", 3, "Polish_CI_AS", "nchar(3)"},
+		{"NCHAR", 3, "Polish_CI_AS", "nchar(3) COLLATE Polish_CI_AS"},
 		{"XML", 0, "", "xml"},
 	} {
-		got := must(table(t, db, "t").Create(dialect.Shape{
+		got := testkit.Must(table(t, db, "t").Design(t.Context(), db, dialect.Shape{
 			Fields:  []frame.Field{{Name: "c", Type: frame.Type{Kind: frame.String, SQLType: c.sqlType, Length: c.length}}},
-			Origin:  must(dialect.Of(t.Context(), db)),
+			Origin:  testkit.Must(dialect.Of(t.Context(), db)),
 			Columns: []dialect.Column{{Name: "c", Collation: c.collation}},
-		}))
+		})).Statement
 		if got != "CREATE TABLE [t] (\n  [c] "+c.want+" NULL\n)" {
 			t.Errorf("%+v: %s", c, got)
 		}
@@ -170,21 +171,21 @@ func TestLiveSQLServerTableIsCreatedAgainAsItWas(t *testing.T) {
 	if dsn == "" {
 		t.Skip("MILLRACE_MSSQL_DSN names no SQL Server")
 	}
-	ctx, db := t.Context(), must(sql.Open("millrace-mssql", dsn))
+	ctx, db := t.Context(), testkit.Must(sql.Open("millrace-mssql", dsn))
 	defer db.Close()
 	prefix := fmt.Sprint("dialect_", os.Getpid())
 	source, created := table(t, db, prefix+"_a"), table(t, db, prefix+"_b")
 	exec(t, db, "CREATE TABLE "+source.String()+` (id int PRIMARY KEY, a numeric(9,2), b money, c datetime, d datetime2(3), e time(0), f datetimeoffset(5),
 		g varchar(9), h nvarchar(max), i binary(4), j uniqueidentifier, k tinyint NOT NULL, l real, m char(2), twice AS (2 * id))`)
-	defer exec(t, db, source.Drop())
-	columns, key := must(source.Columns(ctx, db)), must(source.PrimaryKey(ctx, db))
-	if len(columns) != 15 || columns[0].IsGenerated || !columns[14].IsGenerated || !slices.Equal(key, []string{"id"}) {
-		t.Fatalf("the columns are %+v, and the key is %q", columns, key)
+	defer exec(t, db, "DROP TABLE "+source.String())
+	columns, key := testkit.Must(source.Columns(ctx, db)), testkit.Must(source.PrimaryKey(ctx, db))
+	if len(columns) != 15 || columns[0].IsGenerated || !columns[14].IsGenerated || len(key) != 1 || key[0].Name != "id" {
+		t.Fatalf("the columns are %+v, and the key is %v", columns, key)
 	}
-	fields := must(source.Fields(ctx, db, columns))
-	exec(t, db, must(created.Create(dialect.Shape{Fields: fields, Origin: must(dialect.Of(ctx, db)), Columns: columns, Key: key})))
-	defer exec(t, db, created.Drop())
-	if got := must(created.Fields(ctx, db, nil)); !reflect.DeepEqual(got, fields) {
+	fields := testkit.Must(source.Fields(ctx, db, columns))
+	create(t, db, created, dialect.Shape{Fields: fields, Origin: testkit.Must(dialect.Of(ctx, db)), Columns: columns, Key: key})
+	defer exec(t, db, "DROP TABLE "+created.String())
+	if got := testkit.Must(created.Fields(ctx, db, nil)); !reflect.DeepEqual(got, fields) {
 		t.Errorf("got %+v\nwant %+v", got, fields)
 	}
 }

@@ -1,10 +1,10 @@
 package dialect
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
@@ -41,7 +41,23 @@ type Column struct {
 	IsGenerated bool   // the server computes its values, and refuses a client's
 	IsHidden    bool   // SELECT * leaves its values out
 	IsSparse    bool   // SELECT * may have its values inside another column
-	Collation   string // if that limits the characters that it can hold
+	IsCounter   bool   // the server numbers a row that has no value for it
+	HasDefault  bool   // a row that leaves it out gets something other than NULL
+	IsRequired  bool   // a row cannot leave it out
+	HoldsUTC    bool   // its wall clocks stand for instants, on UTC's clocks
+	Declared    string // its type, as SQL, if known
+	Collation   string // of text
+	Charset     string // of text, where a collation does not say it all
+
+	defaultsToZeroDate bool
+}
+
+// Named returns the column of that name, or one of which nothing is known.
+func Named(columns []Column, name string) Column {
+	if at := slices.IndexFunc(columns, func(c Column) bool { return c.Name == name }); at >= 0 {
+		return columns[at]
+	}
+	return Column{Name: name}
 }
 
 // Columns returns all of a table's columns, in order. Only a server without a
@@ -88,6 +104,7 @@ type IndexColumn struct {
 	Name      string
 	Position  int // in the key, from 1
 	IsPrimary bool
+	Prefix    int // how many of its characters are indexed, or 0 for all
 }
 
 // Indexes returns the key columns of all of a table's indexes, by position. A server
@@ -101,11 +118,11 @@ func (t Table) Indexes(ctx context.Context, db millrace.Querier) ([]IndexColumn,
 }
 
 // PrimaryKey returns the columns of a table's primary key, or none.
-func (t Table) PrimaryKey(ctx context.Context, db millrace.Querier) (key []string, err error) {
+func (t Table) PrimaryKey(ctx context.Context, db millrace.Querier) (key []IndexColumn, err error) {
 	columns, err := t.Indexes(ctx, db)
 	for _, column := range columns {
 		if column.IsPrimary {
-			key = append(key, column.Name)
+			key = append(key, column)
 		}
 	}
 	return key, err
@@ -126,59 +143,25 @@ func (t Table) EstimateRows(ctx context.Context, db millrace.Querier) int64 {
 	return rows
 }
 
-// A Shape is what a new table is made from.
-type Shape struct {
-	Fields []frame.Field
-	// Origin is the database whose names the fields' SQLTypes are, or nil for a file.
-	Origin  Dialect
-	Columns []Column // of the table that the fields are from, if any
-	Key     []string // the columns of the primary key, if any
+// Traits are what the catalogue says of a table as a whole.
+type Traits struct {
+	IsView     bool
+	HasHistory bool // the server keeps earlier versions of its rows, which a SELECT does not show
+	// Identity is the same for every way to reach or spell the table, and for no other table. It may be unknown.
+	Identity string
 }
 
-// KeyFits reports whether every database can index the columns of the key.
-func (s Shape) KeyFits() bool {
-	const longest = 450
-	found := 0
-	for _, field := range s.Fields {
-		if slices.Contains(s.Key, field.Name) {
-			sized := field.Kind == frame.String || field.Kind == frame.Bytes || field.Kind == frame.Variant
-			if sized && (field.Length == 0 || field.Length > longest) {
-				return false
-			}
-			found++
-		}
+// Traits returns the table's. A server without a catalogue knows none.
+func (t Table) Traits(ctx context.Context, db millrace.Querier) (Traits, error) {
+	found, err := t.dialect.traits(ctx, db, t)
+	if err != nil && !means(err, unsupported) {
+		return Traits{}, fmt.Errorf("asking what kind of table %s is: %w", t, err)
 	}
-	return found == len(s.Key)
+	return cmp.Or(found...), nil
 }
 
-// Create returns the statement that creates the table. Each column gets a type
-// that holds every value of its field, but for times finer than the server keeps.
-func (t Table) Create(shape Shape) (string, error) {
-	shape.Fields = slices.Clone(shape.Fields)
-	for i, field := range shape.Fields {
-		if field.Name == "" {
-			return "", fmt.Errorf("column %d has no name; give it one", i+1)
-		}
-		if shape.Origin != t.dialect {
-			shape.Fields[i].SQLType = ""
-		}
-	}
-	lines, options, err := t.dialect.declare(shape)
-	if err != nil {
-		return "", err
-	}
-	syntax := t.dialect.syntax()
-	for i, field := range shape.Fields {
-		if field.NotNull {
-			lines[i] += " NOT"
-		}
-		lines[i] = syntax.Quote(field.Name) + " " + lines[i] + " NULL"
-	}
-	if len(shape.Key) > 0 {
-		lines = append(lines, "PRIMARY KEY ("+syntax.Join(shape.Key, ", ")+")")
-	}
-	return "CREATE TABLE " + t.String() + " (\n  " + strings.Join(lines, ",\n  ") + "\n)" + options, nil
+// Exists reports whether there is such a table, and the user may read it.
+func (t Table) Exists(ctx context.Context, db millrace.Querier) bool {
+	_, err := t.Fields(ctx, db, nil)
+	return err == nil
 }
-
-// Drop returns the statement that drops the table.
-func (t Table) Drop() string { return "DROP TABLE " + t.String() }
