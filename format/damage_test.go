@@ -14,12 +14,16 @@ import (
 	"testing"
 	"testing/iotest"
 
+	arrowgo "github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	meta "github.com/parquet-go/parquet-go/format"
 
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/format/arrow"
 	"github.com/millrace/millrace/format/parquet"
+	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 )
 
@@ -179,6 +183,39 @@ func withFooter(pages, footer []byte) []byte {
 	return slices.Concat([]byte("PAR1"), pages, footer, binary.LittleEndian.AppendUint32(nil, uint32(len(footer))), []byte("PAR1"))
 }
 
+func TestHadoopsLZ4IsRead(t *testing.T) {
+	const block, framed = "\x401234", "\x00\x00\x00\x04\x00\x00\x00\x05\x401234" // four literals
+	for body, rows := range map[string]int32{block: 1, framed: 1, framed + framed: 2} {
+		f, err := read("parquet", bytes.NewReader(onePage(t, meta.Int32, meta.Lz4, meta.Plain, rows, 4*rows, body)), format.ReadOptions{})
+		if err != nil || show(f)+";" != strings.Repeat("875770417;", int(rows)) {
+			t.Errorf("%q: %v", body, err)
+		}
+	}
+}
+
+func TestFileThatIsBuiltToExpandIsRefusedBeforeItDoes(t *testing.T) {
+	samples := make([]sample, 16)
+	for i := range samples {
+		samples[i] = sample{fmt.Sprint("c", i), of(frame.Bytes, 0), []string{"0x" + strings.Repeat("00", 2<<20)}}
+	}
+	f := build(t, 2, samples...)
+	for _, name := range []string{"arrow", "arrows", "parquet"} {
+		file := write(t, name, f, format.WriteOptions{Codec: format.Zstd})
+		before := allocated()
+		_, err := read(name, bytes.NewReader(file), format.ReadOptions{MemoryBudget: 30 << 20})
+		if used := allocated() - before; !strings.Contains(fmt.Sprint(err), "memory-budget") || used > 8<<20 {
+			t.Errorf("%s: %v, after %d MiB", name, err, used>>20)
+		}
+		if _, err := read(name, bytes.NewReader(file), format.ReadOptions{MemoryBudget: 200 << 20}); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	endless := array.NewFixedSizeListData(array.NewData(arrowgo.FixedSizeListOf(1<<30, arrowgo.Null), 1, []*memory.Buffer{nil}, []arrowgo.ArrayData{array.NewNull(1 << 30).Data()}, 0, 0))
+	if _, err := read("arrows", foreignStream(t, endless, ""), format.ReadOptions{MemoryBudget: 1 << 20}); !strings.Contains(fmt.Sprint(err), "memory-budget") {
+		t.Errorf("a list of nulls: %v", err)
+	}
+}
+
 // One damaged byte cannot make these claims, which agree with the rest of their files.
 func TestParquetClaimsAreRefused(t *testing.T) {
 	const billion, deltas = "\x80\x94\xeb\xdc\x03", "\x80\x01\x04"
@@ -197,16 +234,16 @@ func TestParquetClaimsAreRefused(t *testing.T) {
 	}{
 		{plain(meta.Uncompressed, 2, 4, "1234"), "fewer values than rows"},
 		{plain(meta.Uncompressed, 2e9, 4, "1234"), "smaller pages"},
-		{plain(meta.Zstd, 1, 2e9, "1234"), "smaller pages"},
-		{plain(meta.Zstd, 1, 1e9, "1234"), "size that it claims"},
+		{plain(meta.Zstd, 1, 2e9, "1234"), "memory-budget"},
+		{plain(meta.Zstd, 1, 3e8, "1234"), "size that it claims"},
 		{plain(meta.Snappy, 1, 4, billion), "size that it claims"},
-		{plain(meta.Brotli, 1, 1e9, "\x06"), "cannot be decompressed"},
+		{plain(meta.Brotli, 1, 3e8, "\x06"), "cannot be decompressed"},
 		{plain(meta.Lz4Raw, 1, 4, "\xff\xff"), "cannot be decompressed"},
 		{plain(meta.LZO, 1, 4, "1234"), "codec LZO"},
 		{encoded(meta.Boolean, meta.RLE, 1, "\x06\x00\x00\x00"+billion+"\x01"), "do not agree"},
 		{encoded(meta.Int64, meta.DeltaBinaryPacked, 1, deltas+billion+"\x00"), "do not agree"},
 		{encoded(meta.Int64, meta.DeltaBinaryPacked, 2, deltas+"\x02\x00\x00\x08\x00\x00\x00"), "do not agree"},
-		{encoded(meta.ByteArray, meta.DeltaByteArray, 1, deltas+"\x01\x80\xa8\xd6\xb9\x07"+deltas+"\x01\x80\xa8\xd6\xb9\x07"), "smaller pages"},
+		{encoded(meta.ByteArray, meta.DeltaByteArray, 1, deltas+"\x01\x80\xa8\xd6\xb9\x07"+deltas+"\x01\x80\xa8\xd6\xb9\x07"), "memory-budget"},
 		{withFooter(nil, []byte("\x29\xfc"+billion)), "a list claims"},
 		{withFooter(nil, bytes.Repeat([]byte{0xfc}, 1000)), "nested too deeply"},
 	} {

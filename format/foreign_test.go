@@ -15,13 +15,15 @@ import (
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/format/arrow"
 	"github.com/millrace/millrace/format/internal/exact"
+	"github.com/millrace/millrace/frame"
 )
 
 func TestOtherProgramsLayoutsAreRead(t *testing.T) {
 	want := map[string]string{
 		"n": "7;-;-3;7;900", "s": "apple;apply;-;;apple", "b": "1;-;0;1;1",
 		"wide": "-2147483648;2147483646;-2147483646;2147483644",
-		"h":    "1.5;-;-2", "none": "-;-;-", "span": "-;-838:59:59.000000;838:59:58.999999",
+		"list": `[1,null];-;[];[2]`, "deep": `{"m":{"1":["a\"",null],"2":[]},"d":"2024-02-29"};{"m":null,"d":null};-;{"m":{},"d":null}`,
+		"h": "1.5;-;-2", "none": "-;-;-", "span": "-;-838:59:59.000000;838:59:58.999999",
 	}
 	for name, file := range smallFiles(t) {
 		f, err := read(filepath.Ext(name)[1:], bytes.NewReader(file), format.ReadOptions{})
@@ -76,10 +78,51 @@ func TestValuesThatTheirFieldsCannotHoldAreRefused(t *testing.T) {
 			fromJSON(t, &arrowgo.TimestampType{Unit: arrowgo.Microsecond}, "[1000000,1500000]"),
 			`[{"name":"c","kind":"datetime"}]`, `row 2, column "c": the time has more than the 0 decimal places`,
 		},
-		{fromJSON(t, arrowgo.ListOf(arrowgo.PrimitiveTypes.Int64), "[[1]]"), "", `column "c": its type, a list`},
+		{
+			fromJSON(t, arrowgo.MapOf(arrowgo.PrimitiveTypes.Int8, arrowgo.PrimitiveTypes.Int8), `[[], [{"key":1,"value":2},{"key":1,"value":3}]]`),
+			"", `row 2, column "c": the map has the key "1" twice`,
+		},
 	} {
 		if _, err := read("arrows", foreignStream(t, c.values, c.metadata), format.ReadOptions{}); !strings.HasPrefix(fmt.Sprint(err), c.want) {
 			t.Errorf("got %v, want %s", err, c.want)
+		}
+	}
+}
+
+func TestArrowsOtherTypesAreSpelled(t *testing.T) {
+	number, word := arrowgo.Field{Name: "n", Type: arrowgo.PrimitiveTypes.Float64, Nullable: true}, arrowgo.Field{Name: "s", Type: arrowgo.BinaryTypes.String}
+	runs := array.NewRunEndEncodedArray(fromJSON(t, arrowgo.PrimitiveTypes.Int32, "[2,3]"), fromJSON(t, word.Type, `["a","b"]`), 3, 0)
+	for want, a := range map[string]arrowgo.Array{
+		`1.5;"x"`:               fromJSON(t, arrowgo.DenseUnionOf([]arrowgo.Field{number, word}, []arrowgo.UnionTypeCode{5, 7}), `[[5,1.5],[7,"x"]]`),
+		`["NaN",1e+300]`:        fromJSON(t, arrowgo.LargeListViewOf(number.Type), `[["NaN",1e300]]`),
+		`[true,false]`:          fromJSON(t, arrowgo.FixedSizeListOf(2, arrowgo.FixedWidthTypes.Boolean), `[[true,false]]`),
+		`["0x00ff"]`:            fromJSON(t, arrowgo.ListOf(arrowgo.BinaryTypes.Binary), `[["AP8="]]`),
+		`[12345678901234567.5]`: fromJSON(t, arrowgo.ListOf(&arrowgo.Decimal128Type{Precision: 20, Scale: 1}), `[["12345678901234567.5"]]`),
+		"P1M-2DT30.5S":          fromJSON(t, arrowgo.FixedWidthTypes.MonthDayNanoInterval, `[{"months":1,"days":-2,"nanoseconds":30500000000}]`),
+		"P0M3DT0S":              fromJSON(t, arrowgo.FixedWidthTypes.DayTimeInterval, `[{"days":3,"milliseconds":0}]`),
+		"a;a;b":                 runs,
+	} {
+		if f, err := read("arrows", foreignStream(t, a, ""), format.ReadOptions{}); err != nil || show(f) != want {
+			t.Errorf("%v: got %v, want %s", a, err, want)
+		}
+	}
+}
+
+func TestColumnarFilesHeedTheOptionsForColumns(t *testing.T) {
+	f := build(t, 6, named("i8"), named("zoned"), named("f64"), named("d9"))
+	options := format.ReadOptions{
+		Columns: []string{"f64", "zoned", "d9"}, Rename: map[string]string{"d9": "price"}, Nulls: []string{"NaN"},
+		Types: map[string]frame.Type{"price": of(frame.String, 0)},
+	}
+	for _, name := range []string{"arrow", "parquet"} {
+		got, err := read(name, bytes.NewReader(write(t, name, f, format.WriteOptions{})), options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		row := frame.New(got.Fields()...)
+		row.AppendRange(got, 4, 5)
+		if price := got.Column(2); price.Name != "price" || price.Kind != frame.String || show(row) != "9999-12-31 23:59:59.9999999 +14:00|"+null+"|-999999.999" {
+			t.Errorf("%s: %v: %s", name, got.Fields(), show(row))
 		}
 	}
 }

@@ -140,4 +140,6 @@ type WriteOptions struct {
 	// Codec compresses the data within a Parquet file (Snappy, the default, or Zstd,
 	// Gzip or Uncompressed) or an Arrow file (Uncompressed, the default, or Zstd or LZ4).
 	Codec string
+	// Parts, if set, is shared by the writers of files that are to be read together.
+	Parts *Parts
 }

@@ -160,6 +160,15 @@ func TestOtherToolsFoldersLoad(t *testing.T) {
 	}
 }
 
+func TestOtherToolsReadOurFolderAsOneTable(t *testing.T) {
+	t.Parallel()
+	// By itself, only the first part would have a dictionary.
+	db := newDatabase(t, mysqltest.MariaDB(t), "CREATE TABLE t (id INT PRIMARY KEY) SELECT seq AS id, IF(seq <= 1000, 'same', MD5(seq)) AS s FROM seq_1_to_2000")
+	folder := t.TempDir()
+	db.must(transfer.Export(t.Context(), db.DB, transfer.Source{Table: "t"}, folder, transfer.ExportOptions{Format: transfer.Parquet, Partitions: 2}))
+	equal(t, testenv.RunPython(t, "testdata/distinct.py", folder), "1001 1001 1001 1001\n")
+}
+
 func TestOwnFolderKeepsItsTypesUnderEveryOption(t *testing.T) {
 	t.Parallel()
 	db := newDatabase(t, mysqltest.MariaDB(t),

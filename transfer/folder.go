@@ -49,6 +49,10 @@ func (x *export) toFolder(ctx context.Context, path string) (Result, error) {
 	}
 	m := f.manifest
 	earlier := m.Rows
+	x.encoding.options.Parts = cmp.Or(x.encoding.options.Parts, new(format.Parts))
+	for column, has := range m.Dictionaries {
+		x.encoding.options.Parts.Dictionary(column, has)
+	}
 	x.db.report.begin(Progress{Table: x.from.Table, Expected: max(x.source.expected-earlier, 0), Parts: len(m.Parts), PartsDone: m.partsDone()})
 	if err = f.writeMissing(ctx); errors.Is(err, partition.ErrNoSnapshot) && m.partsDone() == 0 {
 		m.setPlan(x.inOnePart(err))
@@ -227,6 +231,14 @@ func (f *folderExport) writePart(part partition.Part, frames frame.Stream) error
 func (f *folderExport) saveChanges() (err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if m := f.manifest; m.Dictionaries == nil && Format(f.encoding.Name) == Parquet {
+		m.Dictionaries, f.unsaved = map[string]bool{}, true
+		for _, c := range m.Columns {
+			if t, _ := c.frameType(); t.Kind == frame.String || t.Kind == frame.UUID || t.Kind == frame.Variant {
+				m.Dictionaries[c.Name] = f.encoding.options.Parts.Dictionary(c.Name, true)
+			}
+		}
+	}
 	if f.unsaved {
 		err = f.staging.write(manifestName, f.manifest.encode)
 		f.unsaved = err != nil

@@ -24,6 +24,8 @@ type manifest struct {
 	Columns  []manifestColumn `json:"columns"`
 	Complete bool             `json:"complete"`
 	Rows     int64            `json:"rows"`
+	// Dictionaries says which columns of text have one, in all of the Parquet parts.
+	Dictionaries map[string]bool `json:"dictionaries,omitempty"`
 	// Warnings say why the parts do not all show one moment, if they do not.
 	Warnings []string       `json:"warnings,omitempty"`
 	Parts    []manifestPart `json:"parts"`

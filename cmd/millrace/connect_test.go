@@ -48,7 +48,7 @@ func TestEveryOptionIsWordedAsAFlagThatExists(t *testing.T) {
 			flags["--"+flag.Name] = true
 		}
 	}
-	unused := strings.Fields("Args Fields Read Write DatabaseName InUTC OnProgress OnWarning Warn") // no error names these to the command
+	unused := strings.Fields("Args Fields Read Write DatabaseName InUTC OnProgress OnWarning Warn Parts") // no error names these to the command
 	for _, options := range []any{transfer.Source{}, transfer.ExportOptions{}, transfer.LoadOptions{}, transfer.CopyOptions{}, format.ReadOptions{}, format.WriteOptions{}} {
 		for field := range reflect.TypeOf(options).Fields() {
 			if !flags[flagFor(field.Name)] && !slices.Contains(unused, field.Name) {

@@ -6,24 +6,42 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/millrace/millrace/format"
+	"github.com/millrace/millrace/format/internal/arrowipc"
 	"github.com/millrace/millrace/format/internal/exact"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/calendar"
 )
 
-var uuidStorage = &arrow.FixedSizeBinaryType{ByteWidth: 16}
+// flatType returns the type of a field that is not nested.
+func flatType(field arrow.Field) (frame.Type, error) {
+	t := frameType(field.Type)
+	switch name, _ := field.Metadata.GetValue(arrowipc.ExtensionKey); {
+	case name == arrowipc.UUIDExtension && arrow.TypeEqual(field.Type, arrowipc.UUIDStorage):
+		t = frame.Type{Kind: frame.UUID}
+	case name == jsonExtension && t.Kind == frame.String:
+		t.SQLType = "JSON"
+	case !exact.Valid(t):
+		return t, exact.Unsupported(field.Type)
+	}
+	return t, nil
+}
+
+const jsonExtension = "arrow.json"
 
 // frameType returns the zero type for one that frames do not have.
 func frameType(t arrow.DataType) frame.Type {
 	switch t := t.(type) {
 	case arrow.ExtensionType:
-		if t.ExtensionName() == uuidExtension {
+		if t.ExtensionName() == arrowipc.UUIDExtension {
 			return frame.Type{Kind: frame.UUID}
 		}
-		return frameType(t.StorageType())
-	case *arrow.DictionaryType:
-		return frameType(t.ValueType)
+		stored := frameType(t.StorageType())
+		if t.ExtensionName() == jsonExtension && stored.Kind == frame.String {
+			stored.SQLType = "JSON"
+		}
+		return stored
+	case *arrow.DictionaryType, *arrow.RunEndEncodedType:
+		return frameType(innerType(t))
 	case arrow.DecimalType:
 		return frame.Decimal(int(t.GetPrecision()), int(t.GetScale()))
 	case *arrow.TimestampType:
@@ -39,14 +57,15 @@ func frameType(t arrow.DataType) frame.Type {
 		return frame.Type{Kind: frame.Date}
 	case *arrow.Float16Type:
 		return frame.Type{Kind: frame.Float32}
-	case *arrow.LargeStringType, *arrow.StringViewType, *arrow.NullType:
+	case *arrow.LargeStringType, *arrow.StringViewType, *arrow.NullType,
+		*arrow.MonthIntervalType, *arrow.DayTimeIntervalType, *arrow.MonthDayNanoIntervalType:
 		return frame.Type{Kind: frame.String}
 	case *arrow.LargeBinaryType, *arrow.BinaryViewType:
 		return frame.Type{Kind: frame.Bytes}
 	case *arrow.FixedSizeBinaryType:
 		return frame.Type{Kind: frame.Bytes, Length: t.ByteWidth}
 	}
-	for kind, plain := range plainTypes {
+	for kind, plain := range arrowipc.PlainTypes {
 		if plain.ID() == t.ID() {
 			return frame.Type{Kind: kind}
 		}
@@ -61,6 +80,8 @@ func places(t arrow.DataType) int { return 3 * int(t.(arrow.TemporalWithUnit).Ti
 type decoder struct {
 	dictionary arrow.ArrayData // what entries holds
 	entries    frame.Column    // with a NULL added
+	decoded    bool            // entries has them all
+	inner      *decoder        // of the entries
 	rows       []int32
 }
 
@@ -76,7 +97,19 @@ func (d *decoder) decode(c *frame.Column, a arrow.Array, from, to int) error {
 	case array.ExtensionArray:
 		return d.decode(c, a.Storage(), from, to)
 	case *array.Dictionary:
-		return d.lookUp(c, a, from, to)
+		return d.lookUp(c, a, a.Dictionary(), a.GetValueIndex, from, to)
+	case *array.RunEndEncoded:
+		return d.lookUp(c, a, a.Values(), a.GetPhysicalIndex, from, to)
+	case *array.MonthInterval:
+		each(c, a, from, to, func(i int) { c.AppendBytes(exact.AppendInterval(nil, int64(a.Value(i)), 0, 0)) })
+	case *array.DayTimeInterval:
+		each(c, a, from, to, func(i int) {
+			c.AppendBytes(exact.AppendInterval(nil, 0, int64(a.Value(i).Days), int64(a.Value(i).Milliseconds)*1e6))
+		})
+	case *array.MonthDayNanoInterval:
+		each(c, a, from, to, func(i int) {
+			c.AppendBytes(exact.AppendInterval(nil, int64(a.Value(i).Months), int64(a.Value(i).Days), a.Value(i).Nanoseconds))
+		})
 	case interface{ Value(int) string }:
 		each(c, a.(arrow.Array), from, to, func(i int) { c.AppendString(a.Value(i)) })
 	case interface{ Value(int) []byte }:
@@ -187,31 +220,41 @@ func widen[S, T exact.Number](c *frame.Column, a arrow.Array, from, to int) {
 	}
 }
 
-func (d *decoder) lookUp(c *frame.Column, a *array.Dictionary, from, to int) error {
-	entries := a.Dictionary()
-	if entries.NullN() == entries.Len() { // entries of the null type take no bytes, so there may be any number
-		return d.decode(c, entries, from, to)
+// lookUp decodes a column whose rows refer to entries.
+func (d *decoder) lookUp(c *frame.Column, a, entries arrow.Array, entryOf func(row int) int, from, to int) error {
+	if d.inner == nil {
+		d.inner = new(decoder)
 	}
 	if d.dictionary != entries.Data() {
-		if fit(entries, 0, entries.Len(), exact.MaxBlock) < entries.Len() {
-			return exact.Refuse(c, 0, errors.New("its dictionary comes to more than 1 GiB; write the column without one"))
-		}
-		d.entries.SetField(c.Field)
-		if err := new(decoder).decode(&d.entries, entries, 0, entries.Len()); err != nil {
-			return &format.Error{Column: c.Name, Err: errors.Unwrap(err)} // its row is an entry's
-		}
-		d.entries.AppendNull()
 		d.dictionary = entries.Data()
+		d.entries.SetField(c.Field)
+		// Entries that are many or long, or not all valid, are decoded only as rows ask for them.
+		const most, mostBytes = 1 << 20, 16 << 20
+		size := sizes(entries)
+		d.decoded = entries.Len() <= most && (size == nil || fit(size, 0, entries.Len(), mostBytes) == entries.Len()) &&
+			d.inner.decode(&d.entries, entries, 0, entries.Len()) == nil
+		d.entries.AppendNull()
 	}
 	d.rows = d.rows[:0]
 	for i := from; i < to; i++ {
 		row := entries.Len()
 		if a.IsValid(i) {
-			if row = a.GetValueIndex(i); row < 0 || row >= entries.Len() {
+			if row = entryOf(i); row < 0 || row >= entries.Len() {
 				return exact.Refuse(c, i-from, exact.Damaged("the value is not in its dictionary"))
 			}
 		}
-		d.rows = append(d.rows, int32(row))
+		switch {
+		case d.decoded:
+			d.rows = append(d.rows, int32(row))
+		case row == entries.Len():
+			c.AppendNull()
+		default:
+			d.entries.Truncate(0)
+			if err := d.inner.decode(&d.entries, entries, row, row+1); err != nil {
+				return exact.Refuse(c, i-from, errors.Unwrap(err)) // its row is the entry's
+			}
+			c.AppendRange(&d.entries, 0, 1)
+		}
 	}
 	c.AppendRows(&d.entries, d.rows)
 	return nil

@@ -8,59 +8,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/millrace/millrace/format/internal/arrowipc"
 	"github.com/millrace/millrace/format/internal/exact"
 	"github.com/millrace/millrace/frame"
 )
-
-const (
-	extensionKey  = "ARROW:extension:name"
-	uuidExtension = "arrow.uuid"
-)
-
-// plainTypes are the Arrow types of the kinds that have no parameters.
-var plainTypes = map[frame.Kind]arrow.DataType{
-	frame.Bool:    arrow.FixedWidthTypes.Boolean,
-	frame.Int8:    arrow.PrimitiveTypes.Int8,
-	frame.Int16:   arrow.PrimitiveTypes.Int16,
-	frame.Int32:   arrow.PrimitiveTypes.Int32,
-	frame.Int64:   arrow.PrimitiveTypes.Int64,
-	frame.Uint8:   arrow.PrimitiveTypes.Uint8,
-	frame.Uint16:  arrow.PrimitiveTypes.Uint16,
-	frame.Uint32:  arrow.PrimitiveTypes.Uint32,
-	frame.Uint64:  arrow.PrimitiveTypes.Uint64,
-	frame.Float32: arrow.PrimitiveTypes.Float32,
-	frame.Float64: arrow.PrimitiveTypes.Float64,
-	frame.String:  arrow.BinaryTypes.String,
-	frame.Bytes:   arrow.BinaryTypes.Binary,
-	frame.Date:    arrow.FixedWidthTypes.Date32,
-}
-
-func arrowField(field frame.Field) arrow.Field {
-	f := arrow.Field{Name: field.Name, Type: plainTypes[field.Kind], Nullable: !field.NotNull}
-	switch field.Kind {
-	case frame.Decimal64, frame.Decimal128: // few programs read Arrow's decimal64
-		f.Type = &arrow.Decimal128Type{Precision: int32(field.Precision), Scale: int32(field.Scale)}
-	case frame.Decimal256:
-		f.Type = &arrow.Decimal256Type{Precision: int32(field.Precision), Scale: int32(field.Scale)}
-	case frame.Time:
-		f.Type = arrow.FixedWidthTypes.Time64ns
-	case frame.Duration:
-		f.Type = arrow.FixedWidthTypes.Duration_ns
-	case frame.DateTime, frame.Timestamp:
-		t := &arrow.TimestampType{Unit: arrow.Microsecond}
-		if field.Scale > 6 {
-			t.Unit = arrow.Nanosecond
-		}
-		if field.Kind == frame.Timestamp {
-			t.TimeZone = "UTC"
-		}
-		f.Type = t
-	case frame.UUID:
-		f.Type = uuidStorage
-		f.Metadata = arrow.NewMetadata([]string{extensionKey, "ARROW:extension:metadata"}, []string{uuidExtension, ""})
-	}
-	return f
-}
 
 // An encoder makes record batches over the memory of stored columns.
 type encoder struct {
@@ -69,12 +20,7 @@ type encoder struct {
 }
 
 func newEncoder(layout *exact.Layout) *encoder {
-	fields := make([]arrow.Field, len(layout.Stored))
-	for i, field := range layout.Stored {
-		fields[i] = arrowField(field)
-	}
-	metadata := arrow.NewMetadata([]string{exact.MetadataKey}, []string{layout.Metadata()})
-	return &encoder{schema: arrow.NewSchema(fields, &metadata), spare: make([][]uint64, len(fields))}
+	return &encoder{schema: arrowipc.Schema(layout.Stored, layout.Metadata()), spare: make([][]uint64, len(layout.Stored))}
 }
 
 // record returns a batch whose buffers are made by wrap. Their bytes are valid

@@ -19,6 +19,8 @@ type RecordOptions struct {
 	// Copy gives each record memory of its own. Set it for a consumer that
 	// retains arrays, as a table and Arrow's C interface do.
 	Copy bool
+	// ZeroDates is as in [format.WriteOptions].
+	ZeroDates string
 }
 
 // NewRecordReader presents a stream, such as a query's frames, as a record for
@@ -37,12 +39,14 @@ func NewRecordReader(frames frame.Stream, options RecordOptions) (array.RecordRe
 	if err == nil && (!ok || first.Width() == 0) {
 		err = errors.New("the stream has no columns")
 	}
+	if err == nil {
+		r.layout, err = exact.NewLayout(first.Fields(), options.ZeroDates)
+	}
 	if err != nil {
 		r.stop()
 		return nil, err
 	}
-	r.first, r.layout = first, exact.NewLayout(first.Fields())
-	r.encoder = newEncoder(r.layout)
+	r.first, r.encoder = first, newEncoder(r.layout)
 	r.references.Store(1)
 	return r, nil
 }

@@ -7,9 +7,8 @@ import (
 
 // fit returns the first row, from from up to to, that takes the text or bytes
 // past room. The rows of dictionaries and views share bytes, and a frame's do not.
-func fit(a arrow.Array, from, to, room int) int {
-	size := sizes(a)
-	for i := from; size != nil && i < to; i++ {
+func fit(size func(int) int, from, to, room int) int {
+	for i := from; i < to; i++ {
 		if room -= size(i); room < 0 {
 			return i
 		}
@@ -26,6 +25,10 @@ func sizes(a arrow.Array) func(i int) int {
 	case *array.Dictionary:
 		if entry := sizes(a.Dictionary()); entry != nil {
 			size = func(i int) int { return entry(a.GetValueIndex(i)) }
+		}
+	case *array.RunEndEncoded:
+		if entry := sizes(a.Values()); entry != nil {
+			return func(i int) int { return entry(a.GetPhysicalIndex(i)) }
 		}
 	case interface{ ValueLen(int) int }:
 		size = a.ValueLen

@@ -6,7 +6,7 @@
 // is a timestamp in microseconds with the rest in a further column, name_nanos;
 // a DateTimeOffset has its minutes in name_offset; and a Variant is text that
 // starts with its type. The reader puts these together again. Dates that no
-// calendar has are refused.
+// calendar has are refused, or become NULL under the option ZeroDates.
 package arrow
 
 import (
@@ -28,7 +28,7 @@ import (
 const batchBytes = 512 << 10
 
 // NewWriter returns a writer of the file format, also known as Feather. It uses
-// the option Codec, and does not need w to seek.
+// the options Codec and ZeroDates, and does not need w to seek.
 func NewWriter(w io.Writer, options format.WriteOptions) (format.Writer, error) {
 	return newWriter(w, options, false)
 }
@@ -39,7 +39,7 @@ func NewStreamWriter(w io.Writer, options format.WriteOptions) (format.Writer, e
 }
 
 func newWriter(w io.Writer, options format.WriteOptions, stream bool) (format.Writer, error) {
-	s := &sink{out: bufio.NewWriterSize(w, 16<<10), stream: stream}
+	s := &sink{out: bufio.NewWriterSize(w, 16<<10), stream: stream, zeroDates: options.ZeroDates}
 	switch options.Codec {
 	case "", format.Uncompressed:
 	case format.Zstd:
@@ -56,10 +56,11 @@ func newWriter(w io.Writer, options format.WriteOptions, stream bool) (format.Wr
 }
 
 type sink struct {
-	out     *bufio.Writer
-	stream  bool
-	options []ipc.Option
-	ipc     interface {
+	out       *bufio.Writer
+	stream    bool
+	zeroDates string
+	options   []ipc.Option
+	ipc       interface {
 		Write(arrow.RecordBatch) error
 		Close() error
 	}
@@ -70,7 +71,9 @@ type sink struct {
 }
 
 func (s *sink) Start(fields []frame.Field) (err error) {
-	s.layout = exact.NewLayout(fields)
+	if s.layout, err = exact.NewLayout(fields, s.zeroDates); err != nil {
+		return err
+	}
 	s.encoder = newEncoder(s.layout)
 	gathered := frame.New(s.layout.Stored...)
 	for i := range gathered.Width() {

@@ -8,10 +8,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/parquet-go/parquet-go"
-	meta "github.com/parquet-go/parquet-go/format"
-
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/text"
 )
 
 // maxBound is the longest value that a chunk's statistics may quote.
@@ -25,7 +23,7 @@ type list struct {
 
 func (l *list) reset() { l.data, l.lengths = l.data[:0], l.lengths[:0] }
 
-// byteArrays holds text, bytes, and the types that are stored as a fixed number of bytes.
+// byteArrays holds text, bytes, UUIDs, and the decimals that are stored as 16 bytes.
 type byteArrays struct {
 	fixed   bool
 	signBit uint64 // flips the first bit of a decimal, to sort it as bytes
@@ -47,7 +45,7 @@ type slot struct {
 }
 
 func newByteArrays(t frame.Type) values {
-	b := &byteArrays{fixed: t.Kind != frame.String && t.Kind != frame.Bytes, seed: maphash.MakeSeed(), salt: rand.Uint64()}
+	b := &byteArrays{fixed: t.Kind.IsDecimal(), seed: maphash.MakeSeed(), salt: rand.Uint64()}
 	if t.Kind.IsDecimal() {
 		b.signBit = 1 << 63
 	}
@@ -59,14 +57,10 @@ func (b *byteArrays) add(c *frame.Column, from, to int) {
 	switch c.Kind {
 	case frame.UUID:
 		for _, v := range frame.Values[[16]byte](c)[from:to] {
-			p.data, p.lengths = append(p.data, v[:]...), append(p.lengths, 16)
+			p.data, p.lengths = text.AppendUUID(p.data, v), append(p.lengths, 36)
 		}
 	case frame.Decimal128:
 		for _, v := range frame.Values[frame.Int128](c)[from:to] {
-			p.addDecimal(v[:])
-		}
-	case frame.Decimal256:
-		for _, v := range frame.Values[frame.Int256](c)[from:to] {
 			p.addDecimal(v[:])
 		}
 	default:
@@ -93,20 +87,7 @@ func (b *byteArrays) size() (count, bytes int) {
 	return len(b.page.lengths), len(b.page.data) + 4*len(b.page.lengths)
 }
 
-func (b *byteArrays) encodings() []meta.Encoding {
-	if b.fixed {
-		return []meta.Encoding{meta.Plain}
-	}
-	return []meta.Encoding{meta.DeltaLengthByteArray, meta.Plain}
-}
-
-func (b *byteArrays) encode(dst []byte, encoding meta.Encoding) ([]byte, error) {
-	if encoding == meta.Plain {
-		return b.appendPlain(dst, b.page), nil
-	}
-	dst, err := parquet.DeltaBinaryPacked.EncodeInt32(dst, b.page.lengths)
-	return append(dst, b.page.data...), err
-}
+func (b *byteArrays) plain(dst []byte) []byte { return b.appendPlain(dst, b.page) }
 
 func (b *byteArrays) appendPlain(dst []byte, l list) []byte {
 	if b.fixed {
@@ -148,7 +129,7 @@ func (b *byteArrays) hash(head [2]uint64, value []byte) uint64 {
 	return (high ^ low) * 0x9e3779b97f4a7c15 >> 32
 }
 
-func (b *byteArrays) index(indexes []int32, limit int) bool {
+func (b *byteArrays) index(indexes []int32, limit int) int {
 	if b.slots == nil {
 		b.slots = make([]slot, 256)
 	}
@@ -161,8 +142,8 @@ func (b *byteArrays) index(indexes []int32, limit int) bool {
 		for h := b.hash(head, value); ; h++ {
 			s := &b.slots[h&uint64(len(b.slots)-1)]
 			if s.index == 0 {
-				if len(b.entries.data)+len(value)+16*len(b.entries.lengths) > limit {
-					return false
+				if bytes := b.dictionaryBytes() + len(value); bytes > limit {
+					return bytes
 				}
 				indexes[i] = b.insert(s, head, value)
 				break
@@ -173,8 +154,10 @@ func (b *byteArrays) index(indexes []int32, limit int) bool {
 			}
 		}
 	}
-	return true
+	return b.dictionaryBytes()
 }
+
+func (b *byteArrays) dictionaryBytes() int { return len(b.entries.data) + 32*len(b.slots) }
 
 func (b *byteArrays) insert(s *slot, head [2]uint64, value []byte) int32 {
 	index := int32(len(b.entries.lengths))
@@ -244,7 +227,9 @@ func (b *byteArrays) endChunk() (low, high []byte) {
 	if b.widenBounds(&b.entries); b.bounded && len(b.low) <= maxBound && len(b.high) <= maxBound {
 		low, high = append([]byte{}, b.low...), append([]byte{}, b.high...)
 	}
-	b.entries.reset()
-	b.slots, b.bounded = nil, false
+	b.forgetDictionary()
+	b.bounded = false
 	return low, high
 }
+
+func (b *byteArrays) forgetDictionary() { b.entries, b.slots = list{}, nil }

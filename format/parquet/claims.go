@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"math"
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
@@ -134,7 +135,7 @@ func skipDeltas(data []byte, width byte, count int) ([]byte, error) {
 }
 
 // checkPrefixes checks byte strings that each start with some of the one before.
-func checkPrefixes(data []byte, t parquet.Type, count int) error {
+func checkPrefixes(data []byte, t parquet.Type, count int, admit func(bytes int64) error) error {
 	var lengths [2][]int32 // of the prefixes and of the rests
 	for i := range lengths {
 		rest, err := skipDeltas(data, 32, count)
@@ -155,15 +156,15 @@ func checkPrefixes(data []byte, t parquet.Type, count int) error {
 		if size < 0 || t.Kind() == parquet.FixedLenByteArray && size != int64(t.Length()) {
 			return errEncoding
 		}
-		if total += size; total > exact.MaxBlock {
+		if total += size; total > math.MaxInt32 {
 			return errTooLarge
 		}
 	}
-	return nil
+	return admit(total)
 }
 
-// checkValues returns the part of a page's data that is safe to decode.
-func checkValues(data []byte, t parquet.Type, encoding meta.Encoding, count int) (_ []byte, err error) {
+// checkValues returns the part of a page's data that is safe to decode. Admit hears of values that come to more bytes than the data.
+func checkValues(data []byte, t parquet.Type, encoding meta.Encoding, count int, admit func(bytes int64) error) (_ []byte, err error) {
 	switch {
 	case encoding == meta.Plain, encoding == meta.ByteStreamSplit:
 		return slices.Clip(data), nil
@@ -178,7 +179,7 @@ func checkValues(data []byte, t parquet.Type, encoding meta.Encoding, count int)
 	case encoding == meta.DeltaLengthByteArray:
 		_, err = skipDeltas(data, 32, count)
 	case encoding == meta.DeltaByteArray:
-		err = checkPrefixes(data, t, count)
+		err = checkPrefixes(data, t, count, admit)
 	default:
 		err = unknown("encoding", encoding)
 	}

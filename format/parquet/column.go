@@ -3,6 +3,7 @@ package parquet
 import (
 	"encoding/binary"
 	"slices"
+	"sort"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding/rle"
@@ -17,14 +18,14 @@ type values interface {
 	add(c *frame.Column, from, to int)
 	// size returns the page's values and bytes.
 	size() (count, bytes int)
-	// encodings lists those that need no dictionary, the cheapest to write first.
-	encodings() []meta.Encoding
-	encode(dst []byte, encoding meta.Encoding) ([]byte, error)
-	// index adds the page's values to the dictionary. It gives up, and reports
-	// false, once that has more than the given bytes.
-	index(indexes []int32, limit int) bool
+	// plain appends the page in the plain encoding.
+	plain(dst []byte) []byte
+	// index adds the page's values to the dictionary, and returns the bytes that
+	// this takes in memory. It gives up once they are more than the limit.
+	index(indexes []int32, limit int) (bytes int)
 	// dictionary appends the dictionary in the plain encoding.
 	dictionary(dst []byte) (plain []byte, entries int)
+	forgetDictionary()
 	// endPage widens the bounds to the page's values and forgets them.
 	endPage(indexed bool)
 	// endChunk returns the bounds, or nil, and forgets them and the dictionary.
@@ -36,9 +37,13 @@ type column struct {
 	*pager
 	element  meta.SchemaElement
 	optional bool
-	values   values
-	present  frame.Column // scratch: rows without their NULLs
-	rowList  []int32
+	// Text has a dictionary in all of a file's pages or in none: where
+	// they differ, fastparquet reads the values of the plain ones as NULL.
+	isText  bool
+	values  values
+	wide    *wideDecimals // nil for other types
+	present frame.Column  // scratch: rows without their NULLs
+	rowList []int32
 
 	rows   int    // in the page
 	levels []byte // 1 or 0 for each row of the page, up to the last NULL at least
@@ -46,19 +51,56 @@ type column struct {
 	chunk   meta.ColumnMetaData
 	pages   [][]byte
 	chunks  int
-	chosen  bool          // encoding and indexed have been chosen
-	direct  meta.Encoding // for pages without the dictionary
-	indexed bool          // chunks start with a dictionary
-	full    bool          // this chunk's dictionary takes no more
+	chosen  bool // indexed has been decided
+	indexed bool // chunks start with a dictionary
+	full    bool // this chunk's dictionary takes no more
+	excess  int  // bytes of the dictionary that count as held
 }
 
-func newColumn(field frame.Field, element meta.SchemaElement, p *pager) *column {
-	c := &column{pager: p, element: element, optional: !field.NotNull, values: valuesFor(field.Type)}
+func newColumn(field frame.Field, p *pager) *column {
+	c := &column{pager: p, element: schemaElement(field), optional: !field.NotNull}
+	c.isText = field.Kind == frame.String || field.Kind == frame.UUID || field.Kind == frame.Decimal256
+	if field.Kind == frame.Decimal256 {
+		c.wide, field.Type = newWideDecimals(field), frame.Type{Kind: frame.Bytes}
+	}
+	c.values = valuesFor(field.Type)
 	c.present.SetField(field)
 	return c
 }
 
+// add takes up to stepRows rows.
 func (c *column) add(src *frame.Column, from, to int) {
+	if c.wide != nil && c.wide.first != nil {
+		c.wide.first.AppendRange(src, from, to)
+		c.held += 32 * (to - from)
+		return
+	}
+	if c.wide != nil {
+		src, from, to = c.wide.spell(src, from, to), 0, to-from
+	}
+	for src.Kind.IsBytes() && from < to { // a page of long values ends with the first that fills it
+		offsets, _ := src.Buffers()
+		rows := sort.Search(to-from, func(i int) bool { return int(offsets[from+i]-offsets[from]) >= c.pageBytes })
+		c.addToPage(src, from, from+rows)
+		from += rows
+	}
+	if from < to {
+		c.addToPage(src, from, to)
+	}
+}
+
+// settle adds the rows that a wide decimal held back, at the end of the first row group.
+func (c *column) settle(last bool) {
+	if c.wide == nil || c.wide.first == nil {
+		return
+	}
+	first := c.wide.settle(last)
+	for from := 0; from < first.Len(); from += stepRows {
+		c.add(first, from, min(from+stepRows, first.Len()))
+	}
+}
+
+func (c *column) addToPage(src *frame.Column, from, to int) {
 	rows := to - from
 	if c.optional && src.HasNulls() {
 		c.cover(c.rows + rows)
@@ -111,36 +153,10 @@ func (c *column) encode(encoding meta.Encoding) []byte {
 	if encoding == meta.RLEDictionary {
 		c.pager.values, err = parquet.RLEDictionary.EncodeInt32(c.pager.values[:0], c.indexes)
 	} else {
-		c.pager.values, err = c.values.encode(c.pager.values[:0], encoding)
+		c.pager.values = c.values.plain(c.pager.values[:0])
 	}
 	c.note(err)
 	return c.pager.values
-}
-
-func (c *column) index(count int) bool {
-	c.indexes = slices.Grow(c.indexes[:0], count)[:count]
-	return c.values.index(c.indexes, 2*c.pageBytes)
-}
-
-// choose tries every encoding on a page. One that costs more to write must save a tenth.
-func (c *column) choose(count int) {
-	best := 0
-	for i, encoding := range c.values.encodings() {
-		if size := len(c.pack(c.encode(encoding))); i == 0 || size < best-best/10 {
-			c.direct, best = encoding, size
-		}
-	}
-	if c.chosen, c.indexed = true, c.index(count); c.indexed {
-		size := len(c.pack(c.encode(meta.RLEDictionary)))
-		var entries int
-		c.body, entries = c.values.dictionary(c.body[:0])
-		dictionary := len(c.pack(c.body))
-		if entries < count*3/4 { // values repeat, so later pages will share the cost
-			dictionary /= 4
-		}
-		// A dictionary is the quicker way to write text that repeats.
-		c.indexed = size+dictionary < best-best/10 || c.element.Type.V == meta.ByteArray && entries < count/16 && size < best+best/10+count/8
-	}
 }
 
 func (c *column) endPage() {
@@ -150,8 +166,7 @@ func (c *column) endPage() {
 		if !c.chosen {
 			c.choose(count)
 		}
-		encoding = c.direct
-		if c.full = c.full || !c.indexed || !c.index(count); !c.full {
+		if c.full = c.full || !c.indexed || !c.index(count, c.dictionaryLimit()); !c.full {
 			encoding = meta.RLEDictionary
 		}
 	}
@@ -202,9 +217,13 @@ func (c *column) endChunk(offset int64, write func([]byte)) meta.ColumnMetaData 
 	chunk.Type, chunk.PathInSchema, chunk.Codec, chunk.DataPageOffset = c.element.Type.V, []string{c.element.Name}, c.codec, offset
 	chunk.Encoding = append(chunk.Encoding, meta.RLE)
 	chunk.Statistics.MinValue, chunk.Statistics.MaxValue = c.values.endChunk()
+	if c.wide != nil { // its bytes do not sort as its numbers do
+		chunk.Statistics.MinValue, chunk.Statistics.MaxValue = nil, nil
+	}
 
 	c.chunks++
-	c.chosen = c.chosen && c.chunks%4 != 0 && c.full != c.indexed // look again now and then, and when the dictionary overflowed
-	c.chunk, c.pages, c.full = meta.ColumnMetaData{}, nil, false
+	// Look again now and then, and when the dictionary overflowed.
+	c.chosen = c.chosen && (c.isText || c.chunks%4 != 0 && c.full != c.indexed)
+	c.chunk, c.pages, c.full, c.excess = meta.ColumnMetaData{}, nil, false, 0
 	return chunk
 }

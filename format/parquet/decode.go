@@ -18,8 +18,8 @@ import (
 )
 
 // decode makes dst the count values of a page, and then a NULL.
-func (c *columnReader) decode(dst *frame.Column, field frame.Field, p page, count int) error {
-	dst.SetField(field)
+func (c *columnReader) decode(dst *frame.Column, p page, count int) error {
+	dst.SetField(c.field)
 	if count > 0 && c.stored.Kind() >= 0 { // the null type has no kind, and no values
 		values, err := c.decodeValues(p, count)
 		if err != nil {
@@ -36,12 +36,15 @@ func (c *columnReader) decode(dst *frame.Column, field frame.Field, p page, coun
 		exact.Rescale(dst, c.places)
 	}
 	dst.AppendNull()
+	if c.isNested { // a frame's own column is checked later, with its rows' numbers
+		return exact.CheckValues(dst)
+	}
 	return nil
 }
 
 // decodeValues returns a page's values as they are stored. They are valid until the next call.
 func (c *columnReader) decodeValues(p page, count int) (values encoding.Values, err error) {
-	data, err := checkValues(p.values, c.stored, p.encoding, count)
+	data, err := checkValues(p.values, c.stored, p.encoding, count, func(bytes int64) error { return c.admit(false, bytes, p.count) })
 	if err != nil {
 		return values, err
 	}
@@ -166,6 +169,9 @@ func byteStrings(dst *frame.Column, values iter.Seq[[]byte], count int) error {
 			frame.Append(dst, float16.FromLEBytes(value).Float32())
 		case dst.Kind == frame.UUID:
 			frame.Append(dst, [16]byte(value))
+		case dst.SQLType == intervalType && len(value) == intervalBytes:
+			part := func(i int) int64 { return int64(binary.LittleEndian.Uint32(value[4*i:])) }
+			dst.AppendBytes(exact.AppendInterval(nil, part(0), part(1), part(2)*1e6))
 		case !dst.Kind.IsDecimal():
 			dst.AppendBytes(value)
 		case len(value) == 0 || len(value) > 32 || !exact.AppendDecimal(dst, bigEndian(value)):

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
-	meta "github.com/parquet-go/parquet-go/format"
 	"github.com/parquet-go/parquet-go/hashprobe"
 
 	"github.com/millrace/millrace/format/internal/exact"
@@ -54,7 +53,11 @@ func valuesFor(t frame.Type) values {
 				return dst
 			})
 		}
-	case frame.String, frame.Bytes, frame.UUID, frame.Decimal128, frame.Decimal256:
+	case frame.Decimal64:
+		if t.Precision <= maxNarrowDigits {
+			return narrow(signed, appendAs[int64, int32])
+		}
+	case frame.String, frame.Bytes, frame.UUID, frame.Decimal128:
 		return newByteArrays(t)
 	}
 	return wide(signed, appendSame[int64])
@@ -96,8 +99,7 @@ type numbers[T int32 | int64] struct {
 	signBit    T
 	infinity   T
 	appendFrom func(dst []T, c *frame.Column, from, to int) []T
-	plain      func(dst []byte, src []T) ([]byte, error)
-	delta      func(dst []byte, src []T) ([]byte, error)
+	encode     func(dst []byte, src []T) ([]byte, error)
 	newTable   func() table[T]
 }
 
@@ -108,7 +110,7 @@ type table[T int32 | int64] interface {
 func narrow(o order, appendFrom func([]int32, *frame.Column, int, int) []int32) values {
 	return &numbers[int32]{
 		order: o, width: 4, signBit: math.MinInt32, infinity: 0x7f800000, appendFrom: appendFrom,
-		plain: parquet.Plain.EncodeInt32, delta: parquet.DeltaBinaryPacked.EncodeInt32,
+		encode:   parquet.Plain.EncodeInt32,
 		newTable: func() table[int32] { return hashprobe.NewInt32Table(256, 0.6) },
 	}
 }
@@ -116,7 +118,7 @@ func narrow(o order, appendFrom func([]int32, *frame.Column, int, int) []int32) 
 func wide(o order, appendFrom func([]int64, *frame.Column, int, int) []int64) values {
 	return &numbers[int64]{
 		order: o, width: 8, signBit: math.MinInt64, infinity: 0x7ff << 52, appendFrom: appendFrom,
-		plain: parquet.Plain.EncodeInt64, delta: parquet.DeltaBinaryPacked.EncodeInt64,
+		encode:   parquet.Plain.EncodeInt64,
 		newTable: func() table[int64] { return hashprobe.NewInt64Table(256, 0.6) },
 	}
 }
@@ -124,21 +126,13 @@ func wide(o order, appendFrom func([]int64, *frame.Column, int, int) []int64) va
 func (n *numbers[T]) add(c *frame.Column, from, to int) { n.page = n.appendFrom(n.page, c, from, to) }
 func (n *numbers[T]) size() (count, bytes int)          { return len(n.page), len(n.page) * n.width }
 
-func (n *numbers[T]) encodings() []meta.Encoding {
-	if n.order == floating {
-		return []meta.Encoding{meta.Plain}
-	}
-	return []meta.Encoding{meta.DeltaBinaryPacked, meta.Plain}
+func (n *numbers[T]) plain(dst []byte) []byte {
+	dst, _ = n.encode(dst, n.page) // a copy, which cannot fail
+	return dst
 }
 
-func (n *numbers[T]) encode(dst []byte, encoding meta.Encoding) ([]byte, error) {
-	if encoding == meta.Plain {
-		return n.plain(dst, n.page)
-	}
-	return n.delta(dst, n.page)
-}
-
-func (n *numbers[T]) index(indexes []int32, limit int) bool {
+func (n *numbers[T]) index(indexes []int32, limit int) int {
+	const entryBytes = 21 // the table is most of the memory
 	if n.table == nil {
 		n.table = n.newTable()
 	}
@@ -153,17 +147,19 @@ func (n *numbers[T]) index(indexes []int32, limit int) bool {
 				n.entries = append(n.entries, key)
 			}
 		}
-		if len(n.entries)*32 > limit*3/2 { // the table is most of the memory
-			return false
+		if len(n.entries)*entryBytes > limit {
+			break
 		}
 	}
-	return true
+	return len(n.entries) * entryBytes
 }
 
 func (n *numbers[T]) dictionary(dst []byte) ([]byte, int) {
-	dst, _ = n.plain(dst, n.entries) // a copy, which cannot fail
+	dst, _ = n.encode(dst, n.entries) // a copy, which cannot fail
 	return dst, len(n.entries)
 }
+
+func (n *numbers[T]) forgetDictionary() { n.entries, n.table = n.entries[:0], nil }
 
 // key maps bits to an integer of the same order, and back.
 func (n *numbers[T]) key(v T) T {
@@ -209,7 +205,8 @@ func (n *numbers[T]) endPage(indexed bool) {
 func (n *numbers[T]) endChunk() (low, high []byte) {
 	n.widenBounds(n.entries)
 	bounded, least, most := n.bounded, n.key(n.low), n.key(n.high)
-	n.entries, n.table, n.bounded = n.entries[:0], nil, false
+	n.forgetDictionary()
+	n.bounded = false
 	if n.order == floating {
 		// Readers disagree on where NaN sorts. The format wants zero bounded by both its signs.
 		bounded = bounded && least&^n.signBit <= n.infinity && most&^n.signBit <= n.infinity
@@ -248,14 +245,11 @@ func (b *booleans) add(c *frame.Column, from, to int) {
 }
 
 func (b *booleans) size() (count, bytes int)            { return b.count, len(b.bits) }
-func (b *booleans) encodings() []meta.Encoding          { return []meta.Encoding{meta.Plain} }
-func (b *booleans) index([]int32, int) bool             { return false }
+func (b *booleans) plain(dst []byte) []byte             { return append(dst, b.bits...) }
+func (b *booleans) index([]int32, int) int              { return math.MaxInt }
 func (b *booleans) dictionary(dst []byte) ([]byte, int) { return dst, 0 }
+func (b *booleans) forgetDictionary()                   {}
 func (b *booleans) endPage(bool)                        { b.bits, b.count = b.bits[:0], 0 }
-
-func (b *booleans) encode(dst []byte, _ meta.Encoding) ([]byte, error) {
-	return append(dst, b.bits...), nil
-}
 
 func (b *booleans) endChunk() (low, high []byte) {
 	for value, seen := range b.seen {

@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -23,7 +24,7 @@ const (
 	maxPageHeader = 16 << 20
 )
 
-var errTooLarge = errors.New("a page claims more than 1 GiB or 2^26 values; unless the file is damaged, write it with smaller pages or row groups")
+var errTooLarge = errors.New("a page claims more than 2 GiB or 2^26 values; unless the file is damaged, write it with smaller pages or row groups")
 
 func unknown(what string, which fmt.Stringer) error {
 	return fmt.Errorf("the %s %v cannot be read; unless the file is damaged, write it again with another", what, which)
@@ -52,7 +53,8 @@ type page struct {
 	dictionary bool
 	count      int // of entries or rows
 	encoding   meta.Encoding
-	levels     []byte // which rows are NULL
+	levels     []byte // of definition: which rows are NULL
+	repeats    []byte // the levels of repetition
 	values     []byte
 }
 
@@ -63,9 +65,16 @@ type pageReader struct {
 	zstd             *zstd.Decoder // holds only memory, and needs no Close
 }
 
-// next returns a page that is valid until the next call.
-func (r *pageReader) next(c *chunk, optional bool) (p page, err error) {
-	header, err := r.read(c)
+// next returns a column's next page, which is valid until the next call.
+func (r *pageReader) next(column *columnReader) (p page, err error) {
+	c, optional, repeated := &column.chunk, column.defined > 0, column.repeated > 0
+	header, err := r.header(c)
+	if err == nil {
+		err = column.admitHeader(&header)
+	}
+	if err == nil {
+		err = r.body(c, &header)
+	}
 	if err != nil {
 		return p, err
 	}
@@ -79,8 +88,14 @@ func (r *pageReader) next(c *chunk, optional bool) (p page, err error) {
 		if optional && h.DefinitionLevelEncoding != meta.RLE {
 			return p, unknown("encoding of NULLs", h.DefinitionLevelEncoding)
 		}
+		if repeated && h.RepetitionLevelEncoding != meta.RLE {
+			return p, unknown("encoding of lists", h.RepetitionLevelEncoding)
+		}
 		p = page{count: int(h.NumValues), encoding: h.Encoding}
-		if p.values, err = r.unpack(c.codec, r.stored, size); err == nil && optional {
+		if p.values, err = r.unpack(c.codec, r.stored, size); err == nil && repeated {
+			p.repeats, p.values, err = cutSized(p.values)
+		}
+		if err == nil && optional {
 			p.levels, p.values, err = cutSized(p.values)
 		}
 	case header.Type == meta.DataPageV2 && header.DataPageHeaderV2.Valid:
@@ -90,21 +105,18 @@ func (r *pageReader) next(c *chunk, optional bool) (p page, err error) {
 		if from < 0 || to < from || to > int64(len(r.stored)) {
 			return p, errEncoding
 		}
-		p = page{count: int(h.NumValues), encoding: h.Encoding, levels: r.stored[from:to], values: r.stored[to:]}
+		p = page{count: int(h.NumValues), encoding: h.Encoding, repeats: r.stored[:from], levels: r.stored[from:to], values: r.stored[to:]}
 		if h.IsCompressed.V || !h.IsCompressed.Valid {
 			p.values, err = r.unpack(c.codec, p.values, size-int(to))
 		}
 	default:
 		err = exact.Damaged("a page holds neither values nor a dictionary")
 	}
-	if err == nil && uint(p.count) > maxPageValues {
-		err = errTooLarge
-	}
 	return p, err
 }
 
-// read returns the next page's header, and leaves its body in stored.
-func (r *pageReader) read(c *chunk) (header meta.PageHeader, err error) {
+// header moves past the next page's header.
+func (r *pageReader) header(c *chunk) (header meta.PageHeader, err error) {
 	left := c.data.Size() - c.at
 	if left == 0 {
 		return header, errShort
@@ -122,16 +134,21 @@ func (r *pageReader) read(c *chunk) (header meta.PageHeader, err error) {
 			return header, exact.Damaged("in a page's header: %w", err)
 		}
 	}
-	if header.CompressedPageSize > exact.MaxBlock || header.UncompressedPageSize > exact.MaxBlock {
+	if max(uint32(header.DictionaryPageHeader.V.NumValues), uint32(header.DataPageHeader.V.NumValues), uint32(header.DataPageHeaderV2.V.NumValues)) > maxPageValues {
 		return header, errTooLarge
 	}
+	return header, nil
+}
+
+// body leaves a page's body in stored.
+func (r *pageReader) body(c *chunk, header *meta.PageHeader) (err error) {
 	if r.stored, err = exact.ReadAt(r.stored, c.data, c.at, int64(header.CompressedPageSize)); err != nil {
-		return header, err
+		return err
 	}
 	if c.at += int64(len(r.stored)); header.CRC != 0 && uint32(header.CRC) != crc32.ChecksumIEEE(r.stored) {
-		return header, exact.Damaged("a page does not match its checksum")
+		return exact.Damaged("a page does not match its checksum")
 	}
-	return header, nil
+	return nil
 }
 
 var errSize = errors.New("it does not have the size that it claims")
@@ -145,7 +162,7 @@ func (r *pageReader) unpack(codec meta.CompressionCodec, packed []byte, size int
 		return nil, nil
 	case codec == meta.Gzip || codec == meta.Brotli:
 		r.unpacked, err = unpackStream(r.unpacked, codec, packed, size)
-	case codec != meta.Snappy && codec != meta.Zstd && codec != meta.Lz4Raw:
+	case codec != meta.Snappy && codec != meta.Zstd && codec != meta.Lz4Raw && codec != meta.Lz4:
 		return nil, unknown("codec", codec)
 	case size < 0 || size/exact.MaxExpansion > len(packed):
 		err = errSize
@@ -175,10 +192,28 @@ func unpackStream(buf []byte, codec meta.CompressionCodec, packed []byte, size i
 	return append(buf, more...), err
 }
 
+// unpackHadoop fills dst from LZ4 blocks that each follow their sizes, unpacked and packed.
+func unpackHadoop(dst, packed []byte) bool {
+	for len(packed) >= 8 {
+		size, stored := int64(binary.BigEndian.Uint32(packed)), int64(binary.BigEndian.Uint32(packed[4:]))
+		if packed = packed[8:]; size > int64(len(dst)) || stored > int64(len(packed)) {
+			return false
+		}
+		if n, err := lz4.UncompressBlock(packed[:stored], dst[:size]); err != nil || int64(n) != size {
+			return false
+		}
+		dst, packed = dst[size:], packed[stored:]
+	}
+	return len(dst)+len(packed) == 0
+}
+
 // unpackBlock decompresses into dst, and allocates no more.
 func (r *pageReader) unpackBlock(dst []byte, codec meta.CompressionCodec, packed []byte) (_ []byte, err error) {
 	switch codec {
-	case meta.Lz4Raw:
+	case meta.Lz4, meta.Lz4Raw:
+		if codec == meta.Lz4 && unpackHadoop(dst, packed) { // under this name some wrote one bare block
+			return dst, nil
+		}
 		n, err := lz4.UncompressBlock(packed, dst)
 		return dst[:n], err
 	case meta.Snappy:

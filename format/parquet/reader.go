@@ -11,16 +11,18 @@ import (
 	meta "github.com/parquet-go/parquet-go/format"
 
 	"github.com/millrace/millrace/format"
+	"github.com/millrace/millrace/format/internal/document"
 	"github.com/millrace/millrace/format/internal/exact"
 	"github.com/millrace/millrace/frame"
 )
 
-// NewReader reads a Parquet file's footer. It uses none of the options. The
-// reader holds a page and a dictionary for each column, of up to 1 GiB.
+// NewReader reads a Parquet file's footer. It uses the options Columns, Rename, Types,
+// Warn and MemoryBudget, and NaN among the markers of NULL. The reader holds a page and
+// a dictionary for each column that it reads.
 //
 // The footer comes last, so an r that cannot seek and read at an offset, as a
 // file can, is first copied to a temporary file, which Close removes.
-func NewReader(r io.Reader, _ format.ReadOptions) (format.Reader, error) {
+func NewReader(r io.Reader, options format.ReadOptions) (format.Reader, error) {
 	rd := &reader{file: exact.Section(r)}
 	var err error
 	if rd.file == nil {
@@ -29,7 +31,7 @@ func NewReader(r io.Reader, _ format.ReadOptions) (format.Reader, error) {
 		}
 	}
 	if err == nil {
-		err = exact.Guard(rd.open)
+		err = exact.Guard(func() error { return rd.open(options) })
 	}
 	if err != nil {
 		_ = rd.Close() // err says more
@@ -39,16 +41,24 @@ func NewReader(r io.Reader, _ format.ReadOptions) (format.Reader, error) {
 }
 
 type reader struct {
-	file    *io.SectionReader
-	spool   *os.File
-	layout  *exact.Layout
-	frames  frame.Stream
-	groups  []meta.RowGroup
-	left    int64 // rows of the current group
-	columns []columnReader
+	file      *io.SectionReader
+	spool     *os.File
+	selection *exact.Selection
+	frames    frame.Stream
+	rows      int64
+	groups    []meta.RowGroup
+	left      int64 // rows of the current group
+
+	columns []*node // all that the file has
+	flat    []int   // those to read, of each sort
+	nested  []document.Column
+	builder document.Builder
 }
 
-func (r *reader) Fields() []frame.Field { return slices.Clone(r.layout.Fields) }
+// RowCount returns how many rows the file has.
+func (r *reader) RowCount() (rows int64, known bool) { return r.rows, true }
+
+func (r *reader) Fields() []frame.Field { return slices.Clone(r.selection.Fields) }
 func (r *reader) Frames() frame.Stream  { return r.frames }
 func (r *reader) Line(int64) int64      { return 0 }
 
@@ -69,7 +79,10 @@ func (r *reader) copyToFile(from io.Reader) (err error) {
 	return err
 }
 
-func (r *reader) open() error {
+func (r *reader) open(options format.ReadOptions) (err error) {
+	if r.builder.Budget, err = exact.BudgetOf(options); err != nil {
+		return err
+	}
 	footer, err := readFooter(r.file)
 	if err != nil {
 		return err
@@ -79,48 +92,88 @@ func (r *reader) open() error {
 		return exact.Damaged("%w", err)
 	}
 	var found []frame.Field
-	isDuration, shared := durations(file), new(scratch)
+	walk := schemaWalk{elements: footer.Schema[1:], scratch: &scratch{ledger: ledger{budget: r.builder.Budget}}}
+	isDuration, unreadable := durations(file, r.builder.Budget), map[int]error{}
 	for i, column := range file.Root().Columns() {
-		t, err := columnType(column, &footer.Schema[1+i])
-		if err != nil {
-			return err
+		n := walk.next(column, new(node))
+		field := frame.Field{Name: n.name, Type: n.documentType(), NotNull: !n.optional}
+		if n.unreadable != nil {
+			unreadable[i] = n.unreadable
+		} else if c := n.leaves[0]; n.isFlat() {
+			if places, ok := isDuration[n.name]; ok && c.field.Kind == frame.Int64 {
+				c.field.Type, c.places = frame.Type{Kind: frame.Duration, Scale: places}, places
+			}
+			field.Type = c.field.Type
 		}
-		if places, ok := isDuration[column.Name()]; ok && t.Kind == frame.Int64 {
-			t = frame.Type{Kind: frame.Duration, Scale: places}
-		}
-		found = append(found, frame.Field{Name: column.Name(), Type: t, NotNull: column.Required()})
-		r.columns = append(r.columns, columnReader{scratch: shared, stored: column.Type(), optional: column.Optional(), places: t.Scale})
+		found, r.columns = append(found, field), append(r.columns, n)
 	}
 	metadata, _ := file.Lookup(exact.MetadataKey)
-	r.layout, r.groups = exact.FindLayout(metadata, found), file.Metadata().RowGroups
-	r.frames = r.layout.Frames(r.fill)
+	if r.selection, err = exact.Select(metadata, found, unreadable, options); err != nil {
+		return err
+	}
+	for _, i := range r.selection.Needed {
+		if r.columns[i].isFlat() {
+			r.flat = append(r.flat, i)
+			continue
+		}
+		r.nested = append(r.nested, document.Column{Position: i, Spell: r.columns[i].spellRow})
+		for _, leaf := range r.columns[i].leaves {
+			leaf.isNested = true
+		}
+	}
+	_, walk.scratch.room = exact.FrameSize(len(r.selection.Needed))
+	r.rows, r.groups, r.builder.NaNIsNull = footer.NumRows, file.Metadata().RowGroups, r.selection.NaNIsNull
+	r.frames = r.selection.Frames(r.fill)
+	return nil
+}
+
+// nextGroup ends a row group, and starts the next if there is one.
+func (r *reader) nextGroup() error {
+	for len(r.groups) > 0 && r.groups[0].NumRows == 0 {
+		r.groups = r.groups[1:]
+	}
+	for _, i := range r.selection.Needed {
+		for _, leaf := range r.columns[i].leaves {
+			var err error
+			if !leaf.isSpent() {
+				err = errLong
+			} else if len(r.groups) > 0 {
+				err = leaf.start(r.file, &r.groups[0])
+			}
+			if err != nil {
+				return exact.InColumn(r.columns[i].name, err)
+			}
+		}
+	}
+	if len(r.groups) > 0 {
+		r.left, r.groups = r.groups[0].NumRows, r.groups[1:]
+	}
 	return nil
 }
 
 func (r *reader) fill(f *frame.Frame) error {
-	for r.left == 0 {
-		if len(r.groups) == 0 {
-			return nil
+	if r.left == 0 {
+		if err := r.nextGroup(); err != nil || r.left == 0 {
+			return err
 		}
-		group := &r.groups[0]
-		for i := 0; i < len(r.columns) && group.NumRows > 0; i++ {
-			if err := r.columns[i].start(r.file, &group.Columns[i].MetaData); err != nil {
-				return &format.Error{Column: f.Column(i).Name, Err: err}
-			}
-		}
-		r.left, r.groups = group.NumRows, r.groups[1:]
 	}
 	// A frame ends with the first page that does, which bounds its bytes.
-	rows := int(min(r.left, int64(exact.FrameRows(f))))
-	for i := range r.columns {
-		c := &r.columns[i]
-		if err := c.load(f.Column(i).Field, r.left); err != nil {
-			return &format.Error{Column: f.Column(i).Name, Err: err}
+	rows, _ := exact.FrameSize(len(r.selection.Needed))
+	rows = int(min(r.left, int64(rows)))
+	for _, i := range r.flat {
+		c := r.columns[i].leaves[0]
+		c.field = f.Column(i).Field
+		if err := c.load(); err != nil {
+			return exact.InColumn(r.columns[i].name, err)
 		}
 		rows = min(rows, c.left, c.most)
 	}
-	for i := range r.columns {
-		r.columns[i].read(f.Column(i), rows)
+	rows, err := r.builder.Fill(f, r.nested, rows)
+	if err != nil {
+		return err
+	}
+	for _, i := range r.flat {
+		r.columns[i].leaves[0].read(f.Column(i), rows)
 	}
 	r.left -= int64(rows)
 	return nil

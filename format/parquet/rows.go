@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
@@ -17,6 +18,8 @@ import (
 // scratch is the memory that a file's columns decode their pages in, one at a time.
 type scratch struct {
 	pages   pageReader
+	ledger  ledger
+	room    int // the bytes of a frame that each column may take
 	decoded []byte
 	offsets []uint32
 	int32s  []int32
@@ -25,40 +28,53 @@ type scratch struct {
 // A columnReader turns one column's pages into rows.
 type columnReader struct {
 	*scratch
+	position int // among the file's leaves
+	field    frame.Field
 	stored   parquet.Type
-	optional bool
 	places   int // of the unit of a time
-	chunk    chunk
+	isNested bool
+	// The highest levels of definition and repetition, and that of the latter which the next entry must have.
+	defined, repeated, expected byte
 
-	left   int     // rows of the page
-	most   int     // rows that a frame may take
-	levels []byte  // of the page's rows; empty if none is NULL
-	index  []int32 // of the page's values; empty if it does not use the dictionary
-	at     int     // values of the page that have been read
+	chunk   chunk
+	unread  int64 // its entries in pages yet to be loaded
+	holding holding
+
+	left    int    // entries of the page
+	most    int    // rows that a frame may take
+	levels  []byte // of definition; empty if every entry has a value
+	repeats []byte
+	index   []int32 // of the page's values; empty if it does not use the dictionary
+	at      int     // values of the page that have been read
 
 	// Both end with a NULL, for the rows that are.
 	values, entries frame.Column
 	longestEntry    int // 0 until the chunk's dictionary has been read
 }
 
-func (c *columnReader) start(file *io.SectionReader, about *meta.ColumnMetaData) (err error) {
-	c.longestEntry = 0
-	c.chunk, err = openChunk(file, about)
-	return err
+func (c *columnReader) start(file *io.SectionReader, group *meta.RowGroup) (err error) {
+	about := &group.Columns[c.position].MetaData
+	c.longestEntry, c.unread = 0, about.NumValues
+	if c.chunk, err = openChunk(file, about); err != nil {
+		return err
+	}
+	return c.admitFirst()
 }
 
-// load moves to a page that has rows left, and no more than its row group has.
-func (c *columnReader) load(field frame.Field, inGroup int64) error {
+// load moves to a page that has entries left, and no more than its chunk has.
+func (c *columnReader) load() error {
 	for c.left == 0 {
-		p, err := c.pages.next(&c.chunk, c.optional)
+		p, err := c.pages.next(c)
 		switch {
 		case err != nil:
 		case p.dictionary:
-			err = c.loadEntries(field, p)
-		case int64(p.count) > inGroup:
-			err = exact.Damaged("a column has more values than rows")
+			if err = c.decode(&c.entries, p, p.count); err == nil {
+				c.longestEntry, err = c.measure(&c.entries)
+			}
+		case int64(p.count) > c.unread:
+			err = errLong
 		default:
-			err = c.loadRows(field, p)
+			err = c.loadRows(p)
 		}
 		if err != nil {
 			return err
@@ -67,40 +83,73 @@ func (c *columnReader) load(field frame.Field, inGroup int64) error {
 	return nil
 }
 
-func (c *columnReader) loadEntries(field frame.Field, p page) error {
-	if err := c.decode(&c.entries, field, p, p.count); err != nil {
+// measure returns the size of the longest value, or 1.
+func (c *columnReader) measure(values *frame.Column) (int, error) {
+	longest := int32(1)
+	if values.Kind.IsBytes() {
+		offsets, _ := values.Buffers()
+		for i := 1; i < len(offsets); i++ {
+			longest = max(longest, offsets[i]-offsets[i-1])
+		}
+	}
+	return int(longest), c.ledger.raise(&c.holding.longest, int64(longest))
+}
+
+// source returns the column that holds the page's values.
+func (c *columnReader) source() *frame.Column {
+	if len(c.index) > 0 {
+		return &c.entries
+	}
+	return &c.values
+}
+
+func (c *columnReader) loadRows(p page) (err error) {
+	c.left, c.unread, c.at, c.index = p.count, c.unread-int64(p.count), 0, c.index[:0]
+	if c.repeats, err = decodeLevels(c.repeats, p.repeats, c.repeated, p.count); err != nil {
 		return err
 	}
-	c.longestEntry = 1
-	for i := 0; i < c.entries.Len() && (field.Kind == frame.String || field.Kind == frame.Bytes); i++ {
-		c.longestEntry = max(c.longestEntry, len(c.entries.Bytes(i)))
+	if c.levels, err = decodeLevels(c.levels, p.levels, c.defined, p.count); err != nil {
+		return err
 	}
-	return nil
-}
-
-func (c *columnReader) loadRows(field frame.Field, p page) error {
-	c.left, c.at, c.levels, c.index, c.most = p.count, 0, c.levels[:0], c.index[:0], math.MaxInt
-	count := p.count
-	if c.optional {
-		runs, err := wholeRuns(p.levels, 1, p.count)
-		if err == nil {
-			c.levels, err = levelEncoding.DecodeLevels(c.levels, runs)
-		}
-		if err != nil {
-			return err
-		}
-		c.levels = c.levels[:p.count]
-		if count = bytes.Count(c.levels, []byte{1}); count == p.count {
-			c.levels = c.levels[:0]
-		} else if count+bytes.Count(c.levels, []byte{0}) != p.count {
-			return errEncoding
-		}
+	count := bytes.Count(c.levels, []byte{c.defined})
+	if count == len(c.levels) {
+		c.levels, count = c.levels[:0], p.count
 	}
 	if count > 0 && (p.encoding == meta.RLEDictionary || p.encoding == meta.PlainDictionary) { //nolint:staticcheck // deprecated, but still written
 		return c.loadIndex(p.values, count)
 	}
-	return c.decode(&c.values, field, p, count)
+	if err := c.decode(&c.values, p, count); err != nil {
+		return err
+	}
+	longest, err := c.measure(&c.values)
+	if c.most = math.MaxInt; c.field.Kind.IsBytes() {
+		if _, data := c.values.Buffers(); len(data) > c.room {
+			c.most = max(1, c.room/longest)
+		}
+	}
+	return err
 }
+
+// decodeLevels returns none if the highest is 0.
+func decodeLevels(dst, data []byte, highest byte, count int) ([]byte, error) {
+	if highest == 0 || count == 0 {
+		return dst[:0], nil
+	}
+	width := bits.Len8(highest)
+	runs, err := wholeRuns(data, width, count)
+	if err == nil {
+		dst, err = (&rle.Encoding{BitWidth: width}).DecodeLevels(dst[:0], runs)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if slices.Max(dst[:count]) > highest {
+		return nil, errEncoding
+	}
+	return dst[:count], nil
+}
+
+var errLong = exact.Damaged("a column has more values than rows")
 
 var errEntry = exact.Damaged("a value is not in its dictionary")
 
@@ -120,7 +169,7 @@ func (c *columnReader) loadIndex(data []byte, count int) error {
 			return err
 		}
 	}
-	c.index, c.most = c.index[:count], max(1, exact.ColumnBytes/c.longestEntry)
+	c.index, c.most = c.index[:count], max(1, c.room/c.longestEntry)
 	for _, i := range c.index {
 		if uint(i) >= uint(c.entries.Len()-1) {
 			return errEntry
@@ -145,10 +194,7 @@ func (c *columnReader) read(dst *frame.Column, n int) {
 }
 
 func (c *columnReader) spread(dst *frame.Column, levels []byte) {
-	src := &c.values
-	if len(c.index) > 0 {
-		src = &c.entries
-	}
+	src := c.source()
 	null := int32(src.Len() - 1)
 	c.int32s = c.int32s[:0]
 	for _, level := range levels {

@@ -1,13 +1,14 @@
-// Package parquet reads and writes Parquet files whose columns are not nested.
+// Package parquet reads and writes Parquet files.
 //
 // The writer gathers frames into row groups of about a million rows or 24 MiB,
-// with statistics, and gives each column the encoding that suits its values.
-// Types are mapped as in package arrow: a wall clock is a timestamp that is not
-// adjusted to UTC, and an instant is one that is.
+// with statistics, in the two encodings that every reader has: plain and
+// dictionary. Types are mapped as in package arrow: a wall clock is a timestamp
+// that is not adjusted to UTC, and an instant is one that is. But a UUID is text,
+// and a decimal is declared with no more than 38 digits if its values allow.
 //
 // The reader takes other programs' files too: both versions of page, the plain,
-// dictionary, delta and split encodings, and Snappy, zstd, gzip, Brotli and raw
-// LZ4. It checks each size that a file claims before it allocates for it.
+// dictionary, delta and split encodings, and Snappy, zstd, gzip, Brotli and LZ4.
+// Lists, maps and structs are read as JSON. It checks each size that a file claims before it allocates for it.
 package parquet
 
 import (
@@ -19,6 +20,7 @@ import (
 	"hash/crc32"
 	"io"
 	"math"
+	"slices"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go"
@@ -35,14 +37,15 @@ const (
 
 	groupRows  = 1 << 20
 	groupBytes = 24 << 20 // of compressed pages
+	stepRows   = 4096     // added at once, so that a large frame makes no large page
 	pageRows   = 1 << 16
 	pageBytes  = 512 << 10
 	allPages   = 12 << 20 // what the columns' unfinished pages share, and so do their dictionaries
 )
 
-// NewWriter returns a writer of Parquet. It uses the option Codec, and does not need w to seek.
+// NewWriter returns a writer of Parquet. It uses the options Codec, ZeroDates and Parts, and does not need w to seek.
 func NewWriter(w io.Writer, options format.WriteOptions) (format.Writer, error) {
-	s := &sink{out: bufio.NewWriterSize(w, 32<<10)}
+	s := &sink{out: bufio.NewWriterSize(w, 32<<10), zeroDates: options.ZeroDates}
 	switch options.Codec {
 	case "", format.Snappy:
 		// parquet-go's own choice of Snappy encoder takes several times as long.
@@ -61,37 +64,35 @@ func NewWriter(w io.Writer, options format.WriteOptions) (format.Writer, error) 
 			Remedies: []string{"codec with snappy, zstd, gzip or none"},
 		}
 	}
+	s.pager.parts = options.Parts
 	return exact.NewWriter(s), nil
 }
 
 type sink struct {
-	out     *bufio.Writer // its errors last until Flush reports them
-	written int64
-	pager   pager
-	layout  *exact.Layout
-	columns []*column
-	footer  meta.FileMetaData
-	rows    int64 // in the row group
+	out       *bufio.Writer // its errors last until Flush reports them
+	written   int64
+	zeroDates string
+	pager     pager
+	layout    *exact.Layout
+	columns   []*column
+	footer    meta.FileMetaData
+	rows      int64 // in the row group
 }
 
 func (s *sink) Start(fields []frame.Field) (err error) {
 	if err := exact.DistinctNames(fields); err != nil {
 		return err
 	}
-	s.layout = exact.NewLayout(fields)
-	stored := s.layout.Stored
-	s.footer = meta.FileMetaData{Version: 2, CreatedBy: "millrace", RowGroups: []meta.RowGroup{}}
-	s.footer.Schema = append(s.footer.Schema, meta.SchemaElement{Name: "schema", NumChildren: thrift.New(int32(len(stored)))})
-	s.pager.pageBytes = max(min(pageBytes, allPages/len(stored)), 4<<10)
-	for _, field := range stored {
-		element := schemaElement(field)
-		s.columns = append(s.columns, newColumn(field, element, &s.pager))
-		s.footer.Schema = append(s.footer.Schema, element)
-		s.footer.ColumnOrders = append(s.footer.ColumnOrders, meta.ColumnOrder{Value: new(meta.TypeDefinedOrder)})
+	if s.layout, err = exact.NewLayout(fields, s.zeroDates); err != nil {
+		return err
 	}
-	s.footer.KeyValueMetadata, err = keyValues(s.layout)
+	s.footer = meta.FileMetaData{Version: 2, CreatedBy: "millrace", RowGroups: []meta.RowGroup{}}
+	s.pager.pageBytes = max(min(pageBytes, allPages/len(s.layout.Stored)), 4<<10)
+	for _, field := range s.layout.Stored {
+		s.columns = append(s.columns, newColumn(field, &s.pager))
+	}
 	s.write([]byte(magic))
-	return err
+	return nil
 }
 
 func (s *sink) write(p []byte) {
@@ -104,20 +105,41 @@ func (s *sink) Write(f *frame.Frame) error {
 	if err != nil {
 		return err
 	}
-	const step = 4096 // so that a large frame makes no large page
-	for from := 0; from < f.Len() && s.pager.err == nil; from += step {
-		to := min(from+step, f.Len())
+	for i, c := range columns {
+		if err := checkNarrow(c, s.layout.Stored[i].Precision); err != nil {
+			return err
+		}
+	}
+	for from := 0; from < f.Len() && s.pager.err == nil; from += stepRows {
+		to := min(from+stepRows, f.Len())
 		for i, c := range columns {
 			s.columns[i].add(c, from, to)
 		}
 		if s.rows += int64(to - from); s.rows >= groupRows || s.pager.held >= groupBytes {
-			s.endGroup()
+			s.endGroup(false)
 		}
 	}
 	return s.pager.err
 }
 
-func (s *sink) endGroup() {
+// checkNarrow refuses a decimal that is declared to fit an INT32, and does not.
+func checkNarrow(c *frame.Column, declared int) error {
+	if c.Kind != frame.Decimal64 || declared > maxNarrowDigits {
+		return nil
+	}
+	for row, v := range frame.Values[int64](c) {
+		if v != int64(int32(v)) {
+			return exact.Refuse(c, row, fmt.Errorf("%w; select it as a wider DECIMAL", exact.ErrDigits))
+		}
+	}
+	return nil
+}
+
+func (s *sink) endGroup(last bool) {
+	for _, c := range s.columns {
+		c.settle(last)
+	}
+	s.pager.ending = last
 	group := meta.RowGroup{NumRows: s.rows, FileOffset: s.written, Ordinal: int16(len(s.footer.RowGroups))}
 	for _, c := range s.columns {
 		chunk := c.endChunk(s.written, s.write)
@@ -133,8 +155,15 @@ func (s *sink) endGroup() {
 
 func (s *sink) Finish() error {
 	if s.rows > 0 {
-		s.endGroup()
+		s.endGroup(true)
 	}
+	written := slices.Clone(s.layout.Stored)
+	for i, c := range s.columns {
+		if c.wide != nil {
+			written[i].Type = c.wide.written()
+		}
+	}
+	s.pager.note(describe(&s.footer, written, s.layout.Metadata()))
 	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &s.footer)
 	if s.pager.note(err); s.pager.err != nil {
 		return s.pager.err
@@ -149,6 +178,8 @@ type pager struct {
 	codec     meta.CompressionCodec
 	compress  func(dst, src []byte) ([]byte, error) // nil for none
 	pageBytes int
+	parts     *format.Parts
+	ending    bool  // the pages are the file's last
 	held      int   // bytes of finished pages
 	err       error // the first
 

@@ -1,6 +1,7 @@
 """Write the files in small/: the same rows in each layout of pyarrow's and DuckDB's, without checksums."""
 
 import os
+from datetime import date
 from typing import Any
 
 import duckdb
@@ -8,6 +9,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 ROWS = pa.table({"n": [7, None, -3, 7, 900], "s": ["apple", "apply", None, "", "apple"], "b": [True, None, False, True, True]})
+DEEP = pa.struct({"m": pa.map_(pa.int8(), pa.list_(pa.string())), "d": pa.date32()})
+NESTED = pa.table(
+    {
+        "list": [[1, None], None, [], [2]],
+        "deep": pa.array([{"m": [(1, ['a"', None]), (2, [])], "d": date(2024, 2, 29)}, {}, None, {"m": []}], DEEP),
+    }
+)
 
 
 def parquet(name: str, table: pa.Table, **options: Any) -> None:
@@ -23,6 +31,10 @@ def main() -> None:
         ("split", "1.0", {"n": "BYTE_STREAM_SPLIT", "s": "DELTA_LENGTH_BYTE_ARRAY"}),
     ):
         parquet(name, ROWS, compression="none", use_dictionary=False, data_page_version=version, column_encoding=encodings)
+    parquet("nested", NESTED, compression="none", use_dictionary=False)
+    parquet("nested-2", NESTED.select(["list"]), data_page_version="2.0", row_group_size=3)
+    with pa.ipc.new_stream("nested.arrows", NESTED.schema) as out:
+        out.write_table(NESTED)
     halves = pa.array([1.5, None, -2.0], pa.float32()).cast(pa.float16())
     parquet("half", pa.table({"h": halves, "none": pa.nulls(3)}))
     duckdb.from_arrow(ROWS).write_parquet("duckdb.parquet", compression="uncompressed")

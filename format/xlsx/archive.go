@@ -3,7 +3,6 @@ package xlsx
 import (
 	"archive/zip"
 	"bytes"
-	"cmp"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -32,8 +31,12 @@ type archive struct {
 	unzippable int64 // the bytes that further parts may have
 }
 
-func openArchive(r io.Reader, budget int64) (*archive, error) {
-	a := &archive{parts: make(map[string]*zip.File), budget: cmp.Or(budget, format.DefaultMemoryBudget)}
+func openArchive(r io.Reader, options format.ReadOptions) (*archive, error) {
+	budget, err := exact.BudgetOf(options)
+	if err != nil {
+		return nil, err
+	}
+	a := &archive{parts: make(map[string]*zip.File), budget: int64(budget)}
 	file := exact.Section(r)
 	if file == nil { // a ZIP file's directory is at its end
 		data, err := io.ReadAll(io.LimitReader(r, a.budget/4+1))
@@ -88,11 +91,7 @@ func damaged(cause error) error {
 	return &format.Error{Err: fmt.Errorf("the workbook is damaged or incomplete: %w", cause)}
 }
 
-var budgetRemedy = []string{"memory-budget with a larger size"}
-
-func (a *archive) tooLarge(what string) error {
-	return &format.Error{Err: fmt.Errorf("%s would take more memory than the budget of %d bytes allows", what, a.budget), Remedies: budgetRemedy}
-}
+func (a *archive) tooLarge(what string) error { return exact.Budget(a.budget).Exceeded(what) }
 
 // hold counts memory that stays in use, and as much again for the garbage collector.
 func (a *archive) hold(size int64, what string) error {
@@ -115,7 +114,7 @@ func (a *archive) part(name string) (*zip.File, error) {
 	if part.UncompressedSize64 > uint64(a.unzippable) {
 		return nil, &format.Error{
 			Err:      fmt.Errorf("the workbook expands to over %d times its size: %s has %d bytes", maxExpansion, part.Name, part.UncompressedSize64),
-			Remedies: budgetRemedy,
+			Remedies: exact.BudgetRemedy,
 		}
 	}
 	a.unzippable -= int64(part.UncompressedSize64)

@@ -28,7 +28,7 @@ func NewReader(r io.Reader, options format.ReadOptions) (format.Reader, error) {
 	if err := cells.CheckChoice("blank-rows", options.BlankRows, format.SkipBlankRows, format.KeepBlankRows); err != nil {
 		return nil, err
 	}
-	a, err := openArchive(r, options.MemoryBudget)
+	a, err := openArchive(r, options)
 	if err != nil {
 		return nil, err
 	}

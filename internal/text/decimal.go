@@ -58,7 +58,7 @@ func spellWords(buf *[80]byte, magnitude []uint64) []byte {
 			magnitude[0], group = magnitude[0]/1e16, magnitude[0]%1e16
 			more = magnitude[0] != 0
 		} else {
-			group = divideWords(magnitude, 1e16)
+			group = DivideWords(magnitude, 1e16)
 		}
 		binary.LittleEndian.PutUint64(buf[at-16:], EightDigits(uint32(group/1e8)))
 		binary.LittleEndian.PutUint64(buf[at-8:], EightDigits(uint32(group%1e8)))
@@ -185,8 +185,8 @@ func ScaleUp(magnitude []uint64, places int) bool {
 	return true
 }
 
-// divideWords divides a magnitude in place and returns the remainder.
-func divideWords(magnitude []uint64, divisor uint64) (rest uint64) {
+// DivideWords divides a magnitude in place and returns the remainder.
+func DivideWords(magnitude []uint64, divisor uint64) (rest uint64) {
 	for i := len(magnitude) - 1; i >= 0; i-- {
 		if rest != 0 || magnitude[i] != 0 {
 			magnitude[i], rest = bits.Div64(rest, magnitude[i], divisor)

@@ -31,7 +31,7 @@ func footerSize(end []byte) (int64, error) {
 }
 
 // checkFile checks the footer, and the metadata of every message that it lists.
-func checkFile(file *io.SectionReader) error {
+func checkFile(file *io.SectionReader, memory *allocator) error {
 	tail, err := exact.ReadAt(nil, file, max(file.Size()-tailSize, 0), min(file.Size(), tailSize))
 	if err != nil {
 		return err
@@ -62,7 +62,11 @@ func checkFile(file *io.SectionReader) error {
 		if metadata, err = readMetadata(metadata, file, b.offset, b.metadata); err != nil {
 			return err
 		}
-		if _, err := checkMessage(bytes.TrimPrefix(metadata, []byte(continuation))[4:], &v); err != nil {
+		m, err := checkMessage(bytes.TrimPrefix(metadata, []byte(continuation))[4:], &v)
+		if m.body = b.body; err == nil {
+			err = memory.admit(m, io.NewSectionReader(file, b.offset+b.metadata, b.body))
+		}
+		if err != nil {
 			return err
 		}
 		room, end = room-b.body, max(end, b.offset+b.metadata+b.body)

@@ -16,14 +16,15 @@ const (
 	footerSchema, footerDictionaries, footerBatches            = 1, 2, 3
 	schemaFields, schemaPairs                                  = 1, 2
 	fieldName, fieldKind, fieldType, fieldChildren, fieldPairs = 0, 2, 3, 5, 6
-	batchBuffers, batchVariadicCounts                          = 2, 4
-	dictionaryBatch                                            = 1
+	batchBuffers, batchCompression, batchVariadicCounts        = 2, 3, 4
+	dictionaryBatch, dictionaryIsDelta                         = 1, 2
 	pairKey, pairValue                                         = 0, 1
 	fieldDictionary, dictionaryID                              = 4, 0
 	binaryViewKind, textViewKind                               = 23, 24
+	unionKind, unionCodes                                      = 14, 1
 	timestampKind, timestampZone                               = 10, 1
 
-	maxColumns = 65535
+	maxColumns, maxDepth = 65535, 32
 )
 
 var errClaim = exact.Damaged("its metadata claims more than it holds")
@@ -128,42 +129,46 @@ func (t table) checkPairs(field int) {
 type views struct {
 	inBatch      int
 	inDictionary map[int64]int // by its id
-}
-
-func (v *views) add(field table) {
-	if kind := field.kind(fieldKind); kind != binaryViewKind && kind != textViewKind {
-		return
-	}
-	if field.find(fieldDictionary) == 0 {
-		v.inBatch++
-		return
-	}
-	if v.inDictionary == nil {
-		v.inDictionary = map[int64]int{}
-	}
-	v.inDictionary[field.child(fieldDictionary).number(dictionaryID)] = 1
+	fields       int           // of any type, at any depth
 }
 
 func (t table) checkSchema(v *views) {
 	t.checkPairs(schemaPairs)
-	fields := t.vector(schemaFields, 4)
-	if len(fields) > maxColumns {
-		t.fail(errors.New("the Arrow data has more than 65535 columns; write it with fewer"))
-	}
-	for _, at := range fields {
-		field := t.follow(at)
-		if name := field.text(fieldName); field.vector(fieldChildren, 4) != nil {
-			t.fail(exact.Nested(string(name)))
-		}
-		v.add(field)
-		if field.checkPairs(fieldPairs); field.kind(fieldKind) == timestampKind {
-			field.child(fieldType).text(timestampZone)
-		}
-	}
+	v.inDictionary, v.fields = map[int64]int{}, 0
+	v.inBatch = t.checkFields(schemaFields, v, 0)
 }
 
-func (t table) checkBatch(viewColumns int) {
-	_, buffers := t.span(batchBuffers, 16)
+// checkFields returns how many of some fields and their children are views in the batch that holds them.
+func (t table) checkFields(list int, v *views, depth int) (count int) {
+	for _, at := range t.vector(list, 4) {
+		if v.fields++; v.fields > maxColumns || depth > maxDepth {
+			t.fail(errors.New("the Arrow data has more than 65535 columns, or nests them over 32 deep; write it with fewer"))
+			break
+		}
+		field := t.follow(at)
+		field.text(fieldName)
+		if field.checkPairs(fieldPairs); field.kind(fieldKind) == timestampKind {
+			field.child(fieldType).text(timestampZone)
+		} else if field.kind(fieldKind) == unionKind {
+			field.child(fieldType).span(unionCodes, 4)
+		}
+		own := field.checkFields(fieldChildren, v, depth+1)
+		if kind := field.kind(fieldKind); kind == binaryViewKind || kind == textViewKind {
+			own++
+		}
+		if field.find(fieldDictionary) == 0 {
+			count += own
+		} else {
+			id := field.child(fieldDictionary).number(dictionaryID)
+			v.inDictionary[id] = max(v.inDictionary[id], own)
+		}
+	}
+	return count
+}
+
+// checkBatch returns where in the body its buffers are, if they are compressed.
+func (t table) checkBatch(viewColumns int) (compressed []int64) {
+	start, buffers := t.span(batchBuffers, 16)
 	counts := t.vector(batchVariadicCounts, 8)
 	if len(counts) < viewColumns && t.find(batchVariadicCounts) != 0 {
 		t.fail(errClaim)
@@ -173,30 +178,41 @@ func (t table) checkBatch(viewColumns int) {
 			t.fail(errClaim)
 		}
 	}
+	for at := start; t.find(batchCompression) != 0 && int(at-start) < len(buffers); at += 16 {
+		if t.GetInt64(at+8) > 0 {
+			compressed = append(compressed, t.GetInt64(at))
+		}
+	}
+	return compressed
 }
 
-// checkMessage checks a message's metadata, and returns the size of its body.
-func checkMessage(metadata []byte, v *views) (int, error) {
+// A message is what its metadata says about memory.
+type message struct {
+	body              int64
+	compressed        []int64
+	dictionary, delta bool
+	id                int64 // of a dictionary
+}
+
+// checkMessage checks a message's metadata.
+func checkMessage(metadata []byte, v *views) (m message, err error) {
 	t := root(metadata)
 	t.checkPairs(messagePairs)
 	switch header := t.child(messageHeader); ipc.MessageType(t.kind(messageKind)) {
 	case ipc.MessageSchema:
 		header.checkSchema(v)
 	case ipc.MessageRecordBatch:
-		header.checkBatch(v.inBatch)
+		m.compressed = header.checkBatch(v.inBatch)
 	case ipc.MessageDictionaryBatch:
-		header.child(dictionaryBatch).checkBatch(v.inDictionary[header.number(dictionaryID)])
+		m = message{dictionary: true, delta: header.kind(dictionaryIsDelta) != 0, id: header.number(dictionaryID)}
+		m.compressed = header.child(dictionaryBatch).checkBatch(v.inDictionary[m.id])
 	default:
 		t.fail(exact.Damaged("a message is neither a schema nor a batch"))
 	}
-	at := t.find(messageBodySize)
-	if at == 0 {
-		return 0, t.err
+	if m.body = t.number(messageBodySize); m.body < 0 {
+		t.fail(errClaim)
 	}
-	if t.GetUint64(at) > exact.MaxBlock {
-		return 0, errTooLarge
-	}
-	return int(t.GetUint64(at)), nil
+	return m, t.err
 }
 
 // A block is where a file has a message, and the sizes of its parts.

@@ -10,11 +10,11 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/millrace/millrace/format/internal/exact"
 )
@@ -25,7 +25,7 @@ const (
 	maxMetadata  = 64 << 20
 )
 
-var errTooLarge = errors.New("a record batch claims more than 1 GiB or 2^31 rows; unless the file is damaged, write it in smaller batches")
+var errTooLarge = errors.New("a record batch claims more than 2^31 rows; unless the file is damaged, write it in smaller batches")
 
 // A Reader reads record batches. Call it, and [Open], under [exact.Guard].
 type Reader struct {
@@ -37,8 +37,8 @@ type Reader struct {
 }
 
 // Open reads the schema of a file or stream, whichever from holds.
-func Open(from io.Reader) (*Reader, error) {
-	r, file := new(Reader), exact.Section(from)
+func Open(from io.Reader, budget exact.Budget) (*Reader, error) {
+	r, file := &Reader{memory: allocator{budget: budget, dictionaries: map[int64]int64{}}}, exact.Section(from)
 	if file != nil {
 		from = file
 	}
@@ -48,14 +48,14 @@ func Open(from io.Reader) (*Reader, error) {
 	switch {
 	case err != nil && err != io.EOF:
 		return nil, err
-	case !isFile && !bytes.HasPrefix(start, []byte(continuation)):
+	case !isFile && !bytes.HasPrefix(start, []byte(continuation)) && !isOldStream(start):
 		return nil, errors.New("the input does not start as an Arrow file or stream does")
 	case isFile && file != nil:
-		if err := checkFile(file); err != nil {
+		if err := checkFile(file, &r.memory); err != nil {
 			return nil, err
 		}
 		r.memory.input = file.Size()
-		r.ipc, err = ipc.NewFileReader(file, ipc.WithAllocator(&r.memory), ipc.WithBodySizeLimit(exact.MaxBlock))
+		r.ipc, err = ipc.NewFileReader(file, ipc.WithAllocator(&r.memory), ipc.WithBodySizeLimit(int64(budget)))
 		return r, explain(err)
 	case isFile: // after its padding, a file starts with a stream
 		head, _ := in.Peek(maxPadding) // an error comes again with the next read
@@ -68,7 +68,12 @@ func Open(from io.Reader) (*Reader, error) {
 	return r, explain(err)
 }
 
-// Schema returns the schema, whose types are not nested.
+// isOldStream reports whether a stream starts with its schema's size, as before Arrow 0.15.
+func isOldStream(start []byte) bool {
+	return len(start) > 4 && start[0]%4 == 0 && start[3] == 0 && start[4] < 64 && start[4]%4 == 0 && start[4] > 0
+}
+
+// Schema returns the schema.
 func (r *Reader) Schema() *arrow.Schema { return r.ipc.Schema() }
 
 // Read returns a batch that is valid until the next call, or io.EOF.
@@ -87,7 +92,7 @@ func (r *Reader) Read() (arrow.RecordBatch, error) {
 		if int64(column.Len()) != record.NumRows() { // arrow-go accepts a longer one
 			return nil, exact.Damaged("a batch of %d rows has a column of %d", record.NumRows(), column.Len())
 		}
-		if isNullType(column.DataType()) { // arrow-go refuses every such column, and no value of one is read
+		if hasNullType(column.DataType()) { // arrow-go refuses every such column; its values are checked as they are read
 			continue
 		}
 		if err := array.ValidateFull(column); err != nil {
@@ -97,12 +102,14 @@ func (r *Reader) Read() (arrow.RecordBatch, error) {
 	return record, nil
 }
 
-func isNullType(t arrow.DataType) bool {
+func hasNullType(t arrow.DataType) bool {
 	switch t := t.(type) {
 	case arrow.ExtensionType:
-		return isNullType(t.StorageType())
+		return hasNullType(t.StorageType())
 	case *arrow.DictionaryType:
-		return isNullType(t.ValueType)
+		return hasNullType(t.ValueType)
+	case arrow.NestedType:
+		return slices.ContainsFunc(t.Fields(), func(f arrow.Field) bool { return hasNullType(f.Type) })
 	}
 	return t.ID() == arrow.NULL
 }
@@ -119,25 +126,4 @@ func explain(err error) error {
 		return fmt.Errorf("the Arrow data cannot be read, and may be damaged: %w", err)
 	}
 	return nil
-}
-
-// An allocator refuses the sizes that compressed buffers claim, by the only
-// means that its interface has. arrow-go turns the panic into an error.
-type allocator struct {
-	memory.GoAllocator
-	input int64 // bytes that are known to exist
-	used  int64 // for this batch
-}
-
-func (a *allocator) Allocate(size int) []byte { return a.Reallocate(size, nil) }
-
-func (a *allocator) Reallocate(size int, b []byte) []byte {
-	more := int64(max(size-len(b), 0))
-	if more > exact.MaxBlock-a.used {
-		panic(refusal{errTooLarge})
-	}
-	if a.used += more; a.used/exact.MaxExpansion > a.input {
-		panic(refusal{exact.Damaged("a buffer claims %d bytes, which its compressed form cannot hold", size)})
-	}
-	return a.GoAllocator.Reallocate(size, b)
 }

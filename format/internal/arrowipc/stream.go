@@ -1,9 +1,11 @@
 package arrowipc
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"io"
+	"math"
 
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -54,11 +56,16 @@ func (s *stream) next() (*ipc.Message, error) {
 	if err != nil {
 		return nil, err
 	}
-	bodySize, err := checkMessage(metadata, &s.views)
+	m, err := checkMessage(metadata, &s.views)
 	if err != nil {
 		return nil, err
+	} else if m.body > min(s.memory.room(), math.MaxInt) {
+		return nil, s.memory.exceeded()
 	}
-	body, err := s.read(bodySize)
+	body, err := s.read(int(m.body))
+	if err == nil {
+		err = s.memory.admit(m, io.NewSectionReader(bytes.NewReader(body), 0, m.body))
+	}
 	if err != nil {
 		return nil, err
 	}

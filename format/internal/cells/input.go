@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -17,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/millrace/millrace/format"
+	"github.com/millrace/millrace/format/internal/exact"
 )
 
 const (
@@ -42,12 +42,13 @@ type Input struct {
 
 // NewInput reads the start of a file.
 func NewInput(r io.Reader, options format.ReadOptions) (*Input, error) {
-	if options.MemoryBudget < 0 {
-		return nil, &format.Error{Err: errors.New("the memory budget is negative"), Remedies: []string{budgetRemedy}}
+	budget, err := exact.BudgetOf(options)
+	if err != nil {
+		return nil, err
 	}
 	in := &Input{Line: 1, Data: make([]byte, 0, bufferSize+Padding)}
 	// A row's values take as much again as its text, and a Cell counts in 32 bits.
-	in.maxRow = int(min(cmp.Or(options.MemoryBudget, format.DefaultMemoryBudget)/2, math.MaxInt32-2*Padding))
+	in.maxRow = int(min(budget/2, math.MaxInt32-2*Padding))
 	var decoder transform.Transformer = transform.Nop // UTF-8 is checked by rows, to name the line
 	if encoding := options.Encoding; encoding != "" {
 		e, err := htmlindex.Get(encoding)
@@ -74,8 +75,6 @@ func latin1(r rune) rune {
 	return r
 }
 
-const budgetRemedy = "memory-budget with a larger size"
-
 // EncodingRemedy is for text that seems to be in another encoding.
 var EncodingRemedy = []string{"encoding with the file's encoding, such as windows-1252 or utf-16le"}
 
@@ -87,7 +86,7 @@ func (in *Input) More() error {
 	case len(rest) >= in.maxRow:
 		e := &format.Error{Line: in.Line, Err: fmt.Errorf("the row is longer than %g MiB; look for a quote that is never closed", math.Round(float64(in.maxRow)/(1<<20)*100)/100)}
 		if in.maxRow < math.MaxInt32-2*Padding {
-			e.Remedies = []string{budgetRemedy}
+			e.Remedies = exact.BudgetRemedy
 		}
 		return e
 	case len(rest) == size:

@@ -9,12 +9,8 @@ import (
 	"github.com/millrace/millrace/format"
 )
 
-const (
-	// MaxBlock bounds what is held whole: an Arrow batch or a Parquet page.
-	MaxBlock = 1 << 30
-	// MaxExpansion is the most bytes that Snappy, LZ4 or zstd can make of one.
-	MaxExpansion = 1 << 15
-)
+// MaxExpansion is the most bytes that Snappy, LZ4 or zstd can make of one.
+const MaxExpansion = 1 << 15
 
 // Damaged returns the error for a file that contradicts itself or its format.
 func Damaged(how string, args ...any) error {
@@ -33,6 +29,16 @@ func Guard(read func() error) (err error) {
 		}
 	}()
 	return read()
+}
+
+// InColumn says which column an error is about.
+func InColumn(name string, err error) *format.Error {
+	placed := format.Error{Err: err}
+	if e, ok := errors.AsType[*format.Error](err); ok {
+		placed = *e
+	}
+	placed.Column = name
+	return &placed
 }
 
 // ReadClaimed reads n bytes over buf, which grows only as they arrive.

@@ -1,12 +1,15 @@
 package exact
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/text"
 )
 
 // MetadataKey is where a file keeps its fields' details.
@@ -21,6 +24,8 @@ const MetadataKey = "millrace.fields"
 type Layout struct {
 	Fields, Stored []frame.Field
 
+	zeroDatesNull bool
+
 	extras  []extra // for each field
 	scratch *frame.Frame
 	lowered []*frame.Column
@@ -31,8 +36,24 @@ type Layout struct {
 // extra holds the positions of a field's further columns, or zeros.
 type extra struct{ nanos, offset int }
 
-// NewLayout returns the layout of some fields.
-func NewLayout(fields []frame.Field) *Layout {
+// NewLayout returns the layout for writing some fields under the option ZeroDates.
+func NewLayout(fields []frame.Field, zeroDates string) (*Layout, error) {
+	if zeroDates != "" && zeroDates != format.ZeroDatesNull {
+		return nil, &format.Error{Err: fmt.Errorf("zero dates cannot become %q", zeroDates), Remedies: []string{zeroDatesRemedy}}
+	}
+	fields = slices.Clone(fields)
+	for i, field := range fields {
+		if !utf8.ValidString(field.Name) {
+			return nil, fmt.Errorf("the name of column %d, %q, is not UTF-8; give it another with AS", i+1, field.Name)
+		}
+		fields[i].NotNull = field.NotNull && (zeroDates == "" || !holdsZeroDates(field.Type))
+	}
+	l := layOut(fields)
+	l.zeroDatesNull = zeroDates != ""
+	return l, nil
+}
+
+func layOut(fields []frame.Field) *Layout {
 	l := &Layout{Fields: fields, Stored: slices.Clone(fields), extras: make([]extra, len(fields))}
 	add := func(of frame.Field, suffix string) int {
 		name := of.Name + suffix
@@ -79,9 +100,9 @@ func (l *Layout) Metadata() string {
 	return string(encoded)
 }
 
-// FindLayout returns the layout of a file that has the given columns. Other
+// findLayout returns the layout of a file that has the given columns. Other
 // programs keep metadata when they change columns, so it counts only if it still fits.
-func FindLayout(metadata string, found []frame.Field) *Layout {
+func findLayout(metadata string, found []frame.Field) *Layout {
 	var details []detail
 	if json.Unmarshal([]byte(metadata), &details) == nil && len(details) <= len(found) {
 		var fields []frame.Field
@@ -91,17 +112,26 @@ func FindLayout(metadata string, found []frame.Field) *Layout {
 				fields = append(fields, frame.Field{Name: d.Name, Type: t, NotNull: d.NotNull && found[i].NotNull})
 			}
 		}
-		if l := NewLayout(fields); len(fields) == len(details) && slices.EqualFunc(l.Stored, found, storedAs) {
+		if l := layOut(fields); len(fields) == len(details) && slices.EqualFunc(l.Stored, found, storedAs) {
+			for i, field := range fields {
+				if (field.Kind == frame.UUID || field.Kind == frame.Decimal256) && field.Kind != found[i].Kind {
+					l.Stored[i].Type = found[i].Type
+				}
+			}
 			return l
 		}
 	}
-	return NewLayout(found)
+	return layOut(found)
 }
 
 func storedAs(want, found frame.Field) bool {
 	switch {
 	case want.Name != found.Name:
 		return false
+	case found.Kind == frame.String && (want.Kind == frame.UUID || want.Kind == frame.Decimal256): // as in Parquet
+		return true
+	case want.Kind == frame.Decimal256 && found.Kind == frame.Decimal128 && found.Precision == found.Kind.Digits():
+		return want.Scale >= found.Scale
 	case want.Kind.IsDecimal():
 		return found.Kind.IsDecimal() && want.Precision == found.Precision && want.Scale == found.Scale
 	case want.Kind == frame.DateTime, want.Kind == frame.Timestamp:
@@ -110,10 +140,13 @@ func storedAs(want, found frame.Field) bool {
 	return want.Kind == found.Kind
 }
 
-// Unsupported returns the error for a column of a type that SQL tables lack.
-func Unsupported(column string, itsType any) error {
-	return &format.Error{Column: column, Err: fmt.Errorf("its type, %v, has no SQL counterpart; write the file without the column, or with it as text", itsType)}
+// Unsupported says that a column has a type which SQL tables lack.
+func Unsupported(itsType any) error {
+	return fmt.Errorf("its type, %v, has no SQL counterpart", itsType)
 }
 
-// Nested is Unsupported for a column that has columns of its own.
-func Nested(column string) error { return Unsupported(column, "a list, map or struct") }
+// AppendInterval spells months, days and a time, which no unit holds together, as ISO 8601 does.
+func AppendInterval(dst []byte, months, days, nanos int64) []byte {
+	dst = text.AppendDecimal(fmt.Appendf(dst, "P%dM%dDT", months, days), nanos, 9)
+	return append(bytes.TrimSuffix(bytes.TrimRight(dst, "0"), []byte{'.'}), 'S')
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/frame"
 )
 
@@ -20,10 +21,14 @@ func (l *Layout) Lower(f *frame.Frame) ([]*frame.Column, error) {
 	}
 	for i, extra := range l.extras {
 		c := f.Column(i)
-		if err := l.checkStorable(c, i); err != nil {
+		if err := l.checkNulls(c, i); err != nil {
 			return nil, err
 		}
-		switch {
+		switch zeroDate := nextZeroDate(c, 0); {
+		case zeroDate >= 0 && !l.zeroDatesNull:
+			return nil, refuseZeroDate(c, zeroDate)
+		case zeroDate >= 0:
+			appendWithoutZeroDates(l.lowered[i], c)
 		case c.Kind == frame.Variant:
 			if err := l.spell(l.lowered[i], c); err != nil {
 				return nil, err
@@ -54,21 +59,40 @@ func (l *Layout) checkNulls(c *frame.Column, i int) error {
 	return nil
 }
 
-func (l *Layout) checkStorable(c *frame.Column, i int) error {
-	if err := l.checkNulls(c, i); err != nil {
-		return err
-	}
+const zeroDatesRemedy = "zero-dates " + format.ZeroDatesNull
+
+func holdsZeroDates(t frame.Type) bool {
+	return t.Kind == frame.Date || (t.Kind == frame.DateTime || t.Kind == frame.Timestamp) && t.Scale <= 6
+}
+
+// nextZeroDate returns the first row, from a given one on, that is no day of the calendar, or -1.
+func nextZeroDate(c *frame.Column, from int) int {
 	row := -1
 	if c.Kind == frame.Date {
-		row = outside(frame.Values[int32](c), firstRegular, math.MaxInt32)
-	} else if (c.Kind == frame.DateTime || c.Kind == frame.Timestamp) && c.Scale <= 6 {
-		row = outside(frame.Values[int64](c), firstRegularMicros, math.MaxInt64)
+		row = outside(frame.Values[int32](c)[from:], firstRegular, math.MaxInt32)
+	} else if holdsZeroDates(c.Type) {
+		row = outside(frame.Values[int64](c)[from:], firstRegularMicros, math.MaxInt64)
 	}
 	if row < 0 {
-		return nil
+		return -1
 	}
-	return Refuse(c, row, fmt.Errorf("%s is not a day of the calendar, which Arrow and Parquet require; "+
-		"write CSV or JSON Lines, or select the column as CHAR, or with NULL in place of such dates", c.AppendText(nil, row)))
+	return from + row
+}
+
+func refuseZeroDate(c *frame.Column, row int) error {
+	return &format.Error{
+		Row: int64(row) + 1, Column: c.Name, Remedies: []string{zeroDatesRemedy},
+		Err: fmt.Errorf("%s is not a day of the calendar, which Arrow and Parquet require "+
+			"(CSV and JSON Lines keep it, as does selecting the column as CHAR)", c.AppendText(nil, row)),
+	}
+}
+
+func appendWithoutZeroDates(dst, c *frame.Column) {
+	for row := nextZeroDate(c, 0); row >= 0; row = nextZeroDate(c, row+1) {
+		dst.AppendRange(c, dst.Len(), row)
+		dst.AppendNull()
+	}
+	dst.AppendRange(c, dst.Len(), c.Len())
 }
 
 func (l *Layout) spell(dst, c *frame.Column) error {

@@ -8,30 +8,13 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/calendar"
+	"github.com/millrace/millrace/internal/convert"
 	"github.com/millrace/millrace/internal/text"
 )
 
-// Frames returns a file's rows. fill appends the next rows to an empty frame of
-// the stored fields, and none at the end.
-func (l *Layout) Frames(fill func(stored *frame.Frame) error) frame.Stream {
-	stored := frame.New(l.Stored...)
-	return Frames(l.Fields, func(f *frame.Frame) error {
-		stored.Truncate(0)
-		if err := Guard(func() error { return fill(stored) }); err != nil {
-			return err
-		}
-		for i := range l.Fields {
-			if err := l.raise(f.Column(i), stored, i); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
 func (l *Layout) raise(dst *frame.Column, stored *frame.Frame, i int) error {
 	c, extra := stored.Column(i), l.extras[i]
-	if err := cmp.Or(l.checkNulls(c, i), checkRange(c), checkScale(c)); err != nil {
+	if err := cmp.Or(l.checkNulls(c, i), CheckValues(c), checkScale(c)); err != nil {
 		return err
 	}
 	switch {
@@ -45,8 +28,13 @@ func (l *Layout) raise(dst *frame.Column, stored *frame.Frame, i int) error {
 		}
 	case extra.nanos != 0 || extra.offset != 0:
 		return join(dst, c, stored, extra)
+	case dst.Kind == c.Kind && c.Kind.IsBytes(): // they trade memory, as a value can be very long
+		*dst, *c = *c, *dst
+		dst.Field, c.Field = c.Field, dst.Field
 	default:
-		dst.AppendRange(c, 0, c.Len())
+		if row, err := convert.Cast(dst, c, convert.Exact); err != nil {
+			return Refuse(c, row, err)
+		}
 	}
 	return nil
 }
@@ -77,11 +65,11 @@ func join(dst, c *frame.Column, stored *frame.Frame, extra extra) error {
 	return nil
 }
 
-var errOutOfRange = errors.New("the value is outside the range of SQL's dates and times; write the file with NULL in its place")
+var errOutOfRange = errors.New("the value is outside the range of SQL's dates and times; write the file with NULL in its place, or leave the column out")
 
-// checkRange refuses what a frame would take for another value, such as the
+// CheckValues refuses what a frame would take for another value, such as the
 // numbers that some programs use for infinite dates.
-func checkRange(c *frame.Column) error {
+func CheckValues(c *frame.Column) error {
 	row := -1
 	switch c.Kind {
 	case frame.String:

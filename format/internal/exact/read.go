@@ -37,8 +37,10 @@ func Frames(fields []frame.Field, fill func(f *frame.Frame) error) frame.Stream 
 // ColumnBytes is how much text a frame's column takes from values that a file stores once for many rows.
 const ColumnBytes = 4 << 20
 
-// FrameRows returns the most rows that a reader should put in a frame.
-func FrameRows(f *frame.Frame) int { return max(16, min(4096, 32<<10/f.Width())) }
+// FrameSize returns the most rows that a reader should put in a frame of so many columns, and the bytes for each column.
+func FrameSize(width int) (rows, bytes int) {
+	return max(16, min(4096, 32<<10/width)), min(ColumnBytes, 8*ColumnBytes/width)
+}
 
 // After makes an error's row count from the start of the file, rather than of its frame.
 func After(rows int64, err error) error {
