@@ -49,7 +49,9 @@ func (t *target) plan(ctx context.Context, s *session, shape dialect.Shape) (err
 	for i, name := range names {
 		shape.Types[shape.Fields[positions[i]].Name] = t.given[name]
 	}
-	if t.design, err = t.table.Design(ctx, s, shape); err != nil {
+	if t.design, err = t.table.Design(ctx, s, shape); errors.Is(err, dialect.ErrTooWide) {
+		return optionf("creating %s: %v; choose fewer with %s", t.table, err, option("Columns"))
+	} else if err != nil {
 		return fmt.Errorf("creating %s: %w", t.table, err)
 	}
 	for _, warning := range t.design.Warnings {

@@ -68,7 +68,7 @@ func TestNewTableHoldsHundredsOfTextColumns(t *testing.T) {
 		db.must(db.copy("t", "again", copyAnew))
 		db.expect("SELECT c499 FROM again", "word")
 		_, err := db.load("u", list(1100, "c#")+"\n"+list(1100, "word")+"\n", loadAnew)
-		mention(t, fmt.Sprint(err), "at most 1017")
+		mention(t, fmt.Sprint(err), "at most 1017...Columns")
 	})
 }
 

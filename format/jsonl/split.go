@@ -75,7 +75,7 @@ func (s *splitter) start() (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if s.state = inLines; string(bytes.TrimSpace(s.in.Data[s.in.At:end])) == "{" {
+	if s.state = inLines; s.in.Data[s.in.At] == '{' && endOfNested(s.in.Data[:end], s.in.At) < 0 {
 		s.state = inObjects
 	}
 	return s.next()

@@ -1,11 +1,14 @@
 package parquet
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
+	"slices"
 
+	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	meta "github.com/parquet-go/parquet-go/format"
 
@@ -14,8 +17,59 @@ import (
 
 const maxFooter = 256 << 20
 
+// A footer has what a reader needs of a file's metadata. parquet-go's own types
+// demand a value for each key, which the format does not.
+type footer struct {
+	Schema    []meta.SchemaElement `thrift:"2,required"`
+	NumRows   int64                `thrift:"3,required"`
+	RowGroups []rowGroup           `thrift:"4,required"`
+	Pairs     []struct {
+		Key   string `thrift:"1,required"`
+		Value string `thrift:"2,optional"`
+	} `thrift:"5,optional"`
+}
+
+type rowGroup struct {
+	Columns []struct {
+		MetaData chunkPlace `thrift:"3,optional"`
+	} `thrift:"1,required"`
+	NumRows int64 `thrift:"3,required"`
+}
+
+type chunkPlace struct {
+	Type                 meta.Type             `thrift:"1,required"`
+	Codec                meta.CompressionCodec `thrift:"4,required"`
+	NumValues            int64                 `thrift:"5,required"`
+	TotalCompressedSize  int64                 `thrift:"7,required"`
+	DataPageOffset       int64                 `thrift:"9,required"`
+	DictionaryPageOffset int64                 `thrift:"11,optional"`
+}
+
+func (f *footer) lookup(key string) string {
+	for _, pair := range f.Pairs {
+		if pair.Key == key {
+			return pair.Value
+		}
+	}
+	return ""
+}
+
+// columns has parquet-go interpret the schema, which it does only for a file.
+func (f *footer) columns() ([]*parquet.Column, error) {
+	encoded, err := thrift.Marshal(new(thrift.CompactProtocol), &meta.FileMetaData{Schema: f.Schema, RowGroups: []meta.RowGroup{}})
+	if err != nil {
+		return nil, err
+	}
+	empty := bytes.NewReader(slices.Concat([]byte(magic), encoded, binary.LittleEndian.AppendUint32(nil, uint32(len(encoded))), []byte(magic)))
+	file, err := parquet.OpenFile(empty, empty.Size())
+	if err != nil {
+		return nil, err
+	}
+	return file.Root().Columns(), nil
+}
+
 // readFooter returns a footer that agrees with itself. parquet-go allocates by the counts and depths of any other.
-func readFooter(file *io.SectionReader) (*meta.FileMetaData, error) {
+func readFooter(file *io.SectionReader) (*footer, error) {
 	tail, err := exact.ReadAt(nil, file, max(file.Size()-8, 0), min(file.Size(), 8))
 	if err != nil {
 		return nil, err
@@ -31,7 +85,7 @@ func readFooter(file *io.SectionReader) (*meta.FileMetaData, error) {
 	if err != nil {
 		return nil, err
 	}
-	footer := new(meta.FileMetaData)
+	footer := new(footer)
 	if _, err := decodeThrift(data, footer); err != nil {
 		return nil, exact.Damaged("in its footer: %w", err)
 	}
@@ -69,7 +123,7 @@ func findLeaves(elements []meta.SchemaElement, depth int, repeats bool, leaves *
 	return rest, err
 }
 
-func checkGroups(footer *meta.FileMetaData, columns []leaf) error {
+func checkGroups(footer *footer, columns []leaf) error {
 	rows := int64(0)
 	for _, group := range footer.RowGroups {
 		if rows += group.NumRows; rows < 0 || group.NumRows < 0 || len(group.Columns) != len(columns) {
@@ -80,6 +134,9 @@ func checkGroups(footer *meta.FileMetaData, columns []leaf) error {
 				return exact.Damaged("column %q has %d values of type %s in a row group of %d", columns[i].Name, chunk.NumValues, chunk.Type, group.NumRows)
 			}
 		}
+	}
+	if footer.NumRows == 0 { // as some writers leave it
+		footer.NumRows = rows
 	}
 	if rows != footer.NumRows {
 		return exact.Damaged("it claims %d rows, but its row groups have %d", footer.NumRows, rows)

@@ -37,7 +37,7 @@ type chunk struct {
 	codec meta.CompressionCodec
 }
 
-func openChunk(file *io.SectionReader, about *meta.ColumnMetaData) (chunk, error) {
+func openChunk(file *io.SectionReader, about *chunkPlace) (chunk, error) {
 	start, size := about.DataPageOffset, about.TotalCompressedSize
 	if about.DictionaryPageOffset != 0 {
 		start = about.DictionaryPageOffset

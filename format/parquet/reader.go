@@ -7,9 +7,6 @@ import (
 	"os"
 	"slices"
 
-	"github.com/parquet-go/parquet-go"
-	meta "github.com/parquet-go/parquet-go/format"
-
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/format/internal/document"
 	"github.com/millrace/millrace/format/internal/exact"
@@ -46,7 +43,7 @@ type reader struct {
 	selection *exact.Selection
 	frames    frame.Stream
 	rows      int64
-	groups    []meta.RowGroup
+	groups    []rowGroup
 	left      int64 // rows of the current group
 
 	columns []*node // all that the file has
@@ -87,14 +84,14 @@ func (r *reader) open(options format.ReadOptions) (err error) {
 	if err != nil {
 		return err
 	}
-	file, err := parquet.OpenFile(r.file, r.file.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	columns, err := footer.columns()
 	if err != nil {
 		return exact.Damaged("%w", err)
 	}
 	var found []frame.Field
 	walk := schemaWalk{elements: footer.Schema[1:], scratch: &scratch{ledger: ledger{budget: r.builder.Budget}}}
-	isDuration, unreadable := durations(file, r.builder.Budget), map[int]error{}
-	for i, column := range file.Root().Columns() {
+	isDuration, unreadable := durations(footer.lookup(arrowSchemaKey), r.builder.Budget), map[int]error{}
+	for i, column := range columns {
 		n := walk.next(column, new(node))
 		field := frame.Field{Name: n.name, Type: n.documentType(), NotNull: !n.optional}
 		if n.unreadable != nil {
@@ -107,8 +104,7 @@ func (r *reader) open(options format.ReadOptions) (err error) {
 		}
 		found, r.columns = append(found, field), append(r.columns, n)
 	}
-	metadata, _ := file.Lookup(exact.MetadataKey)
-	if r.selection, err = exact.Select(metadata, found, unreadable, options); err != nil {
+	if r.selection, err = exact.Select(footer.lookup(exact.MetadataKey), found, unreadable, options); err != nil {
 		return err
 	}
 	for _, i := range r.selection.Needed {
@@ -122,7 +118,7 @@ func (r *reader) open(options format.ReadOptions) (err error) {
 		}
 	}
 	_, walk.scratch.room = exact.FrameSize(len(r.selection.Needed))
-	r.rows, r.groups, r.builder.NaNIsNull = footer.NumRows, file.Metadata().RowGroups, r.selection.NaNIsNull
+	r.rows, r.groups, r.builder.NaNIsNull = footer.NumRows, footer.RowGroups, r.selection.NaNIsNull
 	r.frames = r.selection.Frames(r.fill)
 	return nil
 }

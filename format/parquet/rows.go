@@ -52,7 +52,7 @@ type columnReader struct {
 	longestEntry    int // 0 until the chunk's dictionary has been read
 }
 
-func (c *columnReader) start(file *io.SectionReader, group *meta.RowGroup) (err error) {
+func (c *columnReader) start(file *io.SectionReader, group *rowGroup) (err error) {
 	about := &group.Columns[c.position].MetaData
 	c.longestEntry, c.unread = 0, about.NumValues
 	if c.chunk, err = openChunk(file, about); err != nil {

@@ -17,9 +17,8 @@ import (
 	"github.com/millrace/millrace/frame"
 )
 
-// durations returns the decimal places of each column that is a duration.
-func durations(file *parquet.File, budget exact.Budget) map[string]int {
-	encoded, _ := file.Lookup(arrowSchemaKey)
+// durations returns the decimal places of each column that is a duration, by the Arrow schema in a footer.
+func durations(encoded string, budget exact.Budget) map[string]int {
 	decoded, _ := base64.StdEncoding.DecodeString(encoded)
 	var stream *arrowipc.Reader
 	err := exact.Guard(func() (err error) {

@@ -55,6 +55,9 @@ type newColumn struct {
 	isKey, holdsUTC bool
 }
 
+// ErrTooWide is the error of a shape that no table can have.
+var ErrTooWide = errors.New("the rows have too many columns")
+
 // Design plans the table. Each column gets a type that holds every value of its
 // field, but for times finer than the server keeps. It changes nothing on the server.
 func (t Table) Design(ctx context.Context, db millrace.Querier, shape Shape) (*Design, error) {

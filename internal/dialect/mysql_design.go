@@ -64,7 +64,7 @@ type mysqlDesigner struct {
 
 func (mysql) design(ctx context.Context, db millrace.Querier, d *Design) error {
 	if len(d.columns) > innoDBColumns {
-		return fmt.Errorf("the rows have %d columns, and an InnoDB table has at most %d; choose fewer", len(d.columns), innoDBColumns)
+		return fmt.Errorf("%w: %d, and an InnoDB table has at most %d", ErrTooWide, len(d.columns), innoDBColumns)
 	}
 	server, err := askMySQLServer(ctx, db)
 	if err != nil {

@@ -75,7 +75,7 @@ func sqlServerUnit(name string) int {
 func (s sqlServer) design(_ context.Context, _ millrace.Querier, d *Design) error {
 	const mostColumns, mostKeyBytes, otherBytes = 1024, 900, 17
 	if len(d.columns) > mostColumns {
-		return fmt.Errorf("the rows have %d columns, and a table has at most %d; choose fewer", len(d.columns), mostColumns)
+		return fmt.Errorf("%w: %d, and a table has at most %d", ErrTooWide, len(d.columns), mostColumns)
 	}
 	keyBytes := 0
 	for i := range d.columns {
