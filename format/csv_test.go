@@ -159,6 +159,7 @@ func TestEverySyntaxReadsBackWhatItWrote(t *testing.T) {
 
 func TestRowIsBoundedByTheBudget(t *testing.T) {
 	tryReadings(t, "csv", []reading{{file: "s\n" + strings.Repeat("x", 2<<20), options: format.ReadOptions{MemoryBudget: 1 << 20}, fails: "line 2...memory-budget"}})
+	tryReadings(t, "csv", []reading{{file: "s\n" + strings.Repeat("x", 300<<10), options: format.ReadOptions{MemoryBudget: 1 << 20}, fails: "line 2...memory-budget"}})
 	if testenv.Race {
 		return
 	}

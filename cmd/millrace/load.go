@@ -5,8 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"runtime/debug"
 	"slices"
 
+	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/transfer"
 )
 
@@ -39,6 +42,9 @@ func (l *loadCommand) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	read.Columns, read.Rename = columns, rename
+	if os.Getenv("GOMEMLIMIT") == "" { // or the collector would let the heap grow to twice what is in use
+		debug.SetMemoryLimit(max(read.MemoryBudget, format.DefaultMemoryBudget) / 4 * 5)
+	}
 	piped := slices.Contains(l.Files, standardStream)
 	if piped && len(l.Files) > 1 {
 		return usagef("standard input is loaded by itself, without other files")

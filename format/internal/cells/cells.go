@@ -5,6 +5,7 @@ package cells
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/millrace/millrace/format"
@@ -113,6 +114,7 @@ type reader struct {
 	lines   lineMap
 	batch   Batch
 	frames  frame.Stream
+	budget  exact.Budget
 	warn    func(string)
 	total   string // the warning that is due if no more rows follow
 }
@@ -124,6 +126,9 @@ func NewReader(source Source, dialect Dialect, options format.ReadOptions) (form
 		return nil, err
 	}
 	r := &reader{source: source, warn: options.Warn}
+	if r.budget, err = exact.BudgetOf(options); err != nil {
+		return nil, err
+	}
 	infer := options.Fields == nil && !options.AllText
 	if infer || dialect.JSON {
 		if err := r.readAhead(cmp.Or(max(options.InferRows, 0), 100_000)); err != nil {
@@ -176,6 +181,26 @@ func (r *reader) Close() error          { return nil }
 
 func (r *reader) Frames() frame.Stream { return r.frames }
 
+// checkSizes refuses a row whose values are too long to be passed on.
+func (r *reader) checkSizes(b *Batch) error {
+	for row := 0; len(b.Data) > r.budget.Row() && row < len(b.Lines); row++ {
+		size := 0
+		for i := range r.parsers {
+			if column := b.column(r.parsers[i].index); row < len(column) {
+				text := int(column[row].End - column[row].Start)
+				if r.fields[i].Kind == frame.Bytes && !r.parsers[i].RawBytes {
+					text /= 2
+				}
+				size += text
+			}
+		}
+		if size > r.budget.Row() {
+			return r.budget.Exceeded(fmt.Sprintf("the row on line %d", b.Lines[row]))
+		}
+	}
+	return nil
+}
+
 // fill parses the next batch, and reports the error that comes first in the file.
 func (r *reader) fill(f *frame.Frame) error {
 	b := &r.batch
@@ -189,6 +214,9 @@ func (r *reader) fill(f *frame.Frame) error {
 	}
 	if len(b.Lines) == 0 {
 		return nil
+	}
+	if err := r.checkSizes(b); err != nil {
+		return err
 	}
 	r.lines.add(b.Lines)
 	var first *format.Error
