@@ -34,6 +34,8 @@ func TestJSONArraysAndLayouts(t *testing.T) {
 		{file: "\uFEFF[\r\n {\r\n  \"a\": 1,\r\n  \"b\": \"x\"\r\n },\r\n {\"a\": 2}\r\n]\r\n", want: want},
 		{file: "{\n\"a\": 1, \"b\": \"x\"\n}\n{\n\"a\": 2\n}\n", want: want},
 		{file: `{"a": 1,` + "\n" + `"b": "x"} {"a": 2}`, want: want},
+		{file: `{"a":1,"b":"x"}` + "\r" + `{"a":2}` + "\r", want: want},
+		{file: `{"a":1` + "\n" + `{"a":2}`, fails: "line 1"},
 		{file: `[{"a":1},`, fails: "never closed"},
 		{file: `[{"a":1}] [{"a":2}]`, fails: "the end of the file"},
 		{file: "[\n{\"a\":1},\n7]", fails: "line 3...an object"},

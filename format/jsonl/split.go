@@ -69,13 +69,18 @@ func (s *splitter) next() (end int, err error) {
 	return 0, io.EOF
 }
 
-// start tells JSON Lines from objects that are laid out for reading, as jq writes them.
+// start tells JSON Lines from objects that are laid out in any other way, as jq or an old Mac does.
 func (s *splitter) start() (int, error) {
-	end, err := s.endOfLine()
-	if err != nil {
-		return 0, err
+	in := s.in
+	if s.state = inLines; in.Data[in.At] != '{' {
+		return s.next()
 	}
-	if s.state = inLines; s.in.Data[s.in.At] == '{' && endOfNested(s.in.Data[:end], s.in.At) < 0 {
+	end := endOfNested(in.Data, in.At)
+	if (end < 0 || end+2 > len(in.Data)) && !in.EOF {
+		s.state = atStart
+		return 0, errIncomplete
+	}
+	if end >= 0 && (bytes.IndexByte(in.Data[in.At:end], '\n') >= 0 || end+1 < len(in.Data) && in.Data[end] == '\r' && in.Data[end+1] != '\n') {
 		s.state = inObjects
 	}
 	return s.next()
