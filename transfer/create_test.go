@@ -60,6 +60,17 @@ func TestNewTableHasRoomForTomorrowsFile(t *testing.T) {
 	})
 }
 
+func TestNewTableKeepsTheDigitsOfANestedNumber(t *testing.T) {
+	eachServer(t, func(t *testing.T, _ *mysqltest.Server, db database) {
+		const wide = `{"v":[0.12345678901234567891]}` + "\n"
+		options := transfer.LoadOptions{Create: true, Format: transfer.JSONLines, Read: format.ReadOptions{InferRows: 1}}
+		db.must(db.load("t", wide, options))
+		db.expect("SELECT v FROM t", "[0.12345678901234567891]")
+		usual := `{"v":[0.30000000000000004, 9007199254740993, "0.12345678901234567891"]}` + "\n"
+		mention(t, fmt.Sprint(second(db.load("u", strings.Repeat(usual, 5000)+wide, options))), "line 5001...InferRows")
+	})
+}
+
 func TestNewTableHoldsHundredsOfTextColumns(t *testing.T) {
 	eachServer(t, func(t *testing.T, s *mysqltest.Server, db database) {
 		db.must(db.load("few", list(190, "c#")+"\n"+list(190, "word")+"\n", loadAnew))

@@ -2,11 +2,14 @@ package cells
 
 import (
 	"errors"
+	"fmt"
 	"iter"
 
 	"github.com/millrace/millrace/format"
+	"github.com/millrace/millrace/format/internal/exact"
 	"github.com/millrace/millrace/format/internal/rowtext"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/text"
 )
 
 // jsonType is the SQLType of a String that holds JSON documents.
@@ -19,6 +22,42 @@ func (p *parser) hasDocuments(values iter.Seq2[[]byte, Form]) bool {
 		seen[form] = true
 	}
 	return seen[Nested] || p.nested && seen[Bare] && seen[Quoted]
+}
+
+// wideDigits is the Precision of a JSON column that has a number which a float would round, as MySQL's JSON does.
+const wideDigits = 38
+
+func (p *parser) inferDocuments(values iter.Seq2[[]byte, Form]) frame.Type {
+	for s, form := range values {
+		if (form != Quoted || !p.nested) && hasWideNumber(s) {
+			return frame.Type{Kind: frame.String, SQLType: jsonType, Precision: wideDigits}
+		}
+	}
+	return frame.Type{Kind: frame.String, SQLType: jsonType}
+}
+
+func hasWideNumber(document []byte) bool {
+	const floatDigits = 15
+	for at := 0; at < len(document); at++ {
+		if document[at] == '"' {
+			for at++; at < len(document) && document[at] != '"'; at++ {
+				if document[at] == '\\' {
+					at++
+				}
+			}
+			continue
+		}
+		start := at
+		for at < len(document) && (isDigit(document[at]) || document[at] == '.') {
+			at++
+		}
+		if digits := document[start:at]; len(digits) > floatDigits {
+			if _, isInteger := text.ParseInt(digits); !isInteger && !floatKeeps(digits) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // appendDocuments fills a JSON column from a JSON file. Unless the options say
@@ -41,6 +80,9 @@ func (p *parser) appendDocuments(c *frame.Column, data []byte, column []Cell) *f
 				Err:      errors.New("the JSON column has strings among other values, so a string could be a document or just a string"),
 				Remedies: []string{"json nested"},
 			}
+		}
+		if p.inferred && c.Precision == 0 && hasWideNumber(s) {
+			return p.explain(fmt.Errorf("%s has a number with more digits than some databases keep in JSON", exact.Show(s)), s)
 		}
 		p.documents = form
 		c.AppendBytes(s)

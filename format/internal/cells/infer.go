@@ -30,7 +30,7 @@ func (p *parser) values(sample []*Batch) iter.Seq2[[]byte, Form] {
 func (p *parser) infer(sample []*Batch) frame.Type {
 	values := p.values(sample)
 	if p.JSON && p.hasDocuments(values) {
-		return frame.Type{Kind: frame.String, SQLType: jsonType}
+		return p.inferDocuments(values)
 	}
 	for first := range values {
 		t := p.inferBool(values)
