@@ -47,7 +47,9 @@ type Token struct {
 }
 
 // Is reports whether the token is a word or a mark, in any case.
-func (t Token) Is(word string) bool { return len(t.Text) == len(word) && strings.EqualFold(t.Text, word) }
+func (t Token) Is(word string) bool {
+	return len(t.Text) == len(word) && strings.EqualFold(t.Text, word)
+}
 
 // Unquoted returns the text of a quoted name or a string, in which a backslash
 // stays as it is, and any other token as it stands.
