@@ -130,6 +130,7 @@ func (s *sink) Begin(source []frame.Field, positions []int) (driverkit.Plan, err
 		if source[i].SQLType == driverkit.StoredText && t.Kind == frame.String {
 			t.Kind = frame.Bytes
 		}
+		t.isMisread = t.SQLType == "JSON" && s.bulk.Mode == convert.Exact && s.c.misreadsJSON()
 		s.targets, plan.Columns = append(s.targets, t), append(plan.Columns, s.column(t, source[i].Kind))
 		// A struct's zero ID asks for the next one, as in an INSERT. A frame's is data.
 		if t.autoIncrement && s.bulk.Mode == convert.Exact {

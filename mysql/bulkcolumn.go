@@ -7,6 +7,7 @@ import (
 	"math/big"
 	"regexp"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/millrace/millrace/frame"
@@ -40,8 +41,14 @@ func (s *sink) column(t target, from frame.Kind) driverkit.Column {
 		column.Check = refusing("is not a YEAR, which is 0 or from 1901 to 2155", func(year uint16) bool { return year != 0 && year < 1901 })
 	case t.SQLType == "ENUM" || t.SQLType == "SET":
 		column.Check = refusingPositions(t)
+	case t.SQLType == "JSON" && s.bulk.Mode == convert.Exact:
+		column.Check = refuseRoundedJSON
 	case t.Kind.IsFloat() && t.Precision > 0 && !from.IsFloat(): // as DOUBLE(5,2), which rounds
 		column.Type = frame.Decimal(min(max(t.Precision, t.Scale), 76), min(t.Scale, 76))
+	case t.Kind == frame.Float32 && t.Precision > 0 && s.bulk.Mode == convert.Exact:
+		column.Check = refusingPlaces[float32](t)
+	case t.Kind == frame.Float64 && t.Precision > 0 && s.bulk.Mode == convert.Exact:
+		column.Check = refusingPlaces[float64](t)
 	case t.Kind == frame.Float32:
 		column.Check = refusing("cannot be stored in MySQL", func(v float32) bool { return !isFinite(float64(v)) })
 	case t.Kind == frame.Float64:
@@ -105,6 +112,20 @@ func refusing[T frame.Element](why string, bad func(T) bool) func(*frame.Column,
 		}
 		return 0, nil
 	}
+}
+
+// refusingPlaces refuses a float that a type such as DOUBLE(5,2) would round. The server's
+// own rounding is inexact, and what it once stored must pass too.
+func refusingPlaces[T float32 | float64](t target) func(*frame.Column, int) (int, error) {
+	unit := powersOfTen()[t.Scale]
+	return refusing("does not fit a "+t.declared+"; round it, or give the column another type", func(value T) bool {
+		v := float64(value)
+		if whole := math.Floor(v); T(whole+math.RoundToEven((v-whole)*unit)/unit) == value {
+			return false
+		}
+		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'f', t.Scale, 64), 64)
+		return !isFinite(v) || rounded != v && float64(float32(rounded)) != v
+	})
 }
 
 var quotedMember = regexp.MustCompile(`'((?:[^']|'')*)'`)

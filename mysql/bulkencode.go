@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -112,6 +113,14 @@ func (s *sink) cells(literals bool) []cell {
 	cells := make([]cell, len(s.targets))
 	for i, t := range s.targets {
 		column := s.sent.Column(i)
+		value := column.Bytes
+		if t.isMisread {
+			var respelled []byte
+			value = func(row int) []byte {
+				respelled = appendRespelled(respelled[:0], column.Bytes(row))
+				return respelled
+			}
+		}
 		switch {
 		case t.Kind.IsBytes() && literals:
 			introducer := "_binary"
@@ -119,12 +128,16 @@ func (s *sink) cells(literals bool) []cell {
 				introducer = "_" + s.session.charset
 			}
 			cells[i] = func(dst []byte, row int) []byte {
-				return appendQuoted(append(dst, introducer...), column.Bytes(row), true)
+				return appendQuoted(append(dst, introducer...), value(row), true)
 			}
+		case t.isMisread:
+			cells[i] = func(dst []byte, row int) []byte { return appendField(dst, value(row)) }
 		case t.Kind.IsBytes():
 			cells[i] = func(dst []byte, row int) []byte { return appendField(dst, column.Bytes(row)) }
 		case t.Kind.IsTemporal() && literals:
 			cells[i] = func(dst []byte, row int) []byte { return append(column.AppendText(append(dst, '\''), row), '\'') }
+		case t.Kind == frame.Float32 && t.Precision > 0:
+			cells[i] = boundedCell(column, t)
 		default:
 			cells[i] = plainCell(column)
 		}
@@ -149,6 +162,18 @@ func plainCell(column *frame.Column) cell {
 		return func(dst []byte, row int) []byte { return fmt.Appendf(dst, "%04d", years[row]) }
 	}
 	return column.AppendText
+}
+
+// boundedCell is for a type such as FLOAT(10,2), which stores its largest value as a float that it would refuse.
+func boundedCell(column *frame.Column, t target) cell {
+	values, largest := frame.Values[float32](column), scaled(1, t.Precision-t.Scale)-scaled(1, -t.Scale)
+	return func(dst []byte, row int) []byte {
+		v := float64(values[row])
+		if math.Abs(v) == float64(float32(largest)) {
+			v = math.Copysign(largest, v)
+		}
+		return text.AppendFloat(dst, v, 64)
+	}
 }
 
 func integerCell[T int32 | uint32 | int64](column *frame.Column) cell {

@@ -25,6 +25,7 @@ type target struct {
 	charset       string // of a String, if it has one
 	autoIncrement bool
 	required      bool // it has no default
+	isMisread     bool // it is JSON, whose floats the server reads inexactly
 }
 
 // describe prefers SHOW, which knows of temporary tables. Where that is denied to a
