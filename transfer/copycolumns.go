@@ -68,6 +68,7 @@ func (c *copying) narrow(ctx context.Context) error {
 		if to := c.target.columnFor(column.Name); mayChange && column.MayChange() && to != nil && dialect.Named(c.target.columns, to.Name).Charset == column.Charset {
 			stored, c.stored = append(stored, names[i]), append(c.stored, column.Name)
 		} else {
+			column.Name = names[i]
 			from.behind = append(from.behind, column)
 		}
 	}
@@ -87,6 +88,7 @@ func (c *copying) planAhead(ctx context.Context, names []string) error {
 	}
 	for i := range shape.Fields {
 		field := &shape.Fields[i]
+		dialect.MarkDocuments(field, c.source.columns)
 		field.Name = c.chosen[i].Name
 		field.NotNull = field.NotNull && !c.source.traits.IsView && (c.ZeroDates == "" || !hasDate(field.Kind))
 	}

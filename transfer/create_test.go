@@ -1,8 +1,11 @@
 package transfer_test
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -212,5 +215,67 @@ func TestTableThatACrashLeftDoesNotBlockTheRerun(t *testing.T) {
 			mention(t, fmt.Sprint(second(db.load(table, "n\n2\n", loadAnew))), "already exists")
 		}
 		db.expect("SELECT old FROM filled", "1")
+	})
+}
+
+func TestJSONColumnsNestOnEveryServer(t *testing.T) {
+	eachServer(t, func(t *testing.T, _ *mysqltest.Server, db database) {
+		const file, documents = `{"v":"42"}` + "\n" + `{"v":42}` + "\n" + `{"v":[1]}` + "\n", `"42";42;[1]`
+		db.exec("CREATE TABLE t (v JSON)")
+		mention(t, fmt.Sprint(second(db.load("t", file, transfer.LoadOptions{Format: transfer.JSONLines}))), "nested")
+		db.must(db.load("t", file, transfer.LoadOptions{Format: transfer.JSONLines, Read: format.ReadOptions{JSON: format.NestedJSON}}))
+		db.expect("SELECT v FROM t", documents)
+		db.must(db.copy("t", "copied", copyAnew))
+		nested := format.WriteOptions{JSON: format.NestedJSON}
+		for _, source := range []transfer.Source{{Table: "t"}, {Table: "copied"}, {Query: "SELECT v FROM t"}} {
+			var rows strings.Builder
+			db.must(transfer.ExportTo(t.Context(), db.DB, source, &rows, transfer.ExportOptions{Format: transfer.JSONLines, Write: nested}))
+			equal(t, rows.String(), file)
+		}
+		for query, want := range map[string]string{"SELECT * FROM t": file, "SELECT JSON_UNQUOTE(v) AS v FROM t LIMIT 1": `{"v":"42"}` + "\n"} {
+			var rows strings.Builder
+			db.must(transfer.Query(t.Context(), db.DB, query, &rows, transfer.QueryOptions{Format: transfer.JSONLines, Write: nested}))
+			equal(t, rows.String(), want)
+		}
+	})
+}
+
+func TestNumberInJSONIsKeptOrRefused(t *testing.T) {
+	eachServer(t, func(t *testing.T, _ *mysqltest.Server, db database) {
+		db.exec("CREATE TABLE t (id INT PRIMARY KEY AUTO_INCREMENT, v JSON)")
+		floats, random := []float64{99.95161632266823, 1e23, 1e-30, math.MaxFloat64, 5e-324}, rand.New(rand.NewPCG(1, 2))
+		for range 3000 {
+			floats = append(floats, random.NormFloat64()*100, math.Float64frombits(random.Uint64N(math.Float64bits(math.MaxFloat64))))
+		}
+		document, _ := json.Marshal(floats)
+		db.must(db.load("t", fmt.Sprintf("v\n%q\n", document), transfer.LoadOptions{}))
+		var stored []float64
+		equal(t, json.Unmarshal([]byte(db.text("SELECT v FROM t")), &stored), nil)
+		for i := range floats {
+			equal(t, stored[i], floats[i])
+		}
+		keepsText := db.text("SELECT DATA_TYPE FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = DATABASE() AND COLUMN_NAME = 'v'") != "json"
+		for number, isRounded := range map[string]bool{
+			"12345678901234567890.123": true, "18446744073709551616": true, "-9223372036854775809": true, "1e-400": true,
+			"18446744073709551615": false, "0.10000000000000001": false, "1.50000000000000000000": false, `""0.12345678901234567891""`: false,
+		} {
+			for _, dry := range []bool{true, false} {
+				if _, err := db.load("t", "v\n\"["+number+"]\"\n", transfer.LoadOptions{DryRun: dry}); (err != nil) != (isRounded && !keepsText) {
+					t.Errorf("%s: %v", number, err)
+				}
+			}
+		}
+	})
+}
+
+func TestFloatOfFixedPlacesIsKeptOrRefused(t *testing.T) {
+	eachServer(t, func(t *testing.T, _ *mysqltest.Server, db database) {
+		db.exec("CREATE TABLE t (f FLOAT(10,2), d DOUBLE(10,2))", "CREATE TABLE back LIKE t")
+		db.must(db.load("t", "f,d\n-0.1,-0.1\n1.07,1.07\n99999999.99,99999999.99\n-99999999.99,0\n", transfer.LoadOptions{}))
+		db.must(db.copy("t", "back", transfer.CopyOptions{}))
+		db.expect("SELECT COUNT(*) FROM t JOIN back USING (f, d)", "4")
+		for _, row := range []string{"1.234,", ",1.234", ",NaN"} {
+			mention(t, fmt.Sprint(second(db.load("t", "f,d\n"+row+"\n", transfer.LoadOptions{}))), "line 2...does not fit")
+		}
 	})
 }

@@ -39,8 +39,7 @@ func Query(ctx context.Context, db *sql.DB, statement string, w io.Writer, optio
 		return Result{}, err
 	}
 	w, sets := ctxio.Writer(ctx, w), 0
-	options.Format, options.Write = "", format.WriteOptions{}
-	return QueryFunc(ctx, db, statement, options, func(frames frame.Stream) error {
+	return runQuery(ctx, db, statement, options, func(frames frame.Stream) error {
 		if sets++; sets > 1 && Format(e.Name) != JSONLines {
 			return optionf("a second result set cannot follow the first in one file; use %s %s", option("Format"), JSONLines)
 		}
@@ -55,6 +54,10 @@ func QueryFunc(ctx context.Context, db *sql.DB, statement string, options QueryO
 	if options.Format != "" || options.Write != (format.WriteOptions{}) {
 		return Result{}, invalidf("%s and %s are for Query, which writes a file", option("Format"), option("Write"))
 	}
+	return runQuery(ctx, db, statement, options, use)
+}
+
+func runQuery(ctx context.Context, db *sql.DB, statement string, options QueryOptions, use func(frame.Stream) error) (Result, error) {
 	ctx, report := driverkit.WithWallClocks(ctx), &reporter{onProgress: options.OnProgress, onWarning: options.OnWarning}
 	d, err := newDatabase(ctx, db, report, options.InUTC)
 	if err != nil {
@@ -66,12 +69,18 @@ func QueryFunc(ctx context.Context, db *sql.DB, statement string, options QueryO
 	}
 	defer lent.Return(ctx)
 	var result Result
-	err = d.on(ctx, lent.Conn, func(s *session) error {
+	err = d.on(ctx, lent.Conn, func(s *session) (err error) {
+		var behind []dialect.Column
+		if options.Write.JSON != "" {
+			if behind, err = d.dialect.ColumnsBehind(ctx, s, statement); err != nil {
+				return err
+			}
+		}
 		report.begin(Progress{})
 		defer func() { result.Changed = s.changed }()
 		return s.run(ctx, statement, options.Args, func(frames frame.Stream) error {
 			result.Sets++
-			return use(report.watch(frames, &result.Rows))
+			return use(report.watch(withDocuments(frames, behind), &result.Rows))
 		})
 	})
 	if errors.Is(err, ErrCut) && result.Sets == 0 {

@@ -1,9 +1,12 @@
 package transfer
 
 import (
+	"slices"
+
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/calendar"
+	"github.com/millrace/millrace/internal/dialect"
 )
 
 // A cast appends a column's values to another, as convert.Cast does.
@@ -80,6 +83,14 @@ func relabeled(frames frame.Stream, change func(position int, field *frame.Field
 // that of the table's column, and then sends a NULL for the total under WITH ROLLUP.
 func nullable(frames frame.Stream) frame.Stream {
 	return relabeled(frames, func(_ int, field *frame.Field) { field.NotNull = false })
+}
+
+// withDocuments marks the fields that are JSON columns, where the server calls those text.
+func withDocuments(frames frame.Stream, behind []dialect.Column) frame.Stream {
+	if !slices.ContainsFunc(behind, func(c dialect.Column) bool { return c.HoldsJSON }) {
+		return frames
+	}
+	return relabeled(frames, func(_ int, field *frame.Field) { dialect.MarkDocuments(field, behind) })
 }
 
 func hasDate(k frame.Kind) bool {

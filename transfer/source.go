@@ -93,7 +93,7 @@ func (s *source) read(ctx context.Context, plan *partition.Plan, options partiti
 			if session.clock != s.clock {
 				return optionf("the pool's sessions are in different time zones, in which the parts would not add up; set %s", option("InUTC"))
 			}
-			frames := s.checkText(ctx, conn, part.Query, session.rows(ctx, part.Query, s.Args))
+			frames := s.checkText(ctx, conn, part.Query, withDocuments(session.rows(ctx, part.Query, s.Args), s.behind))
 			if s.Table == "" || s.traits.IsView {
 				frames = nullable(frames)
 			}

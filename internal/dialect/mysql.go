@@ -109,6 +109,7 @@ func (mysql) columns(ctx context.Context, db millrace.Querier, t Table) (columns
 		column.IsRequired = c.Nullable == "NO" && !column.HasDefault && !column.IsGenerated && !strings.HasPrefix(c.Declared, "enum")
 		columns = append(columns, column)
 	}
+	findDocuments(ctx, db, t, columns)
 	return columns, err
 }
 

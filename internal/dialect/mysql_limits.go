@@ -15,6 +15,7 @@ import (
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/calendar"
+	"github.com/millrace/millrace/internal/text"
 )
 
 func (mysql) Limits(ctx context.Context, db millrace.Querier, fields []frame.Field, columns []Column) ([]Limit, error) {
@@ -23,6 +24,9 @@ func (mysql) Limits(ctx context.Context, db millrace.Querier, fields []frame.Fie
 	for i, field := range fields {
 		column := Named(columns, field.Name)
 		declared, _, _ := strings.Cut(column.Declared, " /*") // as MariaDB marks a compressed column
+		if column.HoldsJSON && server.isMariaDB() {
+			declared = "JSON"
+		}
 		t, unknown := ParseType(mysql{}, declared)
 		if t.charset = column.Charset; unknown != nil {
 			limits[i].Unchecked = "the type"
@@ -57,6 +61,9 @@ func (s mysqlServer) limit(t Type, column Column) Limit {
 		return Limit{Check: s.checkDates(t)}
 	case t.SQLType == "JSON":
 		return Limit{Check: func(values *frame.Column, row int) string {
+			if !s.isMariaDB() && text.RoundedInJSON(values.Bytes(row)) != nil {
+				return "has a number that MySQL's JSON would round"
+			}
 			return whyNot(json.Valid(values.Bytes(row)), "is not JSON")
 		}}
 	case t.members != nil:

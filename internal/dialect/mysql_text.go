@@ -28,8 +28,8 @@ func (c Column) MayChange() bool {
 }
 
 func (d mysql) ColumnsBehind(ctx context.Context, db millrace.Querier, query string) (all []Column, err error) {
-	seen := map[string]bool{}
-	for _, t := range mentions(d, tokensOf(d.syntax(), query)) {
+	seen, tokens := map[string]bool{}, tokensOf(d.syntax(), query)
+	for _, t := range mentions(d, tokens) {
 		if !t.isWith && !seen[t.String()] {
 			columns, err := d.columns(ctx, db, t.Table)
 			if err != nil && !means(err, unsupported) {
@@ -37,6 +37,9 @@ func (d mysql) ColumnsBehind(ctx context.Context, db millrace.Querier, query str
 			}
 			all, seen[t.String()] = append(all, columns...), true
 		}
+	}
+	for i, c := range all {
+		all[i].HoldsJSON = c.HoldsJSON && !isAlias(tokens, c.Name)
 	}
 	return all, nil
 }

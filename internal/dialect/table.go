@@ -45,6 +45,7 @@ type Column struct {
 	HasDefault  bool   // a row that leaves it out gets something other than NULL
 	IsRequired  bool   // a row cannot leave it out
 	HoldsUTC    bool   // its wall clocks stand for instants, on UTC's clocks
+	HoldsJSON   bool   // its text is documents, of which a result says nothing
 	Declared    string // its type, as SQL, if known
 	Collation   string // of text
 	Charset     string // of text, where a collation does not say it all
@@ -96,7 +97,11 @@ func namesIfAny(columns []Column, is func(Column) bool) (names []string) {
 
 // Fields returns the fields of all the columns that [Table.Columns] gave. It reads no rows.
 func (t Table) Fields(ctx context.Context, db millrace.Querier, columns []Column) ([]frame.Field, error) {
-	return t.Rows("").Fields(ctx, db, namesIfAny(columns, func(c Column) bool { return c.IsHidden || c.IsSparse }))
+	fields, err := t.Rows("").Fields(ctx, db, namesIfAny(columns, func(c Column) bool { return c.IsHidden || c.IsSparse }))
+	for i := range fields {
+		MarkDocuments(&fields[i], columns)
+	}
+	return fields, err
 }
 
 // An IndexColumn is one column of an index's key.
