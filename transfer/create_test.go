@@ -198,6 +198,10 @@ func TestDryRunRefusesWhatARealOneWould(t *testing.T) {
 		}
 		equal(t, db.must(db.load("t", good, transfer.LoadOptions{DryRun: true})).Rows, 1)
 		db.expect("SELECT id FROM t", "")
+		for table, given := range map[string]string{"nowhere.u": "TEXT", strings.Repeat("u", 65): "TEXT", "u": "TEXT COLLATE utf8mb4_none"} {
+			_, err := db.load(table, good, transfer.LoadOptions{Create: true, DryRun: true, Types: map[string]string{"s": given}})
+			mention(t, fmt.Sprint(err), "creating")
+		}
 		planned := db.must(db.load("u", good, transfer.LoadOptions{Create: true, DryRun: true})).Statement
 		db.expect("SHOW TABLES", "t")
 		equal(t, db.must(db.load("u", good, loadAnew)).Statement, planned)
@@ -277,5 +281,18 @@ func TestFloatOfFixedPlacesIsKeptOrRefused(t *testing.T) {
 		for _, row := range []string{"1.234,", ",1.234", ",NaN"} {
 			mention(t, fmt.Sprint(second(db.load("t", "f,d\n"+row+"\n", transfer.LoadOptions{}))), "line 2...does not fit")
 		}
+	})
+}
+
+func TestExportedZeroDatesLoadBackInAnyMode(t *testing.T) {
+	eachServer(t, func(t *testing.T, _ *mysqltest.Server, db database) {
+		const file = "day,at\n0000-00-00,0000-00-00 00:00:00+00:00\n2024-00-00,\n"
+		db.exec("CREATE TABLE t (day DATE, at TIMESTAMP NULL)")
+		strict := db.with(inUTC, "sql_mode='TRADITIONAL'")
+		db.must(strict.load("t", file, transfer.LoadOptions{}))
+		var rows strings.Builder
+		db.must(transfer.ExportTo(t.Context(), strict.DB, transfer.Source{Table: "t"}, &rows, transfer.ExportOptions{}))
+		equal(t, rows.String(), file)
+		mention(t, fmt.Sprint(second(strict.load("t", "day\n2024-02-30\n", transfer.LoadOptions{}))), "line 2...ALLOW_INVALID_DATES")
 	})
 }

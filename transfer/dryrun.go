@@ -20,6 +20,11 @@ func (t *target) check(ctx context.Context, s *session, names []string, frames f
 	if t.create && t.table.IsInTheWay(ctx, s) {
 		return 0, optionf("%s exists already; drop it first, or add the rows to it without %s", t.table, option("Create"))
 	}
+	if t.create {
+		if err := t.design.Rehearse(ctx, s.Conn); err != nil {
+			return 0, fmt.Errorf("creating %s: %w", t.table, err)
+		}
+	}
 	positions, err := sqltext.Match(names, namesOf(t.fields))
 	if err != nil {
 		return 0, fmt.Errorf("table %s: %w", t.table, err)

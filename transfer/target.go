@@ -111,7 +111,7 @@ func (t *target) result(rows int64) Result {
 func (t *target) fill(ctx context.Context, s *session, shape dialect.Shape, frames frame.Stream) (int64, error) {
 	var kept, dropped []string
 	var written []frame.Field
-	// A date that no calendar has is data in a copy of dates. In text it is more likely a mistake.
+	// A date such as 2024-02-30 is data in a copy of dates. In text it is more likely a mistake.
 	copiesDates := shape.Origin == t.db.dialect
 	for _, field := range shape.Fields {
 		column := t.columnFor(field.Name)
@@ -126,12 +126,15 @@ func (t *target) fill(ctx context.Context, s *session, shape dialect.Shape, fram
 	if err := s.clock.check(written); err != nil {
 		return 0, err
 	}
+	if kept == nil {
+		return 0, fmt.Errorf("the server computes %s, which leaves no column to store; add another", strings.Join(dropped, ", "))
+	}
 	if dropped != nil {
 		t.db.report.warn("the server computes these columns anew: " + strings.Join(dropped, ", "))
 		frames = frame.Project(frames, kept...)
 	}
 	if slices.ContainsFunc(written, func(f frame.Field) bool { return hasDate(f.Kind) }) {
-		undo, err := t.db.dialect.AdmitDates(ctx, s.Conn, copiesDates, t.columns)
+		undo, err := t.db.dialect.AdmitDates(ctx, s.Conn, copiesDates)
 		if err != nil {
 			return 0, err
 		}

@@ -44,14 +44,15 @@ func delimiterByte(flag string) (byte, error) {
 	return 0, usagef("--delimiter is one ASCII character, or the word tab")
 }
 
-// pairs reads the values of a flag such as --rename OLD=NEW. A file's own names may hold an equals sign.
+// pairs reads the values of a flag such as --rename OLD=NEW. A file's own names may hold an
+// equals sign, and so may the members of an ENUM.
 func pairs(flag, shape string, values []string) (map[string]string, error) {
 	if len(values) == 0 {
 		return nil, nil
 	}
 	found := make(map[string]string, len(values))
 	for _, value := range values {
-		at := strings.LastIndexByte(value, '=')
+		at := strings.LastIndexByte(members.ReplaceAllString(value, ""), '=')
 		if at < 0 || at == len(value)-1 {
 			return nil, usagef("%s takes %s, not %q", flag, shape, value)
 		}
@@ -62,6 +63,8 @@ func pairs(flag, shape string, values []string) (map[string]string, error) {
 	}
 	return found, nil
 }
+
+var members = regexp.MustCompile(`\(\s*'.*'\s*\)[^=]*$`)
 
 // A byteSize is a flag's number of bytes.
 type byteSize int64

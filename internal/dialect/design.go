@@ -167,6 +167,11 @@ func (d *Design) Create(ctx context.Context, conn *sql.Conn, warn func(string)) 
 	return d.table.dialect.create(ctx, conn, d, warn)
 }
 
+// Rehearse returns an error for which Create would fail, if the server can tell one beforehand.
+func (d *Design) Rehearse(ctx context.Context, conn *sql.Conn) error {
+	return d.table.dialect.rehearse(ctx, conn, d)
+}
+
 var errClaimed = errors.New("another load or copy is creating it, or the server is still undoing one that was stopped; try again when that has ended")
 
 func leftUnfinished(t Table) string {

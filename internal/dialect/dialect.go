@@ -50,6 +50,8 @@ type Dialect interface {
 	design(ctx context.Context, db millrace.Querier, d *Design) error
 	// create runs a design's statement. The table is unfinished until it is kept.
 	create(ctx context.Context, conn *sql.Conn, d *Design, warn func(string)) (Creation, error)
+	// rehearse returns what the server can tell against a design without creating it.
+	rehearse(ctx context.Context, conn *sql.Conn, d *Design) error
 	// abandon drops an unfinished table.
 	abandon(ctx context.Context, conn *sql.Conn, t Table) error
 	// isUnfinished reports whether create would replace a table.
@@ -59,8 +61,8 @@ type Dialect interface {
 	// Remedy says what to do about a server's refusal of a row or a table, if it knows.
 	Remedy(err error, column Column) string
 	// AdmitDates has a session store, until undo, the dates that its kind of server has and no
-	// calendar does: all of them, or those that one of the columns has for its default.
-	AdmitDates(ctx context.Context, conn *sql.Conn, all bool, columns []Column) (undo func(), err error)
+	// calendar does: all of them, or only those with a zero for a part.
+	AdmitDates(ctx context.Context, conn *sql.Conn, all bool) (undo func(), err error)
 	// SelfReferences returns a table's foreign keys, if one of them leads to the table itself and
 	// the server checks each row before it has seen the next.
 	SelfReferences(ctx context.Context, db millrace.Querier, t Table) (References, error)

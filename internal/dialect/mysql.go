@@ -101,8 +101,7 @@ func (mysql) columns(ctx context.Context, db millrace.Querier, t Table) (columns
 		column := Column{
 			Name: c.Name, Declared: c.Declared, Charset: c.Repertoire.String, Collation: c.Ordering.String,
 			IsGenerated: has("GENERATED") || has("VIRTUAL") || has("PERSISTENT"), IsHidden: has("INVISIBLE"), IsCounter: has("auto_increment"),
-			HoldsUTC:           c.Remark.String == utcComment && strings.HasPrefix(c.Declared, "datetime"),
-			defaultsToZeroDate: !c.Repertoire.Valid && strings.HasPrefix(strings.Trim(c.Fallback.String, "'"), "0000-00-00"),
+			HoldsUTC: c.Remark.String == utcComment && strings.HasPrefix(c.Declared, "datetime"),
 		}
 		// MariaDB lists a default as SQL. Of an ENUM that has none, both take the first member.
 		column.HasDefault = column.IsCounter || c.Fallback.Valid && (c.Fallback.String != "NULL" || c.Nullable == "NO")

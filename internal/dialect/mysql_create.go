@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/internal/sqltext"
 )
 
 // MySQL commits a CREATE TABLE at once, so a crash leaves the table without its rows. Until
@@ -80,6 +81,25 @@ func (m mysql) create(ctx context.Context, conn *sql.Conn, d *Design, warn func(
 		created.Release()
 	}
 	return created, err
+}
+
+// rehearse has the server prepare the statement, which checks names and collations, but not that the database exists.
+func (mysql) rehearse(ctx context.Context, conn *sql.Conn, d *Design) error {
+	const unknownCollation = 1273
+	statement, err := conn.PrepareContext(ctx, d.Statement)
+	if err == nil {
+		err = statement.Close()
+	}
+	if parts := d.table.parts; err == nil && len(parts) > 1 {
+		err = Execute(ctx, conn, "SHOW CREATE DATABASE "+sqltext.MySQL.Quote(parts[0]))
+		if number, _ := mysqlCode(err); number != mysqlUnknownDatabase { // a user of one table may be denied this
+			return nil
+		}
+	}
+	if number, _ := mysqlCode(err); number == mysqlNoDatabase || number == unknownCollation || means(err, mistake) && !means(err, unsupported) {
+		return err
+	}
+	return nil
 }
 
 // abandon leaves alone a table that another run has meanwhile made its own.

@@ -56,7 +56,11 @@ func (s mysqlServer) limit(t Type, column Column) Limit {
 	case t.Kind == frame.Float64:
 		return Limit{Check: unless(finite, notFinite)}
 	case t.Kind == frame.Duration:
-		return Limit{Check: unless(func(v int64) bool { return time.Duration(v).Abs() < mostHours }, "is out of a TIME's range, which ends at 838 hours")}
+		longest := mostHours - time.Second
+		if s.isMariaDB() {
+			longest = mostHours - 1
+		}
+		return Limit{Check: unless(func(v int64) bool { return time.Duration(v).Abs() <= longest }, "is out of a TIME's range, which ends at 838:59:59")}
 	case t.Kind.IsTemporal():
 		return Limit{Check: s.checkDates(t)}
 	case t.SQLType == "JSON":
@@ -96,18 +100,18 @@ func (s mysqlServer) checkDates(t Type) func(*frame.Column, int) string {
 	zero, zeroPart, invalid := !s.hasMode("NO_ZERO_DATE"), !s.hasMode("NO_ZERO_IN_DATE") && !t.Instant, s.hasMode("ALLOW_INVALID_DATES") && !t.Instant
 	return func(values *frame.Column, row int) string {
 		var date int32
-		var seconds int64
+		var seconds, ticks int64
 		if t.Kind == frame.Date {
 			date = frame.Values[int32](values)[row]
 		} else {
-			ticks := frame.Values[int64](values)[row]
+			ticks = frame.Values[int64](values)[row]
 			date, _ = calendar.Split(ticks, values.TicksPerSecond())
 			seconds = ticks / values.TicksPerSecond()
 		}
 		const byMode = "is in no calendar, and the session's sql_mode refuses it"
 		switch year, month, day := calendar.Parts(date); {
 		case !calendar.Irregular(date):
-			return whyNot(!t.Instant || seconds > 0 && seconds <= last, outOfRange)
+			return whyNot(!t.Instant || (seconds > 0 || ticks > 0 && s.isMariaDB()) && seconds <= last, outOfRange)
 		case year+month+day == 0:
 			return whyNot(zero, byMode)
 		case month == 0 || day == 0:
@@ -179,13 +183,13 @@ func limitText(t Type) (limit Limit) {
 }
 
 // The numbers of refusals that this package acts on.
-const mysqlRowTooLarge, mysqlNoParentUnnamed, mysqlNoParent = 1118, 1216, 1452
+const mysqlNoDatabase, mysqlUnknownDatabase, mysqlRowTooLarge, mysqlNoParentUnnamed, mysqlNoParent = 1046, 1049, 1118, 1216, 1452
 
 func (mysql) Remedy(err error, column Column) string {
 	const (
 		badNull, exists, duplicate, tooManyColumns, outOfRange, truncated, wrongValue, noDefault = 1048, 1050, 1062, 1117, 1264, 1265, 1292, 1364
 		nullInLoad, wrongText, tooLong, noPartition, badJSON, checkFailed, constraintFailed      = 1263, 1366, 1406, 1526, 3140, 3819, 4025
-		longName, badName                                                                        = 1059, 1166
+		longName, badTableName, badName, notUnicode                                              = 1059, 1103, 1166, 1300
 	)
 	declared, is := strings.ToUpper(column.Declared), "the column is "+column.Declared+": "
 	if declared == "" || len(declared) > 200 {
@@ -195,9 +199,9 @@ func (mysql) Remedy(err error, column Column) string {
 	case outOfRange, truncated, wrongValue, wrongText, tooLong:
 		switch {
 		case strings.HasPrefix(declared, "TIMESTAMP"):
-			return is + "it holds instants from 1970 to 2038, and a zero date only if sql_mode allows; mend the value, or make the column a DATETIME"
+			return is + "it holds instants from 1970 to 2038; mend the value, or make the column a DATETIME"
 		case strings.HasPrefix(declared, "DATE"):
-			return is + "mend the value or, for a date such as 0000-00-00, give the URL sql_mode=ALLOW_INVALID_DATES"
+			return is + "mend the value or, for a date such as 2024-02-30, give the URL sql_mode=ALLOW_INVALID_DATES"
 		case strings.HasPrefix(declared, "ENUM"), strings.HasPrefix(declared, "SET"):
 			return is + "mend the value, or add it to the members"
 		case number == wrongText && column.Charset != "" && column.Charset != "utf8mb4":
@@ -218,7 +222,13 @@ func (mysql) Remedy(err error, column Column) string {
 		return "mend the value, or change what the table demands of it"
 	case mysqlRowTooLarge, tooManyColumns:
 		return "InnoDB keeps a row in half a page, usually 8,126 bytes, of which each text takes up to 41; choose fewer columns, or narrower types for them"
-	case longName, badName:
+	case notUnicode:
+		return "mend the text, or give the column a binary type"
+	case mysqlNoDatabase:
+		return "end the URL with the database's name, or write the table as database.table"
+	case mysqlUnknownDatabase:
+		return "create the database first"
+	case longName, badTableName, badName:
 		return "a name has at most 64 characters, no emoji, and no space at its end; rename it"
 	case exists:
 		return "drop it first, or add the rows to it"

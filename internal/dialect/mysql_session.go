@@ -124,16 +124,13 @@ func mysqlSetFor(ctx context.Context, conn *sql.Conn, name, expression string) (
 }
 
 // AdmitDates takes out the modes that stand for others too, and would bring them back.
-func (mysql) AdmitDates(ctx context.Context, conn *sql.Conn, all bool, columns []Column) (func(), error) {
-	if !all && !slices.ContainsFunc(columns, func(c Column) bool { return c.defaultsToZeroDate }) {
-		return func() {}, nil
-	}
+func (mysql) AdmitDates(ctx context.Context, conn *sql.Conn, all bool) (func(), error) {
 	modes, err := mysqlModes(ctx, conn)
 	if err != nil {
 		return func() {}, unlessAlive(ctx, conn, err)
 	}
 	modes = slices.DeleteFunc(modes, func(mode string) bool {
-		return mode == "" || mode == "TRADITIONAL" || mode == "NO_ZERO_DATE" || mode == "NO_ZERO_IN_DATE" && all
+		return mode == "" || mode == "TRADITIONAL" || mode == "NO_ZERO_DATE" || mode == "NO_ZERO_IN_DATE"
 	})
 	if modes = append(modes, "STRICT_TRANS_TABLES"); all {
 		modes = append(modes, "ALLOW_INVALID_DATES")

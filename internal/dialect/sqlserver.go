@@ -41,7 +41,7 @@ func (sqlServer) ColumnsBehind(context.Context, millrace.Querier, string) ([]Col
 	return nil, nil
 }
 
-func (sqlServer) AdmitDates(context.Context, *sql.Conn, bool, []Column) (func(), error) {
+func (sqlServer) AdmitDates(context.Context, *sql.Conn, bool) (func(), error) {
 	return func() {}, nil
 }
 

@@ -179,6 +179,8 @@ func sqlServerMark(verb string, t Table) string {
 		", @level0type = N'SCHEMA', @level0name = @schema, @level1type = N'TABLE', @level1name = @table"
 }
 
+func (sqlServer) rehearse(context.Context, *sql.Conn, *Design) error { return nil }
+
 func (sqlServer) isUnfinished(ctx context.Context, db millrace.Querier, t Table) bool {
 	o := sqlServerObjectAt(t.parts)
 	marks, _ := millrace.All[int](ctx, db, "SELECT 1 FROM "+o.sys+"extended_properties WHERE class = 1 AND major_id = "+o.id+" AND name = "+sqlServerUnfinished)

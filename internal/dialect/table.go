@@ -49,8 +49,6 @@ type Column struct {
 	Declared    string // its type, as SQL, if known
 	Collation   string // of text
 	Charset     string // of text, where a collation does not say it all
-
-	defaultsToZeroDate bool
 }
 
 // Named returns the column of that name, or one of which nothing is known.
