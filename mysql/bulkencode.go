@@ -136,7 +136,7 @@ func (s *sink) cells(literals bool) []cell {
 			cells[i] = func(dst []byte, row int) []byte { return appendField(dst, column.Bytes(row)) }
 		case t.Kind.IsTemporal() && literals:
 			cells[i] = func(dst []byte, row int) []byte { return append(column.AppendText(append(dst, '\''), row), '\'') }
-		case t.Kind == frame.Float32 && t.Precision > 0:
+		case column.Kind == frame.Float32 && t.Precision > 0:
 			cells[i] = boundedCell(column, t)
 		default:
 			cells[i] = plainCell(column)
