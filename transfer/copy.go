@@ -154,7 +154,7 @@ func (c *copying) mayBlockItself() bool {
 func (c *copying) read(ctx context.Context, use func(frame.Stream) error) error {
 	options := partition.Options{PreferSpeed: c.PreferSpeed, Warn: func(message string) { c.source.db.report.add(Warning{message, "PreferSpeed"}) }}
 	return c.source.read(ctx, c.source.whole(), options, func(_ partition.Part, frames frame.Stream) error {
-		if frames = c.withChosen(frames); c.ZeroDates != "" {
+		if frames = c.withChosen(blamingSource(frames)); c.ZeroDates != "" {
 			frames = withoutZeroDates(frames)
 		}
 		next, stop := iter.Pull2(frames)
@@ -164,6 +164,20 @@ func (c *copying) read(ctx context.Context, use func(frame.Stream) error) error 
 			return use(frames)
 		})
 	})
+}
+
+// blamingSource says which of the two servers an error is from.
+func blamingSource(frames frame.Stream) frame.Stream {
+	return func(yield func(*frame.Frame, error) bool) {
+		for f, err := range frames {
+			if err != nil {
+				err = fmt.Errorf("reading the source: %w", err)
+			}
+			if !yield(f, err) {
+				return
+			}
+		}
+	}
 }
 
 func (c *copying) stream(ctx context.Context) (rows int64, err error) {

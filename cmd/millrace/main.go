@@ -18,6 +18,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -42,7 +43,19 @@ func Main() int {
 		cancel(&exitError{exitSignal + int(number), errors.New("interrupted")})
 		// timeout(1) and its like signal both the process and its group, which counts as once.
 		time.Sleep(200 * time.Millisecond)
-		signal.Stop(signals)
+		select {
+		case <-signals:
+		default:
+		}
+		number, _ = (<-signals).(syscall.Signal)
+		exitAtOnce(exitSignal + int(number))
 	}()
 	return Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+}
+
+// exitAtOnce does not wait long for its last line, as standard error may be what is stuck.
+func exitAtOnce(code int) {
+	time.AfterFunc(100*time.Millisecond, func() { os.Exit(code) })
+	fmt.Fprintln(os.Stderr, "millrace: stopped before cleaning up (only what was committed by then is stored; a new table or a partial file may remain)")
+	os.Exit(code)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/ctxio"
@@ -62,6 +63,8 @@ func (q *queryCommand) Run(ctx context.Context, c *console) error {
 	switch {
 	case err != nil && ctx.Err() != nil:
 		c.stored = "what the statement had committed by then stays"
+	case err != nil && strings.Contains(strings.TrimRight(q.SQL, "; \t\r\n"), ";"):
+		c.stored = "what any statement before it had committed stays"
 	case err != nil || !isTerminal(c.stdout):
 	case result.Changed != nil && (result.Sets == 0 || *result.Changed > 0):
 		c.sayf("OK, %s changed", count(*result.Changed, "row"))

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 )
@@ -174,4 +175,35 @@ func TestSilentInputDoesNotOutliveASignal(t *testing.T) {
 		w.Close()
 	}
 	db.expect("SHOW TABLES", "")
+}
+
+func TestSecondSignalStillSaysWhatWasStored(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows cannot send signals")
+	}
+	s := mysqltest.MariaDB(t)
+	silent := startRelay(t, s, newDatabase(t, s).url, "CREATE TABLE", false)
+	var stderr bytes.Buffer
+	cmd := process(t, "load", silent.url, writeFile(t, "in.csv", "id\n1\n"), "--table", "t", "--create")
+	cmd.Stderr = &stderr
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	await(t, "the command to get going", silent.seen.Load)
+	go func() {
+		for cmd.Process.Signal(syscall.SIGINT) == nil {
+			time.Sleep(50 * time.Millisecond)
+		}
+	}()
+	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 130 || !mentions(stderr.String(), "before cleaning up...may remain") {
+		t.Errorf("%v: %s", err, &stderr)
+	}
+}
+
+func TestFailureSaysWhereItWasAndWhatStays(t *testing.T) {
+	t.Parallel()
+	db := mariaDB(t)
+	fail(t, 1, "reading the source...nothing was stored", "copy", db.url, db.url, "--query", "SELECT missing", "--table", "t", "--create")
+	fail(t, 1, "had committed stays", "query", db.url, "DO 1; SELECT missing")
 }
