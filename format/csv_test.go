@@ -68,6 +68,11 @@ func TestTextThatLooksLikeANumberKeepsItsSpelling(t *testing.T) {
 		{file: "id,v\n1,3.1\n2,3.10\n", want: "id int64,v string: 1|3.1;2|3.10"},
 		{file: "id,v\n1,12E3\n2,1E5\n", want: "id int64,v string: 1|12E3;2|1E5"},
 		{file: "id,v\n1,\"1,2,2024\"\n", want: "id int64,v string: 1|1,2,2024"},
+		{file: "id,v\n1,12-25-4567\n", want: "id int64,v string: 1|12-25-4567"},
+		{file: "id,v\n1,2024-01-01 10:00-11:00\n", want: "id int64,v string: 1|2024-01-01 10:00-11:00"},
+		{file: "id,v\n1,2024-01-01T10:00-11:00\n", want: "id int64,v timestamp: 1|2024-01-01 21:00:00+00:00"},
+		{file: "id,v\n1,2024-01-01 10:00 +99\n", want: "id int64,v string: 1|2024-01-01 10:00 +99"},
+		{file: "id,note\n10.168.100.200,x\n", options: format.ReadOptions{Fields: orders}, fails: "IP address...decimal-comma"},
 		{file: "id,v\n1,$5\n2,€5\n", want: "id int64,v string: 1|$5;2|€5"},
 		{file: "id,unit_price\n1,$5\n2,€5\n", options: format.ReadOptions{Fields: orders}, fails: "line 3...another currency"},
 		{file: "v\n" + strings.Repeat("1\n", 5000) + "\"1,200\"\n", options: format.ReadOptions{InferRows: 1}, fails: "line 5002...infer-rows"},
@@ -82,7 +87,13 @@ func TestHeaderIsFoundOrAskedFor(t *testing.T) {
 		{file: "1,alice\n2,bob\n", options: format.ReadOptions{NoHeader: true, Columns: []string{"id", "name"}}, want: want},
 		{file: "1,2,2024-01-02,x\n", options: format.ReadOptions{Fields: orders}, fails: "no-header"},
 		{file: "1,2,2024-01-02,x\n", options: format.ReadOptions{Fields: orders, NoHeader: true}, want: "id int32,unit_price decimal(9,3),day date,note string: 1|2.000|2024-01-02|x"},
-		{file: "a@x.org,b\nc@y.org,d\n", fails: "no-header"},
+		{file: "a@x.org,b\nc.e@y.org,d\n", fails: "no-header"},
+		{file: "http://x.org,b\nhttp://y.org/z,d\n", fails: "no-header"},
+		{file: "alice,5%\nbob,6.5%\n", fails: "no-header"},
+		{file: "alice,NULL\nbob,40\n", fails: "no-header"},
+		{file: "1,alice\n", fails: "no-header"},
+		{file: "name,NA,EU\nbob,4,5\n", want: "name string,NA int64,EU int64: bob|4|5"},
+		{file: "a,b\n1,2\na,b\n3,4\n", want: "a string,b string: 1|2;a|b;3|4", warns: "line 3 is the same as the header"},
 		{file: "comment\nok; thanks\nbad; slow\n", want: "comment string: ok; thanks;bad; slow"},
 		{file: "Users, March\nid,name\n1,alice\n2,bob\n", want: want, warns: "line 1...skipped"},
 		{file: "# made by a script\n# columns: id,name\nid,name\n1,alice\n2,bob\n", want: want, warns: "line 1...line 2"},
@@ -117,6 +128,14 @@ func TestQuotesAndBackslashesInTSV(t *testing.T) {
 		{file: "id\ts\n1\t\"5\" disk\n", fails: "quote none"},
 		{file: "id\ts\n1\ta\\\tb\\\nc\\\\\\0\n\\N\t\\\\N\n", options: format.ReadOptions{Escape: format.Backslash}, want: "id int64,s string: 1|a\tb\nc\\\x00;~|\\N"},
 		{file: "id\tnote\n1\ta\\\tb\n", options: format.ReadOptions{Fields: orders}, fails: "escape backslash"},
+		{file: "id\ts\n1\t\\N\n", want: `id int64,s string: 1|\N`, warns: "line 2...escape backslash"},
+	})
+	outfile := format.ReadOptions{Escape: format.Backslash, NoHeader: true, Columns: []string{"id", "s"}}
+	tryReadings(t, "csv", []reading{
+		{file: "id|s\n1|\"a\n2|b\"\n", want: "id int64,s string: 1|a\n2|b", warns: "lines 2-3...quote none"},
+		{file: "1,\"a\nb\"\r\n2,\\N\r\n3,c", options: outfile, want: "id int64,s string: 1|a\nb;2|~;3|c"},
+		{file: "1,a\r\n2,b\\\\\n", options: outfile, want: "id int64,s string: 1|a\r;2|b\\"},
+		{file: "1,a\tb\tc\n2,\"5\" d\te\tf\n", options: outfile, fails: "line 2...quote none"},
 	})
 }
 
@@ -129,6 +148,10 @@ func TestOptionsSettleValues(t *testing.T) {
 		{file: "day\n3/27/18\n", options: format.ReadOptions{Fields: orders}, fails: "date-format"},
 		{file: "d,t\n3/27/18,27.03.2018 09h30\n", options: dates("%m/%d/%y", "%d.%m.%Y %Hh%M"), want: "d date,t datetime: 2018-03-27|2018-03-27 09:30:00"},
 		{file: "d\n3/4/18\n", options: dates("%m/%d/%y", "%d/%m/%y"), fails: "two of the date formats"},
+		{file: "d\n3/4/18 1:05 pm\n", options: dates("%m/%d/%y %I:%M %p"), want: "d datetime: 2018-03-04 13:05:00"},
+		{file: "d,n\n20181101,2018111\n", options: dates("%Y%m%d"), want: "d date,n int64: 2018-11-01|2018111"},
+		{file: "d\n3/4/18\n2/30/18\n", options: dates("%m/%d/%y"), want: "d string: 3/4/18;2/30/18", warns: `"d" stays text..."2/30/18"`},
+		{file: "d\n3/27/18\n", options: dates("%d/%m/%y"), want: "d string: 3/27/18", warns: `"d" stays text`},
 		{file: "d\n3/4\n", options: dates("%m/%d"), fails: "no year"},
 		{file: "n,f\nNA,1e-3\nNULL,NaN\n3,2.5e0\n", options: format.ReadOptions{Nulls: []string{"NA", "NULL", "NaN"}}, want: "n int64,f float64: ~|0.001;~|~;3|2.5"},
 		{file: "id,day\n1,0000-00-00\n", options: format.ReadOptions{Fields: orders, ZeroDates: format.ZeroDatesNull}, want: "id int32,day date: 1|~"},

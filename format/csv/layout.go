@@ -123,6 +123,8 @@ func findWithoutHeader(in *cells.Input, candidates string, options format.ReadOp
 	first := layouts[0]
 	if fitting := slices.DeleteFunc(slices.Clone(regular), func(l layout) bool { return l.width != wanted }); len(fitting) > 0 {
 		regular = fitting
+	} else if i := slices.IndexFunc(layouts, func(l layout) bool { return len(l.records) > 0 && l.width == wanted }); i >= 0 && wanted > 1 && len(regular) > 0 && layouts[i].broken != nil {
+		return layouts[i], nil // its error says more than another delimiter's width
 	}
 	switch {
 	case len(first.records) == 0 && first.broken == nil && wanted == 0:
@@ -156,7 +158,7 @@ var errLongStart = errors.New("the header does not end within the first 256 KiB;
 // sample reads the first records that are not blank, from the options' HeaderLine on.
 func sample(in *cells.Input, delimiter byte, options format.ReadOptions) (l layout) {
 	l.scanner = scanner{delimiter: delimiter, spaced: true, unquoted: !hasQuotes(delimiter, options.Quote, options.Escape), backslash: options.Escape != ""}
-	l.findLineEnds(in.Data[in.At:])
+	l.findLineEnds(in)
 	at, line := in.At, in.Line
 	for ; line < int64(options.HeaderLine) && at < len(in.Data); line++ { // a title need not be valid CSV
 		end := bytes.IndexAny(in.Data[at:], "\r\n")
@@ -193,12 +195,21 @@ func sample(in *cells.Input, delimiter byte, options format.ReadOptions) (l layo
 }
 
 // findLineEnds looks at how the lines at hand end.
-func (s *scanner) findLineEnds(text []byte) {
-	feeds := bytes.Count(text, []byte{'\n'})
-	if s.lineEnd = '\n'; feeds == 0 && !s.backslash && bytes.IndexByte(text, '\r') >= 0 {
+func (s *scanner) findLineEnds(in *cells.Input) {
+	text := in.Data[in.At:]
+	if s.lineEnd = '\n'; !s.backslash && bytes.IndexByte(text, '\n') < 0 && bytes.IndexByte(text, '\r') >= 0 {
 		s.lineEnd = '\r'
 	}
-	s.crlf = s.backslash && feeds > 0 && bytes.Count(text, []byte("\r\n")) == feeds-bytes.Count(text, []byte("\\\n"))
+	// Only the ends of records count: where those are CRLF, MySQL leaves a line feed within quotes as it is.
+	s.crlf = s.backslash && bytes.Contains(text, []byte("\r\n"))
+	for at := in.At; s.crlf && at < len(in.Data); {
+		next, err := s.scan(in.Data, at, in.EOF)
+		if err != nil || next == len(in.Data) && at > in.At && in.Data[next-1] != '\n' {
+			s.crlf = at > in.At || err != errIncomplete
+			return
+		}
+		s.crlf, at = bytes.HasSuffix(in.Data[s.record[len(s.record)-1].End:next], []byte("\r\n")), next
+	}
 }
 
 // describe returns the record that was scanned last. Its cells are trimmed, unless quoted.

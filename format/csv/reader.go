@@ -50,12 +50,14 @@ type source struct {
 	markers   []string
 	warn      func(string)
 	fields    []frame.Field
-	positions []int // of each field in a record
-	width     int   // a record has at least this many cells
-	unnamed   []int // the positions below width that must be empty
-	headed    int   // the header's cells, with or without names
-	checked   int   // the input is known to be text up to here
-	wary      bool  // quotes around line ends may be no quotes
+	positions []int    // of each field in a record
+	width     int      // a record has at least this many cells
+	unnamed   []int    // the positions below width that must be empty
+	headed    int      // the header's cells, with or without names
+	checked   int      // the input is known to be text up to here
+	wary      bool     // quotes around line ends may be no quotes
+	names     []string // as the header has them
+	repeats   cells.Lines
 	blanks
 }
 
@@ -66,7 +68,7 @@ func (s *source) readHeader(options format.ReadOptions) error {
 	if err != nil {
 		return err
 	}
-	s.scanner, s.wary = l.scanner, l.delimiter == '\t' && options.Quote == ""
+	s.scanner, s.wary = l.scanner, (l.delimiter == '\t' || l.delimiter == '|') && options.Quote == ""
 	var names []string
 	var line int64
 	if options.NoHeader {
@@ -81,6 +83,9 @@ func (s *source) readHeader(options format.ReadOptions) error {
 	}
 	for s.width = len(names); len(s.unnamed) > 0 && s.unnamed[len(s.unnamed)-1] == s.width-1; s.width-- {
 		s.unnamed = s.unnamed[:len(s.unnamed)-1]
+	}
+	if !options.NoHeader && s.width > 1 {
+		s.names = names[:s.width]
 	}
 	if s.fields, s.positions, err = cells.Choose(names[:s.width], options, s.unnamed...); err != nil {
 		if e, ok := errors.AsType[*format.Error](err); ok {
@@ -170,6 +175,7 @@ func (s *source) Next(b *cells.Batch) error {
 	}
 	if len(b.Lines) == 0 {
 		s.skipped.Report(s.warn, "line", "skipped as blank")
+		s.repeats.Report(s.warn, "line", "the same as the header, and read as data")
 	}
 	return nil
 }
@@ -214,6 +220,9 @@ func (s *source) add(b *cells.Batch, next int) error {
 	if s.escaped {
 		s.unescape(data)
 	}
+	if s.names != nil && s.repeatsHeader(data) {
+		s.repeats.Add(s.in.Line, s.in.Line)
+	}
 	columns := b.Columns[:len(s.positions)]
 	for i, position := range s.positions {
 		columns[i] = append(columns[i], s.record[position])
@@ -222,19 +231,30 @@ func (s *source) add(b *cells.Batch, next int) error {
 	return nil
 }
 
+// repeatsHeader finds where files were joined. The first name may follow a byte-order mark there.
+func (s *source) repeatsHeader(data []byte) bool {
+	for i := len(s.names) - 1; i > 0; i-- {
+		if cell := s.record[i]; string(data[cell.Start:cell.End]) != s.names[i] {
+			return false
+		}
+	}
+	return strings.TrimPrefix(string(data[s.record[0].Start:s.record[0].End]), "\uFEFF") == s.names[0]
+}
+
 // checkSwallowed refuses a record whose lines each have the width of a row. Many
 // programs write TSV without quotes, so that one may be part of a value.
+// With bars, or one column, of which any line has the width, it only warns.
 func (s *source) checkSwallowed(next int) error {
-	if s.width == 1 { // any line has that width
-		if s.wary = false; s.warn != nil {
-			s.warn(fmt.Sprintf("lines %d-%d are read as one value, as quotes stand around them", s.in.Line, s.in.Line+int64(s.lines)-1))
-		}
-		return nil
-	}
 	for line := range bytes.FieldsFuncSeq(s.in.Data[s.in.At:next], func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if tabs := bytes.Count(line, []byte{'\t'}); tabs < s.width-1 || tabs >= len(s.record) {
+		if n := bytes.Count(line, []byte{s.delimiter}); s.width > 1 && (n < s.width-1 || n >= len(s.record)) {
 			return nil
 		}
+	}
+	if s.width == 1 || s.delimiter != '\t' {
+		if s.wary = false; s.warn != nil {
+			s.warn(fmt.Sprintf("lines %d-%d are read as one value, as quotes stand around them; the option quote none makes them rows", s.in.Line, s.in.Line+int64(s.lines)-1))
+		}
+		return nil
 	}
 	return &format.Error{
 		Line:     s.in.Line,
@@ -302,7 +322,7 @@ func (s *source) remediesForWidth(next int) (remedies []string) {
 	if !s.backslash && (bytes.Contains(text, []byte{'\\', s.delimiter}) || bytes.Contains(text, []byte("\\\n"))) {
 		remedies = append(remedies, "escape backslash")
 	}
-	if !s.unquoted && s.delimiter == '\t' && bytes.IndexByte(text, '"') >= 0 {
+	if !s.unquoted && (s.delimiter == '\t' || s.delimiter == '|' || s.backslash) && bytes.IndexByte(text, '"') >= 0 {
 		remedies = append(remedies, "quote none")
 	}
 	return remedies

@@ -32,6 +32,7 @@ func TestStoredValues(t *testing.T) {
 		{name: "half a character", book: sheetOf("a;_xD83D_"), refusal: "cell A2: its text has half"},
 		{name: "empty text", book: sheetOf("a|b;1|';2|"), want: "a|b;1|;2|~"},
 		{name: "empty and required", book: sheetOf("a|b;1|"), options: required, want: "a|b;1|"},
+		{name: "digits in a date format", book: sheetOf("a;20240102"), options: format.ReadOptions{DateFormats: []string{"%Y%m%d"}}, want: "a;2024-01-02"},
 		{name: "markers", book: sheetOf("a;NA;-999;3"), options: format.ReadOptions{Null: "NA", Nulls: []string{"-999"}}, want: "a;~;~;3"},
 		{name: "prefixes", book: book{sheets: []string{`<x:sheetData><x:row r="2"><x:c r="B2" t="str"><x:v>a</x:v></x:c></x:row><x:row><x:c/><x:c><x:v> 1 </x:v></x:c></x:row></x:sheetData>`}}, want: "a;1"},
 	})
@@ -48,7 +49,7 @@ func TestFormulasAndErrors(t *testing.T) {
 		{name: "no result in the header", book: sheetOf(`a|<c><f>1+1</f></c>;1|2`), refusal: "cell B1 has not been calculated"},
 		{name: "zero", book: sheetOf("a;" + zero), want: "a;0"},
 		{name: "placeholders", book: stale("a;" + zero + ";" + zero), refusal: "cell A2 has not been calculated"},
-		{name: "zero among results", book: stale("a;" + zero + ";<c><f>B2</f><v>3</v></c>"), want: "a;0;3"},
+		{name: "zero among results", book: stale("a;" + zero + ";<c><f>B2</f><v>3</v></c>"), want: "a;0;3", warnings: []string{"row 2 is read as 0"}},
 		{name: "error", book: sheetOf("a;x;" + failed), refusal: `line 3, column "a": cell A3 holds the error #DIV/0!; use option null '#DIV/0!'`},
 		{name: "error as NULL", book: sheetOf("a;1;" + failed), options: format.ReadOptions{Null: "#DIV/0!"}, want: "a;1;~"},
 		{name: "error as text", book: sheetOf("a;1;" + failed), options: format.ReadOptions{AllText: true}, want: "a;1;#DIV/0!"},

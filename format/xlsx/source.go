@@ -114,6 +114,9 @@ func (s *source) finish() error {
 	s.report.flush()
 	if s.firstZero != nil && !s.calculated {
 		return s.firstZero
+	} else if zero := s.firstZero; zero != nil {
+		s.firstZero = nil
+		s.options.Warn(fmt.Sprintf("column %q: the formula in row %d is read as 0, but may never have been calculated, like any other with that result", zero.Column, zero.Line))
 	}
 	return nil
 }
@@ -196,10 +199,12 @@ func (s *source) check(to *column, c cell, r *row) error {
 		s.options.Warn(fmt.Sprintf("column %q: cell %s has the format of a date but is none, and is read as the number %s", to.Name, cellName(c.column, r.number), value))
 	}
 	// Programs that do not calculate, such as XlsxWriter, store 0 for every formula.
-	if c.formula && s.book.stale && !s.calculated {
-		if s.calculated = !isPlaceholder(value); !s.calculated && s.firstZero == nil {
-			s.firstZero = uncalculatedError(c, r, to.Name)
-		}
+	switch {
+	case !c.formula || !s.book.stale:
+	case !isPlaceholder(value):
+		s.calculated = true
+	case s.firstZero == nil:
+		s.firstZero = uncalculatedError(c, r, to.Name)
 	}
 	return nil
 }

@@ -116,6 +116,7 @@ type reader struct {
 	frames  frame.Stream
 	budget  exact.Budget
 	warn    func(string)
+	begun   bool
 	total   string // the warning that is due if no more rows follow
 }
 
@@ -214,6 +215,10 @@ func (r *reader) fill(f *frame.Frame) error {
 	}
 	if len(b.Lines) == 0 {
 		return nil
+	}
+	if !r.begun && r.warn != nil && !r.parsers[0].RawBytes {
+		r.begun = true
+		r.noteEscapes(b)
 	}
 	if err := r.checkSizes(b); err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"iter"
 	"strings"
+	"unicode"
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/calendar"
@@ -201,6 +202,20 @@ func mayBeNumbers(s []byte) bool {
 	return rest[second] != separator || separator == ',' || separator == ' ' || separator == '.' && first == 4 && (second < 2 || digitsIn(rest[second+1:]) < 2)
 }
 
+// isDoubtful reports whether s, which reads as m, could as well be something else, such as the code 12-10-4567.
+func (m *moment) isDoubtful(s []byte) bool {
+	if m.formatted {
+		return false
+	}
+	if m.zone != nil {
+		if _, _, isOffset := text.CutOffset(m.appendTo(nil)); !isOffset || m.span {
+			return true
+		}
+	}
+	farOff := m.dated && !m.timed && !looksStandard(s) && (m.year < 1000 || m.year > 2200 && m.year != 9999)
+	return farOff && !bytes.ContainsFunc(s, unicode.IsLetter) || mayBeNumbers(s)
+}
+
 func (p *parser) inferMoment(values iter.Seq2[[]byte, Form]) frame.Type {
 	var t frame.Type
 	formatted, ordered := false, false
@@ -213,7 +228,7 @@ func (p *parser) inferMoment(values iter.Seq2[[]byte, Form]) frame.Type {
 		exists := calendar.Exists(m.year, m.month, m.day) || m.unordered && calendar.Exists(m.year, m.day, m.month)
 		kind := frame.Date
 		switch {
-		case !ok || m.shortYear || formatted && ordered || !m.formatted && mayBeNumbers(s) || m.dated && (!exists || m.year < 1) || len(m.fraction) > 7:
+		case !ok || m.shortYear || formatted && ordered || m.isDoubtful(s) || m.dated && (!exists || m.year < 1) || len(m.fraction) > 7:
 			return frame.Type{}
 		case !m.dated: // 10:30 may as well be minutes and seconds, or a score
 			if _, ok := text.ParseTimeOfDay(s); !ok && !m.formatted {

@@ -31,6 +31,7 @@ type moment struct {
 	hour, minute     int
 	second           int
 	negative         bool
+	span             bool // what reads as its zone could be its end, as in 10:00-11:00
 	fraction         []byte
 	zone             []byte
 }
@@ -46,6 +47,7 @@ func cutMoment(s []byte) (m moment, ok bool) {
 			m.negative = len(s) > 0
 			return m, m.zone == nil
 		}
+		m.span = m.span && s[start-1] != 'T'
 		if s = bytes.TrimRight(s, "T ,\u00a0"); len(s) == start {
 			return m, false
 		}
@@ -66,6 +68,7 @@ func (m *moment) readClock(s []byte) (ok bool) {
 		return false
 	}
 	m.minute, s, m.timed = cutDigits(s[1:], 2)
+	m.span = bytes.HasPrefix(bytes.TrimSpace(s), []byte{'-'})
 	if len(s) > 0 && s[0] == ':' && digitsIn(s[1:]) == 2 {
 		m.second, s, _ = cutDigits(s[1:], 2)
 		if len(s) > 1 && (s[0] == '.' || s[0] == ',') && isDigit(s[1]) {
@@ -189,7 +192,7 @@ func (m *moment) appendTo(dst []byte) []byte {
 
 // readMoment reads s by the options' formats, or failing those as people write.
 func (p *parser) readMoment(s []byte, form Form) (m moment, ok bool, err error) {
-	if p.formats != nil && (!p.Sheet || form != Bare) {
+	if p.formats != nil && (!p.Sheet || form != Bare || digitsIn(s) == len(s)) {
 		if m, ok, err = readByFormats(s, p.formats); ok || err != nil {
 			return m, ok, err
 		}
@@ -219,7 +222,7 @@ func (p *parser) appendMoment(c *frame.Column, s []byte, form Form) error {
 		return &format.Error{Err: fmt.Errorf("%s is ambiguous: its year has no century", exact.Show(s)), Remedies: formatRemedy}
 	case p.formatted && p.ordered:
 		return &format.Error{Err: fmt.Errorf("with %s, only some of the column's dates match a format that was given", exact.Show(s)), Remedies: formatRemedy}
-	case p.inferred && ((m.zone != nil) != (c.Kind == frame.Timestamp) || !m.formatted && mayBeNumbers(s)):
+	case p.inferred && ((m.zone != nil) != (c.Kind == frame.Timestamp) || m.isDoubtful(s)):
 		return notWhole(s, c)
 	case m.unordered && p.order == 0 && m.day != m.month && calendar.Exists(m.year, m.day, m.month):
 		return &format.Error{Err: fmt.Errorf("%s is ambiguous: the day or the month could come first", exact.Show(s)), Remedies: orderRemedies}

@@ -10,17 +10,57 @@ import (
 	"github.com/millrace/millrace/frame"
 )
 
-// noteDoubts warns of what kept inferred columns from being numbers.
+// noteDoubts warns of what kept inferred columns from being numbers or dates.
 func (r *reader) noteDoubts() {
 	for i := range r.parsers {
-		if p := &r.parsers[i]; p.doubt != nil && r.fields[i].Kind == frame.String {
-			r.warn(fmt.Sprintf("column %q stays text, as nothing settles the decimal mark of %s; the option decimal-point or decimal-comma does",
-				r.fields[i].Name, exact.Show(p.doubt)))
+		if p := &r.parsers[i]; p.inferred && r.fields[i].Kind == frame.String {
+			if why := p.whyText(r.sample); why != "" {
+				r.warn(fmt.Sprintf("column %q stays text, as %s", r.fields[i].Name, why))
+			}
 		}
 	}
 	if name, word := r.findUnits(); word != nil && !r.parsers[0].JSON {
 		r.warn(fmt.Sprintf("line %d looks like units or a second header, and is read as a row: its %s makes column %q text",
 			r.sample[0].Lines[0], exact.Show(word), name))
+	}
+}
+
+// whyText returns the reason why a column is text, if an option would change that.
+func (p *parser) whyText(sample []*Batch) string {
+	if p.doubt != nil {
+		return fmt.Sprintf("nothing settles the decimal mark of %s; the option decimal-point or decimal-comma does", exact.Show(p.doubt))
+	}
+	if p.formats == nil {
+		return ""
+	}
+	var odd []byte
+	dates, others := 0, 0
+	for s, form := range p.values(sample) {
+		m, ok, _ := p.readMoment(s, form)
+		if m.formatted || ok && m.shortYear {
+			dates++
+		} else if others++; others > dates+100 {
+			break
+		}
+		if odd == nil && !m.formatted {
+			odd = s
+		}
+	}
+	if odd == nil || dates < others {
+		return ""
+	}
+	return fmt.Sprintf("%s is no date in a format that was given", exact.Show(odd))
+}
+
+// noteEscapes warns of a \N in the first rows that is kept as text, though MySQL writes that for NULL.
+func (r *reader) noteEscapes(b *Batch) {
+	for i := range r.parsers {
+		for row, cell := range b.column(r.parsers[i].index) {
+			if r.fields[i].Kind == frame.String && cell.Form == Bare && string(b.Data[cell.Start:cell.End]) == `\N` {
+				r.warn(fmt.Sprintf(`line %d has \N, which is read as text; if it is MySQL's NULL, the file needs the option escape backslash`, b.Lines[row]))
+				return
+			}
+		}
 	}
 }
 

@@ -154,7 +154,7 @@ func markOf(s []byte) byte {
 	_, point := cutNumber(s, '.')
 	_, comma := cutNumber(s, ',')
 	switch {
-	case point == comma:
+	case point == comma, isAddress(s):
 		return 0
 	case point:
 		return '.'
@@ -178,6 +178,9 @@ func (p *parser) readNumber(s []byte, form Form, whole bool) (number, bool, erro
 		mark = '.'
 	}
 	n, ok := cutNumber(s, cmp.Or(mark, '.'))
+	if mark == 0 && isAddress(s) {
+		return n, false, &format.Error{Err: fmt.Errorf("%s is ambiguous: it could be an IP address, or digits in groups", exact.Show(s)), Remedies: markRemedies[:1]}
+	}
 	if !ok && markOf(s) != 0 {
 		return n, false, &format.Error{
 			Err:      fmt.Errorf("%s is not a number with the decimal mark %q, which the column has; spell its numbers one way", exact.Show(s), mark),

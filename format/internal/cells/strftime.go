@@ -20,6 +20,15 @@ var formatRemedy = []string{"date-format with the spelling, such as '%m/%d/%y'"}
 type dateFormat struct {
 	letters             string
 	dated, timed, zoned bool
+	packed              int // the digits that must stand together, since 2018111 could be January or November
+}
+
+func longestDigits(s []byte) (longest int) {
+	for run := 0; len(s) > 0; s = s[min(run+1, len(s)):] {
+		run = digitsIn(s)
+		longest = max(longest, run)
+	}
+	return longest
 }
 
 func newDateFormats(all []string) ([]dateFormat, error) {
@@ -44,6 +53,9 @@ func newDateFormat(letters string) (dateFormat, error) {
 	if err != nil {
 		return f, err
 	}
+	if n := longestDigits([]byte(spelled)); n > len("2013") {
+		f.packed = n
+	}
 	_, offset := back.Zone()
 	f.dated, f.timed, f.zoned = back.Year() != 0, back.Hour() != 0, offset != 0
 	switch {
@@ -62,13 +74,18 @@ func newDateFormat(letters string) (dateFormat, error) {
 	return f, nil
 }
 
+var capitalHalves = strings.NewReplacer("am", "AM", "pm", "PM")
+
 // readByFormats reads s by the formats that it matches, which must agree.
 func readByFormats(s []byte, formats []dateFormat) (m moment, ok bool, err error) {
 	var first time.Time
 	for _, f := range formats {
 		t, err := strftime.Parse(f.letters, string(s))
+		if err != nil && strings.Contains(f.letters, "%p") { // time.Parse wants PM in capitals
+			t, err = strftime.Parse(f.letters, capitalHalves.Replace(string(s)))
+		}
 		switch {
-		case err != nil:
+		case err != nil || f.packed > 0 && longestDigits(s) < f.packed:
 		case !ok:
 			first, m, ok = t, f.momentOf(t), true
 		case !t.Equal(first):

@@ -14,7 +14,7 @@ import (
 type verdict struct {
 	unlike  int  // a word above values, or a value above others of another kind
 	like    int  // a value above values of its kind
-	similar int  // text that recurs below, or that is built like the codes below
+	similar int  // a word for NULL, a value above nothing, or text that recurs below or is built like the codes there
 	values  int  // cells that are no words
 	words   int  // cells that are
 	series  bool // the values count up or down, as the years or ranks of a wide table do
@@ -42,7 +42,7 @@ func judge(records []Record) (v verdict) {
 	for i, cell := range records[0].Cells {
 		if isMissing(cell) {
 			if cell != "" {
-				v.words++
+				v.words, v.similar = v.words+1, v.similar+1
 			}
 			continue
 		}
@@ -62,6 +62,8 @@ func judge(records []Record) (v verdict) {
 			numbers, yearsBelow = append(numbers, n), yearsBelow || slices.ContainsFunc(below, isYear)
 		}
 		switch {
+		case len(below) == 0 && kind != frame.String:
+			v.similar++
 		case len(below) == 0 || kind != frame.String && usual == frame.String:
 		case kind != usual:
 			v.unlike++
@@ -100,12 +102,15 @@ func usualKind(column []string) frame.Kind {
 	return frame.String
 }
 
-// isCodeLike reports whether a cell has digits or an @, in the same pattern as all those below it.
+// isCodeLike reports whether a cell and all those below it are addresses, start with a digit, or have digits in one pattern.
 func isCodeLike(cell string, below []string) bool {
+	all := func(are func(string) bool) bool {
+		return are(cell) && !slices.ContainsFunc(below, func(other string) bool { return !are(other) })
+	}
 	first := pattern(cell)
-	return strings.ContainsAny(cell, "0123456789@") && !slices.ContainsFunc(below, func(other string) bool {
-		return pattern(other) != first || !strings.ContainsAny(other, "0123456789@")
-	})
+	return all(func(s string) bool { return strings.Contains(s[1:], "@") || strings.Contains(s, "://") }) ||
+		all(func(s string) bool { return unicode.IsDigit(rune(s[0])) }) ||
+		all(func(s string) bool { return strings.ContainsAny(s, "0123456789@") && pattern(s) == first })
 }
 
 // pattern returns what is left of a cell without its letters and digits.
