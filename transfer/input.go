@@ -15,6 +15,7 @@ import (
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/format/files"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/columns"
 	"github.com/millrace/millrace/internal/ctxio"
 	"github.com/millrace/millrace/internal/sqltext"
 )
@@ -83,6 +84,19 @@ func (f *inputFile) open(ctx context.Context, warn func(string), read *atomic.In
 	}
 	r.Reader = reader
 	return r, nil
+}
+
+// isEmpty reports whether a text file has no bytes, once it is unpacked, or is JSON without rows.
+func (f *inputFile) isEmpty(ctx context.Context) bool {
+	const largest = 512 // gzip's header has room for a name
+	if f.size <= 0 || f.size > largest {
+		return f.size == 0
+	}
+	reader, err := f.open(ctx, nil, nil)
+	if err == nil {
+		reader.close()
+	}
+	return errors.Is(err, columns.ErrEmpty)
 }
 
 // blame puts the file in front of an error in reading it.

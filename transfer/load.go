@@ -71,7 +71,7 @@ func LoadFiles(ctx context.Context, db *sql.DB, table string, paths []string, op
 			return l.report.finish(Result{}, err)
 		}
 	}
-	if l.files = l.withoutEmpty(f.files); len(l.files) == 0 {
+	if l.files = l.withoutEmpty(ctx, f.files); len(l.files) == 0 {
 		return l.report.finish(Result{}, errors.New("the paths lead to no file that has rows"))
 	}
 	l.alone = len(paths) == 1 && l.files[0].path == paths[0]
@@ -120,10 +120,10 @@ func newLoading(table string, options LoadOptions) *loading {
 	return l
 }
 
-// withoutEmpty passes over the text files of no bytes among several, such as Spark writes for a task without rows.
-func (l *loading) withoutEmpty(all []*inputFile) []*inputFile {
+// withoutEmpty passes over the empty text files among several, such as Spark writes for a task without rows.
+func (l *loading) withoutEmpty(ctx context.Context, all []*inputFile) []*inputFile {
 	return slices.DeleteFunc(all, func(file *inputFile) bool {
-		empty := len(all) > 1 && file.size == 0 && file.export == nil && plainText.has(file.format)
+		empty := len(all) > 1 && file.export == nil && plainText.has(file.format) && file.isEmpty(ctx)
 		if empty {
 			l.warnings.add(file.path, "the file is empty")
 		}
@@ -182,7 +182,7 @@ func (l *loading) checkFormats() error {
 
 // prepare settles how each file is read.
 func (l *loading) prepare(ctx context.Context, t *target) error {
-	s := &survey{files: l.files, options: l.Read, warn: l.report.warn}
+	s := &survey{files: l.files, keyNames: l.keys, options: l.Read, warn: l.report.warn, warnOf: l.warnings.add}
 	if !l.Create {
 		s.table, s.options.Fields = t, t.textFields()
 	} else if len(l.Types) > 0 {
@@ -193,7 +193,7 @@ func (l *loading) prepare(ctx context.Context, t *target) error {
 		return nil
 	}
 	l.reshaper = &reshaper{survey: s}
-	return s.run(ctx, l.keys)
+	return s.run(ctx)
 }
 
 // warnOfKeys says that a file that is named alone does not get the columns in its path.

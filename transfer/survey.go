@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,10 +16,12 @@ import (
 
 // A survey looks at each of a load's files before any is read, to find columns that hold them all.
 type survey struct {
-	files   []*inputFile
-	options format.ReadOptions
-	table   *target // nil if it is yet to be created
-	warn    func(string)
+	files    []*inputFile
+	keyNames []string // in their paths
+	options  format.ReadOptions
+	table    *target // nil if it is yet to be created
+	warn     func(string)
+	warnOf   func(path, message string)
 
 	columns []*unitedColumn // in the order in which they were met
 	byName  map[string]*unitedColumn
@@ -42,26 +45,29 @@ type holder struct {
 }
 
 // run settles the fields of all files' frames, and how each file is to be read.
-func (s *survey) run(ctx context.Context, keys []string) error {
+func (s *survey) run(ctx context.Context) error {
 	s.byName, s.missing, s.matched = map[string]*unitedColumn{}, map[string]int{}, map[string]*frame.Field{}
-	var fields []frame.Field
+	fields := make([][]frame.Field, len(s.files))
+	for i, file := range s.files {
+		var err error
+		if file.export != nil && i > 0 && file.export == s.files[i-1].export { // the parts of an export are alike
+			file.options, fields[i] = s.files[i-1].options, fields[i-1]
+		} else if fields[i], err = s.open(ctx, file); err != nil {
+			return file.blame(ctx, err)
+		}
+	}
+	if s.table == nil { // a table's own names do this
+		s.alignTwins(fields)
+	}
 	widest := 0
 	for i, file := range s.files {
-		if file.export != nil && i > 0 && file.export == s.files[i-1].export { // the parts of an export are alike
-			file.options = s.files[i-1].options
-		} else {
-			var err error
-			if fields, err = s.open(ctx, file); err != nil {
-				return file.blame(ctx, err)
-			}
-		}
-		if err := s.note(file, fields); err != nil {
+		if err := s.note(file, fields[i]); err != nil {
 			return err
 		}
-		widest = max(widest, len(fields))
+		widest = max(widest, len(fields[i]))
 	}
-	if len(keys) > 0 {
-		if err := s.addKeys(keys); err != nil {
+	if len(s.keyNames) > 0 {
+		if err := s.addKeys(s.keyNames); err != nil {
 			return err
 		}
 	}
@@ -92,10 +98,7 @@ func (s *survey) open(ctx context.Context, file *inputFile) (fields []frame.Fiel
 		return nil, errors.New("it is no regular file, and each of several files is opened twice; load it by itself")
 	}
 	noted := len(s.causes)
-	file.options, err = s.leniently(s.options, func(o format.ReadOptions) error {
-		if len(o.Columns) == 0 && len(s.options.Columns) > 0 {
-			return optionf("it has none of the columns that %s names", option("Columns"))
-		}
+	try := func(o format.ReadOptions) error {
 		file.options = o
 		reader, err := file.open(ctx, nil, nil)
 		if err == nil {
@@ -103,11 +106,79 @@ func (s *survey) open(ctx context.Context, file *inputFile) (fields []frame.Fiel
 			reader.close()
 		}
 		return err
+	}
+	_, err = s.leniently(s.options, func(o format.ReadOptions) error {
+		if len(o.Columns) == 0 && len(s.options.Columns) > 0 {
+			return optionf("it has none of the columns that %s names", option("Columns"))
+		}
+		err := try(o)
+		if err != nil && o.NoHeader && len(s.keyNames) > 0 && try(s.withoutKeys(o)) == nil {
+			return nil
+		}
+		return err
 	})
 	for _, cause := range s.causes[noted:] {
 		cause.File = file.path
 	}
 	return fields, err
+}
+
+// withoutKeys leaves the paths' columns out of those that name the fields of a file without a header.
+func (s *survey) withoutKeys(o format.ReadOptions) format.ReadOptions {
+	isKey := func(name string) bool {
+		return slices.ContainsFunc(s.keyNames, func(key string) bool { return s.identity(key) == s.identity(name) })
+	}
+	if inFile := slices.DeleteFunc(slices.Clone(o.Columns), isKey); len(inFile) > 0 {
+		o.Columns = inFile
+	}
+	o.Fields = slices.DeleteFunc(slices.Clone(o.Fields), func(f frame.Field) bool { return isKey(f.Name) })
+	o.Types = maps.Clone(o.Types)
+	maps.DeleteFunc(o.Types, func(name string, _ frame.Type) bool { return isKey(name) })
+	return o
+}
+
+// alignTwins gives names that differ only in case the columns that they have in the first file
+// with both. Each file by itself numbers them in its own order, which would swap their values.
+func (s *survey) alignTwins(fields [][]frame.Field) {
+	final := map[string]string{} // by the spelling in a file
+	for _, own := range fields {
+		for name, twin := range twinsIn(own) {
+			if final[twin.spelled] == "" && (final[twin.first] == "" || final[twin.first] == twin.first) {
+				final[twin.first], final[twin.spelled] = twin.first, name
+			}
+		}
+	}
+	for i, file := range s.files {
+		twins, given := twinsIn(fields[i]), slices.Collect(maps.Values(s.options.Rename))
+		for j, field := range fields[i] {
+			spelled := cmp.Or(twins[field.Name].spelled, field.Name)
+			to := final[spelled]
+			if to == "" || to == field.Name || file.export != nil || slices.Contains(given, field.Name) ||
+				len(twins) == 0 && slices.ContainsFunc(fields[i], func(f frame.Field) bool { return strings.EqualFold(f.Name, to) }) { // the number is the name's own
+				continue
+			}
+			rename := map[string]string{field.Name: to}
+			maps.Copy(rename, file.options.Rename)
+			file.options.Rename, fields[i][j].Name = rename, to
+			s.warnOf(file.path, fmt.Sprintf("column %q is read as %q, as in other files", spelled, to))
+		}
+	}
+}
+
+// A twin is a name that has got a number, as it differs from an earlier one only in case.
+type twin struct{ spelled, first string }
+
+// twinsIn returns a file's twins by their repaired names.
+func twinsIn(fields []frame.Field) map[string]twin {
+	twins, earlier := map[string]twin{}, map[string]string{}
+	for _, field := range fields {
+		spelled, numbered := strings.CutSuffix(field.Name, "_2")
+		if first, found := earlier[strings.ToLower(spelled)]; numbered && found && first != spelled {
+			twins[field.Name] = twin{spelled, first}
+		}
+		earlier[strings.ToLower(field.Name)] = field.Name
+	}
+	return twins
 }
 
 // leniently calls try, and again without the options' mention of each column that it

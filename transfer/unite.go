@@ -32,10 +32,13 @@ func (s *survey) settleTypes(ctx context.Context) error {
 			t, odd = unite(c.holders)
 		}
 		if c.Type = t; odd != nil && !c.asText() {
-			first := c.holders[0]
+			first, remedies := c.holders[0], []string{"type with the type for both", "columns without it"}
+			if c.mayBeDocuments() {
+				remedies = []string{"json nested"}
+			}
 			return &DataError{odd.file.path, &format.Error{
 				Column: c.Name, Err: fmt.Errorf("it is %v here and %v in %s, and no type holds both", odd.Type, first.Type, first.file.path),
-				Remedies: []string{"type with the type for both", "columns without it"},
+				Remedies: remedies,
 			}}
 		}
 	}
@@ -104,15 +107,25 @@ func allNull(c *frame.Column) bool {
 
 func isDocument(t frame.Type) bool { return t.Kind == frame.String && t.SQLType == "JSON" }
 
-// asText has the files read the column as it is spelled, and reports whether
-// they can: not if one declares another type, or holds JSON's documents.
+// mayBeDocuments reports whether every holder is JSON whose types are inferred.
+func (c *unitedColumn) mayBeDocuments() bool {
+	return !slices.ContainsFunc(c.holders, func(h holder) bool { return !documents.has(h.file.format) || !h.file.isInferred() })
+}
+
+// asText has the files read the column as it is spelled, and reports whether they can: not
+// if one declares another type, or holds JSON's documents. Where those are nested, every value is one.
 func (c *unitedColumn) asText() bool {
 	c.Type = frame.Type{Kind: frame.String}
+	if c.mayBeDocuments() && c.holders[0].file.options.JSON == format.NestedJSON &&
+		slices.ContainsFunc(c.holders, func(h holder) bool { return isDocument(h.Type) || h.Kind.IsNumber() || h.Kind == frame.Bool }) {
+		c.SQLType = "JSON"
+		c.Precision = slices.MaxFunc(c.holders, func(a, b holder) int { return a.Precision - b.Precision }).Precision
+	}
 	for _, h := range c.holders {
-		if isDocument(h.Type) || h.Kind != frame.String && !h.file.isInferred() {
+		if isDocument(h.Type) && !isDocument(c.Type) || h.Kind != frame.String && !h.file.isInferred() {
 			return false
 		}
-		if h.Kind != frame.String {
+		if h.Kind != frame.String || isDocument(c.Type) {
 			types := map[string]frame.Type{h.Name: c.Type}
 			maps.Copy(types, h.file.options.Types)
 			h.file.options.Types = types
@@ -143,7 +156,7 @@ func wider(a, b frame.Type) frame.Type {
 	case x == y && !x.IsDecimal() && isDocument(a) == isDocument(b):
 		t := frame.Type{Kind: x, Scale: scale}
 		if a.SQLType == b.SQLType {
-			t.SQLType = a.SQLType
+			t.SQLType, t.Precision = a.SQLType, max(a.Precision, b.Precision)
 		}
 		if a.Length > 0 && b.Length > 0 {
 			t.Length = max(a.Length, b.Length)

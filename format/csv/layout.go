@@ -11,6 +11,7 @@ import (
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/format/internal/cells"
 	"github.com/millrace/millrace/format/internal/header"
+	"github.com/millrace/millrace/internal/columns"
 )
 
 // A layout is one way to read the start of the file.
@@ -76,7 +77,11 @@ func findLayout(in *cells.Input, options format.ReadOptions) (layout, error) {
 	case options.HeaderLine > 0:
 		return layout{}, &format.Error{Err: fmt.Errorf("there is no header on line %d", options.HeaderLine), Remedies: headerRemedy}
 	}
-	return layout{}, &format.Error{Err: errors.New("the file is empty; it needs at least a header that names the columns")}
+	const needs = "it needs at least a header that names the columns"
+	if len(in.Data) == 0 {
+		return layout{}, &format.Error{Err: fmt.Errorf("%w; %s", columns.ErrEmpty, needs)}
+	}
+	return layout{}, &format.Error{Err: errors.New("the file is empty but for blank rows; " + needs)}
 }
 
 var headerRemedy = []string{"header-line with the header's line"}

@@ -8,6 +8,7 @@ import (
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/format/internal/cells"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/columns"
 )
 
 // keys gives each of a file's keys a column in the batches.
@@ -18,6 +19,7 @@ type keys struct {
 	byKey     map[string]int
 	byFold    map[string]int
 	positions []int // of the chosen columns; nil while more may appear
+	hasRows   bool
 }
 
 func newKeys(options format.ReadOptions) *keys {
@@ -31,6 +33,8 @@ func (k *keys) Columns() (fields []frame.Field, err error) {
 	case len(k.names) > 0:
 		fields, k.positions, err = cells.Choose(k.names, k.options)
 		return fields, err
+	case len(k.options.Fields) == 0 && !k.hasRows:
+		return nil, &format.Error{Err: fmt.Errorf("%w: it has no values, so its columns are unknown", columns.ErrEmpty)}
 	case len(k.options.Fields) == 0:
 		return nil, &format.Error{Err: errors.New("the file has no values, so its columns are unknown")}
 	}

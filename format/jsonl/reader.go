@@ -53,7 +53,7 @@ func (s *source) Next(b *cells.Batch) error {
 			err.Line = first
 			return err
 		}
-		b.Lines = append(b.Lines, first)
+		b.Lines, s.hasRows = append(b.Lines, first), true
 	}
 	return nil
 }

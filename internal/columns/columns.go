@@ -13,6 +13,9 @@ import (
 	"github.com/millrace/millrace/frame"
 )
 
+// ErrEmpty is the cause when a text file has neither names nor rows.
+var ErrEmpty = errors.New("the file is empty")
+
 // A Column is one of a file's columns that is to be read.
 type Column struct {
 	Position int        // in the file, from 0
