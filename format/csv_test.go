@@ -104,6 +104,8 @@ func TestHeaderIsFoundOrAskedFor(t *testing.T) {
 		{file: "id,name\n1,alice\n\n\n2,bob\n", want: want, warns: "2 lines are skipped as blank: 3-4"},
 		{file: "name,n\n,kg\na,1\nb,2\n", want: "name string,n string: ~|kg;a|1;b|2", warns: "line 2 looks like units"},
 		{file: "name,n\na,1\nTotal,1\n", want: "name string,n int64: a|1;Total|1", warns: "line 3...totals"},
+		{file: "name,n\na,1\nTotal,1\nBy Ann,\n", want: "name string,n int64: a|1;Total|1;By Ann|~", warns: "line 3...totals"},
+		{file: "#a\n#b\nname\nal\n", fails: "header-line 1...header-line 3"},
 	})
 }
 

@@ -45,6 +45,29 @@ func (f *finder) addExport(folder string) error {
 	return nil
 }
 
+// asPart returns a file that a pattern or a shell has picked from an export, or nil if it is no longer as that wrote it.
+func (f *finder) asPart(path string) *inputFile {
+	folder, name := filepath.Split(path)
+	var index int
+	if _, err := fmt.Sscanf(name, "part-%d", &index); err != nil {
+		return nil
+	}
+	m, known := f.manifests[folder]
+	if !known {
+		m, _ = readManifest(folder) // other tools' parts have such names too
+		f.manifests[folder] = m
+	}
+	if m == nil || m.Job.Options.Spreadsheet || index < 0 || index >= len(m.Parts) {
+		return nil
+	}
+	part := m.Parts[index]
+	named, err := f.format.choose(path)
+	if written, _ := Format(m.Job.Format).choose(""); err != nil || named.Name != written.Name || part.File != name || !part.isIntact(folder) {
+		return nil
+	}
+	return &inputFile{path: path, size: part.Bytes, rows: part.Rows, format: named, export: m}
+}
+
 // typesColumns reports whether a part is read with the manifest's types, which its format does not hold.
 func (m *manifest) typesColumns(o format.ReadOptions) bool {
 	return o.Fields == nil && !o.AllText || m.Job.Options.NoHeader

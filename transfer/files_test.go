@@ -204,6 +204,9 @@ func TestOwnFolderKeepsItsTypesUnderEveryOption(t *testing.T) {
 			equal(t, db.dump(), wantRows)
 			db.expect(types, wantTypes)
 		}
+		db.exec("DROP TABLE t")
+		db.must(transfer.Load(t.Context(), db.DB, "t", filepath.Join(folder, "*"), transfer.LoadOptions{Create: true}))
+		equal(t, db.dump(), wantRows)
 		read := format.ReadOptions{Columns: []string{"id", "2024"}, Rename: map[string]string{"2024": "version"}}
 		db.must(transfer.Load(t.Context(), db.DB, "some", folder, transfer.LoadOptions{Create: true, Read: read}))
 		db.expect("SELECT version FROM `some` ORDER BY id", "3.1;3.10;7")

@@ -65,7 +65,7 @@ func LoadFiles(ctx context.Context, db *sql.DB, table string, paths []string, op
 		return Result{}, invalidf("there is no path")
 	}
 	l := newLoading(table, options)
-	f := finder{format: options.Format, warn: l.report.warn, seen: map[string]string{}}
+	f := finder{format: options.Format, warn: l.report.warn, seen: map[string]string{}, manifests: map[string]*manifest{}}
 	for _, path := range paths {
 		if err := f.addNamed(ctx, path, len(paths) == 1); err != nil {
 			return l.report.finish(Result{}, err)

@@ -17,8 +17,9 @@ type finder struct {
 	format Format // of every file, if the caller has named one
 	warn   func(string)
 
-	files []*inputFile
-	seen  map[string]string // the path under which a file came first, by its real one
+	files     []*inputFile
+	seen      map[string]string    // the path under which a file came first, by its real one
+	manifests map[string]*manifest // by folder; nil where there is none to go by
 }
 
 // addNamed adds a path as the caller gave it. A pattern counts as one only if nothing has that name.
@@ -41,6 +42,12 @@ func (f *finder) addNamed(ctx context.Context, path string, alone bool) error {
 		return f.addFolder(ctx, path)
 	case !alone && isMarker(info.Name()): // a shell has expanded folder/*
 		return nil
+	case !alone:
+		if part := f.asPart(path); part != nil && part.rows == 0 && part.export.Rows > 0 {
+			return nil // as in the whole folder; JSON without rows would not show the columns
+		} else if part != nil {
+			return f.add(part)
+		}
 	}
 	return f.addFile(path, info)
 }

@@ -128,7 +128,7 @@ func findWithoutHeader(in *cells.Input, candidates string, options format.ReadOp
 	first := layouts[0]
 	if fitting := slices.DeleteFunc(slices.Clone(regular), func(l layout) bool { return l.width != wanted }); len(fitting) > 0 {
 		regular = fitting
-	} else if i := slices.IndexFunc(layouts, func(l layout) bool { return len(l.records) > 0 && l.width == wanted }); i >= 0 && wanted > 1 && len(regular) > 0 && layouts[i].broken != nil {
+	} else if i := slices.IndexFunc(layouts, func(l layout) bool { return len(l.records) > 0 && l.width == wanted }); i >= 0 && wanted > 1 && (len(regular) == 0 && !layouts[i].isRegular() || layouts[i].broken != nil) {
 		return layouts[i], nil // its error says more than another delimiter's width
 	}
 	switch {

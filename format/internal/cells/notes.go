@@ -98,23 +98,27 @@ func (r *reader) findUnits() (name string, word []byte) {
 
 var totalLabel = regexp.MustCompile(`(?i)^((grand |sub-?)?totals?|sum|summe|gesamt|totale|totaal|итого|合计|合計)($|[ :])`)
 
-// noteTotals warns, at the empty batch that ends a file, if its last row looked like totals.
+// noteTotals warns, at the empty batch that ends a file, if one of its last rows looked like totals.
 func (r *reader) noteTotals(b *Batch) {
-	last := len(b.Lines) - 1
-	if last < 0 && r.total != "" {
+	const footer = 5 // notes may follow the totals
+	if len(b.Lines) == 0 && r.total != "" {
 		r.warn(r.total)
 	}
 	r.total = ""
-	for i := 0; last >= 0 && i < len(r.parsers); i++ {
-		column := b.column(r.parsers[i].index)
-		if last >= len(column) || column[last].Start == column[last].End {
-			continue
+	for row := max(0, len(b.Lines)-footer); row < len(b.Lines); row++ {
+		if label := r.firstValue(b, row); totalLabel.Match(label) {
+			r.total = fmt.Sprintf("line %d, which starts with %s, looks like totals, and is read as a row", b.Lines[row], exact.Show(label))
 		}
-		if label := bytes.TrimSpace(b.Data[column[last].Start:column[last].End]); totalLabel.Match(label) {
-			r.total = fmt.Sprintf("line %d, which starts with %s, looks like totals, and is read as a row", b.Lines[last], exact.Show(label))
-		}
-		return
 	}
+}
+
+func (r *reader) firstValue(b *Batch, row int) []byte {
+	for i := range r.parsers {
+		if column := b.column(r.parsers[i].index); row < len(column) && column[row].Start < column[row].End {
+			return bytes.TrimSpace(b.Data[column[row].Start:column[row].End])
+		}
+	}
+	return nil
 }
 
 // Lines gathers the lines of which one thing is to be said, so that a thousand make one warning.

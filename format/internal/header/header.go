@@ -125,7 +125,7 @@ func byShape(records []Record) (int, error) {
 		// The line above may be a header that is only untidy, as #id,name is.
 		above := records[index-1:]
 		verdict := judge(above)
-		tight := above[0].isComment() && !strings.HasPrefix(above[0].Cells[0], "# ") && !above[0].Spaced && len(above[0].Cells) == width
+		tight := above[0].isComment() && !strings.HasPrefix(above[0].Cells[0], "# ") && !above[0].Spaced && len(above[0].Cells) == width && (width > 1 || index == 1)
 		if (tight || verdict.surelyHeader() && above[0].extent() > 1) && !slices.ContainsFunc(records[:index-1], func(r Record) bool { return !r.isComment() }) {
 			return index - 1, nil
 		}
