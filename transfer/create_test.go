@@ -134,6 +134,9 @@ func TestServersHabitsDoNotReachANewTable(t *testing.T) {
 		db.must(db.copy("SELECT k, COUNT(*) AS n FROM t GROUP BY k WITH ROLLUP", "totals", copyAnew))
 		db.expect("SELECT CONCAT_WS('|', k, n) FROM totals ORDER BY k", "1;1|1")
 		if s.MariaDB {
+			db.exec("CREATE TABLE years (y YEAR(2))", "INSERT INTO years VALUES (1970), (2000)")
+			db.must(db.copy("years", "numbers", copyAnew))
+			db.expect("SELECT y FROM numbers", "70;0")
 			db.exec("ALTER TABLE t ADD SYSTEM VERSIONING")
 			mention(t, fmt.Sprint(db.must(db.copy("t", "current", copyAnew)).Warnings), "history stays behind")
 			return

@@ -111,6 +111,8 @@ func (m mysqlDesigner) typeFor(c *newColumn) string {
 	switch own := m.origin == (mysql{}); {
 	case c.Kind == frame.String && c.SQLType == "JSON" && c.Precision > floatDigits && !m.server.isMariaDB():
 		return "LONGTEXT" // MySQL's JSON would round its numbers
+	case own && c.from.Declared == "year(2)": // a YEAR would take its 0 for no year
+		return mysqlNames[c.Kind]
 	case c.Kind == frame.String && c.SQLType == "JSON", own && (c.SQLType == "YEAR" || c.SQLType == "GEOMETRY"):
 		return c.SQLType
 	case own && c.SQLType == "MEDIUMINT":

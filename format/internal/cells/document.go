@@ -29,35 +29,11 @@ const wideDigits = 38
 
 func (p *parser) inferDocuments(values iter.Seq2[[]byte, Form]) frame.Type {
 	for s, form := range values {
-		if (form != Quoted || !p.nested) && hasWideNumber(s) {
+		if (form != Quoted || !p.nested) && text.RoundedInJSON(s) != nil {
 			return frame.Type{Kind: frame.String, SQLType: jsonType, Precision: wideDigits}
 		}
 	}
 	return frame.Type{Kind: frame.String, SQLType: jsonType}
-}
-
-func hasWideNumber(document []byte) bool {
-	const floatDigits = 15
-	for at := 0; at < len(document); at++ {
-		if document[at] == '"' {
-			for at++; at < len(document) && document[at] != '"'; at++ {
-				if document[at] == '\\' {
-					at++
-				}
-			}
-			continue
-		}
-		start := at
-		for at < len(document) && (isDigit(document[at]) || document[at] == '.') {
-			at++
-		}
-		if digits := document[start:at]; len(digits) > floatDigits {
-			if _, isInteger := text.ParseInt(digits); !isInteger && !floatKeeps(digits) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // appendDocuments fills a JSON column from a JSON file. Unless the options say
@@ -81,7 +57,7 @@ func (p *parser) appendDocuments(c *frame.Column, data []byte, column []Cell) *f
 				Remedies: []string{"json nested"},
 			}
 		}
-		if p.inferred && c.Precision == 0 && hasWideNumber(s) {
+		if p.inferred && c.Precision == 0 && text.RoundedInJSON(s) != nil {
 			return p.explain(fmt.Errorf("%s has a number with more digits than some databases keep in JSON", exact.Show(s)), s)
 		}
 		p.documents = form
