@@ -123,7 +123,7 @@ func (c *conn) needsBinaryRows(query string) (bool, error) {
 }
 
 func (c *conn) hasRoundedFloats(s *statement) bool {
-	return s.shape != nil && c.parse(s.shape) == nil && slices.ContainsFunc(s.shape.columns, isRoundedAsText)
+	return s.shape != nil && c.parse(s.shape) == nil && slices.ContainsFunc(s.shape.columns, isSixDigitsAsText)
 }
 
 // checkFloats refuses a result that came as text after all, if that has cost it digits.

@@ -66,7 +66,9 @@ func (c *conn) runPlainQuery(query string) error {
 	case err != nil:
 		return err
 	case binary:
-		return c.run(query, nil, true)
+		err := c.run(query, nil, true)
+		c.reply.inPlaceOfText = true
+		return err
 	}
 	return c.runText(query)
 }

@@ -23,6 +23,8 @@ type reply struct {
 	ok      mysqlwire.OK // the last one, without its byte slices
 	shape   *shape       // the current result's columns, or nil if it is an OK
 	inRows  bool         // its rows have not ended
+
+	inPlaceOfText bool // the statement was prepared only for its floats
 }
 
 // A tally sums up the results of the last statement, and outlasts its reply.

@@ -133,7 +133,7 @@ func (s *source) Fields(typed bool) []frame.Field {
 		return nil
 	}
 	c.decoder.use(s.shape, mysqlrow.Options{
-		Binary: c.reply.statement != nil, Typed: typed,
+		Binary: c.reply.statement != nil, InPlaceOfText: c.reply.inPlaceOfText, Typed: typed,
 		ParseTime: s.cfg.ParseTime, TinyIntIsBool: s.cfg.tinyInt1IsBool, Location: c.zone.location,
 	})
 	c.decoder.inexact = c.checkFloats(s.shape.columns, typed)

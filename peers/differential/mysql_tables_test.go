@@ -50,7 +50,10 @@ func mysqlTimes(r random) []mysqlColumn {
 	for _, scale := range []int{0, r.between(1, 6)} {
 		columns = append(columns,
 			mysqlColumn{fmt.Sprintf("DATETIME(%d)", scale), moments(1, 9999, time.DateTime+places(scale))},
-			mysqlColumn{fmt.Sprintf("TIMESTAMP(%d)", scale), moments(1971, 2037, time.DateTime+places(scale))},
+			mysqlColumn{fmt.Sprintf("TIMESTAMP(%d)", scale), func() string {
+				// An instant in an hour that is repeated is one of mysqlDifferences.
+				return strings.Replace(moments(1971, 2037, time.DateTime+places(scale))(), " 01:", " 04:", 1)
+			}},
 			mysqlColumn{fmt.Sprintf("TIME(%d)", scale), func() string {
 				return fmt.Sprintf("'%s%d:%s'", oneOf(r, "", "-"), oneOf(r, 0, 24, 100, 838, r.IntN(839)), r.moment(2000, 2001).Format("04:05"+places(scale)))
 			}},

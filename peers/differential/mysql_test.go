@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -87,7 +88,11 @@ func (p pair) agreeOnQuery(t *testing.T, r random, query string, arg int) {
 	for _, how := range []string{"as text", "with an argument", "prepared"} {
 		facts := p.agree(t, r, how+": "+query, func(db *sql.DB, r random) []fact {
 			if how == "as text" {
-				return observe(db, r, false, strings.Replace(query, "?", fmt.Sprint(arg), 1))
+				facts := observe(db, r, false, strings.Replace(query, "?", fmt.Sprint(arg), 1))
+				return slices.DeleteFunc(facts, func(f fact) bool { // the digits that text loses are one of mysqlDifferences
+					hasFloat := strings.Contains(query, "FLOAT") && (strings.Contains(f.about, "FLOAT") || strings.Contains(f.about, "DOUBLE(") || strings.HasSuffix(f.about, "RawBytes"))
+					return hasFloat && !strings.Contains(p.options, "interpolateParams")
+				})
 			}
 			return observe(db, r, how == "prepared", query, arg)
 		})
@@ -218,6 +223,11 @@ var mysqlDifferences = []difference{
 		name: "Bytes that are not UTF-8", onlyMariaDB: true, query: "SELECT HEX(v) FROM (SELECT ? AS v UNION ALL SELECT ?) AS x",
 		args: []any{[]byte{0xff, 0xfe, 0, 0x80}, []byte{0xff}}, theirs: `[]uint8 "3F3F003F"`, ours: `[]uint8 "FFFE0080"`,
 	},
+	{name: "A `FLOAT` in a query without arguments", query: "SELECT single FROM odd", theirs: "float32 1.67772e+07", ours: "float32 1.6777216e+07"},
+	{
+		name: "A `TIMESTAMP` in an hour that `loc` repeats", options: "parseTime=true&loc=America%2FNew_York", query: "SELECT repeated FROM odd",
+		theirs: `time.Time 2024-11-03T01:30:00-04:00 in "America/New_York"`, ours: "an error",
+	},
 	{name: "2024-00-00", options: "parseTime=true", query: "SELECT part_zero FROM odd", theirs: `time.Time 2023-11-30T00:00:00Z in "UTC"`, ours: "an error"},
 	{name: "2024-02-30", options: "parseTime=true", query: "SELECT no_such_day FROM odd", theirs: `time.Time 2024-03-01T00:00:00Z in "UTC"`, ours: "an error"},
 	{
@@ -229,7 +239,8 @@ var mysqlDifferences = []difference{
 func TestMySQLDiffersOnlyAsDocumented(t *testing.T) {
 	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
 		dsn := s.DSN(t, "sql_mode=%27ALLOW_INVALID_DATES%27")
-		_, err := mysqltest.Open(t, dsn).Exec("CREATE TABLE odd (part_zero DATE, no_such_day DATE) SELECT '2024-00-00' AS part_zero, '2024-02-30' AS no_such_day")
+		_, err := mysqltest.Open(t, dsn).Exec("CREATE TABLE odd (part_zero DATE, no_such_day DATE, single FLOAT, repeated TIMESTAMP NULL) " +
+			"SELECT '2024-00-00' AS part_zero, '2024-02-30' AS no_such_day, 16777216 AS single, '2024-11-03 01:30:00' AS repeated")
 		testkit.Check(t, err)
 		for _, d := range mysqlDifferences {
 			if s.MariaDB || !d.onlyMariaDB {

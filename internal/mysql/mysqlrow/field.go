@@ -11,6 +11,8 @@ import (
 type Options struct {
 	// Binary is set for the reply to a prepared statement.
 	Binary bool
+	// InPlaceOfText says that the caller expects what text rows would give.
+	InPlaceOfText bool
 	// Typed gives every column its own kind. Without it the frames are for
 	// rows.Scan, and what that returns as the server's bytes is kept as Bytes.
 	Typed bool
@@ -31,7 +33,7 @@ func (c *Column) Field(o Options) frame.Field {
 	t.Location = o.Location
 	if !o.Typed {
 		t.Kind = c.scanKind(t.Kind, o)
-		if c.Type == TypeLongLong && c.Flags&FlagZeroFill != 0 && !o.Binary {
+		if c.Type == TypeLongLong && c.Flags&FlagZeroFill != 0 && (!o.Binary || o.InPlaceOfText) {
 			t.Length = int(min(c.Length, maxDisplayWidth)) // a value above int64 is scanned as the server spelled it
 		}
 	}

@@ -11,9 +11,10 @@ import (
 	"github.com/millrace/millrace/internal/testkit/tdsmock"
 )
 
-// ServeTDS answers every request with the same tokens, in packets of the size that
-// its client asked for. Package server would not: it chooses a collation to suit each client.
-func ServeTDS(l net.Listener, rows frame.Stream) error {
+// ServeTDS answers every request that has the given ASCII text with the same tokens, in packets
+// of the size that its client asked for. It refuses any other query. Package server would not: it chooses a collation to suit each client.
+func ServeTDS(l net.Listener, text string, rows frame.Stream) error {
+	const unknownStatement = 50000
 	var lock sync.Mutex
 	bySize, failed := map[int][]byte{}, make(chan error, 1)
 	packetsOf := func(size int) []byte {
@@ -28,12 +29,23 @@ func ServeTDS(l net.Listener, rows frame.Stream) error {
 		return bySize[size]
 	}
 	go func() {
-		tdsmock.Serve(l, nil, func(session *tdsmock.Session, _ tdsmock.Message) {
-			_, _ = session.Write(packetsOf(session.PacketSize())) // a client that has gone ends its session
+		tdsmock.Serve(l, nil, func(session *tdsmock.Session, request tdsmock.Message) {
+			switch {
+			case mentions(request, text):
+				_, _ = session.Write(packetsOf(session.PacketSize())) // a client that has gone ends its session
+			case mentions(request, "SELECT"):
+				session.Reply(tdsmock.Error(unknownStatement, "only the rows are replayed"), tdsmock.Done(tds.DoneError, 0))
+			default:
+				session.Reply(tdsmock.Done(0, 0))
+			}
 		})
 		failed <- nil
 	}()
 	return <-failed
+}
+
+func mentions(request tdsmock.Message, ascii string) bool {
+	return bytes.Contains(request.Payload, bytes.Join(bytes.Split([]byte(ascii), nil), []byte{0}))
 }
 
 func encodeTDS(frames frame.Stream, packetSize int) ([]byte, error) {

@@ -27,7 +27,7 @@ func play(job []string) error {
 		if err != nil {
 			return err
 		}
-		return harness.Serve(func(l net.Listener) error { return replay.ServeTDS(l, t.frames(rows)) })
+		return harness.Serve(func(l net.Listener) error { return replay.ServeTDS(l, "SELECT * FROM", t.frames(rows)) })
 	case "drain":
 		return drain(t, job[2])
 	case "singly":

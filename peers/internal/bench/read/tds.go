@@ -55,7 +55,7 @@ func tdsShapes() []shape {
 			clients: tdsClients(queryPosts, scanPosts),
 		},
 	}
-	serve := func(l net.Listener, _ string, rows frame.Stream) error { return replay.ServeTDS(l, rows) }
+	serve := func(l net.Listener, _ string, rows frame.Stream) error { return replay.ServeTDS(l, "", rows) }
 	return protocol{serve, databases.TDSAt}.of(append(shapes, typeShapes()...))
 }
 
