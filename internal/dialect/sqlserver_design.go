@@ -195,14 +195,15 @@ func (s sqlServer) create(ctx context.Context, conn *sql.Conn, d *Design, warn f
 	const timedOut = -1
 	t := d.table
 	plain := Creation{Keep: func(context.Context) error { return nil }, Release: func() {}}
+	sys := sqlServerObjectAt(t.parts).sys // a lock belongs to a database, and another session may have logged in to another
 	lock := "@Resource = " + sqlServerString("millrace "+strings.ToLower(t.Name())) + ", @LockOwner = 'Session'"
-	outcome, err := millrace.One[int](ctx, conn, "DECLARE @outcome int; EXEC @outcome = sp_getapplock "+lock+", @LockMode = 'Exclusive', @LockTimeout = 10000; SELECT @outcome")
+	outcome, err := millrace.One[int](ctx, conn, "DECLARE @outcome int; EXEC @outcome = "+sys+"sp_getapplock "+lock+", @LockMode = 'Exclusive', @LockTimeout = 10000; SELECT @outcome")
 	if outcome == timedOut {
 		return plain, errClaimed
 	} else if err != nil || outcome < 0 {
 		return plain, runCreate(ctx, conn, d.Statement)
 	}
-	created := Creation{Keep: plain.Keep, Release: func() { tidy(ctx, conn, "EXEC sp_releaseapplock "+lock) }}
+	created := Creation{Keep: plain.Keep, Release: func() { tidy(ctx, conn, "EXEC "+sys+"sp_releaseapplock "+lock) }}
 	if s.isUnfinished(ctx, conn, t) {
 		warn(leftUnfinished(t))
 		err = Execute(ctx, conn, t.drop())

@@ -166,13 +166,18 @@ func TestNewSQLServerColumnHoldsEveryCharacterOfItsSource(t *testing.T) {
 	}
 }
 
-func TestLiveSQLServerTableIsCreatedAgainAsItWas(t *testing.T) {
+func liveSQLServer(t *testing.T) *sql.DB {
 	dsn := os.Getenv("MILLRACE_MSSQL_DSN")
 	if dsn == "" {
 		t.Skip("MILLRACE_MSSQL_DSN names no SQL Server")
 	}
-	ctx, db := t.Context(), testkit.Must(sql.Open("millrace-mssql", dsn))
-	defer db.Close()
+	db := testkit.Must(sql.Open("millrace-mssql", dsn))
+	t.Cleanup(func() { _ = db.Close() })
+	return db
+}
+
+func TestLiveSQLServerTableIsCreatedAgainAsItWas(t *testing.T) {
+	ctx, db := t.Context(), liveSQLServer(t)
 	prefix := fmt.Sprint("dialect_", os.Getpid())
 	source, created := table(t, db, prefix+"_a"), table(t, db, prefix+"_b")
 	exec(t, db, "CREATE TABLE "+source.String()+` (id int PRIMARY KEY, a numeric(9,2), b money, c datetime, d datetime2(3), e time(0), f datetimeoffset(5),
@@ -187,5 +192,35 @@ func TestLiveSQLServerTableIsCreatedAgainAsItWas(t *testing.T) {
 	defer exec(t, db, "DROP TABLE "+created.String())
 	if got := testkit.Must(created.Fields(ctx, db, nil)); !reflect.DeepEqual(got, fields) {
 		t.Errorf("got %+v\nwant %+v", got, fields)
+	}
+}
+
+var oneColumn = dialect.Shape{Fields: []frame.Field{{Name: "n", Type: frame.Type{Kind: frame.Int32}}}}
+
+func TestSQLServerTableIsClaimedInItsOwnDatabase(t *testing.T) {
+	type outcome struct{ Outcome int32 }
+	db, heard := scripted(t, rule{"[other].sys.sp_getapplock", rows(outcome{0})}, rule{"sp_getapplock", rows(outcome{-1})},
+		rule{"sys.extended_properties", rows[outcome]()})
+	create(t, db, table(t, db, "other.dbo.t"), oneColumn)
+	want := []string{"CREATE TABLE", "[other].sys.sp_addextendedproperty", "[other].sys.sp_dropextendedproperty", "[other].sys.sp_releaseapplock"}
+	if got := heard(); !slices.EqualFunc(got, want, strings.Contains) {
+		t.Errorf("the server heard %q", got)
+	}
+}
+
+func TestLiveSQLServerTableIsReplacedOnlyWhileUnfinished(t *testing.T) {
+	ctx, db := t.Context(), liveSQLServer(t)
+	target := table(t, db, fmt.Sprint("Unfinished_", os.Getpid()))
+	conn := testkit.Must(db.Conn(ctx))
+	defer conn.Close()
+	design, warnings := testkit.Must(target.Design(ctx, conn, oneColumn)), 0
+	warn := func(string) { warnings++ }
+	testkit.Must(design.Create(ctx, conn, warn)).Release()
+	defer exec(t, db, "DROP TABLE "+target.String())
+	second := testkit.Must(design.Create(ctx, conn, warn))
+	testkit.Check(t, second.Keep(ctx))
+	second.Release()
+	if _, err := design.Create(ctx, conn, warn); err == nil || warnings != 1 {
+		t.Errorf("it was replaced %d times, and the last attempt gave %v", warnings, err)
 	}
 }
