@@ -104,7 +104,11 @@ func TestRefusedCopyLeavesNothingOnSQLServer(t *testing.T) {
 	eachSQLServer(t, func(t *testing.T, far database, table string) {
 		db := mariaDB(t, "CREATE TABLE t (id INT PRIMARY KEY, day DATE)", "INSERT INTO t VALUES (1, '2024-01-01'), (2, '0000-00-00')")
 		fail(t, 4, `row 2...column "day"`, "copy", db.url, far.url, "--table", "t", "--to-table", table, "--create")
-		fail(t, 1, "--create", "copy", db.url, far.url, "--table", "t", "--to-table", table)
+		missing := "--create"
+		if version := succeed(t, "query", far.url, "SELECT @@VERSION").stdout; strings.Contains(version, "Babelfish") {
+			missing = "does not exist" // it lacks the error number that the hint goes by
+		}
+		fail(t, 1, missing, "copy", db.url, far.url, "--table", "t", "--to-table", table)
 	})
 }
 
