@@ -38,8 +38,7 @@ func (mysql) Limits(ctx context.Context, db millrace.Querier, fields []frame.Fie
 }
 
 func (s mysqlServer) limit(t Type, column Column) Limit {
-	const mediumBits, mostHours, notFinite = 24, 839 * time.Hour, "cannot be stored in MySQL"
-	finite := func(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
+	const mediumBits, mostHours = 24, 839 * time.Hour
 	switch {
 	case t.Kind.IsNumber() && !t.Kind.IsInteger() && strings.Contains(t.sql, "UNSIGNED"), t.Kind.IsFloat() && strings.Contains(t.sql, ","):
 		return Limit{Unchecked: "the range"}
@@ -51,10 +50,8 @@ func (s mysqlServer) limit(t Type, column Column) Limit {
 		return Limit{Check: unless(func(v uint64) bool { return v>>t.Precision == 0 }, "has more bits than a "+t.sql)}
 	case t.SQLType == "YEAR":
 		return Limit{Check: unless(func(v uint16) bool { return v == 0 || v >= 1901 && v <= 2155 }, "is not a YEAR, which is 0 or from 1901 to 2155")}
-	case t.Kind == frame.Float32:
-		return Limit{Check: unless(func(v float32) bool { return finite(float64(v)) }, notFinite)}
-	case t.Kind == frame.Float64:
-		return Limit{Check: unless(finite, notFinite)}
+	case t.Kind.IsFloat():
+		return limitFinite(t.Kind, mysql{})
 	case t.Kind == frame.Duration:
 		longest := mostHours - time.Second
 		if s.isMariaDB() {

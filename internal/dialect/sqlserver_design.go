@@ -232,15 +232,10 @@ func (sqlServer) Limits(_ context.Context, _ millrace.Querier, fields []frame.Fi
 }
 
 func sqlServerLimit(t frame.Type) Limit {
-	const notFinite = "cannot be stored in SQL Server"
-	finite := func(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
 	most := cmp.Or(t.Length, math.MaxInt32)
 	switch t.SQLType {
 	case "REAL", "FLOAT":
-		if t.Kind == frame.Float32 {
-			return Limit{Check: unless(func(v float32) bool { return finite(float64(v)) }, notFinite)}
-		}
-		return Limit{Check: unless(finite, notFinite)}
+		return limitFinite(t.Kind, sqlServer{})
 	case "NCHAR", "NVARCHAR", "NTEXT":
 		return Limit{Check: longerThan(most, "units of UTF-16", func(value []byte) int { return len(utf16.Encode([]rune(string(value)))) })}
 	case "CHAR", "VARCHAR", "TEXT":

@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -127,6 +128,15 @@ func longerThan(most int, units string, count func([]byte) int) func(*frame.Colu
 		}
 		return ""
 	}
+}
+
+// limitFinite is for a float in a database that has neither NaN nor infinities.
+func limitFinite(kind frame.Kind, d Dialect) Limit {
+	finite, why := func(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }, "cannot be stored in "+d.Name()
+	if kind == frame.Float32 {
+		return Limit{Check: unless(func(v float32) bool { return finite(float64(v)) }, why)}
+	}
+	return Limit{Check: unless(finite, why)}
 }
 
 func countBytes(value []byte) int { return len(value) }
