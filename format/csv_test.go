@@ -134,7 +134,8 @@ func TestQuotesAndBackslashesInTSV(t *testing.T) {
 	})
 	outfile := format.ReadOptions{Escape: format.Backslash, NoHeader: true, Columns: []string{"id", "s"}}
 	tryReadings(t, "csv", []reading{
-		{file: "id|s\n1|\"a\n2|b\"\n", want: "id int64,s string: 1|a\n2|b", warns: "lines 2-3...quote none"},
+		{file: "id|s\n1|\"a\n2|b\"\n", fails: "line 2...quote none...quote double"},
+		{file: "id|s\n1|\"a\n2|b\"\n", options: format.ReadOptions{Quote: format.DoubleQuote}, want: "id int64,s string: 1|a\n2|b"},
 		{file: "1,\"a\nb\"\r\n2,\\N\r\n3,c", options: outfile, want: "id int64,s string: 1|a\nb;2|~;3|c"},
 		{file: "1,a\r\n2,b\\\\\n", options: outfile, want: "id int64,s string: 1|a\r;2|b\\"},
 		{file: "1,a\tb\tc\n2,\"5\" d\te\tf\n", options: outfile, fails: "line 2...quote none"},

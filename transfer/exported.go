@@ -78,6 +78,9 @@ func (m *manifest) readOptions(o format.ReadOptions, file *inputFile) (format.Re
 	written := m.Job.Options
 	o.Null, o.NoHeader, o.Sheet = cmp.Or(o.Null, written.Null), o.NoHeader || written.NoHeader, cmp.Or(o.Sheet, written.Sheet)
 	o.Quote, o.Escape, o.JSON = cmp.Or(o.Quote, written.Quote), cmp.Or(o.Escape, written.Escape), cmp.Or(o.JSON, written.JSON)
+	if o.Quote == "" && o.Escape == "" && delimited.has(file.format) { // so that its quotes are not doubted
+		o.Quote = format.DoubleQuote
+	}
 	if written.Delimiter != "" {
 		o.Delimiter = cmp.Or(o.Delimiter, written.Delimiter[0])
 	} else if Format(file.format.Name) == CSV {

@@ -217,6 +217,17 @@ func TestOwnFolderKeepsItsTypesUnderEveryOption(t *testing.T) {
 	}
 }
 
+func TestOwnFolderMayHaveValuesThatLookLikeRows(t *testing.T) {
+	t.Parallel()
+	db := newDatabase(t, mysqltest.MariaDB(t), "CREATE TABLE source (id INT PRIMARY KEY, s TEXT)", `INSERT INTO source VALUES (1, 'a\n2\tb'), (3, 'a\n4|b')`)
+	for i, o := range []transfer.ExportOptions{{Format: transfer.TSV}, {Format: transfer.CSV, Write: format.WriteOptions{Delimiter: '|'}}} {
+		folder, table := t.TempDir(), fmt.Sprint("t", i)
+		db.must(transfer.Export(t.Context(), db.DB, transfer.Source{Table: "source"}, folder, o))
+		db.must(transfer.Load(t.Context(), db.DB, table, folder, transfer.LoadOptions{Create: true}))
+		db.expect("SELECT s FROM "+table+" ORDER BY id", "a\n2\tb;a\n4|b")
+	}
+}
+
 func TestLoadTellsHowManyOfItsBytesAreRead(t *testing.T) {
 	t.Parallel()
 	db := newDatabase(t, mysqltest.MariaDB(t))

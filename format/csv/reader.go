@@ -243,14 +243,14 @@ func (s *source) repeatsHeader(data []byte) bool {
 
 // checkSwallowed refuses a record whose lines each have the width of a row. Many
 // programs write TSV without quotes, so that one may be part of a value.
-// With bars, or one column, of which any line has the width, it only warns.
+// With one column, of which any line has the width, it only warns.
 func (s *source) checkSwallowed(next int) error {
 	for line := range bytes.FieldsFuncSeq(s.in.Data[s.in.At:next], func(r rune) bool { return r == '\n' || r == '\r' }) {
 		if n := bytes.Count(line, []byte{s.delimiter}); s.width > 1 && (n < s.width-1 || n >= len(s.record)) {
 			return nil
 		}
 	}
-	if s.width == 1 || s.delimiter != '\t' {
+	if s.width == 1 {
 		if s.wary = false; s.warn != nil {
 			s.warn(fmt.Sprintf("lines %d-%d are read as one value, as quotes stand around them; the option quote none makes them rows", s.in.Line, s.in.Line+int64(s.lines)-1))
 		}
