@@ -42,7 +42,7 @@ func (s *sink) column(t target, from frame.Kind) driverkit.Column {
 	case t.SQLType == "ENUM" || t.SQLType == "SET":
 		column.Check = refusingPositions(t)
 	case t.SQLType == "JSON" && s.bulk.Mode == convert.Exact:
-		column.Check = refuseRoundedJSON
+		column.Check = refuseChangedJSON
 	case t.Kind.IsFloat() && t.Precision > 0 && !from.IsFloat(): // as DOUBLE(5,2), which rounds
 		column.Type = frame.Decimal(min(max(t.Precision, t.Scale), 76), min(t.Scale, 76))
 	case t.Kind == frame.Float32 && t.Precision > 0 && s.bulk.Mode == convert.Exact:

@@ -12,11 +12,15 @@ import (
 	"github.com/millrace/millrace/internal/text"
 )
 
-// refuseRoundedJSON is for MySQL's JSON, which makes a float of each number that is no integer.
-func refuseRoundedJSON(column *frame.Column, from int) (int, error) {
+// refuseChangedJSON is for MySQL's JSON, which makes a float of each number that is no integer,
+// and keeps one of two equal keys.
+func refuseChangedJSON(column *frame.Column, from int) (int, error) {
 	for row := from; row < column.Len(); row++ {
 		if number := text.RoundedInJSON(column.Bytes(row)); number != nil {
 			return row, fmt.Errorf("MySQL's JSON would round the number %.80s; make it a string, or the column a LONGTEXT", number)
+		}
+		if key := text.RepeatedKey(column.Bytes(row)); key != nil {
+			return row, fmt.Errorf("an object has the key %.80s twice, and MySQL's JSON would keep one; remove the other, or make the column a LONGTEXT", key)
 		}
 	}
 	return 0, nil

@@ -74,6 +74,24 @@ func TestNewTableKeepsTheDigitsOfANestedNumber(t *testing.T) {
 	})
 }
 
+func TestRepeatedKeyOfADocumentIsKeptOrRefused(t *testing.T) {
+	eachServer(t, func(t *testing.T, s *mysqltest.Server, db database) {
+		db.exec("CREATE TABLE t (v JSON)")
+		const distinct = `{"v":{"a":{"a":"a:"},"b":[{"a":1},{"a":2}],"A":"}"}}` + "\n"
+		db.must(db.load("t", distinct, transfer.LoadOptions{Format: transfer.JSONLines}))
+		for _, document := range []string{`{"a":1,"a":2}`, `[{"x":{"a":1,"b":{},"\u0061":2}}]`} {
+			for _, dry := range []bool{true, false} {
+				_, err := db.load("t", distinct+`{"v":`+document+"}", transfer.LoadOptions{Format: transfer.JSONLines, DryRun: dry})
+				if !s.MariaDB {
+					mention(t, fmt.Sprint(err), `line 2, column "v"...twice`)
+				} else if err != nil {
+					t.Error(err)
+				}
+			}
+		}
+	})
+}
+
 func TestNewTableHoldsHundredsOfTextColumns(t *testing.T) {
 	eachServer(t, func(t *testing.T, s *mysqltest.Server, db database) {
 		db.must(db.load("few", list(190, "c#")+"\n"+list(190, "word")+"\n", loadAnew))

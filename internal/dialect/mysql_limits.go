@@ -65,6 +65,9 @@ func (s mysqlServer) limit(t Type, column Column) Limit {
 			if !s.isMariaDB() && text.RoundedInJSON(values.Bytes(row)) != nil {
 				return "has a number that MySQL's JSON would round"
 			}
+			if !s.isMariaDB() && text.RepeatedKey(values.Bytes(row)) != nil {
+				return "has a key twice, and MySQL's JSON would keep one"
+			}
 			return whyNot(json.Valid(values.Bytes(row)), "is not JSON")
 		}}
 	case t.members != nil:

@@ -2,7 +2,9 @@ package text
 
 import (
 	"bytes"
+	"encoding/json"
 	"iter"
+	"slices"
 	"strconv"
 )
 
@@ -12,11 +14,7 @@ func JSONFloats(document []byte) iter.Seq2[int, int] {
 		for at := 0; at < len(document); at++ {
 			switch b := document[at]; {
 			case b == '"':
-				for at++; at < len(document) && document[at] != '"'; at++ {
-					if document[at] == '\\' {
-						at++
-					}
-				}
+				at = closingQuote(document, at)
 			case b >= '0' && b <= '9':
 				start := at
 				for at < len(document) && isInNumber(document[at]) {
@@ -29,6 +27,56 @@ func JSONFloats(document []byte) iter.Seq2[int, int] {
 			}
 		}
 	}
+}
+
+// closingQuote returns where the string that opens at document[at] ends, or the document's length.
+func closingQuote(document []byte, at int) int {
+	for at++; at < len(document) && document[at] != '"'; at++ {
+		if document[at] == '\\' {
+			at++
+		}
+	}
+	return min(at, len(document))
+}
+
+// RepeatedKey returns a key that one of a document's objects has twice, with its quotes, or nil.
+func RepeatedKey(document []byte) []byte {
+	var keyRoom [32][]byte
+	var startRoom [8]int
+	keys, starts, last := keyRoom[:0], startRoom[:0], []byte(nil) // of the objects that are open
+	for at := 0; at < len(document); at++ {
+		switch b := document[at]; {
+		case b == '"':
+			end := closingQuote(document, at)
+			last, at = document[at:min(end+1, len(document))], end
+		case b == '{':
+			starts = append(starts, len(keys))
+		case b == ':':
+			keys = append(keys, unescaped(last))
+		case b == '}' && len(starts) > 0:
+			start := starts[len(starts)-1]
+			slices.SortFunc(keys[start:], bytes.Compare)
+			for i := start + 1; i < len(keys); i++ {
+				if bytes.Equal(keys[i-1], keys[i]) {
+					return keys[i]
+				}
+			}
+			keys, starts = keys[:start], starts[:len(starts)-1]
+		}
+	}
+	return nil
+}
+
+// unescaped gives a quoted string one spelling.
+func unescaped(quoted []byte) []byte {
+	if bytes.IndexByte(quoted, '\\') < 0 {
+		return quoted
+	}
+	var s string
+	if json.Unmarshal(quoted, &s) != nil {
+		return quoted
+	}
+	return []byte(`"` + s + `"`)
 }
 
 func isInNumber(b byte) bool {
