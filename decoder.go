@@ -1,7 +1,6 @@
 package millrace
 
 import (
-	"database/sql"
 	"errors"
 	"fmt"
 	"iter"
@@ -76,7 +75,8 @@ func getDecoder[T any](style convert.Style, lenient leniency, byRow bool) (*deco
 	d.byRow = byRow
 	// A Scanner gets what rows.Scan would give it, except where that loses something.
 	d.boxer = convert.Boxer{Style: convert.Style{
-		TextAsBytes: style.TextAsBytes, WideFloats: style.WideFloats, OddDatesAsText: true, UnknownZone: style.UnknownZone,
+		TextAsBytes: style.TextAsBytes, WideFloats: style.WideFloats, ServerText: style.ServerText,
+		OddDatesAsText: true, UnknownZone: style.UnknownZone,
 	}}
 	return d, nil
 }
@@ -207,19 +207,7 @@ func (d *decoder[T]) scan(row int) error {
 	d.boxer.Reset()
 	element := reflect.ValueOf(&d.batch[row]).Elem()
 	for _, i := range d.scanners {
-		c, field := d.frame.Column(i), d.members[i].path.In(element)
-		if field.Kind() != reflect.Pointer {
-			field = field.Addr()
-		} else if c.IsNull(row) {
-			continue
-		} else {
-			field.Set(reflect.New(field.Type().Elem()))
-		}
-		value, err := d.boxer.Value(c, row)
-		if err == nil {
-			err = field.Interface().(sql.Scanner).Scan(value)
-		}
-		if err != nil {
+		if err := scanInto(d.members[i].path.In(element), &d.boxer, d.frame.Column(i), row); err != nil {
 			return d.misfit(row, i, err)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/driverkit"
 	"github.com/millrace/millrace/internal/slots"
 )
 
@@ -110,7 +111,8 @@ func scansWell(t reflect.Type) bool {
 	case t.Kind() == reflect.Pointer:
 		t = t.Elem()
 	}
-	return t.PkgPath() == "" && t.Kind() != reflect.Array
+	isArray := t.Kind() == reflect.Slice && t.Elem().Kind() != reflect.Uint8 // which only the driver can know how to fill
+	return t.PkgPath() == "" && t.Kind() != reflect.Array || isArray
 }
 
 // unclearBytes refuses the conversions that would have to guess what a driver's bytes mean.
@@ -254,7 +256,7 @@ func foreignType(column *sql.ColumnType) frame.Type {
 	name := strings.TrimPrefix(strings.ToUpper(column.DatabaseTypeName()), "UNSIGNED ")
 	t := frame.Type{Kind: frame.Variant}
 	if scanType := column.ScanType(); scanType != nil {
-		if h := newHolder(scanType, scanType, nil); h != nil {
+		if h := newHolder(scanType, scanType, nil); h != nil && h.field().SQLType != driverkit.ArrayText {
 			t = h.field().Type
 		}
 	}

@@ -30,7 +30,8 @@ func Slice[T any](rows []T) iter.Seq2[T, error] {
 
 // FramesOf turns rows into frames, with a column for each field that [Query]
 // would fill, named by its tag or else as the field is. A [time.Time] becomes a
-// DateTimeOffset, cut to 100 ns; an interface or a [database/sql/driver.Valuer] becomes a Variant.
+// DateTimeOffset, cut to 100 ns; an interface or a [database/sql/driver.Valuer] becomes a Variant;
+// a slice becomes PostgreSQL's text of an array.
 // The source may reuse a row's memory once it has yielded it.
 func FramesOf[T any](rows iter.Seq2[T, error]) frame.Stream {
 	return func(yield func(*frame.Frame, error) bool) {
@@ -140,13 +141,7 @@ func (g *gatherer[T]) gather(column, first int) error {
 	var n int
 	var err error
 	if m.valuer { // always eager, so there is one row
-		field := m.path.In(reflect.ValueOf(&rows[0]).Elem())
-		if !field.Type().Implements(valuerType) {
-			field = field.Addr()
-		}
-		if err = convert.Hold(&g.value, field.Interface()); err == nil {
-			c.AppendVariant(&g.value, 0)
-		}
+		err = appendValuer(c, &g.value, m.path.In(reflect.ValueOf(&rows[0]).Elem()))
 	} else {
 		n, err = m.holder.gather(c, slots.RowsOf(rows), len(rows))
 	}
@@ -154,6 +149,18 @@ func (g *gatherer[T]) gather(column, first int) error {
 		return &RowError{Row: g.before + int64(first+n) + 1, Column: c.Name, Err: fmt.Errorf("%s: %w", m.label, err)}
 	}
 	return nil
+}
+
+// appendValuer appends a field's Value to a Variant column, by way of a spare column.
+func appendValuer(c, spare *frame.Column, field reflect.Value) error {
+	if !field.Type().Implements(valuerType) {
+		field = field.Addr()
+	}
+	err := convert.Hold(spare, field.Interface())
+	if err == nil {
+		c.AppendVariant(spare, 0)
+	}
+	return err
 }
 
 func gatherFixed[V frame.Element](c *frame.Column, src slots.Of[V], n int) (int, error) {

@@ -100,6 +100,8 @@ func newCompositeHolder(t reflect.Type, p place) holder {
 	switch {
 	case t.Kind() == reflect.Slice && t.Elem() == reflect.TypeFor[byte]():
 		return &holderOf[[]byte]{nilable, frame.Type{Kind: frame.Bytes}, (*convert.Slabs).Bytes, gatherBytes}
+	case t.Kind() == reflect.Slice && t.Elem().Kind() != reflect.Uint8:
+		return newArrayHolder(t, p)
 	case convert.IsStandardUUID(t): // the length says that its argument is text
 		return fixed(p, frame.Type{Kind: frame.UUID, Length: text.UUIDLength}, convert.UUIDs)
 	case t.Kind() == reflect.Array && t.ConvertibleTo(reflect.TypeFor[[16]byte]()):

@@ -65,8 +65,8 @@ func comparison(column string, accept outcomes, value any) Predicate {
 		if c.Kind == Variant {
 			return nil, refuse("compare", &c.Field)
 		}
-		if value == nil {
-			return nil, nil
+		if err := refuseNumericText("compare", &c.Field); err != nil || value == nil {
+			return nil, err
 		}
 		if test := compareWith(c.Type, accept, value); test != nil {
 			return test, nil
@@ -102,7 +102,9 @@ func compareWith(t Type, accept outcomes, value any) columnTest {
 			return compareWallClocks(t, accept, v)
 		}
 	default:
-		if v, ok := storedConstant(t, value); ok {
+		if v, ok := storedConstant(t, value); ok && t.Kind == Timestamp && t.Extended {
+			return lateInOrder(compareStored(t.Kind, accept, v))
+		} else if ok {
 			return compareStored(t.Kind, accept, v)
 		}
 	}

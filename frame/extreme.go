@@ -20,9 +20,9 @@ func startExtreme(c *Column, side int) (a accumulator, t Type, err error) {
 		a = newIntegerExtreme[int32](side, nil)
 	case Date:
 		a = newIntegerExtreme(side, compareDates)
-	case Int64, Decimal64, Time, Duration, Timestamp:
+	case Int64, Decimal64, Time, Duration:
 		a = newIntegerExtreme[int64](side, nil)
-	case DateTime:
+	case DateTime, Timestamp:
 		a = newIntegerExtreme(side, compareMicros)
 	case Uint8:
 		a = newIntegerExtreme[uint8](side, nil)
@@ -45,7 +45,7 @@ func startExtreme(c *Column, side int) (a accumulator, t Type, err error) {
 	case UUID:
 		a = &extreme[[16]byte]{side: side, compare: compareUUIDs}
 	case String, Bytes:
-		a = &bytesExtreme{side: side}
+		a, err = &bytesExtreme{side: side}, refuseNumericText("take the minimum or maximum of", &c.Field)
 	default:
 		err = refuse("take the minimum or maximum of", &c.Field)
 	}

@@ -21,10 +21,11 @@
 // return a [Stream], so they nest into a pipeline. Their frames may share memory
 // with their input: read them, and change only a clone.
 //
-// The kinds hold every MySQL and SQL Server value exactly. That includes dates
+// The kinds hold every value of the three databases exactly. That includes dates
 // which no calendar has, such as 0000-00-00 and 2024-02-30: a Date or DateTime
 // keeps them as numbers far below every real date. [Column.AppendText] spells
-// them out and [Column.Time] reports false for them.
+// them out and [Column.Time] reports false for them. [Type.Extended]
+// describes the values that only PostgreSQL has.
 //
 // Using a column as another kind, or a row that it does not have, is a mistake
 // in the program and panics, as indexing a slice does.

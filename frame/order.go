@@ -45,12 +45,13 @@ func compareDates(a, b int32) int {
 
 // compareMicros is compareDates for a DateTime in microseconds.
 func compareMicros(a, b int64) int {
-	if calendar.IrregularMicros(a) == calendar.IrregularMicros(b) {
+	if calendar.PlainMicros(a) && calendar.PlainMicros(b) {
 		return cmp.Compare(a, b)
 	}
-	dateA, _ := calendar.Split(a, 1e6)
-	dateB, _ := calendar.Split(b, 1e6)
-	return compareDates(dateA, dateB)
+	var x, y moment
+	x.date, x.nanos = calendar.Split(a, 1e6)
+	y.date, y.nanos = calendar.Split(b, 1e6)
+	return compareMoments(x, y)
 }
 
 // A moment is a value of a Date column and a time of that day.
@@ -71,12 +72,13 @@ func momentAt(c *Column, row int) (m moment) {
 	return m
 }
 
+// hasIrregularDates reports whether a column may have dates that are stored out of order.
 func hasIrregularDates(c *Column) bool {
 	switch {
 	case c.Kind == Date:
 		return calendar.Irregular(lowest(Values[int32](c), math.MaxInt32))
-	case c.Kind == DateTime && c.TicksPerSecond() == 1e6:
-		return calendar.IrregularMicros(lowest(Values[int64](c), math.MaxInt64))
+	case (c.Kind == DateTime || c.Kind == Timestamp) && c.TicksPerSecond() == 1e6:
+		return !calendar.PlainMicros(lowest(Values[int64](c), 0))
 	}
 	return false
 }

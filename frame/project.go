@@ -95,5 +95,13 @@ func refuse(operation string, field *Field) error {
 	return fmt.Errorf("frame: cannot %s column %q, of kind %s; convert it to another kind first", operation, field.Name, field.Kind)
 }
 
+// refuseNumericText keeps PostgreSQL's numeric without a precision from being ordered as words are.
+func refuseNumericText(operation string, field *Field) error {
+	if field.Kind != String || field.SQLType != "NUMERIC" {
+		return nil
+	}
+	return fmt.Errorf("frame: cannot %s column %q, a numeric that is held as text; select it as numeric(p,s)", operation, field.Name)
+}
+
 // resize returns s with length n and stale contents.
 func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

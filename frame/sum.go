@@ -35,11 +35,21 @@ func startSum(c *Column) (accumulator, Type, error) {
 	case Float64:
 		return new(floatSum[float64]), Type{Kind: Float64}, nil
 	case Decimal64:
-		return new(integerSum[int64]), Decimal(38, c.Scale), nil
+		return withoutNaN{new(integerSum[int64])}, Decimal(38, c.Scale), nil
 	case Decimal128, Decimal256:
-		return &wideSum{limit: wordsOf(powerOfTen(76))}, Decimal(76, c.Scale), nil
+		return withoutNaN{&wideSum{limit: wordsOf(powerOfTen(76))}}, Decimal(76, c.Scale), nil
 	}
 	return nil, Type{}, refuse("sum", &c.Field)
+}
+
+// withoutNaN is a sum of decimals, which has no value for NaN.
+type withoutNaN struct{ accumulator }
+
+func (a withoutNaN) add(c *Column, groups []int32) error {
+	if c.NextExtended(0) >= 0 {
+		return fmt.Errorf("frame: cannot sum column %q, which holds NaN; filter those rows out", c.Name)
+	}
+	return a.accumulator.add(c, groups)
 }
 
 func overflow(dst *Column, total []uint64) error {

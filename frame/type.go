@@ -11,6 +11,10 @@ type Type struct {
 	// Instant marks a DateTime that shows an instant on the clocks of its Location,
 	// as MySQL's TIMESTAMP does. Files do not keep it: they hold the clock's reading.
 	Instant bool
+	// Extended marks a column that may hold the values which only PostgreSQL has: NaN in a decimal,
+	// stored as the kind's greatest integer; 24:00:00 in a Time; and infinities, dates BC and years after
+	// 9999 in a Date, DateTime or Timestamp. [Column.NextExtended] finds them. Files do not keep it.
+	Extended bool
 	// Precision is the most digits that a decimal has, or the width of a MySQL BIT.
 	Precision int
 	// Scale is the number of decimal places of a decimal, or of a time's seconds (0 to 9).
@@ -50,6 +54,9 @@ func (t Type) TicksPerSecond() int64 {
 	}
 	return 1e9
 }
+
+// IsJSON reports whether the type's text is JSON documents.
+func (t Type) IsJSON() bool { return t.Kind == String && (t.SQLType == "JSON" || t.SQLType == "JSONB") }
 
 // String names the type as the database does, or else by its kind.
 func (t Type) String() string {

@@ -17,6 +17,9 @@ func (c *Column) AppendText(dst []byte, i int) []byte {
 	if c.IsNull(i) {
 		return dst
 	}
+	if c.isExtended(i) {
+		return c.appendExtended(dst, i)
+	}
 	switch c.Kind {
 	case Bool:
 		if Values[bool](c)[i] {
@@ -89,8 +92,8 @@ func (c *Column) int64(i int) int64 {
 // Time returns row i of a Date, Time, DateTime, Timestamp or DateTimeOffset
 // column, in the column's Location or the value's own offset. A Time falls on
 // 0001-01-01. A Date is its day's first instant. It reports false for a NULL, for a
-// date that no calendar has, for a wall clock that the Location skips, and for an
-// Instant whose wall clock it shows twice.
+// date that no calendar has, for an infinity and 24:00:00, for a wall clock that the
+// Location skips, and for an Instant whose wall clock it shows twice.
 func (c *Column) Time(i int) (t time.Time, ok bool) {
 	if c.IsNull(i) {
 		return time.Time{}, false
@@ -112,7 +115,7 @@ func (c *Column) Time(i int) (t time.Time, ok bool) {
 	default:
 		c.misuse("a time")
 	}
-	if calendar.Irregular(date) {
+	if !calendar.Plain(date) || c.Kind == Time && c.isExtended(i) {
 		return time.Time{}, false
 	}
 	t = time.Unix(int64(date)*calendar.SecondsPerDay, nanos)

@@ -45,7 +45,7 @@ func (c *conn) interrupt() {
 		return
 	}
 	killed := make(chan error, 1)
-	c.pool.kills.start(func() {
+	c.pool.kills.Start(func() {
 		err := c.killFromOutside()
 		if err != nil {
 			c.cfg.Logger.Print("mysql: the cancelled statement may still be running: ", err)

@@ -4,7 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
-	"sync"
+
+	"github.com/millrace/millrace/internal/driverkit"
 )
 
 func init() { sql.Register("millrace-mysql", &MySQLDriver{}) }
@@ -43,7 +44,7 @@ func NewConnector(cfg *Config) (driver.Connector, error) {
 
 type connector struct {
 	cfg   *Config // never changed
-	kills errands
+	kills driverkit.Errands
 	exact exactForms
 }
 
@@ -78,25 +79,6 @@ func (p *connector) config(ctx context.Context) (*Config, error) {
 
 // Close, which [sql.DB.Close] calls, waits until cancelled statements have been stopped.
 func (p *connector) Close() error {
-	p.kills.wait()
+	p.kills.Wait()
 	return nil
-}
-
-// errands are goroutines to wait for. Unlike a WaitGroup's, they may start during the wait.
-type errands struct{ running sync.Map }
-
-func (e *errands) start(errand func()) {
-	done := make(chan struct{})
-	e.running.Store(done, nil)
-	go func() {
-		defer close(done)
-		defer e.running.Delete(done)
-		errand()
-	}()
-}
-
-func (e *errands) wait() {
-	for done := range e.running.Range {
-		<-done.(chan struct{})
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/convert"
 )
 
 // flushSize is how much of a reply gathers before it is sent.
@@ -146,6 +147,8 @@ func checkFrame(f *frame.Frame, fields []frame.Field) error {
 				want.Name, want.Kind, want.Scale, c.Kind, c.Scale)
 		case c.Len() != rows:
 			return fmt.Errorf("server: column %q has %d rows, in a frame that has %d", want.Name, c.Len(), rows)
+		case c.NextExtended(0) >= 0:
+			return fmt.Errorf("server: column %q: %s %s", want.Name, c.AppendText(nil, c.NextExtended(0)), convert.OnlyPostgreSQL)
 		case want.NotNull && c.HasNulls():
 			return fmt.Errorf("server: column %q holds a NULL, but its field says NotNull", want.Name)
 		}

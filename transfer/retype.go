@@ -5,7 +5,7 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/calendar"
+	"github.com/millrace/millrace/internal/convert"
 	"github.com/millrace/millrace/internal/dialect"
 )
 
@@ -105,22 +105,8 @@ func withoutZeroDates(frames frame.Stream) frame.Stream {
 		}
 		field.NotNull = false
 		return func(dst, src *frame.Column) (int, error) {
-			if dst.AppendRange(src, 0, src.Len()); dst.Kind == frame.Date {
-				setNullWhere(dst, calendar.Irregular)
-			} else if dst.TicksPerSecond() == 1e6 { // no finer time has such dates
-				setNullWhere(dst, calendar.IrregularMicros)
-			}
+			convert.AppendWithoutZeroDates(dst, src)
 			return src.Len(), nil
 		}
 	})
-}
-
-func setNullWhere[T int32 | int64](c *frame.Column, is func(T) bool) {
-	values := frame.Values[T](c)
-	for row, value := range values {
-		if is(value) {
-			values[row] = 0
-			c.SetNull(row)
-		}
-	}
 }

@@ -105,8 +105,6 @@ func allNull(c *frame.Column) bool {
 	return true
 }
 
-func isDocument(t frame.Type) bool { return t.Kind == frame.String && t.SQLType == "JSON" }
-
 // mayBeDocuments reports whether every holder is JSON whose types are inferred.
 func (c *unitedColumn) mayBeDocuments() bool {
 	return !slices.ContainsFunc(c.holders, func(h holder) bool { return !documents.has(h.file.format) || !h.file.isInferred() })
@@ -117,15 +115,15 @@ func (c *unitedColumn) mayBeDocuments() bool {
 func (c *unitedColumn) asText() bool {
 	c.Type = frame.Type{Kind: frame.String}
 	if c.mayBeDocuments() && c.holders[0].file.options.JSON == format.NestedJSON &&
-		slices.ContainsFunc(c.holders, func(h holder) bool { return isDocument(h.Type) || h.Kind.IsNumber() || h.Kind == frame.Bool }) {
+		slices.ContainsFunc(c.holders, func(h holder) bool { return h.IsJSON() || h.Kind.IsNumber() || h.Kind == frame.Bool }) {
 		c.SQLType = "JSON"
 		c.Precision = slices.MaxFunc(c.holders, func(a, b holder) int { return a.Precision - b.Precision }).Precision
 	}
 	for _, h := range c.holders {
-		if isDocument(h.Type) && !isDocument(c.Type) || h.Kind != frame.String && !h.file.isInferred() {
+		if h.IsJSON() && !c.IsJSON() || h.Kind != frame.String && !h.file.isInferred() {
 			return false
 		}
-		if h.Kind != frame.String || isDocument(c.Type) {
+		if h.Kind != frame.String || c.IsJSON() {
 			types := map[string]frame.Type{h.Name: c.Type}
 			maps.Copy(types, h.file.options.Types)
 			h.file.options.Types = types
@@ -153,7 +151,7 @@ func wider(a, b frame.Type) frame.Type {
 		return frame.Type{Kind: x}
 	case x.IsInteger() && y.IsInteger() && x != frame.Uint64 && y != frame.Uint64:
 		return frame.Type{Kind: frame.Int64}
-	case x == y && !x.IsDecimal() && isDocument(a) == isDocument(b):
+	case x == y && !x.IsDecimal() && a.IsJSON() == b.IsJSON():
 		t := frame.Type{Kind: x, Scale: scale}
 		if a.SQLType == b.SQLType {
 			t.SQLType, t.Precision = a.SQLType, max(a.Precision, b.Precision)

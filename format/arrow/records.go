@@ -40,7 +40,8 @@ func NewRecordReader(frames frame.Stream, options RecordOptions) (array.RecordRe
 		err = errors.New("the stream has no columns")
 	}
 	if err == nil {
-		r.layout, err = exact.NewLayout(first.Fields(), options.ZeroDates)
+		r.fields = first.Fields()
+		r.layout, err = exact.NewLayout(r.fields, options.ZeroDates)
 	}
 	if err != nil {
 		r.stop()
@@ -56,6 +57,7 @@ type recordReader struct {
 	stop       func()
 	copy       bool
 	first      *frame.Frame
+	fields     []frame.Field
 	layout     *exact.Layout
 	encoder    *encoder
 	record     arrow.RecordBatch
@@ -111,7 +113,7 @@ func (r *recordReader) Next() bool {
 }
 
 func (r *recordReader) lend(f *frame.Frame) error {
-	if err := exact.Check(f, r.layout.Fields); err != nil {
+	if err := exact.Check(f, r.fields); err != nil {
 		return err
 	}
 	columns, err := r.layout.Lower(f)

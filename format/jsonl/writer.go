@@ -54,7 +54,7 @@ func (s *sink) Start(fields []frame.Field) error {
 	slots := make([]rowtext.Slot, len(fields))
 	for i, field := range fields {
 		slots[i] = rowtext.Slot{Lead: `"` + string(rowtext.EscapeJSON(nil, []byte(field.Name))) + `":`, Separator: ','}
-		if s.options.JSON == format.NestedJSON && field.Kind == frame.String && field.SQLType == "JSON" {
+		if s.options.JSON == format.NestedJSON && field.IsJSON() {
 			slots[i].Verbatim, s.documents = appendOnOneLine, append(s.documents, i)
 		}
 	}

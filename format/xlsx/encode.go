@@ -14,7 +14,8 @@ import (
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/format/internal/exact"
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/calendar"
+	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/text"
 )
 
 const (
@@ -98,11 +99,11 @@ func (e *encoder) startCell(dst []byte, column int, number []byte) []byte {
 
 // appendCell appends row i of c as the cell of a column in the sheet's row of that number.
 func (e *encoder) appendCell(dst []byte, c *frame.Column, i, column int, number []byte) ([]byte, error) {
-	if c.IsNull(i) || e.zeroIsNull && isZeroDate(c, i) {
+	if c.IsNull(i) || e.zeroIsNull && convert.IsZeroDate(c, i) {
 		return dst, nil
 	}
 	dst = e.startCell(dst, column, number)
-	if c.Kind == frame.String {
+	if c.Kind == frame.String && !convert.IsNumeric(c.Type) {
 		return appendText(dst, e.text, c.Bytes(i))
 	}
 	var isValue bool
@@ -110,16 +111,6 @@ func (e *encoder) appendCell(dst []byte, c *frame.Column, i, column int, number 
 		return appendText(dst, e.text, e.scratch)
 	}
 	return append(append(append(dst, e.columns[column].value...), e.scratch...), "</v></c>"...), nil
-}
-
-func isZeroDate(c *frame.Column, i int) bool {
-	switch c.Kind {
-	case frame.Date:
-		return calendar.Irregular(frame.Values[int32](c)[i])
-	case frame.DateTime, frame.Timestamp:
-		return c.TicksPerSecond() == 1e6 && calendar.IrregularMicros(frame.Values[int64](c)[i])
-	}
-	return false
 }
 
 // spell returns a value as the number that Excel holds exactly, or else as text.
@@ -140,8 +131,9 @@ func (e *encoder) spell(dst []byte, c *frame.Column, i int) (_ []byte, isValue b
 		return dst, isExcelFloat(float64(frame.Values[float32](c)[i]))
 	case c.Kind == frame.Float64:
 		return dst, isExcelFloat(frame.Values[float64](c)[i])
-	case c.Kind.IsNumber():
-		return dst, digits(dst) <= excelDigits
+	case c.Kind.IsNumber(), convert.IsNumeric(c.Type):
+		v, _ := text.ParseFloat(dst, 64) // a numeric may be NaN, or beyond any float
+		return dst, digits(dst) <= excelDigits && (digits(dst) == 0 || v != 0 && isExcelFloat(v))
 	}
 	return dst, c.Kind == frame.Bool
 }

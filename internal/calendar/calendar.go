@@ -135,9 +135,8 @@ func IrregularMicros(ticks int64) bool {
 func Split(ticks, perSecond int64) (date int32, nanosOfDay int64) {
 	switch perSecond {
 	case 1e6:
-		if IrregularMicros(ticks) {
-			above := ticks - math.MinInt64
-			return math.MinInt32 + int32(above/MicrosPerDay), above % MicrosPerDay * 1000
+		if !PlainMicros(ticks) {
+			return splitRare(ticks)
 		}
 		days, rest := floorDiv(ticks, MicrosPerDay)
 		return int32(days), rest * 1000
@@ -152,15 +151,16 @@ func Split(ticks, perSecond int64) (date int32, nanosOfDay int64) {
 // Join is the inverse of Split. It drops nanoseconds that are finer than a tick,
 // and reports false if the unit cannot hold the date.
 func Join(date int32, nanosOfDay, perSecond int64) (ticks int64, ok bool) {
-	if Irregular(date) {
-		return Micros(date, nanosOfDay/1000), perSecond == 1e6
+	if date <= MinusInfinity || date >= firstLateDay {
+		ticks, ok = joinRare(date, nanosOfDay/1000)
+		return ticks, ok && perSecond == 1e6
 	}
 	perDay := SecondsPerDay * perSecond
 	rest := nanosOfDay / (1e9 / perSecond)
 	ticks = int64(date)*perDay + rest
 	// A product that wrapped cannot split back into the same day.
 	days, _ := floorDiv(ticks, perDay)
-	return ticks, days == int64(date) && (perSecond != 1e6 || !IrregularMicros(ticks))
+	return ticks, days == int64(date) && (perSecond != 1e6 || PlainMicros(ticks))
 }
 
 // FromUnix cuts a Unix time into days and the nanoseconds since midnight. It

@@ -32,7 +32,10 @@ const (
 // an Instant column that goes to another of instants is read in its own. Neither
 // NotNull nor Length is checked.
 func Cast(dst, src *frame.Column, mode Mode) (int, error) {
-	if SameValues(dst.Type, src.Type) {
+	if !SameValues(dst.Type, src.Type) && src.NextExtended(0) >= 0 {
+		return castExtended(dst, src, mode)
+	}
+	if storedAlike(dst.Type, src.Type) {
 		dst.AppendRange(src, 0, src.Len())
 		return src.Len(), nil
 	}
@@ -52,6 +55,10 @@ func Cast(dst, src *frame.Column, mode Mode) (int, error) {
 // SameValues reports whether every value of type src is stored the same under
 // type dst, so that no cast is needed.
 func SameValues(dst, src frame.Type) bool {
+	return storedAlike(dst, src) && (dst.Extended || !src.Extended)
+}
+
+func storedAlike(dst, src frame.Type) bool {
 	switch {
 	case dst.Kind != src.Kind:
 		return dst.Kind.IsBytes() && src.Kind.IsBytes()
@@ -79,6 +86,9 @@ func castValues(dst, src *frame.Column, mode Mode) (int, error) {
 		nanos := frame.New(frame.Field{Type: frame.Type{Kind: frame.Int64}}).Column(0)
 		frame.Append(nanos, frame.Values[int64](src)...)
 		return castValues(dst, nanos, mode)
+	}
+	if isBitString(src) && !dst.Kind.IsInteger() && dst.Kind != frame.Bool {
+		return 0, errUnrelated
 	}
 	switch dst.Kind {
 	case frame.Bool:

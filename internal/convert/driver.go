@@ -24,6 +24,9 @@ type Style struct {
 	ZeroDateIsOK   bool // 0000-00-00 is the zero time.Time
 	OddDatesAsText bool // a time that no calendar or clock has is text, not an error
 	SwappedUUIDs   bool // a UUID's bytes are in SQL Server's order
+	// ServerText gives a decimal, a time of day, a UUID and an infinity as the string that PostgreSQL
+	// writes, whatever the destination, and JSON and XML as a []byte.
+	ServerText bool
 	// UnknownZone, if not nil, says why the Location of an Instant column cannot be
 	// trusted. Such a column can then be read only as text.
 	UnknownZone error
@@ -53,6 +56,11 @@ func (b *Boxer) Reset() { b.scratch = b.scratch[:0] }
 func (b *Boxer) Value(c *frame.Column, i int) (driver.Value, error) {
 	if c.IsNull(i) {
 		return nil, nil
+	}
+	if b.ServerText {
+		if v := b.serverText(c, i); v != nil {
+			return v, nil
+		}
 	}
 	switch c.Kind {
 	case frame.Bool:
@@ -94,6 +102,19 @@ func (b *Boxer) Value(c *frame.Column, i int) (driver.Value, error) {
 		}
 	}
 	return b.lend(c.AppendText(b.scratch, i)), nil
+}
+
+// serverText returns nil for the values that ServerText does not change.
+func (b *Boxer) serverText(c *frame.Column, i int) driver.Value {
+	switch {
+	case c.Kind == frame.String && (c.IsJSON() || c.SQLType == "XML"):
+		return NotNil(c.Bytes(i))
+	case c.Kind == frame.Time:
+		return string(text.TrimFraction(b.lend(text.AppendClock(b.scratch, frame.Values[int64](c)[i], 6))))
+	case c.Kind.IsDecimal(), c.Kind.IsTemporal() && calendar.Infinite(momentAt(c, i).date):
+		return string(b.lend(c.AppendText(b.scratch, i)))
+	}
+	return nil
 }
 
 func (b *Boxer) variant(c *frame.Column, i int) (driver.Value, error) {
@@ -152,7 +173,7 @@ func (b *Boxer) ValueFor(dest any, c *frame.Column, i int) (driver.Value, error)
 			return b.lend(c.AppendText(b.scratch, i)), nil
 		}
 	case *[]byte, **[]byte, *sql.RawBytes, *sql.Null[[]byte]:
-		if c.Kind == frame.UUID {
+		if c.Kind == frame.UUID && !b.ServerText {
 			id := frame.Values[[16]byte](c)[i]
 			if b.SwappedUUIDs {
 				id = text.SwapUUID(id)

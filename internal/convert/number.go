@@ -45,6 +45,9 @@ func Integers[V Integer](c *frame.Column, dst slots.Of[V]) (int, error) {
 	case frame.Float64:
 		n = wholeFloats(frame.Values[float64](c), dst)
 	case frame.Bool, frame.Decimal64, frame.Decimal128, frame.Decimal256, frame.String, frame.Bytes:
+		if isBitString(c) {
+			return eachText(c, dst, parseBits[V])
+		}
 		return eachText(c, dst, parseInteger[V])
 	default:
 		return otherKinds(c, dst, Integers[V])
@@ -143,6 +146,14 @@ func parseInteger[V Integer](s []byte) (V, string) {
 	return fitOrWhy[V](signed)
 }
 
+func parseBits[V Integer](s []byte) (V, string) {
+	bits, err := strconv.ParseUint(string(s), 2, 64)
+	if err != nil {
+		return 0, notWhole
+	}
+	return fitOrWhy[V](bits)
+}
+
 func fitOrWhy[V, S Integer](s S) (V, string) {
 	if v, ok := Fit[V](s); ok {
 		return v, ""
@@ -181,7 +192,7 @@ func Floats[V Float](c *frame.Column, dst slots.Of[V]) (int, error) {
 		n = decimalFloats(c, dst)
 	case kind.IsInteger():
 		return integerFloats(c, dst)
-	case kind == frame.Bool, kind == frame.String, kind == frame.Bytes:
+	case kind == frame.Bool, kind.IsBytes() && !isBitString(c):
 		return eachText(c, dst, parseFloat[V])
 	default:
 		return otherKinds(c, dst, Floats[V])
@@ -238,7 +249,7 @@ func decimalFloats[V Float](c *frame.Column, dst slots.Of[V]) int {
 	if c.Scale > maxScale {
 		limit = 0
 	}
-	divisor := V(math.Pow10(c.Scale))
+	divisor, nextNaN := V(math.Pow10(c.Scale)), -1
 	for i, n := 0, c.Len(); i < n; i++ {
 		if c.Kind == frame.Decimal64 {
 			if i += divideSmall(frame.Values[int64](c)[i:], dst.From(i), divisor, limit); i == n {
@@ -251,8 +262,15 @@ func decimalFloats[V Float](c *frame.Column, dst slots.Of[V]) int {
 			dst.Set(i, V(int64(words[0]))/divisor)
 			continue
 		}
+		if c.Extended && nextNaN < i {
+			if nextNaN = c.NextExtended(i); nextNaN < 0 {
+				nextNaN = n
+			}
+		}
 		v, ok := text.DecimalToFloat(words, c.Scale, size)
-		if !ok {
+		if i == nextNaN {
+			v = math.NaN()
+		} else if !ok {
 			return i
 		}
 		dst.Set(i, V(v))

@@ -19,6 +19,13 @@ func AppendParsed(c *frame.Column, s []byte) error {
 }
 
 func appendParsed(c *frame.Column, s []byte) (why string) {
+	if why = appendUsual(c, s); why != "" && AppendExtended(c, s) {
+		return ""
+	}
+	return why
+}
+
+func appendUsual(c *frame.Column, s []byte) (why string) {
 	switch c.Kind {
 	case frame.Bool:
 		return appendWith(c, s, parseBool)

@@ -145,6 +145,11 @@ func appendAsBytes(dst, c *frame.Column, raw bool) {
 
 func isBit(c *frame.Column) bool { return c.Kind == frame.Uint64 && c.SQLType == "BIT" }
 
+// isBitString reports whether a column's text is PostgreSQL's bits, the highest first.
+func isBitString(c *frame.Column) bool {
+	return c.Kind == frame.String && (c.SQLType == "BIT" || c.SQLType == "VARBIT")
+}
+
 // appendBit appends a MySQL BIT as the server sends it.
 func appendBit(dst []byte, c *frame.Column, i int) []byte {
 	var buf [8]byte

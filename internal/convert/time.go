@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"bytes"
 	"time"
 
 	"github.com/millrace/millrace/frame"
@@ -41,7 +42,7 @@ func utcTimes(c *frame.Column, dst slots.Of[time.Time]) (n int) {
 	switch {
 	case c.Kind == frame.Date:
 		for _, date := range frame.Values[int32](c) {
-			if calendar.Irregular(date) {
+			if !calendar.Plain(date) {
 				break
 			}
 			dst.Set(n, time.Unix(int64(date)*calendar.SecondsPerDay, 0).UTC())
@@ -50,7 +51,7 @@ func utcTimes(c *frame.Column, dst slots.Of[time.Time]) (n int) {
 	case c.Kind != frame.DateTime && c.Kind != frame.Timestamp:
 	case c.Scale <= 6:
 		for _, ticks := range frame.Values[int64](c) {
-			if calendar.IrregularMicros(ticks) {
+			if !calendar.PlainMicros(ticks) {
 				break
 			}
 			dst.Set(n, time.UnixMicro(ticks).UTC())
@@ -74,7 +75,7 @@ func utcTimes(c *frame.Column, dst slots.Of[time.Time]) (n int) {
 
 // notATime is the error for a row, not NULL, that [frame.Column.Time] refuses.
 func notATime(c *frame.Column, i int) error {
-	if calendar.Irregular(momentAt(c, i).date) {
+	if m := momentAt(c, i); !calendar.Plain(m.date) || !m.dated && m.nanos == nanosPerDay {
 		return misfit(c, i, notInCalendar)
 	}
 	if t, _ := c.Time(i); c.Instant && calendar.Repeats(t) {
@@ -100,10 +101,14 @@ func wallClock(t time.Time) (date int32, nanosOfDay int64, ok bool) {
 }
 
 func parseTime(s []byte, location *time.Location) (time.Time, string) {
+	whole := s
 	s, minutes, zoned := text.CutOffset(s)
 	date, nanos, ok := text.ParseDateTime(s)
 	switch {
 	case !ok:
+		if t, ok := text.ParseEraTime(whole); ok && calendar.Plain(t.Date) {
+			return time.Unix(int64(t.Date)*calendar.SecondsPerDay-int64(t.Offset), t.Nanos).UTC(), ""
+		}
 		return time.Time{}, "is not a date and time such as 2006-01-02 15:04:05"
 	case calendar.Irregular(date):
 		return time.Time{}, notInCalendar
@@ -144,6 +149,12 @@ func parseDuration(s []byte) (int64, string) {
 	}
 	if nanos, ok := text.ParseInt(s); ok {
 		return nanos, ""
+	}
+	if nanos, ok := text.ParseDays(s); ok {
+		return nanos, ""
+	}
+	if bytes.Contains(s, []byte(" mon")) || bytes.Contains(s, []byte(" year")) {
+		return 0, "has months, which have no fixed length; read it as a string"
 	}
 	return 0, "is not a time such as 15:04:05"
 }

@@ -277,7 +277,7 @@ func (s *mysqlSources) search(ctx context.Context, conn *sql.Conn, syntax *sqlte
 	tokens := tokensOf(syntax, query)
 	var called []any
 	for i, token := range tokens {
-		if isName(token) && tokens[i+1].Is("(") && !isOneOf(token, "FROM WHERE AND") {
+		if isName(token) && tokens[i+1].Is("(") && !token.IsOneOf("FROM WHERE AND") {
 			called = append(called, token.Unquoted())
 		}
 	}

@@ -33,7 +33,7 @@ func findDocuments(ctx context.Context, db millrace.Querier, t Table, columns []
 // isAlias reports whether a query may give the name to something else than its column.
 func isAlias(tokens []sqltext.Token, name string) bool {
 	for i := 1; i < len(tokens); i++ {
-		if isName(tokens[i]) && strings.EqualFold(tokens[i].Unquoted(), name) && isOneOf(tokens[i-1], "AS ) END") {
+		if isName(tokens[i]) && strings.EqualFold(tokens[i].Unquoted(), name) && tokens[i-1].IsOneOf("AS ) END") {
 			return true
 		}
 	}

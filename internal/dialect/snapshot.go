@@ -51,10 +51,6 @@ const (
 	notAliases  = afterTables + " ON USING JOIN STRAIGHT_JOIN INNER CROSS LEFT RIGHT FULL OUTER NATURAL USE IGNORE FORCE PARTITION FOR LOCK WITH"
 )
 
-func isOneOf(token sqltext.Token, words string) bool {
-	return slices.ContainsFunc(strings.Fields(words), token.Is)
-}
-
 func isName(token sqltext.Token) bool {
 	return token.Kind == sqltext.Word || token.Kind == sqltext.QuotedName
 }
@@ -86,15 +82,15 @@ func mentions(d Dialect, tokens []sqltext.Token) (tables []mention) {
 			*c = clause{selects: true}
 		case token.Is("WITH") && (!c.selects && !c.inTables || c.wantName):
 			*c = clause{inWith: true, wantName: true}
-		case token.Is("FROM") && c.selects, isOneOf(token, "JOIN TABLE"):
+		case token.Is("FROM") && c.selects, token.IsOneOf("JOIN TABLE"):
 			c.inTables, c.wantName = true, true
-		case token.Is("FOR") && isOneOf(tokens[i+1], "JOIN ORDER GROUP"), token.Is("DISTINCT") && tokens[i+1].Is("FROM"): // an index hint, a comparison
+		case token.Is("FOR") && tokens[i+1].IsOneOf("JOIN ORDER GROUP"), token.Is("DISTINCT") && tokens[i+1].Is("FROM"): // an index hint, a comparison
 			i++
-		case isOneOf(token, afterTables):
+		case token.IsOneOf(afterTables):
 			c.inTables, c.wantName = false, false
-		case isOneOf(token, ", STRAIGHT_JOIN"):
+		case token.IsOneOf(", STRAIGHT_JOIN"):
 			c.wantName = c.inTables || c.inWith
-		case !c.wantName || !isName(token) || isOneOf(token, "RECURSIVE LATERAL"):
+		case !c.wantName || !isName(token) || token.IsOneOf("RECURSIVE LATERAL"):
 		case c.inWith:
 			withs, c.wantName = append(withs, token.Unquoted()), false
 		default:
@@ -121,7 +117,7 @@ func readMention(d Dialect, tokens []sqltext.Token) (m mention, n int) {
 	if alias.Is("AS") {
 		alias = tokens[n+1]
 	}
-	if isName(alias) && !isOneOf(alias, notAliases) {
+	if isName(alias) && !alias.IsOneOf(notAliases) {
 		m.alias = alias.Unquoted()
 	}
 	return m, n

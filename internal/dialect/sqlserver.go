@@ -228,7 +228,7 @@ func (d sqlServer) Snapshot(ctx context.Context, conn *sql.Conn, query string, s
 	const level, begin = "SET TRANSACTION ISOLATION LEVEL ", "BEGIN TRANSACTION"
 	s := Snapshot{Begin: run(), Unshared: "SQL Server's connections cannot share a snapshot"}
 	tokens := tokensOf(d.syntax(), query)
-	if !isOneOf(tokens[0], "SELECT ( WITH") { // such as a procedure, whose transactions are its own
+	if !tokens[0].IsOneOf("SELECT ( WITH") { // such as a procedure, whose transactions are its own
 		return s, nil
 	}
 	tables := slices.DeleteFunc(mentions(d, tokens), func(m mention) bool { return m.isWith })

@@ -49,7 +49,10 @@ func newCaster(sink Sink, table []string, source []frame.Field, mode convert.Mod
 		return nil, err
 	}
 	var fields []frame.Field
-	for _, column := range plan.Columns {
+	for i, column := range plan.Columns {
+		if source[i].SQLType == ArrayText && mode != convert.Exact && !column.IsArray && !column.Ignored {
+			return nil, fmt.Errorf("millrace: column %q is no array, so it cannot take a slice; give the field's type a Value method", column.Name)
+		}
 		if !column.Ignored {
 			fields = append(fields, column.Field)
 		}

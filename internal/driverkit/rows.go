@@ -24,6 +24,12 @@ type Source interface {
 	Fill(f *frame.Frame) error
 }
 
+// A Converter is a Source that fills destinations which database/sql cannot, where Go shows it those.
+type Converter interface {
+	// Convert stores a value of the column at an index, and reports whether dest was for it to fill.
+	Convert(dest any, index int, c *frame.Column, row int) (converted bool, err error)
+}
+
 // Rows is embedded in a driver's rows, to which it gives Next and, on Go 1.27,
 // NextRow and ScanColumn.
 type Rows struct {

@@ -30,6 +30,11 @@ func (r *Rows) ScanColumn(scanCtx driver.ScanContext, index int, dest any) error
 	if !c.IsNull(r.row) && r.assign(dest, c, r.row) {
 		return nil
 	}
+	if own, ok := r.source.(Converter); ok {
+		if converted, err := own.Convert(dest, index, c, r.row); converted {
+			return err
+		}
+	}
 	value, err := r.boxer.ValueFor(dest, c, r.row)
 	if err != nil {
 		return err
@@ -200,7 +205,12 @@ func assignString(d *string, c *frame.Column, i int) bool {
 
 func (r *Rows) assignTime(d *time.Time, c *frame.Column, i int) bool {
 	switch c.Kind {
-	case frame.Date, frame.Time, frame.DateTime, frame.Timestamp, frame.DateTimeOffset:
+	case frame.Time:
+		if r.boxer.ServerText {
+			return false
+		}
+		fallthrough
+	case frame.Date, frame.DateTime, frame.Timestamp, frame.DateTimeOffset:
 		if t, ok := c.Time(i); ok && d != nil && !r.boxer.DatesAsText && r.boxer.CheckZone(c) == nil {
 			*d = t
 			return true

@@ -37,6 +37,9 @@ type Sink interface {
 // character set, and so go in unconverted.
 const StoredText = "STORED TEXT"
 
+// ArrayText is the SQLType of a String that has Go's slices, as PostgreSQL writes arrays.
+const ArrayText = "ARRAY"
+
 // A Plan is how a sink wants its rows.
 type Plan struct {
 	// Columns has an entry for each of the source's fields.
@@ -52,6 +55,8 @@ type Column struct {
 	frame.Field
 	// Ignored leaves the column out of the frames, as only the server may fill it.
 	Ignored bool
+	// IsArray says that the column takes a slice.
+	IsArray bool
 	// Admit, if set, sees the source's values first. It returns those to cast in
 	// their place, and refuses a row whose value a cast would misread.
 	Admit func(source *frame.Column) (values *frame.Column, row int, err error)

@@ -56,3 +56,14 @@ func (s Of[V]) Copy(values []V) {
 		s.Set(i, v)
 	}
 }
+
+// RowsIn is RowsOf for a slice whose type is known only to reflection.
+func RowsIn(slice reflect.Value) Rows { return Rows{slice} }
+
+// Value returns a field, of type t, of row i.
+func (r Rows) Value(path Path, _ reflect.Type, i int) reflect.Value { return path.In(r.slice.Index(i)) }
+
+// SetSlice stores all[from:to:to] in a field of row i, which has all's type.
+func (r Rows) SetSlice(path Path, i int, all reflect.Value, from, to int) {
+	path.In(r.slice.Index(i)).Set(all.Slice3(from, to, to))
+}

@@ -2,9 +2,12 @@
 
 package slots
 
-import "unsafe"
+import (
+	"reflect"
+	"unsafe"
+)
 
-// Invariant: Field is called with a path made for the rows' element type, and
+// Invariant: Field, Value and SetSlice are called with a path made for the rows' element type, and
 // with a V that has the field's memory layout (the field's type is V, or is
 // convertible to V without a change of representation). Get, Set and From are
 // called with an index below the length that Limit has checked.
@@ -64,4 +67,30 @@ func (s Of[V]) Copy(values []V) {
 	for ; i < len(values); i++ {
 		s.Set(i, values[i])
 	}
+}
+
+// RowsIn is RowsOf for a slice whose type is known only to reflection.
+func RowsIn(slice reflect.Value) Rows {
+	return Rows{slice.UnsafePointer(), slice.Type().Elem().Size(), slice.Len()}
+}
+
+// Value returns a field, of type t, of row i.
+func (r Rows) Value(path Path, t reflect.Type, i int) reflect.Value {
+	field := Field[struct{}](r, path)
+	field.Limit(i + 1)
+	return reflect.NewAt(t, field.From(i).first).Elem()
+}
+
+// SetSlice stores all[from:to:to] in a field of row i, which has all's type. Unlike reflection it allocates nothing.
+func (r Rows) SetSlice(path Path, i int, all reflect.Value, from, to int) {
+	type header struct {
+		first    unsafe.Pointer
+		len, cap int
+	}
+	field, elements := Field[header](r, path), Of[struct{}](RowsIn(all))
+	field.Limit(i + 1)
+	if elements.Limit(to); from < to { // a pointer must not lead past the end
+		elements = elements.From(from)
+	}
+	field.Set(i, header{elements.first, to - from, to - from})
 }

@@ -15,13 +15,15 @@ type Syntax struct {
 	wordMarks      string   // are parts of words, beside letters and digits
 	hashComments   bool     // # starts a comment, and -- only before a space
 	nestedComments bool     // a /* comment */ may hold others
+	dollarQuotes   bool     // $tag$ quotes a string, and in E'...' a backslash escapes
 	directives     []string // open comments whose content is SQL
 }
 
 // The syntaxes, with each server's default settings. MySQL includes MariaDB.
 var (
-	MySQL     = Syntax{Backslashes: true, nameQuote: '`', wordMarks: "_$@", hashComments: true, directives: []string{"/*!", "/*M!"}}
-	SQLServer = Syntax{ANSIQuotes: true, nameQuote: '[', wordMarks: "_$@#", nestedComments: true}
+	MySQL      = Syntax{Backslashes: true, nameQuote: '`', wordMarks: "_$@", hashComments: true, directives: []string{"/*!", "/*M!"}}
+	SQLServer  = Syntax{ANSIQuotes: true, nameQuote: '[', wordMarks: "_$@#", nestedComments: true}
+	PostgreSQL = Syntax{ANSIQuotes: true, nameQuote: '"', wordMarks: "_$", nestedComments: true, dollarQuotes: true}
 )
 
 // A Kind is a class of tokens.
@@ -51,10 +53,20 @@ func (t Token) Is(word string) bool {
 	return len(t.Text) == len(word) && strings.EqualFold(t.Text, word)
 }
 
+// IsOneOf reports whether the token is one of some words or marks, which have spaces between them.
+func (t Token) IsOneOf(words string) bool {
+	for word := range strings.FieldsSeq(words) {
+		if t.Is(word) {
+			return true
+		}
+	}
+	return false
+}
+
 // Unquoted returns the text of a quoted name or a string, in which a backslash
 // stays as it is, and any other token as it stands.
 func (t Token) Unquoted() string {
-	if t.Kind != String && t.Kind != QuotedName {
+	if t.Kind != String && t.Kind != QuotedName || closingMark(t.Text[0]) != t.Text[len(t.Text)-1] {
 		return t.Text
 	}
 	return unquote(t.Text)
@@ -92,6 +104,12 @@ func (s *Syntax) measure(text string) (kind Kind, n int) {
 			n++
 		}
 		return Space, n
+	case s.dollarQuotes && first == '$':
+		return s.measureDollar(text)
+	case s.dollarQuotes && first|0x20 == 'e' && strings.HasPrefix(text[1:], "'"):
+		if kind, n = String, quotedLength(text[1:], true); n > 0 {
+			n++
+		}
 	case s.InWord(first):
 		for n < len(text) && s.InWord(text[n]) {
 			n++
@@ -105,6 +123,9 @@ func (s *Syntax) measure(text string) (kind Kind, n int) {
 		return s.measureBlockComment(text)
 	case s.startsLineComment(text):
 		line, _, _ := strings.Cut(text, "\n")
+		if s.dollarQuotes { // PostgreSQL's lines end at either mark
+			line, _, _ = strings.Cut(line, "\r")
+		}
 		return Comment, len(line)
 	default:
 		return Mark, 1
@@ -113,6 +134,23 @@ func (s *Syntax) measure(text string) (kind Kind, n int) {
 		return Unclosed, len(text)
 	}
 	return kind, n
+}
+
+// measureDollar measures a string such as $tag$...$tag$, or else the mark of a placeholder.
+func (s *Syntax) measureDollar(text string) (Kind, int) {
+	n := 1
+	for n < len(text) && text[n] != '$' && s.InWord(text[n]) {
+		n++
+	}
+	if n == len(text) || text[n] != '$' || text[1] >= '0' && text[1] <= '9' {
+		return Mark, 1
+	}
+	tag := text[:n+1]
+	inside := strings.Index(text[len(tag):], tag)
+	if inside < 0 {
+		return Unclosed, len(text)
+	}
+	return String, inside + 2*len(tag)
 }
 
 func (s *Syntax) startsLineComment(text string) bool {

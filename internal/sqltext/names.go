@@ -25,6 +25,18 @@ func (s *Syntax) Join(names []string, separator string) string {
 	return strings.Join(quoted, separator)
 }
 
+// CheckPostgreSQLName refuses a name that the server would cut, and so take for another.
+func CheckPostgreSQLName(name string) error {
+	const longest = 63
+	switch {
+	case len(name) > longest:
+		return fmt.Errorf("the name %q has %d bytes, and PostgreSQL would cut it to %d; give a shorter one", name, len(name), longest)
+	case strings.ContainsRune(name, 0):
+		return fmt.Errorf("the name %q has a NUL, which PostgreSQL does not allow; give another", name)
+	}
+	return nil
+}
+
 // Split cuts a list of names at each separator, but not within the `quoted`,
 // "quoted" or [quoted] name that a part starts with. The parts keep their quotes.
 func Split(list string, separator byte) (parts []string) {

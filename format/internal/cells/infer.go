@@ -48,7 +48,7 @@ func (p *parser) infer(sample []*Batch) frame.Type {
 			break
 		}
 		for _, b := range sample {
-			p.settle(t.Kind, b)
+			p.settle(t, b)
 		}
 		return t
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/millrace/millrace/format/internal/rowtext"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/calendar"
+	"github.com/millrace/millrace/internal/convert"
 	"github.com/millrace/millrace/internal/text"
 )
 
@@ -38,8 +39,8 @@ type parser struct {
 // parse appends the column's cells. On an error c ends before the cell.
 func (p *parser) parse(c *frame.Column, b *Batch) *format.Error {
 	column := b.column(p.index)
-	if c.Kind == frame.String {
-		if p.JSON && c.SQLType == jsonType {
+	if c.Kind == frame.String && !convert.IsNumeric(c.Type) {
+		if p.JSON && c.IsJSON() {
 			return p.appendDocuments(c, b.Data, column)
 		}
 		p.strings(c, b.Data, column)
@@ -56,7 +57,7 @@ func (p *parser) parse(c *frame.Column, b *Batch) *format.Error {
 		return nil
 	}
 	c.Truncate(0)
-	p.settle(c.Kind, b)
+	p.settle(c.Type, b)
 	for _, cell := range column {
 		if err := p.lenient(c, b.Data[cell.Start:cell.End], cell.Form); err != nil {
 			return p.explain(err, b.Data[cell.Start:cell.End])
@@ -201,12 +202,12 @@ func padded(s []byte) bool {
 }
 
 // settle looks through a batch for what the options have left open.
-func (p *parser) settle(kind frame.Kind, b *Batch) {
+func (p *parser) settle(t frame.Type, b *Batch) {
 	column := b.column(p.index)
 	switch {
-	case kind.IsNumber() && p.mark == 0:
+	case (t.Kind.IsNumber() || convert.IsNumeric(t)) && p.mark == 0:
 		p.settleMark(b.Data, column)
-	case kind.IsTemporal():
+	case t.Kind.IsTemporal():
 		for i := 0; i < len(column) && p.order == 0; i++ {
 			p.order = orderOf(b.Data[column[i].Start:column[i].End])
 		}
@@ -238,9 +239,12 @@ func (p *parser) lenient(c *frame.Column, s []byte, form Form) error {
 		return nil
 	case p.inferred && (c.Kind == frame.Bool && !isBool(s) || p.typed() && form == Quoted && !c.Kind.IsTemporal()):
 		return notWhole(s, c)
+	case convert.AppendExtended(c, s):
+		return nil
 	case c.Kind == frame.Bool:
 		s = boolDigit(s)
-	case c.Kind.IsNumber():
+	case convert.IsNumeric(c.Type) && isNoNumber(s):
+	case c.Kind.IsNumber(), convert.IsNumeric(c.Type):
 		return p.appendNumber(c, s, form)
 	case c.Kind.IsTemporal():
 		return p.appendMoment(c, s, form)
@@ -248,6 +252,10 @@ func (p *parser) lenient(c *frame.Column, s []byte, form Form) error {
 		s = s[1:37]
 	}
 	return p.exact.Append(c, s)
+}
+
+func isNoNumber(s []byte) bool {
+	return bytes.EqualFold(s, []byte("NaN")) || bytes.EqualFold(bytes.TrimLeft(s, "+-"), []byte("Infinity"))
 }
 
 func notWhole(s []byte, c *frame.Column) error {

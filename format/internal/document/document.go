@@ -78,7 +78,7 @@ func (b *Builder) Value(c *frame.Column, row int) error {
 		return b.Budget.Exceeded("the row, as JSON,")
 	case c.Kind == frame.Bool:
 		b.text = fmt.Append(b.text, frame.Values[bool](c)[row])
-	case c.Kind == frame.String && c.SQLType == "JSON" && json.Valid(c.Bytes(row)):
+	case c.IsJSON() && json.Valid(c.Bytes(row)):
 		b.text = append(b.text, c.Bytes(row)...)
 	case c.Kind == frame.Bytes:
 		b.text = append(exact.AppendHex(append(b.text, '"'), c.Bytes(row)), '"')

@@ -1,7 +1,6 @@
 package exact
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/convert"
 	"github.com/millrace/millrace/internal/text"
 )
 
@@ -46,7 +46,10 @@ func NewLayout(fields []frame.Field, zeroDates string) (*Layout, error) {
 		if !utf8.ValidString(field.Name) {
 			return nil, fmt.Errorf("the name of column %d, %q, is not UTF-8; give it another with AS", i+1, field.Name)
 		}
-		fields[i].NotNull = field.NotNull && (zeroDates == "" || !holdsZeroDates(field.Type))
+		fields[i].NotNull = field.NotNull && (zeroDates == "" || !convert.HoldsZeroDates(field.Type))
+		if fields[i].Extended = false; convert.IsNumeric(field.Type) && field.Precision > 0 { // a computed one
+			fields[i].Type = frame.Decimal(field.Precision, field.Scale)
+		}
 	}
 	l := layOut(fields)
 	l.zeroDatesNull = zeroDates != ""
@@ -148,5 +151,5 @@ func Unsupported(itsType any) error {
 // AppendInterval spells months, days and a time, which no unit holds together, as ISO 8601 does.
 func AppendInterval(dst []byte, months, days, nanos int64) []byte {
 	dst = text.AppendDecimal(fmt.Appendf(dst, "P%dM%dDT", months, days), nanos, 9)
-	return append(bytes.TrimSuffix(bytes.TrimRight(dst, "0"), []byte{'.'}), 'S')
+	return append(text.TrimFraction(dst), 'S')
 }

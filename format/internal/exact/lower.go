@@ -3,10 +3,10 @@ package exact
 import (
 	"errors"
 	"fmt"
-	"math"
 
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/convert"
 )
 
 // Lower returns a frame's columns as they are stored. They are valid while the
@@ -24,11 +24,18 @@ func (l *Layout) Lower(f *frame.Frame) ([]*frame.Column, error) {
 		if err := l.checkNulls(c, i); err != nil {
 			return nil, err
 		}
-		switch zeroDate := nextZeroDate(c, 0); {
+		if row := c.NextExtended(0); row >= 0 {
+			return nil, Refuse(c, row, fmt.Errorf("%s %s, or write CSV or JSON Lines", c.AppendText(nil, row), convert.OnlyPostgreSQL))
+		}
+		switch zeroDate := convert.NextZeroDate(c, 0); {
 		case zeroDate >= 0 && !l.zeroDatesNull:
 			return nil, refuseZeroDate(c, zeroDate)
 		case zeroDate >= 0:
-			appendWithoutZeroDates(l.lowered[i], c)
+			convert.AppendWithoutZeroDates(l.lowered[i], c)
+		case c.Kind == frame.String && l.Fields[i].Kind.IsDecimal():
+			if row, err := convert.Cast(l.lowered[i], c, convert.Exact); err != nil {
+				return nil, Refuse(c, row, fmt.Errorf("%w; select it as a numeric(p,s) that holds it, or as text", err))
+			}
 		case c.Kind == frame.Variant:
 			if err := l.spell(l.lowered[i], c); err != nil {
 				return nil, err
@@ -41,12 +48,6 @@ func (l *Layout) Lower(f *frame.Frame) ([]*frame.Column, error) {
 	}
 	return l.lowered, nil
 }
-
-// Dates that no calendar has are stored far below these.
-const (
-	firstRegular       = math.MinInt32 / 2
-	firstRegularMicros = math.MinInt64 / 2
-)
 
 func (l *Layout) checkNulls(c *frame.Column, i int) error {
 	if l.Fields[i].NotNull && c.HasNulls() {
@@ -61,38 +62,12 @@ func (l *Layout) checkNulls(c *frame.Column, i int) error {
 
 const zeroDatesRemedy = "zero-dates " + format.ZeroDatesNull
 
-func holdsZeroDates(t frame.Type) bool {
-	return t.Kind == frame.Date || (t.Kind == frame.DateTime || t.Kind == frame.Timestamp) && t.Scale <= 6
-}
-
-// nextZeroDate returns the first row, from a given one on, that is no day of the calendar, or -1.
-func nextZeroDate(c *frame.Column, from int) int {
-	row := -1
-	if c.Kind == frame.Date {
-		row = outside(frame.Values[int32](c)[from:], firstRegular, math.MaxInt32)
-	} else if holdsZeroDates(c.Type) {
-		row = outside(frame.Values[int64](c)[from:], firstRegularMicros, math.MaxInt64)
-	}
-	if row < 0 {
-		return -1
-	}
-	return from + row
-}
-
 func refuseZeroDate(c *frame.Column, row int) error {
 	return &format.Error{
 		Row: int64(row) + 1, Column: c.Name, Remedies: []string{zeroDatesRemedy},
 		Err: fmt.Errorf("%s is not a day of the calendar, which Arrow and Parquet require "+
 			"(CSV and JSON Lines keep it, as does selecting the column as CHAR)", c.AppendText(nil, row)),
 	}
-}
-
-func appendWithoutZeroDates(dst, c *frame.Column) {
-	for row := nextZeroDate(c, 0); row >= 0; row = nextZeroDate(c, row+1) {
-		dst.AppendRange(c, dst.Len(), row)
-		dst.AppendNull()
-	}
-	dst.AppendRange(c, dst.Len(), c.Len())
 }
 
 func (l *Layout) spell(dst, c *frame.Column) error {

@@ -3,6 +3,7 @@ package rowtext
 import (
 	"encoding/binary"
 	"encoding/hex"
+	"encoding/json"
 	"math/bits"
 	"strings"
 )
@@ -37,6 +38,14 @@ func EscapeJSON(dst, value []byte) []byte {
 		}
 		value = value[n+1:]
 	}
+}
+
+// appendNumber appends a numeric's text, as a string if JSON has no such number.
+func appendNumber(dst, number []byte) []byte {
+	if n := len(number); n > 0 && number[n-1]-'0' <= 9 && json.Valid(number) {
+		return append(dst, number...)
+	}
+	return append(EscapeJSON(append(dst, '"'), number), '"')
 }
 
 // The letters that may follow a backslash in JSON, and the bytes that they mean.

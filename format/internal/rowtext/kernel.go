@@ -136,6 +136,19 @@ func plain(k *chunk, c *frame.Column, from int) {
 	}
 }
 
+// extended is plain, but for numbers in JSON.
+func extended(jsonNumbers bool) kernel {
+	if !jsonNumbers {
+		return plain
+	}
+	return func(k *chunk, c *frame.Column, from int) {
+		var number [96]byte
+		for i, at := range k.at {
+			k.at[i] = len(append(appendNumber(k.buf[:at], c.AppendText(number[:0], from+i)), k.after))
+		}
+	}
+}
+
 func boolWords(k *chunk, c *frame.Column, from int) {
 	for i, v := range frame.Values[bool](c)[from:][:len(k.at)] {
 		word := "false"

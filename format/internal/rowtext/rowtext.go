@@ -18,6 +18,7 @@ import (
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/format/internal/exact"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/convert"
 )
 
 const (
@@ -80,6 +81,9 @@ type column struct {
 	kernel kernel // nil when the values are in text
 	text   texts
 	own    texts // memory for text
+
+	usual        kernel // for a frame without the values that only PostgreSQL has
+	withoutZeros frame.Column
 }
 
 // New returns a writer of the given fields, whose output starts with head.
@@ -87,10 +91,13 @@ func New(to io.Writer, head []byte, style Style, fields []frame.Field, slots []S
 	w := &Writer{to: to, style: style, out: head, marked: -1, columns: make([]column, len(fields))}
 	for i, field := range fields {
 		col := &w.columns[i]
-		*col = column{Slot: slots[i], kernel: kernelFor(field.Type, style.Quoted)}
+		*col = column{Slot: slots[i], usual: kernelFor(field.Type, style.Quoted)}
+		if style.Quoted && convert.IsNumeric(field.Type) {
+			col.Verbatim = appendNumber
+		}
 		col.quoted = style.Quoted && !field.Kind.IsNumber() && field.Kind != frame.Bool && col.Verbatim == nil
 		if style.RawBytes && IsBits(field.Type) {
-			col.kernel = nil
+			col.usual = nil
 		}
 		if style.MarkNullRows && w.marked < 0 && field.Kind != frame.String && field.Kind != frame.Bytes && field.Kind != frame.Variant {
 			w.marked = i
@@ -104,7 +111,15 @@ func (w *Writer) Write(f *frame.Frame) error {
 	room, allNullable := len(w.style.LineEnd)+overrun, true
 	for i := range w.columns {
 		col, c := &w.columns[i], f.Column(i)
-		col.values, col.nulls = c, c.HasNulls()
+		if w.style.ZeroIsNull && convert.NextZeroDate(c, 0) >= 0 {
+			col.withoutZeros.SetField(c.Field)
+			convert.AppendWithoutZeroDates(&col.withoutZeros, c)
+			c = &col.withoutZeros
+		}
+		col.values, col.nulls, col.kernel = c, c.HasNulls(), col.usual
+		if c.NextExtended(0) >= 0 {
+			col.kernel = extended(w.style.Quoted && c.Kind.IsDecimal())
+		}
 		allNullable = allNullable && col.nulls
 		room += len(col.Lead) + len(w.style.Null) + len(`"",`)
 		if col.kernel == nil {

@@ -49,6 +49,8 @@ var layers = []layer{
 	{"driverkit", `/internal/driverkit/`, "values"},
 	{"mysql codec", `/internal/mysql/.*`, "values, netio"},
 	{"mssql codec", `/internal/mssql/.*`, "values, netio"},
+	{"postgres codec", `/internal/postgres/.*`, "values"},
+	{"postgres", `/postgres/.*`, "postgres codec, driverkit, values, netio"},
 	{"mysql", `/mysql/.*`, "mysql codec, driverkit, values, netio"},
 	{"mssql", `/mssql/.*`, "mssql codec, driverkit, values, netio"},
 	{"server", `/server/.*`, "mysql codec, mssql codec, values, netio"},
@@ -58,8 +60,8 @@ var layers = []layer{
 	{"partition", `/partition/`, "dialect, root, values"},
 	{"transfer", `/transfer/.*`, "partition, format, dialect, root, driverkit, ctxio, values"},
 	{"examples", `/examples/.*`, "transfer, partition, format, root, server, mysql, mssql, values"},
-	{"command", `/cmd/.*`, "examples, transfer, partition, format, dialect, root, server, mysql, mssql, ctxio, values"},
-	{"testkit", `/internal/testkit/.*`, "examples, root, server, mysql, mssql, mysql codec, mssql codec, values"},
+	{"command", `/cmd/.*`, "examples, transfer, partition, format, dialect, root, server, mysql, mssql, postgres, ctxio, values"},
+	{"testkit", `/internal/testkit/.*`, "examples, root, server, mysql, mssql, postgres, mysql codec, mssql codec, values"},
 }
 
 func layerOf(t *testing.T, folder string) layer {
@@ -97,13 +99,14 @@ func TestOneDriverNeedsNeitherArrowNorTheOther(t *testing.T) {
 		driver, other string
 		modules       []string
 	}{
-		{"mysql", "mssql", []string{"filippo.io/edwards25519", "github.com/klauspost/compress", "golang.org/x/sync", "golang.org/x/sys"}},
-		{"mssql", "mysql", []string{
+		{"postgres", "mysql|mssql", []string{"github.com/jackc/pgx/v5", "github.com/jackc/pgpassfile", "github.com/jackc/pgservicefile", "golang.org/x/sync", "golang.org/x/text"}},
+		{"mysql", "mssql|postgres", []string{"filippo.io/edwards25519", "github.com/klauspost/compress", "golang.org/x/sync", "golang.org/x/sys"}},
+		{"mssql", "mysql|postgres", []string{
 			"github.com/Azure/go-ntlmssp", "github.com/alexbrainman/sspi", "github.com/golang-sql/civil", "github.com/golang-sql/sqlexp",
 			"golang.org/x/sync", "golang.org/x/sys", "golang.org/x/text",
 		}},
 	} {
-		unwanted := regexp.MustCompile("^/(format|server|(internal/)?" + c.other + ")/")
+		unwanted := regexp.MustCompile("^/(format|server|(internal/)?(" + c.other + "))/")
 		for _, line := range list(t, "-deps", "-f", "{{with .Module}}{{$.ImportPath}} {{.Path}}{{end}}", ".", "./partition", "./"+c.driver) {
 			if folder, isOurs := folderOf(line[0]); isOurs && unwanted.MatchString(folder) || !isOurs && !slices.Contains(c.modules, line[1]) {
 				t.Errorf("a program that imports the root package, partition and %s needs %s", c.driver, line[0])

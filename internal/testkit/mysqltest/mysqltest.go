@@ -31,6 +31,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/internal/testkit"
+	"github.com/millrace/millrace/internal/testkit/daemon"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 	"github.com/millrace/millrace/mysql"
 )
@@ -46,7 +47,8 @@ type Server struct {
 	RootDSN string // names no database, and has no parameters if we started the server
 	Hostile bool   // it has HostileFlags
 
-	process *process
+	private bool
+	process *daemon.Process
 }
 
 // HostileFlags are defaults that real servers have, and that lose writes or change
@@ -259,7 +261,7 @@ func (s *Server) newDatabase(t testing.TB) (dsn string) {
 		t.Fatalf("%s: %v", s.Name, err)
 	}
 	t.Cleanup(func() {
-		if s.process != nil && s.process.private {
+		if s.private {
 			return
 		}
 		if err := s.exec("DROP DATABASE IF EXISTS " + name); err != nil {

@@ -2,47 +2,18 @@ package mysqltest
 
 import (
 	"fmt"
-	"io"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/millrace/millrace/internal/testkit"
+	"github.com/millrace/millrace/internal/testkit/daemon"
 	"github.com/millrace/millrace/internal/testkit/testcert"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 )
-
-// These scripts wait on a pipe from this process, so they clean up after it even
-// if it is killed. superviseScript runs its arguments, and sends them the signal
-// that it reads, or KILL when the pipe closes.
-const (
-	superviseScript = `trap '' INT HUP; exec 3<&0
-"$@" </dev/null 3<&- & server=$!
-(read signal <&3; kill -"${signal:-KILL}" $server) & watcher=$!
-wait $server; kill $watcher 2>/dev/null`
-	removeScript = `trap '' INT HUP; read line; sleep 1; rm -rf "$1"`
-)
-
-const startTimeout = 2 * time.Minute
-
-// A process is a server that we run, through any number of restarts.
-type process struct {
-	dir     string
-	command []string
-	private bool
-
-	remove  io.Closer      // closing it removes dir
-	signals io.WriteCloser // nil while the server is down
-	exited  chan struct{}
-}
-
-// launched keeps the pipes of every process from being collected, and so closed.
-var launched sync.Map
 
 // Start starts a server for this test alone. Flags such as "--local-infile=0" are
 // added to its command line. The kind is one of [Installed], or a [Server]'s.
@@ -54,7 +25,7 @@ func Start(t testing.TB, kind Kind, flags ...string) *Server {
 		}
 		s, err := Launch(candidate, flags...)
 		testkit.Check(t, err)
-		s.process.private = true
+		s.private = true
 		t.Cleanup(s.Close)
 		return s
 	}
@@ -71,16 +42,11 @@ func StartMariaDB(t testing.TB, flags ...string) *Server {
 // Launch is [Start] for programs. The server runs until [Server.Close], or until
 // this process ends.
 func Launch(kind Kind, flags ...string) (*Server, error) {
-	dir, err := os.MkdirTemp("", "millrace-"+kind.Name+"-")
+	p, err := daemon.New(kind.Name)
 	if err != nil {
 		return nil, err
 	}
-	p := &process{dir: dir}
-	if p.remove, _, err = script(removeScript, nil, dir); err != nil {
-		return nil, err
-	}
-	launched.Store(p, nil)
-	s := &Server{Kind: kind, Socket: filepath.Join(dir, "socket"), Hostile: slices.Equal(flags, HostileFlags), process: p}
+	s := &Server{Kind: kind, Socket: filepath.Join(p.Dir, "socket"), Hostile: slices.Equal(flags, HostileFlags), process: p}
 	if err := s.launch(flags); err != nil {
 		s.Close()
 		return nil, fmt.Errorf("starting %s: %w", kind.program, err)
@@ -90,10 +56,10 @@ func Launch(kind Kind, flags ...string) (*Server, error) {
 
 func (s *Server) launch(flags []string) error {
 	p := s.process
-	if output, err := s.create(p.dir).CombinedOutput(); err != nil {
+	if output, err := s.create(p.Dir).CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, output)
 	}
-	if err := os.WriteFile(filepath.Join(p.dir, "tls.pem"), testcert.PEM(testcert.Local()), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(p.Dir, "tls.pem"), testcert.PEM(testcert.Local()), 0o600); err != nil {
 		return err
 	}
 	var err error
@@ -103,7 +69,7 @@ func (s *Server) launch(flags []string) error {
 		}
 		s.RootDSN = "root@tcp(" + s.Addr + ")/"
 		_, port, _ := net.SplitHostPort(s.Addr)
-		p.command = append(append([]string{s.program}, s.runFlags(p.dir, port)...), flags...)
+		p.Command = append(append([]string{s.program}, s.runFlags(p.Dir, port)...), flags...)
 		if err = s.Restart(); err == nil {
 			break
 		}
@@ -111,53 +77,11 @@ func (s *Server) launch(flags []string) error {
 	return err
 }
 
-// script starts a shell script, and returns its input and a channel that closes at its end.
-func script(text string, output *os.File, args ...string) (io.WriteCloser, chan struct{}, error) {
-	cmd := exec.Command("sh", append([]string{"-c", text, "sh"}, args...)...)
-	if output != nil {
-		cmd.Stdout, cmd.Stderr = output, output
-	}
-	input, err := cmd.StdinPipe()
-	if err != nil {
-		return nil, nil, err
-	}
-	if err := cmd.Start(); err != nil {
-		return nil, nil, err
-	}
-	exited := make(chan struct{})
-	go func() {
-		_ = cmd.Wait() // a killed server's status says nothing
-		close(exited)
-	}()
-	return input, exited, nil
-}
-
 // Restart stops the server if it is up, and starts it again with the same data and
 // address. Like Stop, Kill and Close, it is for a server from [Start] or [Launch].
 func (s *Server) Restart() error {
 	s.Stop()
-	p := s.process
-	log, err := os.Create(filepath.Join(p.dir, "log"))
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	if p.signals, p.exited, err = script(superviseScript, log, p.command...); err != nil {
-		return err
-	}
-	timeout := time.After(startTimeout)
-	for !s.greets() {
-		select {
-		case <-time.After(20 * time.Millisecond):
-			continue
-		case <-p.exited:
-		case <-timeout:
-		}
-		s.Kill()
-		text, _ := os.ReadFile(log.Name())
-		return fmt.Errorf("the server did not come up:\n%s", text)
-	}
-	return nil
+	return s.process.Start(s.greets)
 }
 
 // greets reports whether the server takes connections. It asks the Unix socket,
@@ -176,23 +100,10 @@ func (s *Server) greets() bool {
 }
 
 // Stop shuts the server down cleanly, and waits until it has gone.
-func (s *Server) Stop() { s.process.signal("TERM") }
+func (s *Server) Stop() { s.process.Signal("TERM") }
 
 // Kill ends the server as a crash would. Committed writes survive.
-func (s *Server) Kill() { s.process.signal("KILL") }
+func (s *Server) Kill() { s.process.Crash() }
 
 // Close kills the server and removes its files.
-func (s *Server) Close() {
-	s.Kill()
-	s.process.remove.Close()
-	launched.Delete(s.process)
-}
-
-func (p *process) signal(name string) {
-	if p.signals == nil {
-		return
-	}
-	fmt.Fprintln(p.signals, name)
-	<-p.exited
-	p.signals = nil
-}
+func (s *Server) Close() { s.process.Close() }

@@ -1,0 +1,165 @@
+package postgres
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/driverkit"
+	"github.com/millrace/millrace/internal/postgres/pgrow"
+	"github.com/millrace/millrace/internal/text"
+)
+
+// column says how values of a type go into t. Its checks are for what the server would
+// change without a word, or refuse without naming the row. NULLs are left to it, as a trigger may fill them.
+func (t target) column(from frame.Type, mode convert.Mode) driverkit.Column {
+	column := driverkit.Column{Field: frame.Field{Name: t.Name, Type: t.Type()}, Ignored: t.isGenerated, IsArray: t.isArray}
+	isGoValue, isAnything := mode != convert.Exact, from.Kind == frame.Variant
+	switch {
+	case t.OID == pgtype.IntervalOID && !from.Kind.IsBytes():
+		column.Admit = admitEach(from, t.admitDuration(mode))
+	case (t.OID == pgtype.BitOID || t.OID == pgtype.VarbitOID) && !from.Kind.IsBytes():
+		column.Admit = admitEach(from, t.admitBits)
+	case isGoValue && column.Kind.IsTemporal() && column.Kind != frame.Timestamp && from.Kind == frame.DateTimeOffset:
+		column.Admit = admitWallClocks()
+	case isGoValue && column.Kind.IsTemporal() && column.Kind != frame.Timestamp && isAnything:
+		wallClocks := admitWallClocks()
+		column.Admit = admitEach(from, func(value *frame.Column) (*frame.Column, error) {
+			value, _, err := wallClocks(value)
+			return value, err
+		})
+	case isGoValue && column.Kind.IsBytes() && (isAnything || from.Kind != frame.Bytes && (from.Kind != frame.String || column.Kind == frame.Bytes)):
+		column.Refuse(t.disagreement)
+	}
+	switch {
+	case column.Kind == frame.String:
+		column.Check = checkingText(t.silentChange(from, mode))
+	case convert.HoldsZeroDates(column.Type):
+		column.Check = refuseZeroDates
+	}
+	return column
+}
+
+// admitEach has each value, as a column of one row, replaced by another.
+func admitEach(from frame.Type, replace func(value *frame.Column) (*frame.Column, error)) func(*frame.Column) (*frame.Column, int, error) {
+	var admitted, one frame.Column
+	return func(source *frame.Column) (*frame.Column, int, error) {
+		admitted.SetField(frame.Field{Type: frame.Type{Kind: frame.Variant}})
+		for row := range source.Len() {
+			if source.IsNull(row) {
+				admitted.AppendNull()
+				continue
+			}
+			if from.Kind == frame.Variant {
+				source.Variant(&one, row)
+			} else {
+				one.SetField(source.Field)
+				one.AppendRange(source, row, row+1)
+			}
+			value, err := replace(&one)
+			if err != nil {
+				return source, row, err
+			}
+			admitted.AppendVariant(value, 0)
+		}
+		return &admitted, 0, nil
+	}
+}
+
+func (t target) admitDuration(mode convert.Mode) func(*frame.Column) (*frame.Column, error) {
+	var cut frame.Column
+	return func(value *frame.Column) (*frame.Column, error) {
+		switch {
+		case value.Kind.IsBytes():
+			return value, nil
+		case value.Kind != frame.Duration && value.Kind != frame.Time:
+			return nil, fmt.Errorf("%s has no unit that an interval could go by; give a time.Duration, or text such as '3 days'", value.AppendText(nil, 0))
+		}
+		cut.SetField(frame.Field{Type: frame.Type{Kind: frame.Duration, Scale: t.Seconds()}})
+		_, err := convert.Cast(&cut, value, mode)
+		return &cut, err
+	}
+}
+
+// admitBits spells a number in binary. Its decimal digits would be taken for bits.
+func (t target) admitBits(value *frame.Column) (*frame.Column, error) {
+	if value.Kind.IsBytes() {
+		return value, nil
+	}
+	digits := value.AppendText(nil, 0)
+	bits, ok := text.ParseUint(digits)
+	if !ok {
+		return nil, fmt.Errorf("%s is no number that bits could spell", digits)
+	}
+	width := value.Precision
+	if t.OID == pgtype.BitOID {
+		width = int(t.Modifier)
+	}
+	value.SetField(frame.Field{Type: frame.Type{Kind: frame.String}})
+	value.AppendBytes(fmt.Appendf(nil, "%0*b", max(width, 1), bits))
+	return value, nil
+}
+
+// admitWallClocks takes a Go time as its own clock shows it, as an argument is taken. A cast would go by UTC's.
+func admitWallClocks() func(*frame.Column) (*frame.Column, int, error) {
+	var admitted frame.Column
+	return func(source *frame.Column) (*frame.Column, int, error) {
+		if source.Kind != frame.DateTimeOffset {
+			return source, 0, nil
+		}
+		admitted.SetField(frame.Field{Type: frame.Type{Kind: frame.DateTime, Scale: source.Scale}})
+		perMinute, ticks := 60*source.TicksPerSecond(), frame.Extend[int64](&admitted, source.Len())
+		for row, v := range frame.Values[frame.Zoned](source) {
+			ticks[row] = v.Ticks + int64(v.Minutes)*perMinute
+		}
+		for row := source.NextNull(0); row >= 0; row = source.NextNull(row + 1) {
+			admitted.SetNull(row)
+		}
+		return &admitted, 0, nil
+	}
+}
+
+// disagreement refuses a Go value that a column of text or bytes would store in another form than an argument has.
+func (t target) disagreement(values *frame.Column, row int) error {
+	isJSON := t.OID == pgtype.JSONOID || t.OID == pgtype.JSONBOID
+	switch kind := values.Kind; {
+	case t.OID == pgtype.ByteaOID && kind == frame.String && bytes.IndexByte(values.Bytes(row), '\\') >= 0:
+		return driverkit.Disagreement("a string with a backslash", "a bytea's escaped form", "make it a []byte")
+	case kind.IsTemporal() && (pgrow.IsText(t.OID) || isJSON || t.OID == pgtype.ByteaOID):
+		return driverkit.Disagreement("a time or a duration", "spelled as Go spells it", "format it yourself, or give the column a type of time")
+	case kind == frame.Bool && isJSON:
+		return driverkit.Disagreement("a bool", "true or false", "give the document as a string")
+	}
+	return nil
+}
+
+func refuseZeroDates(column *frame.Column, from int) (int, error) {
+	if row := convert.NextZeroDate(column, from); row >= 0 {
+		return row, fmt.Errorf("%s is not a day of the calendar, which PostgreSQL requires; give NULL in its place", column.AppendText(nil, row))
+	}
+	return 0, nil
+}
+
+var errNUL = errors.New("the text has a NUL, which PostgreSQL cannot store; remove it, or make the column a bytea")
+
+// checkingText refuses a NUL, and what check does, which may be nil.
+func checkingText(check func(value []byte) error) func(*frame.Column, int) (int, error) {
+	return func(column *frame.Column, from int) (int, error) {
+		offsets, data := column.Buffers()
+		hasNUL := bytes.IndexByte(data[offsets[from]:], 0) >= 0
+		for row := from; row < column.Len() && (hasNUL || check != nil); row++ {
+			if value := data[offsets[row]:offsets[row+1]]; hasNUL && bytes.IndexByte(value, 0) >= 0 {
+				return row, errNUL
+			} else if check != nil && len(value) > 0 {
+				if err := check(value); err != nil {
+					return row, err
+				}
+			}
+		}
+		return 0, nil
+	}
+}

@@ -1,0 +1,71 @@
+package postgres
+
+import (
+	"slices"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/millrace/millrace/internal/postgres/pgrow"
+	"github.com/millrace/millrace/internal/sqltext"
+)
+
+// A table is what a bulk write must know of its target.
+type table struct {
+	name, bareName string
+	columns        []target
+	takesCopy      bool // it is no view, and has neither rules, which COPY would ignore, nor row security
+	isForeign      bool
+	hasChildren    bool // to which a trigger may route a row, so that the parent does not count it
+}
+
+// A target is one of its columns.
+type target struct {
+	pgrow.Column
+	isGenerated, isCounter, isEnum, isArray bool
+}
+
+const selectColumns = `
+	SELECT a.attname, a.attgenerated <> '', a.attidentity <> '' OR pg_catalog.pg_get_expr(d.adbin, d.adrelid) LIKE 'nextval(%',
+		t.typtype = 'e', t.typcategory = 'A',
+		c.relkind IN ('r', 'p', 'f') AND NOT c.relhasrules AND NOT pg_catalog.row_security_active(c.oid),
+		c.relkind = 'f' AND NOT EXISTS (
+			SELECT FROM pg_catalog.pg_foreign_table f JOIN pg_catalog.pg_foreign_server s ON s.oid = f.ftserver
+			JOIN pg_catalog.pg_foreign_data_wrapper w ON w.oid = s.srvfdw WHERE f.ftrelid = c.oid AND w.fdwname = 'postgres_fdw'),
+		c.relkind = 'r' AND c.relhassubclass
+	FROM pg_catalog.pg_class c
+	JOIN pg_catalog.pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
+	JOIN pg_catalog.pg_type t ON t.oid = a.atttypid
+	LEFT JOIN pg_catalog.pg_attrdef d ON d.adrelid = c.oid AND d.adnum = a.attnum
+	WHERE c.oid = $1::pg_catalog.regclass`
+
+// lockTable completes a request that has begun a transaction. Parsing a statement
+// takes its locks, and unlike LOCK TABLE or running it, needs no privilege.
+func (c *conn) lockTable(parts []string) (*table, error) {
+	t := &table{name: sqltext.PostgreSQL.Join(parts, "."), bareName: parts[len(parts)-1]}
+	_ = c.add(&pgproto3.Parse{Query: "INSERT INTO " + t.name + " DEFAULT VALUES"})
+	_ = c.add(&pgproto3.Parse{Query: "SELECT * FROM " + t.name})
+	_ = c.add(&pgproto3.Describe{ObjectType: 'S'})
+	c.addStatement(selectColumns, t.name)
+	c.out = append(c.out, syncMessage...)
+	var listed answer
+	err := c.send(reply{table: &listed, mustRun: true})
+	if err == nil {
+		err = c.drain()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if c.reply.shape == nil || slices.ContainsFunc(listed.rows, func(row []string) bool { return len(row) != 8 }) {
+		return nil, malformed("the columns of %s are not described", t.name)
+	}
+	byName := map[string][]string{}
+	for _, row := range listed.rows {
+		byName[row[0]] = row
+		t.takesCopy, t.isForeign, t.hasChildren = row[5] == "t", row[6] == "t", row[7] == "t"
+	}
+	for _, column := range c.reply.shape.columns {
+		is := func(at int) bool { return byName[column.Name] != nil && byName[column.Name][at] == "t" }
+		t.columns = append(t.columns, target{column, is(1), is(2), is(3), is(4)})
+	}
+	return t, nil
+}

@@ -1,0 +1,196 @@
+package postgres
+
+import (
+	"cmp"
+	"database/sql/driver"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/driverkit"
+	"github.com/millrace/millrace/internal/postgres/pgrow"
+)
+
+// rows is the result sets of one reply.
+type rows struct {
+	driverkit.Rows
+	c     *conn // nil once the reply has been read to its end
+	owner *conn // the connection that these rows keep busy, until Close
+	shape *shape
+	ended bool // the current set has, and the reply is at the next if there is one
+
+	names    []string // the caller's to change
+	fewNames [6]string
+}
+
+var _ driver.RowsNextResultSet = (*rows)(nil)
+
+// noColumns is the shape of a reply that has no result set.
+var noColumns = newShape(nil, nil)
+
+// openRows returns the rows of a reply whose start gave err. The call ends with them.
+func (c *conn) openRows(err error) (driver.Rows, error) {
+	if err == nil {
+		err = c.seekRows()
+	}
+	if err != nil {
+		return nil, c.conclude(err)
+	}
+	r := &rows{c: c, owner: c}
+	r.Open(c.ctx, (*source)(r), convert.Style{WideFloats: true, ServerText: true})
+	c.rows = r
+	// A statement that fails before its first row fails in Query itself.
+	if err := r.enter(); err != nil {
+		_ = r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// seekRows passes over results that have no columns.
+func (c *conn) seekRows() error { return c.readUntil(func(r *reply) bool { return r.inRows }) }
+
+// enter starts on the set that the reply is at, and waits for its first row or its end.
+func (r *rows) enter() error {
+	c := r.c
+	if r.shape, r.ended = noColumns, false; c.reply.inRows {
+		r.shape = c.reply.shape
+	}
+	if r.shape.decoder == nil {
+		r.shape = noColumns
+		return r.finish(cmp.Or(c.drain(), errChangedTable))
+	}
+	return r.await()
+}
+
+// await reads up to the set's next row. At its end, it goes on to the next set or the reply's end.
+func (r *rows) await() error {
+	c := r.c
+	for c.reply.inRows {
+		kind, size, err := c.peek()
+		if err == nil && kind == pgrow.DataRow {
+			return nil
+		} else if err == nil && kind == rowDescription {
+			err = malformed("a result has begun within another")
+		} else if err == nil {
+			body := c.in.Bytes()[pgrow.HeaderSize:size]
+			c.in.Discard(size)
+			err = c.take(kind, body)
+		}
+		if err != nil {
+			return r.finish(err)
+		}
+	}
+	r.ended = true
+	if err := c.seekRows(); err != nil || !c.reply.isDue {
+		return r.finish(err)
+	}
+	return nil
+}
+
+// finish ends the call as soon as the server has no more to say, so that a context
+// which ends after that does not cost the connection.
+func (r *rows) finish(err error) error {
+	c := r.c
+	r.c, r.ended = nil, true
+	return c.conclude(err)
+}
+
+func (r *rows) Columns() []string {
+	if r.names == nil {
+		r.names = append(r.fewNames[:0], r.shape.names...)
+	}
+	return r.names
+}
+
+func (r *rows) HasNextResultSet() bool { return r.c != nil && r.ended }
+
+func (r *rows) NextResultSet() error {
+	if err := r.Restart(); err != nil || r.c == nil {
+		return cmp.Or(err, io.EOF)
+	}
+	if c := r.c; !r.ended {
+		err := c.readUntil(func(r *reply) bool { return !r.inRows })
+		if err == nil {
+			err = c.seekRows()
+		}
+		if err != nil || !c.reply.isDue {
+			return cmp.Or(r.finish(err), io.EOF)
+		}
+	}
+	err := r.enter()
+	r.names = append([]string{}, r.shape.names...)
+	return err
+}
+
+func (r *rows) Close() error {
+	abandoned, err := r.Release()
+	if c := r.c; c != nil && abandoned && c.mayAbandon() {
+		c.abandon()
+		_ = r.finish(nil)
+	} else if c != nil {
+		err = cmp.Or(err, r.finish(c.drain()))
+	}
+	if r.owner != nil {
+		r.owner.rows, r.owner = nil, nil
+	}
+	return err
+}
+
+// A source is rows as package driverkit sees them.
+type source rows
+
+// presence stands for the rows of a result without columns, which a frame could not count.
+var presence = []frame.Field{{Type: frame.Type{Kind: frame.Bool}}}
+
+func (s *source) Fields(typed bool) []frame.Field {
+	fields := s.shape.decoder.Fields
+	switch {
+	case typed:
+		return fields
+	case len(fields) == 0:
+		return presence
+	}
+	return s.shape.forScan
+}
+
+func (s *source) Fill(f *frame.Frame) error {
+	r := (*rows)(s)
+	if !r.ended {
+		if err := r.await(); err != nil {
+			return err
+		}
+	}
+	if r.ended {
+		return io.EOF
+	}
+	c, decoder := r.c, r.shape.decoder
+	decode := decoder.Decode
+	if len(decoder.Fields) == 0 || c.in.Len() > c.cfg.MaxRowSize { // so that each row meets the limit
+		decode = decoder.DecodeRow
+	}
+	size, err := decode(f, c.in.Bytes())
+	if c.in.Discard(size); err != nil {
+		return r.finish(malformed("%w", err))
+	}
+	if len(decoder.Fields) < f.Width() {
+		frame.Append(f.Column(0), true)
+	}
+	if rest := c.in.Bytes(); len(rest) > 0 && rest[0] == commandComplete && !c.reply.isScript {
+		return cmp.Or(r.await(), io.EOF)
+	}
+	return nil
+}
+
+// inLocalTime returns fields whose instants are in the program's zone, as pgx gives them.
+func inLocalTime(fields []frame.Field) []frame.Field {
+	fields = slices.Clone(fields)
+	for i := range fields {
+		if fields[i].Kind == frame.Timestamp {
+			fields[i].Location = time.Local
+		}
+	}
+	return fields
+}
