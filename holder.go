@@ -201,7 +201,7 @@ func (h *holderOf[V]) optional(rows slots.Rows, i int) (value slots.Of[V], prese
 	pointers := slots.Field[*V](rows, h.value)
 	pointers.Limit(i + 1)
 	if p := pointers.Get(i); p != nil {
-		return slots.Slice([]V{*p}), true
+		return slots.At(p), true
 	}
 	return value, false
 }

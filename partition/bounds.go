@@ -58,7 +58,7 @@ func axisOf(key frame.Field) (axis, error) {
 		return axis{day, time.DateOnly}, nil
 	case key.Kind == frame.DateTime:
 		return axis{1, seconds}, nil
-	case key.Kind == frame.DateTimeOffset:
+	case key.Kind == frame.DateTimeOffset, key.Kind == frame.Timestamp:
 		return axis{1, seconds + "-07:00"}, nil
 	}
 	return axis{}, fmt.Errorf("%w: %q is of type %s; name an integer, date or time column", ErrNoKey, key.Name, key.Type)

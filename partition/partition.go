@@ -22,9 +22,9 @@
 // outside the range that Split saw, too. So a table that does not change is
 // always read exactly.
 //
-// A table that does change is read as it was at one moment. On MySQL and MariaDB,
-// Read starts all of its connections on one snapshot, under a short lock on the
-// tables that it reads. Where it cannot, as on SQL Server, it uses one connection,
+// A table that does change is read as it was at one moment. Read starts all of its
+// connections on one snapshot: PostgreSQL exports it, and on MySQL and MariaDB it takes a
+// short lock on the tables that are read. Where it cannot, as on SQL Server, it uses one connection,
 // unless [Options.PreferSpeed] is set. Parts that run on other machines each see a
 // moment of their own.
 package partition
@@ -33,6 +33,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/big"
 	"slices"
 	"strings"
 
@@ -67,7 +68,8 @@ type Source struct {
 	Query string
 
 	// On is the integer, date or time column to split on. For a table, the default
-	// is the first column of its primary key.
+	// is the first column of its primary key; on PostgreSQL, failing that, it is
+	// ctid, which cuts the table into ranges of pages.
 	On string
 }
 
@@ -120,25 +122,64 @@ func (s *splitter) split(ctx context.Context, n int) (err error) {
 	if err := s.checkText(ctx); err != nil {
 		return err
 	}
+	var queries []string
 	if s.source.Table != "" {
-		err = s.useTable(ctx)
+		queries, err = s.splitTable(ctx, n)
 	} else {
 		s.rows = dialect.RowsOf(s.dialect, s.source.Query, s.args...)
+		if queries, err = s.splitOnKey(ctx, n); len(queries) > 1 && s.dialect.ScansAll(ctx, s.db, queries[len(queries)-1], s.args...) {
+			s.warnOfNoIndex()
+		}
 	}
-	if err != nil {
-		return err
-	}
-	bounds, err := s.bounds(ctx, n)
-	if err != nil {
-		return err
-	}
-	for i, query := range s.rows.Ranges(s.source.Columns, s.plan.On, bounds) {
+	for i, query := range queries {
 		s.plan.Parts = append(s.plan.Parts, Part{i, query})
 	}
-	if s.source.Table == "" && len(bounds) > 0 && s.dialect.ScansAll(ctx, s.db, s.plan.Parts[len(bounds)].Query, s.args...) {
-		s.warnOfNoIndex()
+	return err
+}
+
+func (s *splitter) splitOnKey(ctx context.Context, n int) ([]string, error) {
+	bounds, err := s.bounds(ctx, n)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	return s.rows.Ranges(s.source.Columns, s.plan.On, bounds), nil
+}
+
+// splitTable goes by pages, where the database can, if the table has no key of its own to go by.
+func (s *splitter) splitTable(ctx context.Context, n int) (queries []string, err error) {
+	table, err := dialect.ParseTable(s.dialect, s.source.Table)
+	if err != nil {
+		return nil, err
+	}
+	s.rows = table.Rows(s.source.Where, s.args...)
+	if s.source.On == dialect.PageColumn {
+		if queries, err = s.splitOnPages(ctx, table, n); queries != nil || err != nil {
+			return queries, err
+		}
+	}
+	if err = s.findKey(ctx, table); err == nil {
+		queries, err = s.splitOnKey(ctx, n)
+	}
+	if s.source.On == "" && errors.Is(err, ErrNoKey) {
+		if queries, err := s.splitOnPages(ctx, table, n); queries != nil || err != nil {
+			return queries, err
+		}
+	}
+	return queries, err
+}
+
+// splitOnPages returns nothing for a table whose pages cannot be chosen.
+func (s *splitter) splitOnPages(ctx context.Context, table dialect.Table, n int) ([]string, error) {
+	pages, ok, err := table.Pages(ctx, s.db)
+	if !ok {
+		return nil, err
+	}
+	var firstPages []string
+	for _, page := range cut(new(big.Int), big.NewInt(pages-1), n) {
+		firstPages = append(firstPages, page.String())
+	}
+	s.plan.On = dialect.PageColumn
+	return s.rows.PageRanges(s.source.Columns, firstPages), nil
 }
 
 func (source Source) check(n int) error {
@@ -155,13 +196,8 @@ func (source Source) check(n int) error {
 	return nil
 }
 
-// useTable finds the column to split on, and whether an index starts with it.
-func (s *splitter) useTable(ctx context.Context) error {
-	table, err := dialect.ParseTable(s.dialect, s.source.Table)
-	if err != nil {
-		return err
-	}
-	s.rows = table.Rows(s.source.Where, s.args...)
+// findKey finds the column to split on, and whether an index starts with it.
+func (s *splitter) findKey(ctx context.Context, table dialect.Table) error {
 	indexed, err := table.Indexes(ctx, s.db)
 	if err != nil {
 		return err

@@ -61,6 +61,9 @@ func checkTokens(tokens []string, hazards []hazard) error {
 		if isName(tokens, i) {
 			continue
 		}
+		if token[0] == '\'' && !isTime(tokens, i) {
+			continue
+		}
 		if why := harm(tokens[i:], hazards); why != "" {
 			return fmt.Errorf("its %s %s", token, why)
 		}
@@ -76,7 +79,17 @@ func isName(tokens []string, i int) bool {
 	if i > 1 && tokens[i-1] == "." && strings.Trim(tokens[i-2], "0123456789") != "" { // a number may end in a dot
 		return true
 	}
-	return tokens[i] == "OFFSET" && !slices.Contains(tokens[i:], "ROWS") && !slices.Contains(tokens[i:], "ROW")
+	isCounted := i+1 < len(tokens) && (tokens[i+1] == "$" || tokens[i+1] == "(" || strings.Trim(tokens[i+1], "0123456789") == "")
+	return tokens[i] == "OFFSET" && !isCounted && !slices.Contains(tokens[i:], "ROWS") && !slices.Contains(tokens[i:], "ROW")
+}
+
+// isTime reports whether a string is cast to a time, and so is no word such as 'today'.
+func isTime(tokens []string, i int) bool {
+	isType := func(at int) bool {
+		return at >= 0 && at < len(tokens) && (tokens[at] == "DATE" || strings.HasPrefix(tokens[at], "TIME"))
+	}
+	return isType(i-1) || isType(i+2) || isType(i+3) || i > 0 && (tokens[i-1] == "<" || tokens[i-1] == ">") ||
+		i > 1 && tokens[i-1] == "=" && (tokens[i-2] == "<" || tokens[i-2] == ">")
 }
 
 // harm says what is wrong with the first of some tokens, if anything is.
@@ -84,7 +97,7 @@ func harm(tokens []string, hazards []hazard) string {
 	for _, h := range hazards {
 		listed := strings.Fields(h.tokens)
 		for n := 1; n <= min(3, len(tokens)); n++ {
-			if (n == 1 || tokens[1] == "(") && slices.Contains(listed, strings.Join(tokens[:n], "")) {
+			if (n == 1 || tokens[1] == "(" || tokens[1] == "ON") && slices.Contains(listed, strings.Join(tokens[:n], "")) {
 				return h.why
 			}
 		}
@@ -93,7 +106,7 @@ func harm(tokens []string, hazards []hazard) string {
 }
 
 // tokensOf cuts SQL into words in capitals and single marks. It drops comments, and
-// gives a string or a quoted name as its opening quote.
+// gives a quoted name, and most strings, as a quote alone.
 func tokensOf(syntax *sqltext.Syntax, text string) (tokens []string) {
 	for token, rest := syntax.Next(text); token.Kind != sqltext.End; token, rest = syntax.Next(rest) {
 		switch {
@@ -101,6 +114,10 @@ func tokensOf(syntax *sqltext.Syntax, text string) (tokens []string) {
 			tokens = append(tokens, "/*!")
 		case token.Kind == sqltext.Word:
 			tokens = append(tokens, strings.ToUpper(token.Text))
+		case token.Kind == sqltext.String && strings.Trim(strings.ToUpper(token.Text), "'ADEMNORSTWY") == "": // as 'now' and 'today' are clocks
+			tokens = append(tokens, strings.ToUpper(token.Text))
+		case token.Kind == sqltext.String:
+			tokens = append(tokens, "'")
 		case token.Is(":") && strings.HasPrefix(rest, "="):
 			tokens = append(tokens, ":=")
 		default:

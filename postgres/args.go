@@ -72,7 +72,7 @@ func (c *conn) baseOf(oid uint32, depth int) (uint32, error) {
 	if len(found) == 1 && len(found[0]) == 2 && found[0][0] != "" && err == nil {
 		inner, _ := strconv.ParseUint(found[0][0], 10, 32)
 		if base, err = c.baseOf(uint32(inner), depth+1); found[0][1] != "d" {
-			base = arrayOf(base, oid)
+			base = arrayOf(base)
 		}
 	}
 	if err != nil {
@@ -85,13 +85,14 @@ func (c *conn) baseOf(oid uint32, depth int) (uint32, error) {
 	return base, nil
 }
 
-func arrayOf(element, otherwise uint32) uint32 {
+// arrayOf takes the elements of an unknown type for text.
+func arrayOf(element uint32) uint32 {
 	if t, ok := pgrow.Builtin().TypeForOID(element); ok {
 		if array, ok := pgrow.Builtin().TypeForName("_" + t.Name); ok {
 			return array.OID
 		}
 	}
-	return otherwise
+	return pgtype.TextArrayOID
 }
 
 // addBind adds the message that gives a statement its arguments.

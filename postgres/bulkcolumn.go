@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
@@ -11,7 +12,6 @@ import (
 	"github.com/millrace/millrace/internal/convert"
 	"github.com/millrace/millrace/internal/driverkit"
 	"github.com/millrace/millrace/internal/postgres/pgrow"
-	"github.com/millrace/millrace/internal/text"
 )
 
 // column says how values of a type go into t. Its checks are for what the server would
@@ -21,17 +21,11 @@ func (t target) column(from frame.Type, mode convert.Mode) driverkit.Column {
 	isGoValue, isAnything := mode != convert.Exact, from.Kind == frame.Variant
 	switch {
 	case t.OID == pgtype.IntervalOID && !from.Kind.IsBytes():
-		column.Admit = admitEach(from, t.admitDuration(mode))
+		column.Admit = eachVariant(t.admitDurations(mode))
 	case (t.OID == pgtype.BitOID || t.OID == pgtype.VarbitOID) && !from.Kind.IsBytes():
-		column.Admit = admitEach(from, t.admitBits)
-	case isGoValue && column.Kind.IsTemporal() && column.Kind != frame.Timestamp && from.Kind == frame.DateTimeOffset:
-		column.Admit = admitWallClocks()
-	case isGoValue && column.Kind.IsTemporal() && column.Kind != frame.Timestamp && isAnything:
-		wallClocks := admitWallClocks()
-		column.Admit = admitEach(from, func(value *frame.Column) (*frame.Column, error) {
-			value, _, err := wallClocks(value)
-			return value, err
-		})
+		column.Admit = eachVariant(t.admitBits())
+	case isGoValue && column.Kind.IsTemporal() && column.Kind != frame.Timestamp:
+		column.Admit = eachVariant(admitWallClocks())
 	case isGoValue && column.Kind.IsBytes() && (isAnything || from.Kind != frame.Bytes && (from.Kind != frame.String || column.Kind == frame.Bytes)):
 		column.Refuse(t.disagreement)
 	}
@@ -44,23 +38,20 @@ func (t target) column(from frame.Type, mode convert.Mode) driverkit.Column {
 	return column
 }
 
-// admitEach has each value, as a column of one row, replaced by another.
-func admitEach(from frame.Type, replace func(value *frame.Column) (*frame.Column, error)) func(*frame.Column) (*frame.Column, int, error) {
+// An admit is a [driverkit.Column]'s.
+type admit = func(source *frame.Column) (values *frame.Column, row int, err error)
+
+// eachVariant shows a Variant's values to plain one at a time, under their own types.
+func eachVariant(plain admit) admit {
 	var admitted, one frame.Column
 	return func(source *frame.Column) (*frame.Column, int, error) {
-		admitted.SetField(frame.Field{Type: frame.Type{Kind: frame.Variant}})
+		if source.Kind != frame.Variant {
+			return plain(source)
+		}
+		admitted.SetField(source.Field)
 		for row := range source.Len() {
-			if source.IsNull(row) {
-				admitted.AppendNull()
-				continue
-			}
-			if from.Kind == frame.Variant {
-				source.Variant(&one, row)
-			} else {
-				one.SetField(source.Field)
-				one.AppendRange(source, row, row+1)
-			}
-			value, err := replace(&one)
+			source.Variant(&one, row)
+			value, _, err := plain(&one)
 			if err != nil {
 				return source, row, err
 			}
@@ -70,42 +61,56 @@ func admitEach(from frame.Type, replace func(value *frame.Column) (*frame.Column
 	}
 }
 
-func (t target) admitDuration(mode convert.Mode) func(*frame.Column) (*frame.Column, error) {
+func (t target) admitDurations(mode convert.Mode) admit {
 	var cut frame.Column
-	return func(value *frame.Column) (*frame.Column, error) {
-		switch {
-		case value.Kind.IsBytes():
-			return value, nil
-		case value.Kind != frame.Duration && value.Kind != frame.Time:
-			return nil, fmt.Errorf("%s has no unit that an interval could go by; give a time.Duration, or text such as '3 days'", value.AppendText(nil, 0))
+	return func(source *frame.Column) (*frame.Column, int, error) {
+		if source.Kind.IsBytes() {
+			return source, 0, nil
 		}
 		cut.SetField(frame.Field{Type: frame.Type{Kind: frame.Duration, Scale: t.Seconds()}})
-		_, err := convert.Cast(&cut, value, mode)
-		return &cut, err
+		row, err := convert.Cast(&cut, source, mode)
+		if err != nil && !source.Kind.IsTemporal() {
+			err = fmt.Errorf("%s has no unit that an interval could go by; give a time.Duration, or text such as '3 days'", source.AppendText(nil, row))
+		}
+		return &cut, row, err
 	}
 }
 
-// admitBits spells a number in binary. Its decimal digits would be taken for bits.
-func (t target) admitBits(value *frame.Column) (*frame.Column, error) {
-	if value.Kind.IsBytes() {
-		return value, nil
+// admitBits spells numbers in binary. Their decimal digits would be taken for bits.
+func (t target) admitBits() admit {
+	var numbers, spelled frame.Column
+	return func(source *frame.Column) (*frame.Column, int, error) {
+		if source.Kind.IsBytes() {
+			return source, 0, nil
+		}
+		width := source.Precision
+		if t.OID == pgtype.BitOID {
+			width = int(t.Modifier)
+		}
+		numbers.SetField(frame.Field{Type: frame.Type{Kind: frame.Uint64}})
+		spelled.SetField(frame.Field{Type: frame.Type{Kind: frame.String}})
+		refused, err := convert.Cast(&numbers, source, convert.Exact)
+		offsets, data := spelled.Buffers()
+		for row, bits := range frame.Values[uint64](&numbers) {
+			if numbers.IsNull(row) {
+				spelled.SetNull(row)
+			} else {
+				var room [64]byte
+				digits := strconv.AppendUint(room[:0], bits, 2)
+				for range width - len(digits) {
+					data = append(data, '0')
+				}
+				data = append(data, digits...)
+			}
+			offsets = append(offsets, int32(len(data)))
+		}
+		spelled.SetBuffers(offsets, data)
+		return &spelled, refused, err
 	}
-	digits := value.AppendText(nil, 0)
-	bits, ok := text.ParseUint(digits)
-	if !ok {
-		return nil, fmt.Errorf("%s is no number that bits could spell", digits)
-	}
-	width := value.Precision
-	if t.OID == pgtype.BitOID {
-		width = int(t.Modifier)
-	}
-	value.SetField(frame.Field{Type: frame.Type{Kind: frame.String}})
-	value.AppendBytes(fmt.Appendf(nil, "%0*b", max(width, 1), bits))
-	return value, nil
 }
 
 // admitWallClocks takes a Go time as its own clock shows it, as an argument is taken. A cast would go by UTC's.
-func admitWallClocks() func(*frame.Column) (*frame.Column, int, error) {
+func admitWallClocks() admit {
 	var admitted frame.Column
 	return func(source *frame.Column) (*frame.Column, int, error) {
 		if source.Kind != frame.DateTimeOffset {

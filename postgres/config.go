@@ -123,7 +123,7 @@ func hasStrayPassword(dsn string) bool {
 	return start != "" && strings.Contains(beforeValues, "@")
 }
 
-var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.){2,}"`)
+var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
 // withoutSecrets drops the pieces of the string that pgconn's error quotes, as a stray space or @ puts a password among them.
 func withoutSecrets(err error) error {
@@ -133,6 +133,6 @@ func withoutSecrets(err error) error {
 	}
 	bare := *parseError
 	bare.ConnString = ""
-	why := strings.TrimPrefix(bare.Error(), "cannot parse ``: ")
+	why := strings.ReplaceAll(strings.TrimPrefix(bare.Error(), "cannot parse ``: "), `"="`, "=")
 	return fmt.Errorf("postgres: the connection string cannot be read: %s", quoted.ReplaceAllString(why, "a part"))
 }

@@ -88,7 +88,7 @@ func (c *copying) planAhead(ctx context.Context, names []string) error {
 	}
 	for i := range shape.Fields {
 		field := &shape.Fields[i]
-		dialect.MarkDocuments(field, c.source.columns)
+		dialect.Mark(field, c.source.columns)
 		field.Name = c.chosen[i].Name
 		field.NotNull = field.NotNull && !c.source.traits.IsView && (c.ZeroDates == "" || !hasDate(field.Kind))
 	}

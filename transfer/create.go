@@ -74,11 +74,17 @@ func (t *target) createAndFill(ctx context.Context, s *session, created *bool, f
 		return 0, fmt.Errorf("creating %s: %w", t.table, err)
 	}
 	defer creation.Release()
-	if *created, err = true, t.describe(ctx, s); err != nil {
+	if *created, err = !creation.IsTransaction, t.describe(ctx, s); err != nil {
 		return 0, err
 	}
 	if rows, err = fill(); err != nil {
 		return 0, err
+	}
+	if creation.IsTransaction {
+		if err := creation.Keep(ctx); err != nil {
+			return 0, err
+		}
+		return rows, nil
 	}
 	ctx, cancel := dialect.Outlast(ctx, dialect.Patience)
 	defer cancel()

@@ -135,8 +135,13 @@ func (f *folderExport) resume(ctx context.Context) error {
 	for _, name := range leftovers {
 		err = cmp.Or(err, os.Remove(filepath.Join(folder, name)))
 	}
+	// Any update moves a row to another page, and VACUUM FULL moves them all.
+	startsOver := m.On == dialect.PageColumn && slices.ContainsFunc(m.Parts, func(part manifestPart) bool { return !part.isIntact(folder) })
+	if startsOver && m.partsDone() > 0 {
+		f.db.report.warn("the parts are ranges of pages, between which rows may have moved since, so all are read again")
+	}
 	for i, part := range m.Parts {
-		if !part.isIntact(folder) {
+		if startsOver || !part.isIntact(folder) {
 			m.Parts[i] = manifestPart{Part: part.Part, File: part.File}
 		}
 	}
@@ -264,7 +269,7 @@ func (f *folderExport) sameColumns(frames frame.Stream) frame.Stream {
 func (f *folderExport) checkColumns(fields []frame.Field) error {
 	var columns []manifestColumn
 	for _, field := range fields {
-		columns = append(columns, manifestColumn{field.Name, field.SQLType, field.Kind.String(), field.Precision, field.Scale, field.Length})
+		columns = append(columns, manifestColumn{field.Name, field.SQLType, field.Kind.String(), field.Precision, field.Scale, field.Length, field.Extended})
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -91,10 +91,11 @@ type manifestColumn struct {
 	Precision int    `json:"precision,omitempty"`
 	Scale     int    `json:"scale,omitempty"`
 	Length    int    `json:"length,omitempty"`
+	Extended  bool   `json:"extended,omitempty"`
 }
 
 func (c manifestColumn) frameType() (frame.Type, error) {
-	t := frame.Type{Precision: c.Precision, Scale: c.Scale, Length: c.Length, SQLType: c.SQLType}
+	t := frame.Type{Precision: c.Precision, Scale: c.Scale, Length: c.Length, SQLType: c.SQLType, Extended: c.Extended}
 	for t.Kind = 1; t.Kind.IsValid() && t.Kind.String() != c.Kind; {
 		t.Kind++
 	}

@@ -80,7 +80,7 @@ func runQuery(ctx context.Context, db *sql.DB, statement string, options QueryOp
 		defer func() { result.Changed = s.changed }()
 		return s.run(ctx, statement, options.Args, func(frames frame.Stream) error {
 			result.Sets++
-			return use(report.watch(withDocuments(frames, behind), &result.Rows))
+			return use(report.watch(marked(frames, behind), &result.Rows))
 		})
 	})
 	if errors.Is(err, ErrCut) && result.Sets == 0 {

@@ -85,12 +85,12 @@ func nullable(frames frame.Stream) frame.Stream {
 	return relabeled(frames, func(_ int, field *frame.Field) { field.NotNull = false })
 }
 
-// withDocuments marks the fields that are JSON columns, where the server calls those text.
-func withDocuments(frames frame.Stream, behind []dialect.Column) frame.Stream {
-	if !slices.ContainsFunc(behind, func(c dialect.Column) bool { return c.HoldsJSON }) {
+// marked adds to the fields what only the columns behind them say.
+func marked(frames frame.Stream, behind []dialect.Column) frame.Stream {
+	if !slices.ContainsFunc(behind, func(c dialect.Column) bool { return c.HoldsJSON || c.NotNull }) {
 		return frames
 	}
-	return relabeled(frames, func(_ int, field *frame.Field) { dialect.MarkDocuments(field, behind) })
+	return relabeled(frames, func(_ int, field *frame.Field) { dialect.Mark(field, behind) })
 }
 
 func hasDate(k frame.Kind) bool {

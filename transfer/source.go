@@ -69,6 +69,9 @@ func (s *session) find(ctx context.Context, from Source) (*source, error) {
 		s.db.report.warn(fmt.Sprintf("%s is system-versioned: only its current rows are read, and their history stays behind; "+
 			"a query with FOR SYSTEM_TIME ALL reads that too", found.table))
 	}
+	if found.traits.HidesRows {
+		s.db.report.warn(fmt.Sprintf("%s has row security: only the rows that this user may see are read", found.table))
+	}
 	found.query, found.expected = found.table.Select(dialect.NamesIfHidden(found.columns)), found.table.EstimateRows(ctx, s)
 	if s.clock.fixed || found.columns == nil {
 		return found, nil
@@ -93,7 +96,7 @@ func (s *source) read(ctx context.Context, plan *partition.Plan, options partiti
 			if session.clock != s.clock {
 				return optionf("the pool's sessions are in different time zones, in which the parts would not add up; set %s", option("InUTC"))
 			}
-			frames := s.checkText(ctx, conn, part.Query, withDocuments(session.rows(ctx, part.Query, s.Args), s.behind))
+			frames := s.checkText(ctx, conn, part.Query, marked(session.rows(ctx, part.Query, s.Args), s.behind))
 			if s.Table == "" || s.traits.IsView {
 				frames = nullable(frames)
 			}

@@ -21,6 +21,7 @@ import (
 	"github.com/millrace/millrace/mssql/msdsn"
 	"github.com/millrace/millrace/mysql"
 	_ "github.com/millrace/millrace/mysql/zstd" // for URLs that ask for it
+	"github.com/millrace/millrace/postgres"
 )
 
 const passwordVariable = "MILLRACE_PASSWORD"
@@ -37,28 +38,33 @@ type address struct {
 	protocol       string
 	name           string // host and database, with no secret
 	user, password string
+	usualPassword  string // from the places where the database's own tools look
 	driver         driver.Driver
 	connector      func(password string) (driver.Connector, error)
 }
 
 var (
-	mysqlURL     = regexp.MustCompile(`(?i)^(mysql|mariadb)://|^(.*@)?(tcp6?|unix)\(.*\)/`)
-	sqlServerURL = regexp.MustCompile(`(?i)^(sqlserver://|odbc:)|(^|;)\s*(server|data source)\s*=`)
+	mysqlURL         = regexp.MustCompile(`(?i)^(mysql|mariadb)://|^(.*@)?(tcp6?|unix)\(.*\)/`)
+	sqlServerURL     = regexp.MustCompile(`(?i)^(sqlserver://|odbc:)|(^|;)\s*(server|data source)\s*=`)
+	postgresURL      = regexp.MustCompile(`^postgres(ql)?://|^(\w+\s*=.*\s)?(host|dbname|service)\s*=`)
+	postgresPassword = regexp.MustCompile(`^\w+://[^:@/]*:[^@/]+@|(^|[\s?&])password\s*=`)
 )
 
 // looksLikeURL passes over text with spaces, such as SQL that quotes a URL.
 func looksLikeURL(text string) bool {
-	return !strings.Contains(text, " ") && (mysqlURL.MatchString(text) || sqlServerURL.MatchString(text))
+	return !strings.Contains(text, " ") && (mysqlURL.MatchString(text) || sqlServerURL.MatchString(text) || strings.Contains(text, "://") && postgresURL.MatchString(text))
 }
 
 func parseAddress(url string) (*address, error) {
 	switch {
+	case postgresURL.MatchString(url) && !sqlServerURL.MatchString(url):
+		return postgresAddress(url)
 	case mysqlURL.MatchString(url):
 		return mysqlAddress(url)
 	case sqlServerURL.MatchString(url):
 		return sqlServerAddress(url)
 	}
-	return nil, errors.New("a database's URL looks like mysql://user@host:3306/database or sqlserver://user@host:1433?database=name")
+	return nil, errors.New("a database's URL looks like postgres://user@host:5432/database, mysql://user@host:3306/database or sqlserver://user@host:1433?database=name")
 }
 
 func mysqlAddress(url string) (*address, error) {
@@ -66,7 +72,7 @@ func mysqlAddress(url string) (*address, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &address{"MySQL", cfg.Addr + "/" + cfg.DBName, cfg.User, cfg.Passwd, &mysql.MySQLDriver{}, func(password string) (driver.Connector, error) {
+	return &address{"MySQL", cfg.Addr + "/" + cfg.DBName, cfg.User, cfg.Passwd, "", &mysql.MySQLDriver{}, func(password string) (driver.Connector, error) {
 		cfg.Passwd = password
 		return mysql.NewConnector(cfg)
 	}}, nil
@@ -86,6 +92,27 @@ func mysqlConfig(url string) (*mysql.Config, error) {
 	return cfg, cfg.Apply(mysql.AddParam("time_zone", utc))
 }
 
+// postgresAddress has the session in UTC, unless the URL names a zone, so that no result depends on the database's own.
+func postgresAddress(url string) (*address, error) {
+	cfg, err := postgres.ParseConfig(url)
+	if err != nil {
+		return nil, err
+	}
+	if !strings.Contains(strings.ToLower(fmt.Sprint(cfg.RuntimeParams)), "timezone") {
+		cfg.RuntimeParams["timezone"] = "UTC"
+	}
+	cfg.RuntimeParams["application_name"] = cmp.Or(cfg.RuntimeParams["application_name"], "millrace")
+	name := net.JoinHostPort(cfg.Host, strconv.Itoa(int(cfg.Port))) + "/" + cmp.Or(cfg.Database, cfg.User)
+	a := &address{"PostgreSQL", name, cfg.User, "", cfg.Password, postgres.Driver{}, func(password string) (driver.Connector, error) {
+		cfg.Password = password
+		return postgres.NewConnector(cfg)
+	}}
+	if postgresPassword.MatchString(url) {
+		a.password = cfg.Password
+	}
+	return a, nil
+}
+
 func sqlServerAddress(url string) (*address, error) {
 	cfg, err := sqlServerConfig(url)
 	if err != nil {
@@ -97,7 +124,7 @@ func sqlServerAddress(url string) (*address, error) {
 	} else if cfg.Instance != "" {
 		host += `\` + cfg.Instance
 	}
-	return &address{"SQL Server", host + "/" + cfg.Database, cfg.User, cfg.Password, mssql.NewConnectorConfig(cfg).Driver(), func(password string) (driver.Connector, error) {
+	return &address{"SQL Server", host + "/" + cfg.Database, cfg.User, cfg.Password, "", mssql.NewConnectorConfig(cfg).Driver(), func(password string) (driver.Connector, error) {
 		cfg.Password = password
 		return mssql.NewConnectorConfig(cfg), nil
 	}}, nil
@@ -148,7 +175,7 @@ func (l *login) Connect(ctx context.Context) (driver.Conn, error) {
 		return settled.Connect(ctx)
 	}
 	defer l.mu.Unlock()
-	password := cmp.Or(l.password, os.Getenv(l.variable), os.Getenv(passwordVariable))
+	password := cmp.Or(l.password, os.Getenv(l.variable), os.Getenv(passwordVariable), l.usualPassword)
 	mayAsk := password == "" && l.user != ""
 	var conn driver.Conn
 	var err error

@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/convert"
 )
 
 // A Shape is what a new table is made from.
@@ -69,6 +70,9 @@ func (t Table) Design(ctx context.Context, db millrace.Querier, shape Shape) (*D
 		c := newColumn{Field: field, from: Named(shape.Columns, field.Name), isKey: d.keyPart(field.Name) != nil}
 		if c.declared, c.isGiven = shape.Types[field.Name]; shape.Inferred {
 			c.Type = withRoom(c.Type, t.dialect.mostDigits())
+		}
+		if convert.IsNumeric(c.Type) && c.Precision > 0 && t.dialect != (postgres{}) { // a computed one stays a number
+			c.Type = frame.Decimal(c.Precision, c.Scale)
 		}
 		d.columns = append(d.columns, c)
 	}
@@ -149,6 +153,8 @@ const Patience = 5 * time.Second
 
 // A Creation is a table that was created and is being filled.
 type Creation struct {
+	// IsTransaction says that until Keep has committed, there is neither a table nor a row.
+	IsTransaction bool
 	// Keep makes it an ordinary table, once it has its rows.
 	Keep func(ctx context.Context) error
 	// Release ends the session's claim to it, whatever has become of the rows.

@@ -16,8 +16,9 @@ import (
 	"github.com/millrace/millrace/internal/sqltext"
 )
 
-// dialects are in the order in which a server is probed for them.
-var dialects = []Dialect{sqlServer{}, mysql{}}
+// dialects are in the order in which a server is probed for them. PostgreSQL comes
+// first, as another's probe would fail there, and so end the caller's transaction.
+var dialects = []Dialect{postgres{}, sqlServer{}, mysql{}}
 
 // A Dialect answers for one database. Its unexported methods serve [Table], [Rows]
 // and this package's functions.
@@ -34,6 +35,8 @@ type Dialect interface {
 	syntax() *sqltext.Syntax
 	// mostNameParts is how many dotted parts a table's name can have.
 	mostNameParts() int
+	// checkName refuses a name that the server would change.
+	checkName(name string) error
 	selectNothing(columns, from string) string
 
 	columns(ctx context.Context, db millrace.Querier, t Table) ([]Column, error)
@@ -41,6 +44,8 @@ type Dialect interface {
 	lacksTransactions(ctx context.Context, db millrace.Querier, t Table) (bool, error)
 	estimateRows(ctx context.Context, db millrace.Querier, t Table) (int64, error)
 	traits(ctx context.Context, db millrace.Querier, t Table) ([]Traits, error)
+	// pages returns how many a table has, or nothing if conditions cannot choose some of them.
+	pages(ctx context.Context, db millrace.Querier, t Table) ([]int64, error)
 
 	// mostDigits is how many a decimal can have.
 	mostDigits() int

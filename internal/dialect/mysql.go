@@ -21,11 +21,14 @@ type mysql struct{}
 func (mysql) Name() string            { return "MySQL" }
 func (mysql) syntax() *sqltext.Syntax { return &sqltext.MySQL }
 func (mysql) mostNameParts() int      { return 2 }
+func (mysql) checkName(string) error  { return nil }
 func (mysql) selectNothing(columns, from string) string {
 	return "SELECT " + columns + " FROM " + from + " LIMIT 0"
 }
 func (mysql) InUTC() []string        { return []string{"SET time_zone = '+00:00'"} }
 func (mysql) ReadsBlockWrites() bool { return false }
+
+func (mysql) pages(context.Context, millrace.Querier, Table) ([]int64, error) { return nil, nil }
 
 func (mysql) recognizes(ctx context.Context, db millrace.Querier) (bool, error) {
 	_, err := millrace.One[string](ctx, db, "SELECT @@version_comment LIMIT 1")
@@ -115,7 +118,7 @@ func (mysql) columns(ctx context.Context, db millrace.Querier, t Table) (columns
 func (mysql) traits(ctx context.Context, db millrace.Querier, t Table) ([]Traits, error) {
 	// Two servers may have one name, but hardly a table of the same age as well.
 	return askAbout[Traits](ctx, db, t, `
-		SELECT TABLE_TYPE IN ('VIEW', 'SYSTEM VIEW') AS is_view, TABLE_TYPE = 'SYSTEM VERSIONED' AS has_history,
+		SELECT TABLE_TYPE IN ('VIEW', 'SYSTEM VIEW') AS is_view, TABLE_TYPE = 'SYSTEM VERSIONED' AS has_history, 0 AS hides_rows,
 			CONCAT_WS('/', @@hostname, @@port, @@server_id, /*!50700 @@server_uuid, */ UNIX_TIMESTAMP(CREATE_TIME),
 				HEX(IF(@@lower_case_table_names, LOWER(TABLE_SCHEMA), TABLE_SCHEMA)),
 				HEX(IF(@@lower_case_table_names, LOWER(TABLE_NAME), TABLE_NAME))) AS identity

@@ -109,11 +109,13 @@ func (m mysqlDesigner) typeFor(c *newColumn) string {
 	timed := func(name string) string { return fmt.Sprintf("%s(%d)", name, min(c.Scale, mysqlFinestSeconds)) }
 	// A file that was exported from MySQL has its names too. No other database has these for the same kinds.
 	switch own := m.origin == (mysql{}); {
-	case c.Kind == frame.String && c.SQLType == "JSON" && c.Precision > floatDigits && !m.server.isMariaDB():
+	case c.IsJSON() && c.Precision > floatDigits && !m.server.isMariaDB():
 		return "LONGTEXT" // MySQL's JSON would round its numbers
 	case own && c.from.Declared == "year(2)": // a YEAR would take its 0 for no year
 		return mysqlNames[c.Kind]
-	case c.Kind == frame.String && c.SQLType == "JSON", own && (c.SQLType == "YEAR" || c.SQLType == "GEOMETRY"):
+	case c.IsJSON():
+		return "JSON"
+	case own && (c.SQLType == "YEAR" || c.SQLType == "GEOMETRY"):
 		return c.SQLType
 	case own && c.SQLType == "MEDIUMINT":
 		return "MEDIUM" + mysqlNames[c.Kind]

@@ -40,9 +40,9 @@ func isAlias(tokens []sqltext.Token, name string) bool {
 	return false
 }
 
-// MarkDocuments makes a field JSON if every column of its name holds that, and there is one.
+// markDocuments makes a field JSON if every column of its name holds that, and there is one.
 // Such a column keeps its text, so that its numbers may have more digits than a float.
-func MarkDocuments(field *frame.Field, columns []Column) {
+func markDocuments(field *frame.Field, columns []Column) {
 	const anyDigits = 38
 	differs := func(c Column) bool { return c.Name == field.Name && !c.HoldsJSON }
 	if field.SQLType == "LONGTEXT" && Named(columns, field.Name).HoldsJSON && !slices.ContainsFunc(columns, differs) {

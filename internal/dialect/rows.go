@@ -59,20 +59,33 @@ func (r Rows) Extremes(ctx context.Context, db millrace.Querier, key frame.Field
 
 // Ranges returns a query for each stretch of a column between ascending literals.
 // The first has NULL and all below the first bound, and the last has no end.
-func (r Rows) Ranges(names []string, column string, bounds []string) (queries []string) {
-	list, key := r.list(names), r.dialect.syntax().Quote(column)
+func (r Rows) Ranges(names []string, column string, bounds []string) []string {
+	key := r.dialect.syntax().Quote(column)
+	// MySQL takes a zero date for NULL as well as small, so the two share a range.
+	return r.ranges(names, key, bounds, func(below string) string { return "(" + below + " OR " + key + " IS NULL)" })
+}
+
+// PageRanges is [Rows.Ranges] for a table's pages, by their numbers.
+func (r Rows) PageRanges(names []string, firstPages []string) []string {
+	var bounds []string
+	for _, page := range firstPages {
+		bounds = append(bounds, "'("+page+",0)'")
+	}
+	return r.ranges(names, PageColumn, bounds, func(below string) string { return below })
+}
+
+func (r Rows) ranges(names []string, key string, bounds []string, first func(below string) string) (queries []string) {
 	for i := range len(bounds) + 1 {
 		var conditions []string
 		if i > 0 {
 			conditions = append(conditions, key+" >= "+bounds[i-1])
 		}
 		if i == 0 && len(bounds) > 0 {
-			// MySQL takes a zero date for NULL as well as small, so the two share a range.
-			conditions = append(conditions, "("+key+" < "+bounds[0]+" OR "+key+" IS NULL)")
+			conditions = append(conditions, first(key+" < "+bounds[0]))
 		} else if i < len(bounds) {
 			conditions = append(conditions, key+" < "+bounds[i])
 		}
-		queries = append(queries, r.query(list, conditions...))
+		queries = append(queries, r.query(r.list(names), conditions...))
 	}
 	return queries
 }

@@ -20,6 +20,7 @@ type sqlServer struct{}
 func (sqlServer) Name() string            { return "SQL Server" }
 func (sqlServer) syntax() *sqltext.Syntax { return &sqltext.SQLServer }
 func (sqlServer) mostNameParts() int      { return 3 }
+func (sqlServer) checkName(string) error  { return nil }
 func (sqlServer) selectNothing(columns, from string) string {
 	return "SELECT TOP 0 " + columns + " FROM " + from
 }
@@ -48,6 +49,8 @@ func (sqlServer) AdmitDates(context.Context, *sql.Conn, bool) (func(), error) {
 func (sqlServer) lacksTransactions(context.Context, millrace.Querier, Table) (bool, error) {
 	return false, nil
 }
+
+func (sqlServer) pages(context.Context, millrace.Querier, Table) ([]int64, error) { return nil, nil }
 
 func (sqlServer) recognizes(ctx context.Context, db millrace.Querier) (bool, error) {
 	version, err := millrace.One[string](ctx, db, "SELECT @@VERSION")
@@ -174,7 +177,7 @@ func (d sqlServer) traits(ctx context.Context, db millrace.Querier, t Table) ([]
 			SELECT CASE WHEN o.type = 'V' THEN 1 ELSE 0 END AS is_view, CASE WHEN `+isTemporal+` THEN 1 ELSE 0 END AS has_history,
 				COALESCE(CAST(@@SERVERNAME AS nvarchar(128)), N'') + N'/' + CAST(DB_ID(`+o.database+`) AS nvarchar(12)) + N'/' +
 					CAST(o.object_id AS nvarchar(12)) + N'/' + COALESCE(CONVERT(nvarchar(30), o.create_date, 126), N'') AS [identity]
-			FROM `+o.sys+`objects o LEFT JOIN `+o.sys+`tables t ON t.object_id = o.object_id WHERE o.object_id = `+o.id)
+			FROM `+o.sys+`objects o LEFT JOIN `+o.sys+`tables t ON t.object_id = o.object_id WHERE o.object_id = `+o.id, millrace.IgnoreMissingColumns)
 	}
 	found, err := list("t.temporal_type = 2")
 	if sqlServerNumber(err) == sqlServerNoColumn { // it came with SQL Server 2016

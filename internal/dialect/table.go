@@ -23,6 +23,9 @@ func ParseTable(d Dialect, name string) (Table, error) {
 	if err == nil && len(parts) > d.mostNameParts() {
 		err = fmt.Errorf("%q has too many dots for %s; write it as table or database.table", name, d.Name())
 	}
+	for _, part := range parts {
+		err = cmp.Or(err, d.checkName(part))
+	}
 	return Table{d, parts}, err
 }
 
@@ -44,6 +47,7 @@ type Column struct {
 	IsCounter   bool   // the server numbers a row that has no value for it
 	HasDefault  bool   // a row that leaves it out gets something other than NULL
 	IsRequired  bool   // a row cannot leave it out
+	NotNull     bool   // where a result does not say so
 	HoldsUTC    bool   // its wall clocks stand for instants, on UTC's clocks
 	HoldsJSON   bool   // its text is documents, of which a result says nothing
 	Declared    string // its type, as SQL, if known
@@ -97,9 +101,15 @@ func namesIfAny(columns []Column, is func(Column) bool) (names []string) {
 func (t Table) Fields(ctx context.Context, db millrace.Querier, columns []Column) ([]frame.Field, error) {
 	fields, err := t.Rows("").Fields(ctx, db, namesIfAny(columns, func(c Column) bool { return c.IsHidden || c.IsSparse }))
 	for i := range fields {
-		MarkDocuments(&fields[i], columns)
+		Mark(&fields[i], columns)
 	}
 	return fields, err
+}
+
+// Mark adds to a field what the columns behind it say, and a result does not.
+func Mark(field *frame.Field, columns []Column) {
+	markDocuments(field, columns)
+	field.NotNull = field.NotNull || Named(columns, field.Name).NotNull
 }
 
 // An IndexColumn is one column of an index's key.
@@ -146,10 +156,23 @@ func (t Table) EstimateRows(ctx context.Context, db millrace.Querier) int64 {
 	return rows
 }
 
+// PageColumn is the hidden column that says where a row is stored. A row that is updated moves.
+const PageColumn = "ctid"
+
+// Pages returns how many pages a table has, and whether [Rows.PageRanges] can divide them.
+func (t Table) Pages(ctx context.Context, db millrace.Querier) (pages int64, ok bool, err error) {
+	found, err := t.dialect.pages(ctx, db, t)
+	if err != nil {
+		return 0, false, fmt.Errorf("asking for the size of %s: %w", t, err)
+	}
+	return cmp.Or(found...), len(found) > 0, nil
+}
+
 // Traits are what the catalogue says of a table as a whole.
 type Traits struct {
 	IsView     bool
 	HasHistory bool // the server keeps earlier versions of its rows, which a SELECT does not show
+	HidesRows  bool // row security may keep some from this user
 	// Identity is the same for every way to reach or spell the table, and for no other table. It may be unknown.
 	Identity string
 }

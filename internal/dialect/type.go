@@ -39,6 +39,8 @@ type spelledType struct {
 	members            []string // with their quotes
 	sign               string   // in capitals, after a space
 	charset, collation string
+	isZoned            bool // WITH TIME ZONE
+	dimensions         int  // of an array
 }
 
 const memberForm = `'(?:[^'\\\x00]|'')*'`
@@ -46,6 +48,7 @@ const memberForm = `'(?:[^'\\\x00]|'')*'`
 var (
 	typeForm = regexp.MustCompile(`(?i)^\s*([a-z][a-z0-9_]*(?:\s+precision|\s+varying)?)\s*` +
 		`(?:\(\s*(?:(\d{1,9})(?:\s*,\s*(\d{1,3}))?|(max)|(` + memberForm + `(?:\s*,\s*` + memberForm + `)*))\s*\))?` +
+		`(\s*\bwith(?:out)?\s+time\s+zone)?((?:\s*\[\])*)` +
 		`((?:\s*\b(?:unsigned|zerofill))*)(?:\s*\b(?:character\s+set|charset)\s+(\w+))?(?:\s*\bcollate\s+(\w+))?\s*$`)
 	member    = regexp.MustCompile(memberForm)
 	plainName = regexp.MustCompile(`^\w+$`)
@@ -59,9 +62,10 @@ func ParseType(d Dialect, text string) (Type, error) {
 	}
 	spelled := spelledType{
 		name: strings.ToUpper(strings.Join(strings.Fields(match[1]), " ")), isMax: match[4] != "", members: member.FindAllString(match[5], -1),
-		charset: match[7], collation: match[8],
+		isZoned: match[6] != "" && !strings.Contains(strings.ToLower(match[6]), "without"), dimensions: strings.Count(match[7], "["),
+		charset: match[9], collation: match[10],
 	}
-	for _, word := range strings.Fields(match[6]) {
+	for _, word := range strings.Fields(match[8]) {
 		spelled.sign += " " + strings.ToUpper(word)
 	}
 	for _, digits := range match[2:4] {
@@ -70,6 +74,9 @@ func ParseType(d Dialect, text string) (Type, error) {
 		}
 	}
 	t, err := d.parseType(spelled)
+	if match[6]+match[7] != "" && (d != postgres{} || match[6] != "" && !strings.HasPrefix(spelled.name, "TIME")) {
+		err = fmt.Errorf("%s cannot follow %s", strings.TrimSpace(match[6]+match[7]), spelled.name)
+	}
 	if err != nil {
 		return Type{}, fmt.Errorf("%q is not a type of %s: %w", text, d.Name(), err)
 	}

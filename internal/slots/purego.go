@@ -67,3 +67,6 @@ func (r Rows) Value(path Path, _ reflect.Type, i int) reflect.Value { return pat
 func (r Rows) SetSlice(path Path, i int, all reflect.Value, from, to int) {
 	path.In(r.slice.Index(i)).Set(all.Slice3(from, to, to))
 }
+
+// At returns one slot, for reading the value at p.
+func At[V any](p *V) Of[V] { return Slice([]V{*p}) }

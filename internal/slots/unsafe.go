@@ -94,3 +94,6 @@ func (r Rows) SetSlice(path Path, i int, all reflect.Value, from, to int) {
 	}
 	field.Set(i, header{elements.first, to - from, to - from})
 }
+
+// At returns one slot, for reading the value at p.
+func At[V any](p *V) Of[V] { return Slice(unsafe.Slice(p, 1)) }

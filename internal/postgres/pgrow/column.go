@@ -47,7 +47,7 @@ const (
 	finestSeconds  = 6
 	// A computed numeric that must become a decimal keeps the 20 places of an average.
 	computedDigits, computedPlaces = 38, 20
-	// anyDigits is the Precision of JSON whose numbers may have more digits than a float.
+	// anyDigits is the Precision of JSON that keeps its text, and so numbers of any length.
 	anyDigits = 38
 )
 
@@ -74,7 +74,7 @@ func (c Column) Type() frame.Type {
 		}
 	case c.OID == pgtype.VarcharOID, c.OID == pgtype.BPCharOID:
 		t.Length = c.Length()
-	case c.OID == pgtype.JSONOID, c.OID == pgtype.JSONBOID:
+	case c.OID == pgtype.JSONOID:
 		t.Precision = anyDigits
 	}
 	t.SQLType, t.Extended = TypeName(c.OID), t.Kind.IsTemporal() || t.Kind.IsDecimal()
