@@ -114,10 +114,11 @@ func TestMistakesAreRefusedAndShowNoPassword(t *testing.T) {
 	t.Parallel()
 	url := strings.Replace(serveDemo(t, "1")[0], ":demo@", ":hunter2@", 1)
 	for line, want := range map[string]string{
-		"frobnicate":                                                   "--help",
-		"query URL":                                                    "<sql>",
-		"query URL x URL":                                              "unexpected argument <URL>",
-		"query postgres://u:hunter2@h/d x":                             "looks like mysql://",
+		"frobnicate":                     "--help",
+		"query URL":                      "<sql>",
+		"query URL x URL":                "unexpected argument <URL>",
+		"query oracle://u:hunter2@h/d x": "looks like postgres://",
+		"query postgres://u:hunter2@x@localhost/d x":                   "write @ as %40",
 		"query mysql://u:hunter2#@h/d x":                               "percent-encode",
 		"query URL?time_zone=SYSTEM x":                                 "runs in UTC",
 		"export URL --out t.csv":                                       "--table",

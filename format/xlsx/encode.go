@@ -15,7 +15,6 @@ import (
 	"github.com/millrace/millrace/format/internal/exact"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
-	"github.com/millrace/millrace/internal/text"
 )
 
 const (
@@ -132,8 +131,8 @@ func (e *encoder) spell(dst []byte, c *frame.Column, i int) (_ []byte, isValue b
 	case c.Kind == frame.Float64:
 		return dst, isExcelFloat(frame.Values[float64](c)[i])
 	case c.Kind.IsNumber(), convert.IsNumeric(c.Type):
-		v, _ := text.ParseFloat(dst, 64) // a numeric may be NaN, or beyond any float
-		return dst, digits(dst) <= excelDigits && (digits(dst) == 0 || v != 0 && isExcelFloat(v))
+		const withinAFloat = 300 // characters, as a numeric may be NaN or have thousands
+		return dst, len(dst) > 0 && len(dst) < withinAFloat && len(bytes.Trim(dst, "-.0123456789")) == 0 && digits(dst) <= excelDigits
 	}
 	return dst, c.Kind == frame.Bool
 }

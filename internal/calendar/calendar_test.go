@@ -60,12 +60,16 @@ func checkTicks(t *testing.T, date int32, nanos int64) {
 		tick := 1e9 / perSecond
 		want := big.NewInt(int64(date))
 		want.Add(want.Mul(want, big.NewInt(SecondsPerDay*perSecond)), big.NewInt(nanos/tick))
-		fits := want.IsInt64() && (perSecond != 1e6 || !IrregularMicros(want.Int64()))
-		if Irregular(date) {
+		fits := want.IsInt64() && (perSecond != 1e6 || PlainMicros(want.Int64()))
+		isRare := !Plain(date) || year == 294247 && (month > 1 || day >= 10) || year > 294247 && year <= 294276
+		if isRare {
 			fits = perSecond == 1e6
 		}
+		if Infinite(date) {
+			nanos = 0
+		}
 		ticks, ok := Join(date, nanos, perSecond)
-		if ok != fits || ok && !Irregular(date) && ticks != want.Int64() {
+		if ok != fits || ok && !isRare && ticks != want.Int64() {
 			t.Fatalf("Join(%d, %d, %d) = %d, %v; want %d, %v", date, nanos, perSecond, ticks, ok, want, fits)
 		}
 		if d, n := Split(ticks, perSecond); ok && (d != date || n != nanos/tick*tick) {
@@ -76,7 +80,7 @@ func checkTicks(t *testing.T, date int32, nanos int64) {
 
 func TestTicksAreExactOrRefused(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	edges := []int32{0, MinDays, MaxDays, 106751, -106752, 10675199, -10675200, 106751991, -98363384, math.MinInt32 + irregularSpan}
+	edges := []int32{0, MinDays, MaxDays, 106751, -106752, 10675199, -10675200, 106751991, 106762940, -98363384, -98352434, math.MinInt32 + irregularSpan}
 	for range 50_000 {
 		checkTicks(t, int32(r.Uint32())>>r.IntN(32), r.Int64N(SecondsPerDay*1e9))
 		checkTicks(t, edges[r.IntN(len(edges))]+r.Int32N(3)-1, r.Int64N(SecondsPerDay*1e9))

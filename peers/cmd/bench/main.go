@@ -11,6 +11,7 @@ import (
 	"github.com/millrace/millrace/peers/internal/bench/adstats"
 	"github.com/millrace/millrace/peers/internal/bench/call"
 	"github.com/millrace/millrace/peers/internal/bench/crud"
+	"github.com/millrace/millrace/peers/internal/bench/insert"
 	"github.com/millrace/millrace/peers/internal/bench/move"
 	"github.com/millrace/millrace/peers/internal/bench/point"
 	"github.com/millrace/millrace/peers/internal/bench/read"
@@ -21,7 +22,7 @@ import (
 )
 
 var benchmarks = []harness.Benchmark{
-	read.Benchmark, adstats.Benchmark, point.Benchmark, call.Benchmark, move.Benchmark,
+	read.Benchmark, adstats.Benchmark, point.Benchmark, call.Benchmark, move.Benchmark, insert.Benchmark,
 	serve.Benchmark, crud.Benchmark, utf16.Benchmark, techniques.Benchmark,
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
+	"github.com/millrace/millrace/internal/testkit/pgtest"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 )
 
@@ -35,6 +36,7 @@ func bench(t *testing.T, args ...string) (string, error) {
 // Each benchmark checks its contenders' results itself, and fails if one is wrong.
 func TestEveryBenchmarkRuns(t *testing.T) {
 	testenv.Program(t, "sysbench")
+	pgtest.Shared(t)
 	mariadb := mysqltest.StartMariaDB(t, "--default-time-zone=+00:00")
 	chart := filepath.Join(t.TempDir(), "chart.svg")
 	ran := map[string]bool{}
@@ -45,8 +47,11 @@ func TestEveryBenchmarkRuns(t *testing.T) {
 		{`read -turn 1ms -scale 0.05 -only (mysql|tds)/[^t] -chart CHART`, []string{"mysql/wide", "tds/intl", "bare loop", "go-mysql streaming, text", "go-mssqldb"}},
 		{"read -turn 1ms -scale 0.001 -only type/ -packet 32767", []string{"tds/type/uniqueidentifier", "millrace Scan", "go-mssqldb"}},
 		{"read -turn 1ms -scale 0.001 -dsn DSN", []string{"mysql/lineitem-nullable", "millrace Query, unpaced"}},
+		{"read -turn 1ms -scale 0.01 -only postgres/", []string{"postgres/hits", "postgres/lineitem-nullable", "pgx Scan", "stdlib"}},
+		{"insert -rows 3000", []string{"postgres/hits", "postgres/lineitem", "pgx CopyFrom"}},
+		{"insert -rows 300 -live", []string{"postgres/lineitem", "millrace Insert"}},
 		{"adstats -hits 500 -dsn DSN", []string{"five GROUP BY on the server"}},
-		{"point -queries 10 -callers 2 -dsn DSN", []string{"mysql/connect", "tds/idle, new", "millrace, One", "go-mssqldb"}},
+		{"point -queries 10 -callers 2 -dsn DSN", []string{"mysql/connect", "postgres/query", "tds/idle, new", "millrace, One", "go-mssqldb"}},
 		{"call -calls 10 -deadline -only callers=1/", []string{"callers=1/rows=20", "millrace Query", "go-mssqldb", "bare exchange"}},
 		{"move -hits 100 -lineitems 100 -inserts 1001 -dsn DSN", []string{"hits/load", "lineitem/structs", "draining the reply", "millrace, parquet"}},
 		{"serve -rows 100 -seconds 1 -only lineitem -contenders tablescan|demo|MariaDB", []string{"millrace demo, in frames", "MariaDB, InnoDB"}},

@@ -53,8 +53,8 @@ func startMariaDB(r *harness.Run) (dsn string, _ error) {
 
 // Table makes and fills a table, unless it is there, and counts the rows that it has.
 func (l Live) Table(name, create string, fill func() error) (int, error) {
-	found, err := millrace.One[int](context.Background(), l.DB, "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = ?", name)
-	if err == nil && found == 0 {
+	var err error
+	if _, missing := l.Exec("SELECT 1 FROM " + name + " LIMIT 0"); missing != nil {
 		if _, err = l.Exec(create); err == nil {
 			err = fill()
 		}

@@ -11,34 +11,40 @@ import (
 // minReply separates results, which are replayed, from logins and the like.
 const minReply = 64 << 10
 
-// proxy stands between the clients of l and a server, which serve runs. On each
-// connection it records the long replies, and answers a request that it has seen
-// before without the server. It knows no protocol: a request is what one read returns.
+// Record stands between the clients of l and a server. On each connection it records
+// the long replies, and answers a request that it has seen before without the server.
+// It knows no protocol: a request is what one read returns.
+func Record(l net.Listener, serverAddress string) error { return eachClient(l, serverAddress, relay) }
+
+// proxy is Record for a server that serve runs.
 func proxy(l net.Listener, serve func(net.Listener) error) error {
 	inner, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
 	}
-	go func() {
-		for {
-			client, err := l.Accept()
-			if err != nil {
-				return
-			}
-			go relay(client, inner.Addr().String())
-		}
-	}()
+	go Record(l, inner.Addr().String()) //nolint:errcheck // it ends with the process
 	return serve(inner)
 }
 
-// relay ends at the first error, which the client then meets as a closed connection.
-func relay(client net.Conn, serverAddress string) {
-	defer client.Close()
-	server, err := net.Dial("tcp", serverAddress)
-	if err != nil {
-		return
+// eachClient gives each of l's a connection to the server. Both close when pass returns, as it does at the first error.
+func eachClient(l net.Listener, serverAddress string, pass func(client, server net.Conn)) error {
+	for {
+		client, err := l.Accept()
+		if err != nil {
+			return err
+		}
+		go func() {
+			defer client.Close()
+			if server, err := net.Dial("tcp", serverAddress); err == nil {
+				defer server.Close()
+				pass(client, server)
+			}
+		}()
 	}
-	defer server.Close()
+}
+
+func relay(client, server net.Conn) {
+	var err error
 	r := &recorder{replies: map[string][]byte{}}
 	go func() {
 		_, _ = io.Copy(io.MultiWriter(r, client), server)

@@ -4,11 +4,11 @@ import (
 	"context"
 	"database/sql"
 	"slices"
-	"time"
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/examples/workload"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/peers/internal/databases"
 )
 
 const loadTable = "bench_load"
@@ -26,19 +26,10 @@ type hit struct {
 	Time, SiteID, ZoneID, PoolID, MediaID, CampaignID uint32
 }
 
-type lineitem struct {
-	LOrderkey                                  int64
-	LPartkey, LSuppkey, LLinenumber            int32
-	LQuantity, LExtendedprice, LDiscount, LTax float64
-	LReturnflag, LLinestatus                   string
-	LShipdate, LCommitdate, LReceiptdate       time.Time
-	LShipinstruct, LShipmode, LComment         string
-}
-
 func tables() []table {
 	return []table{
 		{"hits", workload.CreateHits, *hits, workload.FillHits, workload.Hits, insertAs[hit]},
-		{"lineitem", workload.CreateLineitem, *lineitems, workload.FillLineitem, workload.Lineitem, insertAs[lineitem]},
+		{"lineitem", workload.CreateLineitem, *lineitems, workload.FillLineitem, workload.Lineitem, insertAs[databases.Lineitem]},
 	}
 }
 

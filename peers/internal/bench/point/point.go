@@ -1,5 +1,5 @@
 // Package point measures the small costs of a driver: a one-row query with arguments
-// on a live MariaDB, the time to connect, and the memory of an idle connection. For
+// on live MariaDB and PostgreSQL, the time to connect, and the memory of an idle connection. For
 // SQL Server, package server answers from another process.
 package point
 
@@ -12,10 +12,11 @@ import (
 )
 
 var (
-	flags   = flag.NewFlagSet("point", flag.ExitOnError)
-	dsn     = databases.DSNFlag(flags)
-	queries = flags.Int("queries", 4000, "queries in a turn")
-	callers = flags.Int("callers", 1, "goroutines that share a turn's queries")
+	flags       = flag.NewFlagSet("point", flag.ExitOnError)
+	dsn         = databases.DSNFlag(flags)
+	postgresDSN = databases.PostgresFlag(flags)
+	queries     = flags.Int("queries", 4000, "queries in a turn")
+	callers     = flags.Int("callers", 1, "goroutines that share a turn's queries")
 )
 
 // Benchmark is the subcommand.
@@ -24,7 +25,7 @@ var Benchmark = harness.Benchmark{About: "one-row queries, connecting, and idle 
 const (
 	tableRows      = 10_000
 	regions        = 7
-	createAccounts = "CREATE TABLE accounts (id BIGINT PRIMARY KEY, region INT NOT NULL, name VARCHAR(60) NOT NULL, balance DOUBLE NOT NULL)"
+	createAccounts = "CREATE TABLE accounts (id BIGINT PRIMARY KEY, region INT NOT NULL, name VARCHAR(60) NOT NULL, balance DOUBLE PRECISION NOT NULL)"
 )
 
 func run(r *harness.Run) error {
@@ -36,13 +37,25 @@ func run(r *harness.Run) error {
 	if _, err := live.Table("accounts", createAccounts, live.Executing(fill)); err != nil {
 		return err
 	}
+	postgres, err := databases.PostgreSQL(r, *postgresDSN)
+	if err != nil {
+		return err
+	}
+	fill = fmt.Sprintf("INSERT INTO accounts SELECT seq, seq %% %d, 'Account number ' || seq, seq / 4.0 FROM generate_series(1, %d) AS seq", regions, tableRows)
+	if _, err := postgres.Table("accounts", createAccounts, postgres.Executing(fill)); err != nil {
+		return err
+	}
 	address, err := r.Start("tds")
 	if err != nil {
 		return err
 	}
-	contests := []harness.Contest{queryContest(r, live.DSN)}
+	contests := []harness.Contest{
+		queryContest(r, "mysql/query", live.DSN, selectAccount+"id = ? AND region = ?", mysqlWays),
+		queryContest(r, "postgres/query", postgres.DSN, selectAccount+"id = $1 AND region = $2", postgresWays),
+	}
 	for _, s := range []endpoint{
 		{"mysql", live.DSN, []client{{"millrace", databases.OurMySQL}, {"go-sql-driver", databases.GoSQLDriver}}},
+		{"postgres", postgres.DSN, []client{{"millrace", databases.OurPostgres}, {"stdlib", databases.PgxStdlib}}},
 		// Its default packets keep go-mssqldb's connections smallest.
 		{"tds", databases.TDSAt(address), []client{{"millrace", databases.OurMSSQL}, {"go-mssqldb", databases.GoMSSQLDB.AtDefaults()}}},
 	} {

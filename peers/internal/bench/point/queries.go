@@ -10,7 +10,7 @@ import (
 	"github.com/millrace/millrace/peers/internal/harness"
 )
 
-const pointQuery = "SELECT id, name, balance FROM accounts WHERE id = ? AND region = ?"
+const selectAccount = "SELECT id, name, balance FROM accounts WHERE "
 
 type account struct {
 	ID      int64
@@ -26,32 +26,40 @@ func scan(row *sql.Row) (a account, err error) {
 	return a, err
 }
 
-func queryRow(db *sql.DB) (lookup, error) {
-	return func(id int) (account, error) { return scan(db.QueryRow(pointQuery, id, id%regions)) }, nil
+func queryRow(db *sql.DB, query string) (lookup, error) {
+	return func(id int) (account, error) { return scan(db.QueryRow(query, id, id%regions)) }, nil
 }
 
-func prepared(db *sql.DB) (lookup, error) {
-	stmt, err := db.Prepare(pointQuery)
+func prepared(db *sql.DB, query string) (lookup, error) {
+	stmt, err := db.Prepare(query)
 	return func(id int) (account, error) { return scan(stmt.QueryRow(id, id%regions)) }, err
 }
 
-func typed(db *sql.DB) (lookup, error) {
+func typed(db *sql.DB, query string) (lookup, error) {
 	return func(id int) (account, error) {
-		return millrace.One[account](context.Background(), db, pointQuery, id, id%regions)
+		return millrace.One[account](context.Background(), db, query, id, id%regions)
 	}, nil
 }
 
-var lookups = []struct {
+// A way is a client's way to look an account up.
+type way struct {
 	client
-	start func(*sql.DB) (lookup, error)
-}{
-	{client{"millrace, QueryRow", databases.OurMySQL}, queryRow},
-	{client{"millrace, prepared", databases.OurMySQL}, prepared},
-	{client{"millrace, One", databases.OurMySQL}, typed},
-	{client{"go-sql-driver, QueryRow", databases.GoSQLDriver}, queryRow},
-	{client{"go-sql-driver, prepared", databases.GoSQLDriver}, prepared},
-	{client{"go-sql-driver, interpolateParams", databases.GoSQLDriver.With("interpolateParams=true")}, queryRow},
+	start func(db *sql.DB, query string) (lookup, error)
 }
+
+func ourWays(driver databases.Driver) []way {
+	return []way{{client{"millrace, QueryRow", driver}, queryRow}, {client{"millrace, prepared", driver}, prepared}, {client{"millrace, One", driver}, typed}}
+}
+
+var (
+	mysqlWays = append(ourWays(databases.OurMySQL),
+		way{client{"go-sql-driver, QueryRow", databases.GoSQLDriver}, queryRow},
+		way{client{"go-sql-driver, prepared", databases.GoSQLDriver}, prepared},
+		way{client{"go-sql-driver, interpolateParams", databases.GoSQLDriver.With("interpolateParams=true")}, queryRow})
+	postgresWays = append(ourWays(databases.OurPostgres),
+		way{client{"stdlib, QueryRow", databases.PgxStdlib}, queryRow},
+		way{client{"stdlib, prepared", databases.PgxStdlib}, prepared})
+)
 
 // check makes a turn's query number i, and checks its answer.
 func (find lookup) check(i int) error {
@@ -63,17 +71,17 @@ func (find lookup) check(i int) error {
 	return err
 }
 
-func queryContest(r *harness.Run, dsn string) harness.Contest {
+func queryContest(r *harness.Run, name, dsn, query string, ways []way) harness.Contest {
 	return harness.Contest{
-		Name: "mysql/query", Unit: "query", WarmUps: 1,
+		Name: name, Unit: "query", WarmUps: 1,
 		Columns: []harness.Column{harness.Rate, harness.Wall.Compared(), harness.CPU.Compared(), harness.Allocs},
 		Start: func() (contenders []harness.Contender, _ error) {
-			for _, l := range lookups {
+			for _, l := range ways {
 				db, err := l.driver.Open(r, dsn, *callers)
 				if err != nil {
 					return nil, err
 				}
-				find, err := l.start(db)
+				find, err := l.start(db, query)
 				if err != nil {
 					return nil, err
 				}

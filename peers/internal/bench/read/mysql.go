@@ -21,10 +21,6 @@ var ourMySQL, theirMySQL = databases.OurMySQL, databases.GoSQLDriver
 
 func mysqlShapes() []shape {
 	_, createWide := wideTable()
-	nullable := func(create, table string) string {
-		create, _, _ = strings.Cut(strings.ReplaceAll(create, " NOT NULL", ""), ",\n  PRIMARY KEY")
-		return strings.Replace(create, table, "nullable_"+table, 1) + ")"
-	}
 	return protocol{replay.ServeMySQL, databases.MySQLAt}.of([]shape{
 		{
 			name: "mysql/hits", rows: 1_000_000, query: "SELECT " + hitColumns + " FROM hits", frames: hitIDs,
@@ -64,6 +60,12 @@ func mysqlShapes() []shape {
 			}, unpaced(queryWide), mysqlScanClients(scanWide)),
 		},
 	})
+}
+
+// nullable turns the statement that creates a table into that for one without NOT NULL or a key.
+func nullable(create, table string) string {
+	create, _, _ = strings.Cut(strings.ReplaceAll(create, " NOT NULL", ""), ",\n  PRIMARY KEY")
+	return strings.Replace(create, table, "nullable_"+table, 1) + ")"
 }
 
 // mysqlScanClients runs one Scan loop, unchanged, on both drivers and both protocols.

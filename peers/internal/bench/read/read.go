@@ -15,19 +15,20 @@ import (
 )
 
 var (
-	flags      = flag.NewFlagSet("read", flag.ExitOnError)
-	turn       = flags.Duration("turn", 200*time.Millisecond, "a turn repeats the query for at least this long")
-	scale      = flags.Float64("scale", 1, "multiply each shape's rows by this")
-	packetSize = flags.Int("packet", 0, "the size of TDS packet that our driver asks for, in place of its default")
-	live       = flags.Bool("live", false, "read from MariaDB, and not from a replay; -dsn implies it")
-	liveDSN    = databases.DSNFlag(flags)
-	chartFile  = flags.String("chart", "", "also draw the main figures in this SVG `file`")
+	flags       = flag.NewFlagSet("read", flag.ExitOnError)
+	turn        = flags.Duration("turn", 200*time.Millisecond, "a turn repeats the query for at least this long")
+	scale       = flags.Float64("scale", 1, "multiply each shape's rows by this")
+	packetSize  = flags.Int("packet", 0, "the size of TDS packet that our driver asks for, in place of its default")
+	live        = flags.Bool("live", false, "read from MariaDB and PostgreSQL, and not from a replay; -dsn implies it")
+	liveDSN     = databases.DSNFlag(flags)
+	postgresDSN = databases.PostgresFlag(flags)
+	chartFile   = flags.String("chart", "", "also draw the main figures in this SVG `file`")
 )
 
 // Benchmark is the subcommand.
 var Benchmark = harness.Benchmark{About: "reading long replies with Query, Frames and Scan", Flags: flags, Rounds: 7, Run: run, Child: serve}
 
-func allShapes() []shape { return slices.Concat(mysqlShapes(), tdsShapes()) }
+func allShapes() []shape { return slices.Concat(mysqlShapes(), tdsShapes(), postgresShapes()) }
 
 func run(r *harness.Run) (err error) {
 	var db databases.Live
@@ -62,7 +63,13 @@ func run(r *harness.Run) (err error) {
 
 func (s shape) start(r *harness.Run, db databases.Live) (contenders []harness.Contender, err error) {
 	t, check := target{run: r, dsn: db.DSN, query: s.query}, &checker{rows: s.rowCount()}
-	if *live {
+	if s.isPostgres {
+		if db, err = databases.PostgreSQL(r, *postgresDSN); err != nil {
+			return nil, err
+		}
+		t.dsn = db.DSN
+	}
+	if *live || s.isPostgres {
 		stored := s.frames
 		if s.stored != nil {
 			stored = s.stored
@@ -71,6 +78,9 @@ func (s shape) start(r *harness.Run, db databases.Live) (contenders []harness.Co
 	} else {
 		t.address, err = r.Start(s.name)
 		t.dsn = s.protocol.dsn(t.address)
+	}
+	if s.isPostgres && !*live && err == nil {
+		t.dsn, err = db.Proxied(r, s.name)
 	}
 	for _, c := range s.clients {
 		var read reader

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"net"
-	"reflect"
 	"slices"
 	"time"
 
@@ -13,16 +12,18 @@ import (
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/peers/internal/databases"
 	"github.com/millrace/millrace/peers/internal/harness"
+	"github.com/millrace/millrace/peers/internal/replay"
 )
 
 // A shape is one reply and the clients that read it.
 type shape struct {
-	name     string // its protocol's, then a slash and its own
-	protocol protocol
-	rows     int
-	query    string
-	frames   func(rows int) frame.Stream
-	clients  []client
+	name       string // its protocol's, then a slash and its own
+	protocol   protocol
+	isPostgres bool
+	rows       int
+	query      string
+	frames     func(rows int) frame.Stream
+	clients    []client
 
 	// For a live run: the table, the statement that creates it, and its rows if they are not frames.
 	table, create string
@@ -48,6 +49,9 @@ func (p protocol) of(shapes []shape) []shape {
 func serve(job []string) error {
 	shapes := allShapes()
 	s := shapes[slices.IndexFunc(shapes, func(s shape) bool { return s.name == job[0] })]
+	if s.isPostgres {
+		return harness.Serve(func(l net.Listener) error { return replay.Record(l, job[1]) })
+	}
 	return harness.Serve(func(l net.Listener) error { return s.protocol.serve(l, s.query, s.frames(s.rowCount())) })
 }
 
@@ -129,10 +133,7 @@ func scanning(name string, driver databases.Driver, prepared bool, loop func(*sq
 func scanFields[T any](sum func(*T) uint64) func(*sql.Rows) (tally, error) {
 	return func(rows *sql.Rows) (t tally, _ error) {
 		var row T
-		var dests []any
-		for _, field := range reflect.ValueOf(&row).Elem().Fields() {
-			dests = append(dests, field.Addr().Interface())
-		}
+		dests := fieldsOf(&row)
 		for rows.Next() {
 			if err := rows.Scan(dests...); err != nil {
 				return t, err
