@@ -133,7 +133,10 @@ func castInto[V frame.Element](dst, src *frame.Column, convert Func[V]) (int, er
 func castEach(dst, src *frame.Column, mode Mode) (int, error) {
 	var base frame.Column
 	scratch := make([]byte, 0, 96)
-	for i := range src.Len() {
+	for i := 0; i < src.Len(); i++ {
+		if i = castQuickly(dst, src, i, mode); i == src.Len() {
+			break
+		}
 		var why string
 		switch {
 		case src.IsNull(i):

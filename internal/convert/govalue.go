@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/calendar"
 )
 
 // AppendValue appends a Go value, or the value of a [driver.Valuer], converted
@@ -26,6 +27,13 @@ func AppendValue(dst *frame.Column, value any, mode Mode) error {
 // AppendTime appends to a column of a date or time kind. A column of wall clocks
 // without a Location keeps the clock as t shows it.
 func AppendTime(dst *frame.Column, t time.Time, mode Mode) error {
+	const first, last = (calendar.MinDays + 1) * calendar.SecondsPerDay, calendar.MaxDays * calendar.SecondsPerDay
+	if seconds := t.Unix(); dst.Kind == frame.DateTimeOffset && dst.Scale == 7 && mode == CutTimes && seconds > first && seconds < last { // as a struct's
+		if _, offset := t.Zone(); offset > -calendar.SecondsPerDay && offset < calendar.SecondsPerDay {
+			frame.Append(dst, frame.Zoned{Ticks: seconds*1e7 + int64(t.Nanosecond()/100), Minutes: int16(offset / 60)})
+			return nil
+		}
+	}
 	m, ok := momentOf(t)
 	why := "is outside the years 0 to 9999"
 	if ok {

@@ -38,6 +38,8 @@ type Rows struct {
 	boxer  convert.Boxer
 
 	frame    *frame.Frame
+	own      *scanFrame // the frame, unless it is the reader's
+	views    []view
 	typed    bool  // the frame is the reader's, and Next moves by whole frames
 	started  bool  // the frame has this result set's fields
 	row, n   int   // the current row, of how many
@@ -71,10 +73,10 @@ func (r *Rows) Release() (abandoned bool, unseen error) {
 	if r.slot != nil {
 		abandoned = r.slot.Withdraw()
 	}
-	if r.frame != nil && !r.typed {
-		PutFrame(r.frame)
+	if r.own != nil {
+		r.own.release()
 	}
-	r.slot, r.frame, r.err = nil, nil, io.EOF
+	r.slot, r.frame, r.own, r.views, r.err = nil, nil, nil, nil, io.EOF
 	return abandoned, unseen
 }
 
@@ -93,7 +95,7 @@ func (r *Rows) advance() error {
 		r.err = r.source.Fill(r.frame)
 		if n := r.frame.Len(); n > 0 {
 			if !r.typed {
-				r.n = n
+				r.n, r.views = n, r.own.see()
 			}
 			return nil
 		}
@@ -108,7 +110,8 @@ func (r *Rows) start() {
 		r.typed = r.frame != nil
 	}
 	if r.frame == nil {
-		r.frame = GetFrame()
+		r.own = scanFrames.Get().(*scanFrame)
+		r.frame = &r.own.Frame
 	}
 	r.frame.SetFields(r.source.Fields(r.typed))
 	r.started = true

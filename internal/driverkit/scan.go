@@ -7,7 +7,6 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
-	"math"
 	"time"
 
 	"github.com/millrace/millrace/frame"
@@ -26,10 +25,14 @@ func (r *Rows) ScanColumn(scanCtx driver.ScanContext, index int, dest any) error
 	if r.row >= r.n {
 		return errors.New("there is no current row; call Next first, and Scan only if it returns true")
 	}
-	c := r.frame.Column(index)
-	if !c.IsNull(r.row) && r.assign(dest, c, r.row) {
+	if v := &r.views[index]; (!v.hasNulls || !v.IsNull(r.row)) && r.assign(dest, v, r.row) {
 		return nil
 	}
+	return r.convert(scanCtx, index, dest)
+}
+
+func (r *Rows) convert(scanCtx driver.ScanContext, index int, dest any) error {
+	c := r.frame.Column(index)
 	if own, ok := r.source.(Converter); ok {
 		if converted, err := own.Convert(dest, index, c, r.row); converted {
 			return err
@@ -44,7 +47,7 @@ func (r *Rows) ScanColumn(scanCtx driver.ScanContext, index int, dest any) error
 
 // assign stores a value in a common destination exactly as ConvertAssign would,
 // but without boxing it. It reports false for whatever is uncommon or an error.
-func (r *Rows) assign(dest any, c *frame.Column, i int) bool {
+func (r *Rows) assign(dest any, c *view, i int) bool {
 	switch d := dest.(type) {
 	case *int64:
 		return assignInteger(d, c, i)
@@ -90,7 +93,7 @@ func (r *Rows) assign(dest any, c *frame.Column, i int) bool {
 	return false
 }
 
-func (r *Rows) assignNullable(dest any, c *frame.Column, i int) bool {
+func (r *Rows) assignNullable(dest any, c *view, i int) bool {
 	switch d := dest.(type) {
 	case *sql.Null[int]:
 		return assignNullInteger(d, c, i)
@@ -141,53 +144,49 @@ func valid(flag *bool, assigned bool) bool {
 	return assigned
 }
 
-func assignInteger[V convert.Integer](d *V, c *frame.Column, i int) bool {
-	wide, ok := convert.Int64(c, i)
+func assignInteger[V convert.Integer](d *V, c *view, i int) bool {
+	if d == nil || !c.hasInteger(i) {
+		return false
+	}
+	wide := c.integers.values[i]
 	v := V(wide)
-	if !ok || d == nil || int64(v) != wide || (v < 0) != (wide < 0) {
+	if int64(v) != wide || (v < 0) != (wide < 0) {
 		return false
 	}
 	*d = v
 	return true
 }
 
-func assignNullInteger[V convert.Integer](d *sql.Null[V], c *frame.Column, i int) bool {
+func assignNullInteger[V convert.Integer](d *sql.Null[V], c *view, i int) bool {
 	return d != nil && valid(&d.Valid, assignInteger(&d.V, c, i))
 }
 
-func assignFloat(d *float64, c *frame.Column, i int) bool {
-	var v float64
-	ok := d != nil
-	switch c.Kind {
-	case frame.Float64:
-		v = frame.Values[float64](c)[i]
-	case frame.String, frame.Bytes:
-		var parsed bool
-		v, parsed = text.ParseFloat(c.Bytes(i), 64)
-		ok = ok && parsed
-	case frame.Decimal64:
-		// Both operands are exact, so the division rounds as parsing the digits would.
-		unscaled := float64(frame.Values[int64](c)[i])
-		v = unscaled / math.Pow10(c.Scale)
-		ok = ok && math.Abs(unscaled) < 1<<53 && c.Scale <= 22
-	default:
+func assignFloat(d *float64, c *view, i int) bool {
+	switch {
+	case d == nil:
+		return false
+	case c.hasFloat(i):
+		*d = c.floats.values[i]
+		return true
+	case !c.Kind.IsBytes():
 		return false
 	}
+	v, ok := text.ParseFloat(c.Bytes(i), 64)
 	if ok {
 		*d = v
 	}
 	return ok
 }
 
-func assignBool(d *bool, c *frame.Column, i int) bool {
+func assignBool(d *bool, c *view, i int) bool {
 	if d == nil {
 		return false
 	}
 	if c.Kind == frame.Bool {
-		*d = frame.Values[bool](c)[i]
+		*d = frame.Values[bool](c.Column)[i]
 		return true
 	}
-	v, ok := convert.Int64(c, i)
+	v, ok := convert.Int64(c.Column, i)
 	if !ok || uint64(v) > 1 {
 		return false
 	}
@@ -195,7 +194,7 @@ func assignBool(d *bool, c *frame.Column, i int) bool {
 	return true
 }
 
-func assignString(d *string, c *frame.Column, i int) bool {
+func assignString(d *string, c *view, i int) bool {
 	if d == nil || !c.Kind.IsBytes() {
 		return false
 	}
@@ -203,18 +202,10 @@ func assignString(d *string, c *frame.Column, i int) bool {
 	return true
 }
 
-func (r *Rows) assignTime(d *time.Time, c *frame.Column, i int) bool {
-	switch c.Kind {
-	case frame.Time:
-		if r.boxer.ServerText {
-			return false
-		}
-		fallthrough
-	case frame.Date, frame.DateTime, frame.Timestamp, frame.DateTimeOffset:
-		if t, ok := c.Time(i); ok && d != nil && !r.boxer.DatesAsText && r.boxer.CheckZone(c) == nil {
-			*d = t
-			return true
-		}
+func (r *Rows) assignTime(d *time.Time, c *view, i int) bool {
+	if d == nil || i >= len(c.times.values) && !c.loadTimes(i, &r.boxer.Style) {
+		return false
 	}
-	return false
+	*d = c.times.values[i]
+	return true
 }

@@ -27,7 +27,7 @@ func TestAssignAgreesWithConvertAssign(t *testing.T) {
 		sql.Null[uint16]{}, sql.Null[uint32]{}, sql.Null[uint64]{}, sql.Null[float64]{}, sql.Null[bool]{}, sql.Null[string]{}, sql.Null[time.Time]{},
 	}
 	fast := 0
-	for _, style := range []convert.Style{{TextAsBytes: true, DatesAsText: true}, {TextAsBytes: true, ZeroDateIsOK: true}, {WideFloats: true}} {
+	for _, style := range []convert.Style{{TextAsBytes: true, DatesAsText: true}, {TextAsBytes: true, ZeroDateIsOK: true}, {WideFloats: true}, {ServerText: true}} {
 		r := Rows{boxer: convert.Boxer{Style: style}}
 		for k := frame.Bool; k.IsValid(); k++ {
 			c := frame.New(frame.Field{Type: frame.Type{Kind: k, Precision: 18, Scale: 2}}).Column(0)
@@ -35,12 +35,13 @@ func TestAssignAgreesWithConvertAssign(t *testing.T) {
 				if c.Truncate(0); convert.AppendParsed(c, []byte(value)) != nil {
 					continue
 				}
+				v := &view{Column: c}
 				for _, dest := range dests {
 					got, want := reflect.New(reflect.TypeOf(dest)), reflect.New(reflect.TypeOf(dest))
-					if r.assign(reflect.Zero(got.Type()).Interface(), c, 0) {
+					if r.assign(reflect.Zero(got.Type()).Interface(), v, 0) {
 						t.Fatalf("assigned to a nil %s", got.Type())
 					}
-					if !r.assign(got.Interface(), c, 0) {
+					if !r.assign(got.Interface(), v, 0) {
 						continue
 					}
 					fast++
@@ -67,6 +68,7 @@ func TestAKnownDestinationGetsTheFormThatSuitsIt(t *testing.T) {
 	unknown := errors.New("name the zone")
 	scan := func(typ frame.Type, value string, dest any) error {
 		r := Rows{boxer: convert.Boxer{Style: convert.Style{SwappedUUIDs: true, UnknownZone: unknown}}, frame: frame.New(frame.Field{Type: typ}), n: 1}
+		r.views = []view{{Column: r.frame.Column(0)}}
 		return errors.Join(convert.AppendParsed(r.frame.Column(0), []byte(value)), r.ScanColumn(driver.ScanContext{}, 0, dest))
 	}
 	bit, instant := frame.Type{Kind: frame.Uint64, SQLType: "BIT", Precision: 8}, frame.Type{Kind: frame.DateTime, Instant: true}

@@ -74,3 +74,8 @@ func Store[T Number](w Window, i int, v T) {
 
 // Copy16 copies 16 bytes from position from of src to position to.
 func (w Window) Copy16(to int, src Window, from int) { copy(w.buf[to:to+16], src.buf[from:from+16]) }
+
+// BigEndian returns the big-endian number at i. It may load eight bytes.
+func BigEndian[T Number](w Window, i int) T {
+	return FromBits[T](binary.BigEndian.Uint64(w.buf[i:]) >> (64 - 8*Size[T]()))
+}

@@ -2,7 +2,10 @@
 
 package peek
 
-import "unsafe"
+import (
+	"math/bits"
+	"unsafe"
+)
 
 // Invariant: the caller has checked that every byte it touches lies within the
 // capacity of the slice given to Into. Both architectures are little-endian and
@@ -32,8 +35,8 @@ func (w Window) Copy32(to int, src Window, from int) {
 // Load returns the little-endian number at i.
 func Load[T Number](w Window, i int) T { return *(*T)(unsafe.Add(w.base, i)) }
 
-// FromBits returns the number whose bytes are the low bytes of bits.
-func FromBits[T Number](bits uint64) T { return *(*T)(unsafe.Pointer(&bits)) }
+// FromBits returns the number whose bytes are the low bytes of word.
+func FromBits[T Number](word uint64) T { return *(*T)(unsafe.Pointer(&word)) }
 
 // Size returns the bytes in a T.
 func Size[T Number]() int { return int(unsafe.Sizeof(T(0))) }
@@ -44,4 +47,18 @@ func Store[T Number](w Window, i int, v T) { *(*T)(unsafe.Add(w.base, i)) = v }
 // Copy16 copies 16 bytes from position from of src to position to.
 func (w Window) Copy16(to int, src Window, from int) {
 	*(*[16]byte)(unsafe.Add(w.base, to)) = *(*[16]byte)(unsafe.Add(src.base, from))
+}
+
+// BigEndian returns the big-endian number at i. It may load eight bytes.
+func BigEndian[T Number](w Window, i int) T {
+	var word uint64
+	if at := unsafe.Add(w.base, i); unsafe.Sizeof(T(0)) == 4 {
+		word = uint64(bits.ReverseBytes32(*(*uint32)(at)))
+	} else {
+		word = bits.ReverseBytes64(*(*uint64)(at)) >> (64 - 8*unsafe.Sizeof(T(0)))
+	}
+	if T(1)/2 == 0 {
+		return T(word)
+	}
+	return *(*T)(unsafe.Pointer(&word))
 }

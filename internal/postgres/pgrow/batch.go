@@ -11,7 +11,7 @@ import (
 const (
 	// A batch is passed over once per column, so it has to stay in the nearest cache.
 	batchRows  = 512
-	batchBytes = 24 << 10
+	batchBytes = 16 << 10
 	// Fewer rows than this are not worth a pass per column.
 	minBatch = 3
 	// A shorter run is followed by NULLs often enough for cursors to be faster.

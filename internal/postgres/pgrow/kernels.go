@@ -47,23 +47,8 @@ type number interface {
 	int16 | int32 | int64 | uint32 | float32 | float64
 }
 
-// load returns the number whose length is at a position, and how that length differs from its width.
-func load[T number](w peek.Window, at int) (value T, misfit uint64) {
-	width := uint64(peek.Size[T]())
-	word := bits.ReverseBytes64(w.U64(at))
-	if misfit = word>>32 ^ width; width == 8 {
-		word = bits.ReverseBytes64(w.U64(at + lengthSize))
-	} else {
-		word >>= 32 - 8*width
-	}
-	switch {
-	case T(1)/2 == 0:
-		return T(word), misfit
-	case width == 8:
-		return T(math.Float64frombits(word)), misfit
-	}
-	return T(math.Float32frombits(uint32(word))), misfit
-}
+// lengthOf returns the length before a number, as it is loaded.
+func lengthOf[T number]() uint32 { return uint32(peek.Size[T]()) << 24 }
 
 // numbers returns the kernel of a type whose values, after adjust if it has that, are their bytes.
 func numbers[T number](adjust func([]T) bool) kernel {
@@ -91,19 +76,17 @@ func numbers[T number](adjust func([]T) bool) kernel {
 }
 
 func loadStrided[T number](values []T, w peek.Window, at, stride int) bool {
-	var misfits uint64
+	misfits, want := uint32(0), lengthOf[T]()
 	for ; len(values) >= 4; values, at = values[4:], at+4*stride {
-		var a, b, c, d uint64
-		values[0], a = load[T](w, at)
-		values[1], b = load[T](w, at+stride)
-		values[2], c = load[T](w, at+2*stride)
-		values[3], d = load[T](w, at+3*stride)
-		misfits |= a | b | c | d
+		misfits |= (w.U32(at) ^ want) | (w.U32(at+stride) ^ want) | (w.U32(at+2*stride) ^ want) | (w.U32(at+3*stride) ^ want)
+		values[0] = peek.BigEndian[T](w, at+lengthSize)
+		values[1] = peek.BigEndian[T](w, at+stride+lengthSize)
+		values[2] = peek.BigEndian[T](w, at+2*stride+lengthSize)
+		values[3] = peek.BigEndian[T](w, at+3*stride+lengthSize)
 	}
 	for i := range values {
-		var misfit uint64
-		values[i], misfit = load[T](w, at+i*stride)
-		misfits |= misfit
+		misfits |= w.U32(at+i*stride) ^ want
+		values[i] = peek.BigEndian[T](w, at+i*stride+lengthSize)
 	}
 	return misfits == 0
 }
@@ -112,10 +95,10 @@ func loadStrided[T number](values []T, w peek.Window, at, stride int) bool {
 func loadDense[T number](values []T, b *batch) bool {
 	w, skip := b.w, b.skip
 	for i, cursor := range b.cursors[:len(values)] {
-		var misfit uint64
-		if values[i], misfit = load[T](w, int(cursor)+skip); misfit != 0 {
+		if w.U32(int(cursor)+skip) != lengthOf[T]() {
 			return false
 		}
+		values[i] = peek.BigEndian[T](w, int(cursor)+skip+lengthSize)
 	}
 	return true
 }
@@ -124,9 +107,9 @@ func loadNullable[T number](values []T, b *batch, c *frame.Column, first int) bo
 	w, skip, width, valid := b.w, b.skip, peek.Size[T](), c.Validity()
 	for i, cursor := range b.cursors[:len(values)] {
 		at := int(cursor) + skip
-		value, misfit := load[T](w, at)
-		if at += lengthSize + width; misfit != 0 {
-			if misfit != nullLength^uint64(width) {
+		length, value := w.U32(at), peek.BigEndian[T](w, at+lengthSize)
+		if at += lengthSize + width; length != lengthOf[T]() {
+			if length != nullLength {
 				return false
 			}
 			value, at = 0, at-width
@@ -186,7 +169,12 @@ func bools(c *frame.Column, b *batch) bool {
 	return true
 }
 
-// shortValue is the longest value that is copied without a call.
+// Values of up to these sizes are copied without a call.
+type (
+	tiny  = [16]byte
+	short = [shortValue]byte
+)
+
 const shortValue = 64
 
 func copyValues(c *frame.Column, b *batch) bool {
@@ -194,9 +182,9 @@ func copyValues(c *frame.Column, b *batch) bool {
 	first := len(offsets) - 1
 	offsets = slices.Grow(offsets, b.n)[:first+1+b.n]
 	ends := offsets[first+1:]
-	for row := 0; ; row++ {
-		var size int
-		row, size = copyShortValues(data, ends, b, row)
+	row, size := copyShortValues[tiny](data, ends, b, 0)
+	for data = data[:size]; ; row++ {
+		row, size = copyShortValues[short](data, ends, b, row)
 		if data = data[:size]; row == b.n {
 			break
 		}
@@ -216,29 +204,37 @@ func copyValues(c *frame.Column, b *batch) bool {
 
 // copyShortValues stops at a NULL, at a long value, and near the end of data's capacity.
 // A fixed size spares the branches that lengths would mispredict.
-func copyShortValues(data []byte, offsets []int32, b *batch, row int) (next, size int) {
+func copyShortValues[Size tiny | short](data []byte, offsets []int32, b *batch, row int) (next, size int) {
+	var most Size
 	from, skip, to, at, lastTo := b.w, b.skip+lengthSize, peek.Into(data), len(data), cap(data)-shortValue
-	cursors, ends := b.cursors[:len(offsets)], b.ends[:len(offsets)]
-	for ; uint(row) < uint(len(offsets)); row++ {
-		start := int(cursors[row]) + skip
+	for offsets = offsets[:min(len(offsets), batchRows)]; uint(row) < uint(len(offsets)); row++ {
+		start := int(b.cursors[row]) + skip
 		length := lengthAt(from, start-lengthSize)
 		end := start + int(length)
-		if length > shortValue || end > int(ends[row]) || at > lastTo {
+		if length > uint32(len(most)) || end > int(b.ends[row]) || at > lastTo {
 			break
 		}
-		to.Copy32(at, from, start)
-		to.Copy32(at+32, from, start+32)
+		if len(most) == len(tiny{}) {
+			to.Copy16(at, from, start)
+		} else {
+			to.Copy32(at, from, start)
+			to.Copy32(at+32, from, start+32)
+		}
 		at += int(length)
-		offsets[row], cursors[row] = int32(at), int32(end)
+		offsets[row], b.cursors[row] = int32(at), int32(end)
 	}
 	return row, at
 }
 
+// decimals takes two passes, as one would not fit the processor's registers.
 func decimals(c *frame.Column, b *batch) bool {
 	first := c.Len()
+	fraction, _ := fractionGroups(c.Scale)
 	for row := 0; row < b.n; row++ {
-		row = smallDecimals(frame.Extend[int64](c, b.n-row), b, row, c.Scale)
-		if c.Truncate(first + row); row < b.n && !b.readOne(c, row, readDecimal) {
+		values := frame.Extend[int64](c, b.n-row)
+		values = values[:loadGroups(values, b, row, fraction)]
+		row += len(values)
+		if c.Truncate(first + row); !joinGroups(values, c.Scale) || row < b.n && !b.readOne(c, row, readDecimal) {
 			return false
 		}
 	}
@@ -246,33 +242,60 @@ func decimals(c *frame.Column, b *batch) bool {
 	return true
 }
 
-// inversesOfFive undo a product with 5^i, in the arithmetic of a word.
-var inversesOfFive = [4]uint64{1, 0xcccccccccccccccd, 0x8f5c28f5c28f5c29, 0x1cac083126e978d5}
+// A numericForm is what a numeric of so many groups looks like.
+type numericForm struct {
+	head uint64 // its length and its count, as loaded
+	mask uint64 // of its groups, in the eight bytes that end it
+}
 
-// smallDecimals fills values from a row on, and stops at one that is not a number of at most four groups.
-func smallDecimals(values []int64, b *batch, row, scale int) (next int) {
-	fraction, padding := fractionGroups(scale)
-	w, skip, zeros := b.w, b.skip, uint(-scale&3)
-	cursors, ends, inverse := b.cursors[row:][:len(values)], b.ends[row:][:len(values)], inversesOfFive[zeros]
+var numericForms = func() (forms [8]numericForm) {
+	for count := range forms {
+		forms[count].head = math.MaxUint64 // which no bytes match
+		if count <= 4 {
+			forms[count] = numericForm{uint64(numericHeader+2*count)<<24 | uint64(count)<<40, 1<<(16*count) - 1}
+		}
+	}
+	return forms
+}()
+
+// loadGroups stores numerics, from a row on, as their sign and four groups that end with the
+// scale's last. It returns how many: it stops at a NULL, a NaN and a larger number.
+func loadGroups(values []int64, b *batch, row, fraction int) int {
+	w, skip, cursors, ends := b.w, b.skip, b.cursors[row:][:len(values)], b.ends[row:][:len(values)]
 	for i := range values {
 		at := int(cursors[i]) + skip
-		head := bits.ReverseBytes64(w.U64(at)) // the length, the count of groups and the weight
-		count, sign := uint(uint16(head>>16)), uint64(peek.Load[uint16](w, at+8))
-		span := uint(int(int16(head)) + 1 + fraction) // the groups down to the scale's last
-		end := at + lengthSize + numericHeader + 2*int(count)
-		if span > 4 || count > span || head>>32 != uint64(numericHeader+2*count) || sign&^(signMinus>>8) != 0 || end > int(ends[i]) {
-			return row + i
+		head := w.U64(at)
+		count := int(head >> 40 & 7)
+		missing := int(int16(bits.ReverseBytes16(uint16(head>>48)))) + 1 + fraction - count // the zeros that end it
+		form, sign := &numericForms[count], uint64(w.U32(at+8)&0xffff)
+		if at += lengthSize + numericHeader + 2*count; head<<16>>16 != form.head || uint(missing) > uint(4-count) || at > int(ends[i]) {
+			return i
 		}
-		// Shifts by 64 leave nothing, as they must for zero.
-		groups := bits.ReverseBytes64(w.U64(at+lengthSize+numericHeader)) >> (64 - 16*count) << (16 * (span - count) & 63)
-		pairs := groups>>16&0x0000ffff0000ffff*groupBase + groups&0x0000ffff0000ffff
-		padded := pairs>>32*(groupBase*groupBase) + uint64(uint32(pairs))
-		v := padded >> (zeros & 3) * inverse
-		if (groups|(groups+(0x8000-groupBase)*0x0001000100010001))&0x8000800080008000 != 0 || v > padded || v*padding != padded {
-			return row + i
+		groups := bits.ReverseBytes64(w.U64(at-8)) & form.mask << (16 * missing & 63)
+		if sign&^(signMinus>>8)|groups>>63 != 0 {
+			return i
 		}
-		negative := -(sign >> 6)
-		values[i], cursors[i] = int64((v^negative)-negative), int32(end)
+		values[i], cursors[i] = int64(groups|sign<<57), int32(at)
 	}
-	return row + len(values)
+	return len(values)
+}
+
+// inversesOfFive undo a product with 5^i, in the arithmetic of a word. They make a huge number of any other.
+var inversesOfFive = [4]uint64{1, 0xcccccccccccccccd, 0x8f5c28f5c28f5c29, 0x1cac083126e978d5}
+
+// joinGroups turns what loadGroups stored into unscaled integers, and reports whether all had valid digits within the scale.
+func joinGroups(values []int64, scale int) bool {
+	const lanes, evenLanes, highBits = 0x0001000100010001, 0x0000ffff0000ffff, 0x8000800080008000
+	zeros := -scale & 3
+	inverse := inversesOfFive[zeros]
+	var allGroups, allValues uint64
+	for i, stored := range values {
+		groups := uint64(stored) & math.MaxInt64
+		pairs := groups>>16&evenLanes*groupBase + groups&evenLanes
+		// Bits that the division by 2^zeros would lose come round to the top.
+		v := bits.RotateLeft64((pairs>>32*(groupBase*groupBase)+uint64(uint32(pairs)))*inverse, -zeros)
+		allGroups, allValues = allGroups|groups|(groups+(0x8000-groupBase)*lanes), allValues|v
+		values[i] = (int64(v) ^ stored>>63) - stored>>63
+	}
+	return allGroups&highBits == 0 && allValues>>54 == 0
 }
