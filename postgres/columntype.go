@@ -48,6 +48,7 @@ func (r *rows) ColumnTypePrecisionScale(index int) (precision, scale int64, ok b
 		if digits, places, ok := c.Digits(); ok {
 			return int64(digits), int64(places), true
 		}
+		return math.MaxInt64, math.MaxInt64, true // as database/sql asks. Under pgx's false, gorm would never give the column a precision
 	case pgtype.TimeOID, pgtype.TimetzOID, pgtype.TimestampOID, pgtype.TimestamptzOID, pgtype.IntervalOID:
 		return 0, int64(c.Seconds()), true
 	}

@@ -35,6 +35,8 @@ type Config struct {
 	UnnamedStatements bool
 	// MaxRowSize is the most bytes that a row, or another message from the server, may have.
 	MaxRowSize int
+	// Location is where a timestamp without a zone is read as a [time.Time]. Nil means UTC.
+	Location *time.Location
 	// BeforeConnect may change a copy of the configuration for each new connection, as to give it a fresh token.
 	BeforeConnect func(context.Context, *Config) error
 

@@ -197,13 +197,9 @@ func (c *conn) IsValid() bool {
 	return c.lost == nil && c.ctx == nil && c.rows == nil && c.status == idle
 }
 
-// Ping implements [driver.Pinger]. It runs nothing, so it may be tried on another connection.
+// Ping implements [driver.Pinger].
 func (c *conn) Ping(ctx context.Context) error {
-	err := c.call(ctx, func() error { return c.exec("-- ping") })
-	if err != nil && c.lost != nil && ctx.Err() == nil {
-		return driver.ErrBadConn
-	}
-	return err
+	return c.call(ctx, func() error { return c.exec("-- ping") })
 }
 
 // ResetSession implements [driver.SessionResetter]. What has come while the connection

@@ -42,7 +42,13 @@ func (cfg *Config) takeKeys(dialer *net.Dialer) error {
 		"keepalives_count":         number(func(n int) { alive.Count = n }),
 		"ssl_min_protocol_version": cfg.tlsVersion(func(c *tls.Config, version uint16) { c.MinVersion = version }),
 		"ssl_max_protocol_version": cfg.tlsVersion(func(c *tls.Config, version uint16) { c.MaxVersion = version }),
-		"hostaddr":                 cfg.useAddresses,
+		"loc": func(name string) (err error) {
+			if cfg.Location, err = time.LoadLocation(name); err != nil {
+				return errors.New("must be a zone such as Local or Asia/Shanghai")
+			}
+			return nil
+		},
+		"hostaddr": cfg.useAddresses,
 		"fallback_application_name": func(name string) error {
 			if cfg.RuntimeParams["application_name"] == "" {
 				cfg.RuntimeParams["application_name"] = name

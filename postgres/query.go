@@ -85,7 +85,7 @@ func (c *conn) run(q request) error {
 func (q *request) takeOptions(ctx context.Context) error {
 	for ; len(q.args) > 0; q.args = q.args[1:] {
 		switch option := q.args[0].Value.(type) {
-		case pgx.QueryExecMode, pgx.QueryResultFormats, pgx.QueryResultFormatsByOID: // these say only how the values travel
+		case pgx.QueryExecMode, pgx.QueryResultFormats, pgx.QueryResultFormatsByOID: // the server binds the arguments in every mode
 		case pgx.QueryRewriter:
 			var rest []any
 			for _, arg := range q.args[1:] {

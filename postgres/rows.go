@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"database/sql/driver"
 	"io"
-	"slices"
-	"time"
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
@@ -28,7 +26,7 @@ type rows struct {
 var _ driver.RowsNextResultSet = (*rows)(nil)
 
 // noColumns is the shape of a reply that has no result set.
-var noColumns = newShape(nil, nil)
+var noColumns = newShape(nil, nil, nil)
 
 // openRows returns the rows of a reply whose start gave err. The call ends with them.
 func (c *conn) openRows(err error) (driver.Rows, error) {
@@ -146,7 +144,7 @@ type source rows
 var presence = []frame.Field{{Type: frame.Type{Kind: frame.Bool}}}
 
 func (s *source) Fields(typed bool) []frame.Field {
-	fields := s.shape.decoder.Fields
+	fields := s.shape.fields
 	switch {
 	case typed:
 		return fields
@@ -182,15 +180,4 @@ func (s *source) Fill(f *frame.Frame) error {
 		return cmp.Or(r.await(), io.EOF)
 	}
 	return nil
-}
-
-// inLocalTime returns fields whose instants are in the program's zone, as pgx gives them.
-func inLocalTime(fields []frame.Field) []frame.Field {
-	fields = slices.Clone(fields)
-	for i := range fields {
-		if fields[i].Kind == frame.Timestamp {
-			fields[i].Location = time.Local
-		}
-	}
-	return fields
 }

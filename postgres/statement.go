@@ -105,6 +105,6 @@ func (c *conn) describe(s *statement) error {
 		}
 		s.formats = binary.BigEndian.AppendUint16(s.formats, format)
 	}
-	s.shape = newShape(nil, columns)
+	s.shape = newShape(nil, columns, c.cfg.Location)
 	return nil
 }

@@ -245,6 +245,16 @@ func TestScanSeesOnlyTheStylesThatTheProgramChose(t *testing.T) {
 	reads(t, conn, "('01/02/2024'::text::date)", time.Date(2024, 2, 1, 0, 0, 0, 0, time.UTC)) // input keeps the database's order
 }
 
+func TestLocSaysWhereATimestampIs(t *testing.T) {
+	const noon = "SELECT '2024-02-03 12:00'::timestamp"
+	db := pgtest.Newest(t).Open(t, "loc=Asia/Shanghai")
+	var scanned time.Time
+	Check(t, db.QueryRow(noon).Scan(&scanned))
+	for _, got := range []time.Time{scanned, one[time.Time](t, db, noon)} {
+		Equal(t, got.Format(time.RFC3339), "2024-02-03T12:00:00+08:00")
+	}
+}
+
 func TestNothingIsAllocatedForARow(t *testing.T) {
 	type row struct {
 		ID    int64

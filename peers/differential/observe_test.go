@@ -14,6 +14,7 @@ import (
 	"time"
 
 	theirmysql "github.com/go-sql-driver/mysql"
+	"github.com/jackc/pgx/v5/pgconn"
 	theirmssql "github.com/microsoft/go-mssqldb"
 
 	"github.com/millrace/millrace/internal/testkit"
@@ -80,6 +81,9 @@ func failure(err error) string {
 	}
 	if e, ok := errors.AsType[mssql.Error](err); ok {
 		return fmt.Sprintf("%v %#v", err, e)
+	}
+	if e, ok := err.(*pgconn.PgError); ok { //nolint:errorlint // as programs assert it
+		return fmt.Sprintf("%+v", *e)
 	}
 	if err != nil {
 		return "an error"

@@ -156,6 +156,50 @@ func TestMySQLDriverRefusesUnderAMemoryCap(t *testing.T) {
 	})
 }
 
+func postgresMessage(kind byte, body string) string {
+	return string(binary.BigEndian.AppendUint32([]byte{kind}, uint32(4+len(body)))) + body
+}
+
+func TestPostgresDriverRefusesUnderAMemoryCap(t *testing.T) {
+	passUnderCap(t, func(t *testing.T) {
+		ready, done := postgresMessage('Z', "I"), postgresMessage('C', "SELECT 0\x00")
+		column := postgresMessage('T', "\x00\x01v\x00"+"\x00\x00\x00\x00\x00\x00"+"\x00\x00\x00\x11\xff\xff\xff\xff\xff\xff\x00\x01")
+		login, settings, described := postgresMessage('R', "\x00\x00\x00\x00")+ready, done+ready, column+ready
+		bound, nothing := postgresMessage('2', "")+column, make([]byte, 1<<20)
+		emptyRows := bytes.Repeat([]byte(postgresMessage('D', "\x00\x00")), 1<<16)
+		for _, x := range []struct {
+			after []string
+			excess
+		}{
+			{nil, excess{name: "claimed login", start: []byte("R\x3f\xff\xff\xff"), refusal: "body length"}},
+			{[]string{login}, excess{name: "endless settings", more: emptyRows, refusal: "too long"}},
+			{[]string{login, settings}, excess{name: "claimed columns", start: []byte(postgresMessage('T', "\x7f\xff")), refusal: "malformed"}},
+			{[]string{login, settings}, excess{name: "claimed parameters", start: []byte("t\x3f\xff\xff\xff"), refusal: "hung up"}},
+			{[]string{login, settings, described}, excess{name: "claimed row", start: []byte(bound + "D\x3f\xff\xff\xff"), refusal: "hung up"}},
+			{[]string{login, settings, described}, excess{name: "claimed value", start: []byte(bound + postgresMessage('D', "\x00\x01\x3f\xff\xff\xff")), refusal: "malformed"}},
+			{[]string{login, settings, described}, excess{name: "claimed error", start: []byte("E\xff\xff\xff\xf0"), refusal: "raise max_row_size"}},
+			{[]string{login, settings, described}, excess{
+				name: "huge row", start: []byte(bound + "D\x3f\xff\xff\xff"), more: nothing, limit: "max_row_size=50000000", refusal: "raise max_row_size",
+			}},
+		} {
+			mock := logintest.Listen(t, func(conn net.Conn) {
+				defer conn.Close()
+				request := make([]byte, 4096)
+				_, err := conn.Read(request)
+				for _, reply := range x.after {
+					_, _ = io.WriteString(conn, reply)
+					_, err = conn.Read(request)
+				}
+				for more := x.start; err == nil && (more != nil || x.more != nil); more = x.more {
+					_, err = conn.Write(more)
+				}
+				time.Sleep(claimTime)
+			})
+			x.wantRefused(t, "millrace-postgres", "postgres://u@"+mock.Addr+"?sslmode=disable&connect_timeout=60")
+		}
+	})
+}
+
 // chunked returns the start of a value of a max type, up to the length of its first chunk.
 func chunked(total uint64, chunk uint32) []byte {
 	return binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(nil, total), chunk)

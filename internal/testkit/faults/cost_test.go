@@ -13,6 +13,7 @@ import (
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/testkit"
+	"github.com/millrace/millrace/internal/testkit/pgtest"
 	"github.com/millrace/millrace/internal/testkit/servertest"
 	"github.com/millrace/millrace/internal/testkit/testenv"
 	"github.com/millrace/millrace/mssql"
@@ -198,6 +199,25 @@ func TestNeitherEndKeepsAHugeValue(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAnIdlePostgresConnectionKeepsNoHugeValue(t *testing.T) {
+	f, db := oneValue(20e6), pgtest.Newest(t).Open(t, "sslmode=disable")
+	conn := testkit.Must(db.Conn(t.Context()))
+	defer conn.Close()
+	pgtest.Run(t, conn, "CREATE TABLE t (v bytea)")
+	before := testenv.LiveHeap()
+	insert := func(ctx context.Context, _ client, conn *sql.Conn, f *frame.Frame) error {
+		pgtest.Run(t, conn, "DELETE FROM t")
+		return testkit.ErrorOf(millrace.InsertFrames(ctx, conn, "t", func(yield func(*frame.Frame, error) bool) { yield(f, nil) }))
+	}
+	for i, use := range []use{sendValue, readFrames, scanRows, insert} {
+		testkit.Check(t, use(t.Context(), client{placeholder: "$1"}, conn, f))
+		if held := testenv.LiveHeap() - before; held > 1<<20 {
+			t.Errorf("after use %d, it holds %d bytes more", i, held)
+		}
+	}
+	runtime.KeepAlive(f)
 }
 
 func TestFourThousandColumnsArriveWhole(t *testing.T) {

@@ -1,4 +1,4 @@
-// Package faults runs both drivers under faults. Its tests cut, stall and split
+// Package faults runs the drivers under faults. Its tests cut, stall and split
 // recorded conversations at every byte; [Soak] keeps a pool busy while
 // connections are killed and the server restarts.
 package faults
@@ -11,9 +11,12 @@ import (
 	"net"
 	"strings"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/mssql"
 	"github.com/millrace/millrace/mysql"
+	"github.com/millrace/millrace/postgres"
 )
 
 // A Dial opens a connection for a driver.
@@ -112,6 +115,25 @@ func NewMySQLSite(ctx context.Context, name, dsn string) (*Site, error) {
 	}
 	return s, s.create(ctx, "CREATE PROCEDURE note(t BIGINT) BEGIN SELECT t AS token; INSERT INTO writes (token) VALUES (t); END",
 		"CREATE PROCEDURE careless(t BIGINT) BEGIN START TRANSACTION; INSERT INTO writes (token) VALUES (t); END")
+}
+
+// NewPostgresSite fills the empty PostgreSQL database that dsn names.
+func NewPostgresSite(ctx context.Context, name, dsn string) (*Site, error) {
+	s := &Site{
+		Name:   name,
+		stream: "SELECT $1::int8 AS token, n, word FROM numbers WHERE n <= $2 ORDER BY n",
+		write:  "INSERT INTO writes (token) VALUES ($1)",
+		call:   "SELECT note($1)",
+		connector: func(dial Dial) (driver.Connector, error) {
+			cfg, err := postgres.ParseConfig(dsn)
+			if err != nil {
+				return nil, err
+			}
+			cfg.DialFunc = pgconn.DialFunc(dial)
+			return postgres.NewConnector(cfg)
+		},
+	}
+	return s, s.create(ctx, "CREATE FUNCTION note(t int8) RETURNS int8 LANGUAGE sql AS 'INSERT INTO writes (token) VALUES (t) RETURNING t'")
 }
 
 func newTDSSite(name, dsn string) *Site {

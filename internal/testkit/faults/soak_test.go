@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
+	"github.com/millrace/millrace/internal/testkit/pgtest"
 )
 
 func startTDSSite(t *testing.T) *Site {
@@ -21,6 +22,12 @@ func startMySQLSite(t *testing.T, name, dsn string) *Site {
 	return site
 }
 
+func startPostgresSite(t *testing.T, s *pgtest.Server) *Site {
+	site, err := NewPostgresSite(t.Context(), s.Name, s.DSN(t, "sslmode=disable"))
+	testkit.Check(t, err)
+	return site
+}
+
 func soakBriefly(t *testing.T, site *Site) {
 	report, err := Soak(t.Context(), site, 3*time.Second)
 	if err != nil || report.Acknowledged == 0 || report.Failures == 0 || report.Killed == 0 {
@@ -30,6 +37,17 @@ func soakBriefly(t *testing.T, site *Site) {
 
 func TestShortSoak(t *testing.T) {
 	t.Run("tds", func(t *testing.T) { soakBriefly(t, startTDSSite(t)) })
+	t.Run("postgres", func(t *testing.T) {
+		s := pgtest.Start(t).WithHostileDefaults()
+		site := startPostgresSite(t, s)
+		site.Restart = s.Restart
+		soakBriefly(t, site)
+	})
+	t.Run("pgbouncer", func(t *testing.T) {
+		site := startPostgresSite(t, pgtest.Pooler(t))
+		site.Restart = pgtest.Pooler(t).Restart
+		soakBriefly(t, site)
+	})
 	for name, flags := range map[string][]string{"mariadb": nil, "mariadb-hostile": mysqltest.HostileFlags} {
 		t.Run(name, func(t *testing.T) {
 			s := mysqltest.StartMariaDB(t, flags...)

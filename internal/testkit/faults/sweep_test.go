@@ -17,6 +17,7 @@ import (
 
 	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
+	"github.com/millrace/millrace/internal/testkit/pgtest"
 )
 
 const (
@@ -58,6 +59,8 @@ var conversations = map[string]conversation{
 
 func TestSweep(t *testing.T) {
 	t.Run("tds", func(t *testing.T) { sweep(t, startTDSSite(t)) })
+	t.Run("postgres", func(t *testing.T) { sweep(t, startPostgresSite(t, pgtest.Newest(t))) })
+	t.Run("pgbouncer", func(t *testing.T) { sweep(t, startPostgresSite(t, pgtest.Pooler(t).WithHostileDefaults())) })
 	t.Run("mysql", func(t *testing.T) {
 		mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
 			// A tape has one connection, and a KILL would take a second.
@@ -136,8 +139,10 @@ func record(t *testing.T, site *Site, talk conversation) *tape {
 // runsAfter returns how many bytes are sent by the end of the request that holds the token.
 func (t *tape) runsAfter() int {
 	at := bytes.Index(t.sent, binary.LittleEndian.AppendUint32(nil, sweepToken))
-	if at < 0 {
-		at = bytes.Index(t.sent, []byte(strconv.Itoa(sweepToken)))
+	for _, other := range [][]byte{binary.BigEndian.AppendUint32(nil, sweepToken), []byte(strconv.Itoa(sweepToken))} {
+		if at < 0 {
+			at = bytes.Index(t.sent, other)
+		}
 	}
 	for _, sent := range t.needs {
 		if at >= 0 && sent > at {
@@ -154,8 +159,8 @@ func play(site *Site, talk conversation, recorded *tape, f fault) error {
 	defer cancel()
 	p := newPlayer(recorded, f, cancel)
 	var dials atomic.Int32
-	db, err := site.Open(func(context.Context, string, string) (net.Conn, error) {
-		if dials.Add(1) > 1 {
+	db, err := site.Open(func(_ context.Context, _, address string) (net.Conn, error) {
+		if isCancel := address == p.RemoteAddr().String(); isCancel || dials.Add(1) > 1 {
 			return nil, errors.New("no second connection")
 		}
 		return p, nil

@@ -11,6 +11,7 @@
 package pgtest
 
 import (
+	"cmp"
 	"crypto/rand"
 	"database/sql"
 	"errors"
@@ -204,3 +205,6 @@ func Text(t testing.TB, db millrace.Querier, query string) string {
 	testkit.Check(t, err)
 	return strings.Join(rows, " ")
 }
+
+// DirectAddr is Addr, but leads past a pooler.
+func (s *Server) DirectAddr() string { return cmp.Or(s.behind, s).Addr }

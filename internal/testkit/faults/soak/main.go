@@ -1,5 +1,5 @@
-// Soak runs faults.Soak on a MariaDB that it starts and on our TDS server, side by
-// side and on loopback, and checks that memory stays flat. It stops by itself.
+// Soak runs faults.Soak on a MariaDB and a PostgreSQL that it starts and on our TDS
+// server, side by side and on loopback, and checks that memory stays flat. It stops by itself.
 //
 //	go run ./internal/testkit/faults/soak -for 10m
 //	go run -race ./internal/testkit/faults/soak -for 10m -hostile
@@ -20,26 +20,37 @@ import (
 
 	"github.com/millrace/millrace/internal/testkit/faults"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
+	"github.com/millrace/millrace/internal/testkit/pgtest"
 )
 
 func main() {
 	length := flag.Duration("for", 10*time.Minute, "how long to run")
-	hostile := flag.Bool("hostile", false, "give MariaDB defaults that lose a careless client's writes")
+	hostile := flag.Bool("hostile", false, "give the servers defaults that lose or change a careless client's values")
 	flag.Parse()
-	var flags []string
-	if *hostile {
-		flags = mysqltest.HostileFlags
-	}
-	if err := run(context.Background(), *length, flags); err != nil {
+	if err := run(context.Background(), *length, *hostile); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, length time.Duration, flags []string) error {
-	kinds := mysqltest.Installed()
-	if len(kinds) == 0 {
-		return errors.New("install MariaDB first")
+func run(ctx context.Context, length time.Duration, hostile bool) error {
+	kinds, programs := mysqltest.Installed(), pgtest.Installed()
+	if len(kinds) == 0 || len(programs) == 0 {
+		return errors.New("install MariaDB and PostgreSQL first")
 	}
+	var flags, settings []string
+	if hostile {
+		flags, settings = mysqltest.HostileFlags, []string{"DateStyle=SQL,DMY", "extra_float_digits=-3", "bytea_output=escape"}
+	}
+	postgres, err := pgtest.Launch(programs[len(programs)-1], settings...)
+	if err != nil {
+		return err
+	}
+	defer postgres.Close()
+	postgresSite, err := faults.NewPostgresSite(ctx, postgres.Name, postgres.URL("postgres", "sslmode=disable"))
+	if err != nil {
+		return err
+	}
+	postgresSite.Restart = postgres.Restart
 	live, err := mysqltest.Launch(kinds[0], flags...)
 	if err != nil {
 		return err
@@ -56,15 +67,15 @@ func run(ctx context.Context, length time.Duration, flags []string) error {
 	defer stop() //nolint:errcheck // the verdict is in by then
 
 	var wg sync.WaitGroup
-	errs := make([]error, 3)
-	for i, site := range []*faults.Site{mysqlSite, tdsSite} {
+	errs := make([]error, 4)
+	for i, site := range []*faults.Site{mysqlSite, tdsSite, postgresSite} {
 		wg.Go(func() {
 			var report faults.Report
 			report, errs[i] = faults.Soak(ctx, site, length)
 			fmt.Printf("%s: %+v\n", site.Name, report)
 		})
 	}
-	errs[2] = watchMemory(length)
+	errs[3] = watchMemory(length)
 	wg.Wait()
 	return errors.Join(errs...)
 }
