@@ -212,6 +212,11 @@ func TestZeroDatesBecomeNullOnRequest(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
+	for name, want := range map[string]string{"csv": "\n,2024-06-01 12:00:00\n2024-02-29,\n", "jsonl": `{"day":null,"at":null}`} {
+		if got := write(t, name, f, format.WriteOptions{ZeroDates: format.ZeroDatesNull}); !bytes.Contains(got, []byte(want)) {
+			t.Errorf("%s: %s", name, got)
+		}
+	}
 }
 
 // outgrown returns rows whose values repeat at first, and then overflow a dictionary.

@@ -156,6 +156,11 @@ func (a *arguments) encode(dst []byte, oid uint32, value any) (_ []byte, format 
 			return encoded, pgtype.TextFormatCode, nil
 		}
 	}
+	if oid == pgtype.TextArrayOID { // stands for an array of any own type, whose elements pgx spells by their Go type
+		if encoded, err := types.Encode(0, pgtype.TextFormatCode, value, dst); err == nil {
+			return encoded, pgtype.TextFormatCode, nil
+		}
+	}
 	// The server takes a parameter for text where nothing says otherwise, as in SELECT $1.
 	if held := plainOf(value); pgrow.IsText(oid) && isNumber(held) {
 		var one frame.Column

@@ -144,7 +144,7 @@ func (t target) disagreement(values *frame.Column, row int) error {
 
 func refuseZeroDates(column *frame.Column, from int) (int, error) {
 	if row := convert.NextZeroDate(column, from); row >= 0 {
-		return row, fmt.Errorf("%s is not a day of the calendar, which PostgreSQL requires; give NULL in its place", column.AppendText(nil, row))
+		return row, fmt.Errorf("%s %s; give NULL in its place", column.AppendText(nil, row), convert.NotADay)
 	}
 	return 0, nil
 }

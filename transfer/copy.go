@@ -4,14 +4,17 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
 	"strings"
 
+	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/columns"
+	"github.com/millrace/millrace/internal/convert"
 	"github.com/millrace/millrace/internal/dialect"
 	"github.com/millrace/millrace/internal/driverkit"
 	"github.com/millrace/millrace/partition"
@@ -68,6 +71,9 @@ func Copy(ctx context.Context, fromDB *sql.DB, from Source, toDB *sql.DB, table 
 		dryRun: options.DryRun, types: options.Types,
 	}}
 	rows, err := c.run(ctx, reading, from, table)
+	if row, ok := errors.AsType[*millrace.RowError](err); ok && strings.Contains(row.Err.Error(), convert.NotADay) {
+		err = optionf("%v; %s null copies such dates as NULL", err, option("ZeroDates"))
+	}
 	return report.finish(c.target.result(rows), err)
 }
 

@@ -18,11 +18,12 @@ import (
 	"github.com/millrace/millrace/transfer"
 )
 
-const description = `Move rows between MySQL, MariaDB, SQL Server and files.
+const description = `Move rows between MySQL, MariaDB, PostgreSQL, SQL Server and files.
 
 A URL names a database:
 
   mysql://user@host:3306/database
+  postgres://user@host:5432/database
   sqlserver://user@host:1433?database=name
 
 Its password comes from the URL, from $MILLRACE_PASSWORD or from a prompt.

@@ -85,6 +85,8 @@ func cellText(c *frame.Column, row int) string {
 		var value frame.Column
 		c.Variant(&value, row)
 		return cellText(&value, 0)
+	case c.Kind == frame.Bool && c.SQLType == "BOOL":
+		return fmt.Sprint(c.Value(row))
 	case c.Kind == frame.Bytes:
 		return fmt.Sprintf("0x%X", c.Bytes(row))
 	}

@@ -87,7 +87,7 @@ func appendValues(dst *frame.Column, values encoding.Values, count int) error {
 	case encoding.Double:
 		frame.Append(dst, values.Double()...)
 	default:
-		return byteStrings(dst, cut(values), count)
+		return byteStrings(dst, values, count)
 	}
 	return nil
 }
@@ -160,8 +160,10 @@ func cut(values encoding.Values) iter.Seq[[]byte] {
 	}
 }
 
-func byteStrings(dst *frame.Column, values iter.Seq[[]byte], count int) error {
-	for value := range values {
+func byteStrings(dst *frame.Column, values encoding.Values, count int) error {
+	// PostgreSQL's intervals have that name too, and are stored as text.
+	isInterval := dst.SQLType == intervalType && values.Kind() == encoding.FixedLenByteArray
+	for value := range cut(values) {
 		switch {
 		case dst.Len() == count: // some writers pad a page
 			return nil
@@ -169,7 +171,7 @@ func byteStrings(dst *frame.Column, values iter.Seq[[]byte], count int) error {
 			frame.Append(dst, float16.FromLEBytes(value).Float32())
 		case dst.Kind == frame.UUID:
 			frame.Append(dst, [16]byte(value))
-		case dst.SQLType == intervalType && len(value) == intervalBytes:
+		case isInterval && len(value) == intervalBytes:
 			part := func(i int) int64 { return int64(binary.LittleEndian.Uint32(value[4*i:])) }
 			dst.AppendBytes(exact.AppendInterval(nil, part(0), part(1), part(2)*1e6))
 		case !dst.Kind.IsDecimal():

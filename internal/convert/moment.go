@@ -140,7 +140,7 @@ func appendMoment(c *frame.Column, m moment, mode Mode) string {
 		return appendDated(c, m)
 	case m.dated && mode == Exact && m.date != calendar.YearOneDays:
 		return "has a date, where only a time is kept"
-	case c.Kind == frame.Time && (m.nanos < 0 || m.nanos >= nanosPerDay):
+	case c.Kind == frame.Time && (m.nanos < 0 || m.nanos > nanosPerDay || m.nanos == nanosPerDay && !c.Extended):
 		return "is not a time of day"
 	}
 	frame.Append(c, m.nanos)
@@ -154,7 +154,7 @@ func appendDated(c *frame.Column, m moment) string {
 	minutes := 0
 	if c.Kind != frame.DateTime {
 		if calendar.Irregular(m.date) {
-			return "is not a day of the calendar"
+			return NotADay
 		}
 		var occurs bool
 		if m, occurs = m.placedIn(c.Location); !occurs {
@@ -166,7 +166,7 @@ func appendDated(c *frame.Column, m moment) string {
 	ticks, ok := calendar.Join(m.date, m.nanos, c.TicksPerSecond())
 	switch {
 	case !ok && calendar.Irregular(m.date):
-		return "is not a day of the calendar"
+		return NotADay
 	case !ok:
 		return outOfRange
 	case c.Kind == frame.DateTimeOffset:

@@ -10,7 +10,10 @@ import (
 	"github.com/millrace/millrace/internal/text"
 )
 
-const notInCalendar = "is not a day of the calendar; read it as a string, or select NULL in its place"
+// NotADay is why a date such as 0000-00-00 cannot go elsewhere.
+const NotADay = "is not a day of the calendar"
+
+const notInCalendar = NotADay + "; read it as a string, or select NULL in its place"
 
 // Times converts dates and times, and text that spells one. It refuses a date
 // that no calendar has, and a wall clock that the column's location skips.

@@ -217,7 +217,7 @@ func postgresLimit(t frame.Type) (limit Limit) {
 	switch {
 	case convert.HoldsZeroDates(t):
 		limit.Check = func(values *frame.Column, row int) string {
-			return whyNot(!convert.IsZeroDate(values, row), "is not a day of the calendar")
+			return whyNot(!convert.IsZeroDate(values, row), convert.NotADay)
 		}
 	case t.Kind == frame.String:
 		tooLong := longerThan(cmp.Or(t.Length, math.MaxInt32), "characters", func(value []byte) int {

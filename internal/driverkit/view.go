@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/convert"
-	"github.com/millrace/millrace/internal/slots"
 )
 
 // A view is a column as rows.Scan takes it. The first destination that asks for a Go
@@ -28,34 +26,6 @@ type converted[V any] struct {
 }
 
 func (c *converted[V]) reset() { c.values, c.tried = c.values[:0], false }
-
-// load reports whether row i has a value, after converting the column if its kind is suitable.
-func (c *converted[V]) load(column *frame.Column, i int, suits bool, convert convert.Func[V]) bool {
-	if !c.tried && suits {
-		c.values = slices.Grow(c.values, column.Len())[:column.Len()]
-		n, _ := convert(column, slots.Slice(c.values)) // the row that failed is left to database/sql
-		c.values = c.values[:n]
-	}
-	c.tried = true
-	return i < len(c.values)
-}
-
-func (v *view) hasInteger(i int) bool { return i < len(v.integers.values) || v.loadIntegers(i) }
-
-func (v *view) loadIntegers(i int) bool {
-	return v.integers.load(v.Column, i, v.Kind.IsInteger(), convert.Integers[int64])
-}
-
-func (v *view) hasFloat(i int) bool { return i < len(v.floats.values) || v.loadFloats(i) }
-
-func (v *view) loadFloats(i int) bool {
-	return v.floats.load(v.Column, i, v.Kind == frame.Float64 || v.Kind.IsDecimal(), convert.Floats[float64])
-}
-
-func (v *view) loadTimes(i int, style *convert.Style) bool {
-	isTime := v.Kind.IsTemporal() && v.Kind != frame.Duration && (v.Kind != frame.Time || !style.ServerText)
-	return v.times.load(v.Column, i, isTime && !style.DatesAsText && style.CheckZone(v.Column) == nil, convert.Times)
-}
 
 // A scanFrame is the frame that a driver fills for rows.Scan.
 type scanFrame struct {

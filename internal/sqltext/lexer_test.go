@@ -31,6 +31,8 @@ func TestTokens(t *testing.T) {
 		{&MySQL, "1--2 -- x\n#y\n[z]", "W<1> M<-> M<-> W<2> C<-- x> C<#y> M<[> W<z> M<]>"},
 		{&MySQL, "/* /* */ a /*/ b", "C</* /* */> W<a> C</*/ b>"},
 		{&MySQL, "/*!50000 a*/ /*M! /*+ h */", "D</*!> W<50000> W<a> M<*> M</> D</*M!> C</*+ h */>"},
+		{&PostgreSQL, `'a\' E'b\'c' $$d'$$ $e$ $$ $e$ $1 a$b$ "f""" #`, `S<'a\'> S<E'b\'c'> S<$$d'$$> S<$e$ $$ $e$> M<$> W<1> W<a$b$> Q<"f"""> M<#>`},
+		{&PostgreSQL, "/* /* */ */ 1--2\n$a$ b", "C</* /* */ */> W<1> C<--2> U<$a$ b>"},
 		{&SQLServer, `[a]]b] "c" N'd\' #t`, `Q<[a]]b]> Q<"c"> W<N> S<'d\'> W<#t>`},
 		{&SQLServer, "/* /* */ */ 1--2\n/*! a */ `", "C</* /* */ */> W<1> C<--2> C</*! a */> M<`>"},
 	} {

@@ -82,7 +82,7 @@ func failure(err error) string {
 	if e, ok := errors.AsType[mssql.Error](err); ok {
 		return fmt.Sprintf("%v %#v", err, e)
 	}
-	if e, ok := err.(*pgconn.PgError); ok { //nolint:errorlint // as programs assert it
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return fmt.Sprintf("%+v", *e)
 	}
 	if err != nil {

@@ -31,7 +31,7 @@ func kernelFor(t frame.Type, json bool) kernel {
 	case frame.String, frame.Bytes, frame.Variant:
 		return nil
 	case frame.Bool:
-		if json {
+		if json || t.SQLType == "BOOL" { // PostgreSQL's is no number
 			return boolWords
 		}
 	case frame.Int8:
