@@ -13,7 +13,7 @@
 //		counts[hit.SiteID]++
 //	}
 //
-// The speed comes from the drivers in packages mysql and mssql, which decode
+// The speed comes from the drivers in packages mysql, postgres and mssql, which decode
 // whole batches of rows. With any other driver the same calls work through
 // rows.Scan, at that driver's speed. On our drivers, a wrapper that rewrites the
 // values of rows is bypassed; one that traces or counts them sees a batch as one row.
