@@ -129,7 +129,7 @@ func (x *export) split(ctx context.Context, s *session, parts int) (*partition.P
 	if parts = cmp.Or(x.Partitions, min(parts, partition.MaxParts)); parts == 1 {
 		return x.source.whole(), nil
 	}
-	source := partition.Source{Table: x.from.Table, Columns: dialect.NamesIfHidden(x.source.columns), Query: x.from.Query, On: x.PartitionOn}
+	source := partition.Source{Table: x.from.Table, Where: x.from.Where, Columns: dialect.NamesIfHidden(x.source.columns), Query: x.from.Query, On: x.PartitionOn}
 	plan, err := partition.Split(ctx, s, source, parts, x.from.Args...)
 	if err != nil && !dialect.IsMistake(err) && ctx.Err() == nil {
 		err = optionf("%v (%s names a column, and %s 1 reads whole)", err, option("PartitionOn"), option("Partitions"))

@@ -75,7 +75,7 @@ func (f *folderExport) findJob(ctx context.Context, s *session) (j job, err erro
 		return j, err
 	}
 	j = job{
-		Database: f.DatabaseName, Table: f.from.Table, Query: f.from.Query, Zone: f.source.clock.String(),
+		Database: f.DatabaseName, Table: f.from.Table, Where: f.from.Where, Query: f.from.Query, Zone: f.source.clock.String(),
 		Format: f.encoding.String(), Options: recordOptions(f.encoding.options),
 	}
 	if j.Args, err = digest(f.from.Args); err != nil {

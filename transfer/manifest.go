@@ -35,6 +35,7 @@ type manifest struct {
 type job struct {
 	Database string     `json:"database"`
 	Table    string     `json:"table,omitempty"`
+	Where    string     `json:"where,omitempty"`
 	Query    string     `json:"query,omitempty"`
 	Args     string     `json:"args,omitempty"` // their digest
 	Zone     string     `json:"zone,omitempty"` // of the sessions, if not UTC

@@ -17,6 +17,8 @@ type Source struct {
 	// Table is a table or a view, written as for [millrace.InsertFrames] and sent
 	// quoted. All of its columns are read, hidden ones too.
 	Table string
+	// Where is SQL: a condition on the table's rows.
+	Where string
 	// Query is a statement with one result set, and Args are for its placeholders.
 	Query string
 	Args  []any
@@ -28,6 +30,8 @@ func (s Source) check() error {
 		return invalidf("say what to read, with %s or %s", option("Table"), option("Query"))
 	case s.Table != "" && s.Query != "":
 		return invalidf("%s and %s cannot be given together", option("Table"), option("Query"))
+	case s.Query != "" && s.Where != "":
+		return invalidf("%s goes with %s; write the condition in the query", option("Where"), option("Table"))
 	case s.Table != "" && len(s.Args) > 0:
 		return invalidf("%s go with %s", option("Args"), option("Query"))
 	}
@@ -72,7 +76,7 @@ func (s *session) find(ctx context.Context, from Source) (*source, error) {
 	if found.traits.HidesRows {
 		s.db.report.warn(fmt.Sprintf("%s has row security: only the rows that this user may see are read", found.table))
 	}
-	found.query, found.expected = found.table.Select(dialect.NamesIfHidden(found.columns)), found.table.EstimateRows(ctx, s)
+	found.query, found.expected = found.table.Rows(from.Where).Select(dialect.NamesIfHidden(found.columns)), found.table.EstimateRows(ctx, s)
 	if s.clock.fixed || found.columns == nil {
 		return found, nil
 	}
