@@ -13,14 +13,34 @@ import (
 	"github.com/millrace/millrace/internal/driverkit"
 )
 
-// choose settles which of the source's columns are copied, and gives the shape their new names.
-func (c *copying) choose(names []string) (err error) {
-	options := format.ReadOptions{Columns: c.Columns, Rename: c.Rename, Fields: c.target.fields, Warn: c.source.db.report.warn}
+func (c *copying) naming(names []string) format.ReadOptions {
+	options := format.ReadOptions{Columns: c.Columns, Rename: c.Rename, Fields: c.target.fields}
 	if c.Create && c.source.Table != "" && c.source.db.dialect == c.target.db.dialect { // these names need no repair
 		for _, name := range names {
 			options.Fields = append(options.Fields, frame.Field{Name: name})
 		}
 	}
+	return options
+}
+
+// newNames returns those of a table's chosen columns, by their own. A mistake is left for choose to tell.
+func (c *copying) newNames() map[string]string {
+	var all []string
+	for _, column := range c.source.columns {
+		all = append(all, column.Name)
+	}
+	chosen, _ := columns.Choose(all, c.naming(all))
+	names := map[string]string{}
+	for _, column := range chosen {
+		names[all[column.Position]], c.names = column.Name, append(c.names, [2]string{all[column.Position], column.Name})
+	}
+	return names
+}
+
+// choose settles which of the source's columns are copied, and gives the shape their new names.
+func (c *copying) choose(names []string) (err error) {
+	options := c.naming(names)
+	options.Warn, c.names = c.source.db.report.warn, nil
 	if c.chosen, err = columns.Choose(names, options); err != nil {
 		return invalidf("%v", err)
 	}
@@ -30,10 +50,10 @@ func (c *copying) choose(names []string) (err error) {
 		if at := slices.IndexFunc(key, func(part dialect.IndexColumn) bool { return part.Name == column.Name }); at >= 0 {
 			c.shape.Key[at].Name, key[at].Name = chosen.Name, ""
 		}
-		column.Name = chosen.Name
+		c.names, column.Name = append(c.names, [2]string{column.Name, chosen.Name}), chosen.Name
 		c.shape.Columns = append(c.shape.Columns, column)
 	}
-	if at := slices.IndexFunc(key, func(part dialect.IndexColumn) bool { return part.Name != "" }); at >= 0 {
+	if at := slices.IndexFunc(key, func(part dialect.IndexColumn) bool { return part.Name != "" }); at >= 0 && c.target.create {
 		c.source.db.report.warn(fmt.Sprintf("the new table has no primary key, as column %q of the source's is left out", key[at].Name))
 		c.shape.Key = nil
 	}
@@ -58,7 +78,7 @@ func (c *copying) narrow(ctx context.Context) error {
 	for i := range c.chosen {
 		names, c.chosen[i].Position = append(names, all[c.chosen[i].Position]), i
 	}
-	if mayChange && c.Create {
+	if mayChange && c.target.create {
 		if err := c.planAhead(ctx, names); err != nil {
 			return err
 		}
@@ -72,7 +92,8 @@ func (c *copying) narrow(ctx context.Context) error {
 			from.behind = append(from.behind, column)
 		}
 	}
-	from.query = from.table.SelectStored(names, stored)
+	c.selecting = func(where string) string { return from.table.SelectStored(where, names, stored) }
+	c.query = c.selecting(from.Where)
 	return nil
 }
 

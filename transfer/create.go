@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,9 +15,6 @@ import (
 )
 
 func (t *target) parseTypes() (err error) {
-	if len(t.types) > 0 && !t.create {
-		return invalidf("%s goes with %s; a table that exists has its types", option("Types"), option("Create"))
-	}
 	t.given = map[string]dialect.Type{}
 	for _, name := range slices.Sorted(maps.Keys(t.types)) {
 		if t.given[name], err = dialect.ParseType(t.db.dialect, t.types[name]); err != nil {
@@ -49,7 +47,14 @@ func (t *target) plan(ctx context.Context, s *session, shape dialect.Shape) (err
 	for i, name := range names {
 		shape.Types[shape.Fields[positions[i]].Name] = t.given[name]
 	}
-	if t.design, err = t.table.Design(ctx, s, shape); errors.Is(err, dialect.ErrTooWide) {
+	if t.mode == Upsert {
+		if err := t.matchKey(namesOf(shape.Fields)); err != nil {
+			return err
+		}
+		shape.Unique = t.key
+	}
+	shape.Schema, shape.IsRehearsal = t.source, t.dryRun
+	if t.design, err = t.table.Design(ctx, s.Conn, shape); errors.Is(err, dialect.ErrTooWide) {
 		return optionf("creating %s: %v; choose fewer with %s", t.table, err, option("Columns"))
 	} else if err != nil {
 		return fmt.Errorf("creating %s: %w", t.table, err)
@@ -57,7 +62,7 @@ func (t *target) plan(ctx context.Context, s *session, shape dialect.Shape) (err
 	for _, warning := range t.design.Warnings {
 		t.db.report.warn(warning)
 	}
-	t.fields, t.columns, t.statement = t.design.Fields, t.design.Columns, t.design.Statement
+	t.fields, t.columns, t.statement = t.design.Fields, t.design.Columns, t.design.Script()
 	return nil
 }
 
@@ -78,6 +83,22 @@ func (t *target) createAndFill(ctx context.Context, s *session, created *bool, f
 		return 0, err
 	}
 	if rows, err = fill(); err != nil {
+		return 0, err
+	}
+	if t.filter != "" {
+		removed, err := t.table.Narrow(ctx, s.Conn, t.filter)
+		if rows -= removed; err != nil {
+			return 0, err
+		}
+	}
+	if err := t.design.Complete(ctx, s.Conn); err != nil {
+		return 0, err
+	}
+	if t.source != nil {
+		t.columns, err = t.table.Columns(ctx, s) // which has its counters only now
+		t.advance(ctx, s)
+	}
+	if err := cmp.Or(err, t.beforeKeep(s, rows)); err != nil {
 		return 0, err
 	}
 	if creation.IsTransaction {

@@ -26,8 +26,15 @@ type LoadOptions struct {
 	// are Fields, InferRows and AllText without Create, as the table has its types.
 	Read format.ReadOptions
 
-	// Create creates the table, which must not exist, and drops it again if the load fails.
+	// Create creates the table, and drops it again if the load fails. Without a Mode, it must not exist.
 	Create bool
+	// Mode, Key, Delete, Resume and Connections are as in [CopyOptions].
+	Mode           Mode
+	Key            []string
+	Delete, Resume bool
+	Connections    int
+	// Where is SQL: a condition on the rows that are stored, and on those that Delete removes.
+	Where string
 	// Types are for some columns of a new table, by their final names, as its database writes them: "DECIMAL(12,2)".
 	Types map[string]string
 	// DryRun reads the rows and checks them against the table's types. It creates and writes nothing.
@@ -131,38 +138,55 @@ func (l *loading) withoutEmpty(ctx context.Context, all []*inputFile) []*inputFi
 	})
 }
 
+func (o *LoadOptions) writing() (writing, error) {
+	w := writing{
+		mode: o.Mode, key: o.Key, where: o.Where, filter: o.Where, mayCreate: o.Create, deletes: o.Delete, resume: o.Resume, connections: o.Connections,
+		roundTimes: o.RoundTimes, withoutTransactions: o.WithoutTransactions, dryRun: o.DryRun, types: o.Types,
+	}
+	if o.Key != nil && o.Mode != Upsert {
+		return w, invalidf("%s goes with %s upsert", option("Key"), option("Mode"))
+	}
+	return w, cmp.Or(o.check(), w.checkOptions())
+}
+
 func (l *loading) run(ctx context.Context, pool *sql.DB) (Result, error) {
 	defer l.warnings.sumUp()
-	if err := cmp.Or(l.checkFormats(), l.check()); err != nil {
+	w, err := l.writing()
+	if err := cmp.Or(l.checkFormats(), err); err != nil {
 		return Result{}, err
 	}
 	ctx = driverkit.WithWallClocks(ctx)
-	db, err := newDatabase(ctx, pool, l.report, l.InUTC)
-	if err != nil {
+	r := &run{writing: w}
+	if r.db, err = newDatabase(ctx, pool, l.report, l.InUTC); err != nil {
 		return Result{}, err
 	}
-	target := &target{db: db, create: l.Create, roundTimes: l.RoundTimes, withoutTransactions: l.WithoutTransactions, dryRun: l.DryRun, types: l.Types}
-	if err := target.find(ctx, l.table); err != nil {
-		return Result{}, err
-	}
-	if err := l.prepare(ctx, target); err != nil {
-		return Result{}, err
-	}
-	defer l.close()
-	var rows int64
-	if err = l.open(ctx); err == nil {
-		l.warnOfKeys(target)
-		totals := l.totals()
-		totals.Table = l.table
-		l.report.begin(totals)
-		rows, err = target.write(ctx, dialect.Shape{Fields: l.fields(), Inferred: slices.ContainsFunc(l.files, (*inputFile).isInferred)}, l.frames(ctx))
-	}
-	if err != nil {
-		err = l.locate(ctx, err)
-	}
-	result := target.result(rows)
+	r.moves = []*move{l.move(r, dialect.Shape{})}
+	result, err := r.do(ctx, nil)
 	result.Files = len(l.files)
 	return result, err
+}
+
+// move returns the load as a part of a run. The shape has what is known of the table that the files are from.
+func (l *loading) move(r *run, shape dialect.Shape) *move {
+	t := &target{db: r.db.forTable(l.report), writing: r.writing}
+	m := &move{TableResult: TableResult{Table: l.table, Status: Waiting}, target: t, job: fingerprint(l.files[0].path, r.mode, r.filter)}
+	m.prepare = func(ctx context.Context) error { return l.prepare(ctx, t) }
+	m.rows = func(ctx context.Context, _ *sql.Conn, use func(dialect.Shape, frame.Stream) error) (err error) {
+		defer l.close()
+		if err = l.open(ctx); err == nil {
+			l.warnOfKeys(t)
+			totals := l.totals()
+			totals.Table = l.table
+			l.report.begin(totals)
+			shape.Fields, shape.Inferred = l.fields(), slices.ContainsFunc(l.files, (*inputFile).isInferred)
+			err = use(shape, l.frames(ctx))
+		}
+		if err != nil {
+			err = l.locate(ctx, err)
+		}
+		return err
+	}
+	return m
 }
 
 func (l *loading) checkFormats() error {
@@ -183,8 +207,8 @@ func (l *loading) checkFormats() error {
 // prepare settles how each file is read.
 func (l *loading) prepare(ctx context.Context, t *target) error {
 	s := &survey{files: l.files, keyNames: l.keys, options: l.Read, warn: l.report.warn, warnOf: l.warnings.add}
-	if !l.Create {
-		s.table, s.options.Fields = t, t.textFields()
+	if !t.create {
+		s.table, s.options.Fields, s.options.AllText, s.options.InferRows = t, t.textFields(), false, 0
 	} else if len(l.Types) > 0 {
 		s.options.Types = t.readTypes()
 	}
@@ -203,7 +227,7 @@ func (l *loading) warnOfKeys(t *target) {
 	}
 	for _, name := range keyNames(l.files) {
 		inFile := slices.ContainsFunc(l.fields(), func(f frame.Field) bool { return strings.EqualFold(f.Name, name) })
-		if !inFile && (l.Create || t.columnFor(name) != nil) {
+		if !inFile && (t.create || t.columnFor(name) != nil) {
 			l.report.warn(fmt.Sprintf("%s=... in the path is not loaded; to get that column, name the folder or a pattern", name))
 		}
 	}

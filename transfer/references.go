@@ -14,9 +14,9 @@ import (
 
 // store writes frames that have the table's own times. In a table that refers to itself, a row may
 // refer to a later one. The server then stops checking each row, and all are checked before the commit.
-func (t *target) store(ctx context.Context, s *session, frames frame.Stream) (int64, error) {
-	if t.references == nil {
-		return t.insert(ctx, s, frames)
+func (t *target) store(ctx context.Context, s *session, into dialect.Table, frames frame.Stream) (int64, error) {
+	if t.references == nil || t.inTransaction {
+		return t.insert(ctx, s, into, frames)
 	}
 	tx, err := s.BeginTx(ctx, nil)
 	if err != nil {
@@ -113,7 +113,7 @@ func (r *runs) rest(yield func(*frame.Frame, error) bool) {
 
 // insert counts a refused row from the stream's start.
 func (r *runs) insert(ctx context.Context, t *target, tx *sql.Tx, frames frame.Stream) error {
-	rows, err := t.insert(ctx, tx, frames)
+	rows, err := t.insert(ctx, tx, t.table, frames)
 	if refused, ok := errors.AsType[*millrace.RowError](err); ok && !errors.Is(err, r.failed) {
 		refused.Row += r.stored
 	}

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"errors"
 	"sync"
 
@@ -8,16 +9,17 @@ import (
 	"github.com/millrace/millrace/frame"
 )
 
-// A Result is what a call did. After an error it has only Left, Statement and the warnings.
+// A Result is what a call did. After an error it has only Tables, Left, Statement and the warnings.
 type Result struct {
-	Rows     int64     // that this call moved
-	Resumed  int64     // the rows of the parts that a resumed export kept
-	Parts    int       // the files of an exported folder
-	Files    int       // that a load read
-	Sets     int       // the result sets of a [Query]
-	Changed  *int64    // the rows that a [Query] changed, if the server counted them
-	Left     Left      // by a load or a copy that failed
-	Warnings []Warning // in the order in which they came
+	Rows     int64         // that this call moved
+	Resumed  int64         // the rows that an unfinished run had moved
+	Parts    int           // the files of an exported folder
+	Files    int           // that a load read
+	Sets     int           // the result sets of a [Query]
+	Changed  *int64        // the rows that a [Query] changed, if the server counted them
+	Left     Left          // by a load or a copy that failed
+	Warnings []Warning     // in the order in which they came
+	Tables   []TableResult // for each that is written to or compared, or exported with others
 
 	// Statement creates the table, under Create. A dry run has it even after an error.
 	Statement string
@@ -47,6 +49,8 @@ type Progress struct {
 	Bytes, TotalBytes int64
 	// Parts are the files of a folder that is being exported. PartsDone includes those of earlier runs.
 	Parts, PartsDone int
+	// Ended is set in the last report on a table, where a call has several.
+	Ended bool
 }
 
 // A Warning is something that the user should know, though no value is wrong for it.
@@ -68,11 +72,31 @@ type reporter struct {
 	onProgress func(Progress)
 	onWarning  func(Warning)
 
+	whole *reporter // of the call, if this is one of several tables'
+
 	mu       sync.Mutex
 	progress Progress
 	warnings []Warning
 	remarks  int // how many the server has made
 	left     Left
+}
+
+// forTable returns a reporter for one of so many tables.
+func (r *reporter) forTable(name string, tables int) *reporter {
+	if tables == 1 {
+		return r
+	}
+	return &reporter{
+		whole:      r,
+		onProgress: func(p Progress) { r.update(func(last *Progress) { *last = p }) },
+		onWarning:  func(w Warning) { r.add(Warning{name + ": " + w.Message, w.Option}) },
+	}
+}
+
+func (r *reporter) end() {
+	if r.whole != nil && r.progress.Table != "" {
+		r.update(func(p *Progress) { p.Ended = true })
+	}
 }
 
 func (r *reporter) update(change func(*Progress)) {
@@ -124,6 +148,11 @@ func (r *reporter) add(w Warning) {
 // leave warns of something that a failure could not undo.
 func (r *reporter) leave(left Left, message string) {
 	r.warn(message)
+	r.setLeft(left)
+}
+
+func (r *reporter) setLeft(left Left) {
+	r = cmp.Or(r.whole, r)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.left = max(r.left, left)
@@ -149,7 +178,7 @@ func (r *reporter) finish(result Result, err error) (Result, error) {
 		r.left = LeftUnknown
 	}
 	if err != nil {
-		return Result{Left: r.left, Statement: result.Statement, Warnings: r.warnings}, inGoTerms(err)
+		return Result{Tables: result.Tables, Left: r.left, Statement: result.Statement, Warnings: r.warnings}, inGoTerms(err)
 	}
 	result.Warnings = r.warnings
 	return result, nil

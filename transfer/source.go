@@ -22,6 +22,8 @@ type Source struct {
 	// Query is a statement with one result set, and Args are for its placeholders.
 	Query string
 	Args  []any
+
+	only bool // the tables that inherit from it are left out
 }
 
 func (s Source) check() error {
@@ -46,6 +48,9 @@ type source struct {
 	query   string // for all of its rows
 	table   dialect.Table
 	traits  dialect.Traits
+	place   dialect.Place
+	schema  *dialect.Schema
+	key     []dialect.IndexColumn
 	columns []dialect.Column // of the table
 	behind  []dialect.Column // that its text may come from
 	// keepsBytes reports whether text is to come back to a character set. Nil stands for all.
@@ -68,6 +73,9 @@ func (s *session) find(ctx context.Context, from Source) (*source, error) {
 	}
 	if found.traits, err = found.table.Traits(ctx, s); err != nil {
 		return nil, err
+	}
+	if from.only && found.traits.IsInherited {
+		found.table = found.table.Only()
 	}
 	if found.behind = found.columns; found.traits.HasHistory {
 		s.db.report.warn(fmt.Sprintf("%s is system-versioned: only its current rows are read, and their history stays behind; "+
@@ -96,16 +104,21 @@ func (s *source) whole() *partition.Plan {
 // read calls use with the rows of each part.
 func (s *source) read(ctx context.Context, plan *partition.Plan, options partition.Options, use func(partition.Part, frame.Stream) error) error {
 	return plan.Read(dialect.WithUnicode(ctx), s.db.pool, options, func(ctx context.Context, conn *sql.Conn, part partition.Part) error {
-		return s.db.on(ctx, conn, func(session *session) error {
-			if session.clock != s.clock {
-				return optionf("the pool's sessions are in different time zones, in which the parts would not add up; set %s", option("InUTC"))
-			}
-			frames := s.checkText(ctx, conn, part.Query, marked(session.rows(ctx, part.Query, s.Args), s.behind))
-			if s.Table == "" || s.traits.IsView {
-				frames = nullable(frames)
-			}
-			return use(part, frames)
-		})
+		return s.readOn(ctx, conn, part.Query, func(frames frame.Stream) error { return use(part, frames) })
+	})
+}
+
+// readOn calls use with the rows of one of the source's queries.
+func (s *source) readOn(ctx context.Context, conn *sql.Conn, query string, use func(frame.Stream) error) error {
+	return s.db.on(ctx, conn, func(session *session) error {
+		if session.clock != s.clock {
+			return optionf("the pool's sessions are in different time zones, in which the parts would not add up; set %s", option("InUTC"))
+		}
+		frames := s.checkText(ctx, conn, query, marked(session.rows(ctx, query, s.Args), s.behind))
+		if s.Table == "" || s.traits.IsView {
+			frames = nullable(frames)
+		}
+		return use(frames)
 	})
 }
 

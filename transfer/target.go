@@ -16,10 +16,20 @@ import (
 
 // A target is the table that a load or a copy writes to.
 type target struct {
-	db                                              *database
-	create, roundTimes, withoutTransactions, dryRun bool
-	types                                           map[string]string // of a new table's columns, as the user wrote them
+	writing
+	db          *database
+	source      *dialect.Schema // of the table that the rows are from, if it is known
+	only        bool            // the tables that inherit from it are written by themselves
+	needsSchema bool
+	// beforeKeep is called when a new table has its rows.
+	beforeKeep func(s *session, rows int64) error
+	// into, if set, makes the table that takes some columns' values in place of this one.
+	into          func([]frame.Field) (dialect.Table, error)
+	inTransaction bool
 
+	create     bool
+	schema     *dialect.Schema
+	written    []string
 	table      dialect.Table
 	place      dialect.Place
 	given      map[string]dialect.Type // types, parsed
@@ -43,9 +53,19 @@ func (t *target) find(ctx context.Context, name string) (err error) {
 		return err
 	}
 	return t.db.borrow(ctx, func(s *session) (err error) {
-		if t.place, err = dialect.PlaceOf(ctx, t.db.dialect, s); err != nil || t.create {
+		if t.place, err = dialect.PlaceOf(ctx, t.db.dialect, s); err != nil {
 			return err
 		}
+		switch t.create = t.mayCreate; {
+		case !t.create:
+		case t.mode == "" && !t.needsSchema: // the server will say if it exists
+			return nil
+		case !t.table.IsInTheWay(ctx, s):
+			return t.findNewKey()
+		case t.mode == "":
+			return optionf("it exists already; drop it first, or say with %s what becomes of its rows", option("Mode"))
+		}
+		t.create = false
 		if err := t.describe(ctx, s); dialect.IsMistake(err) {
 			return optionf("%v (%s makes a table that is missing)", err, option("Create"))
 		} else if err != nil {
@@ -57,8 +77,10 @@ func (t *target) find(ctx context.Context, name string) (err error) {
 			return also(millrace.ErrCannotRollBack, optionf("%s has no transactions, so a failure would leave rows behind; "+
 				"use a table that can roll back, or accept that with %s", t.table, option("WithoutTransactions")))
 		}
-		t.references, err = t.db.dialect.SelfReferences(ctx, s, t.table)
-		return err
+		if t.references, err = t.db.dialect.SelfReferences(ctx, s, t.table); err != nil || !t.needsSchema {
+			return err
+		}
+		return t.findSchema(ctx, s)
 	})
 }
 
@@ -85,8 +107,8 @@ func (t *target) write(ctx context.Context, shape dialect.Shape, frames frame.St
 		}
 		if t.create && !t.dryRun {
 			rows, err = t.createAndFill(ctx, s, &created, func() (int64, error) { return t.fill(ctx, s, shape, frames) })
-		} else {
-			rows, err = t.fill(ctx, s, shape, frames)
+		} else if rows, err = t.fill(ctx, s, shape, frames); err == nil && !t.dryRun {
+			t.advance(ctx, s)
 		}
 		return t.withRemedy(err)
 	})
@@ -101,10 +123,6 @@ func (t *target) write(ctx context.Context, shape dialect.Shape, frames frame.St
 		t.db.report.leave(LeftSomeRows, fmt.Sprintf("%s cannot roll back, and may keep some of the rows", t.table))
 	}
 	return rows, err
-}
-
-func (t *target) result(rows int64) Result {
-	return Result{Rows: rows, Statement: t.statement, Unchecked: t.unchecked}
 }
 
 // fill writes to a table whose columns are known.
@@ -143,7 +161,16 @@ func (t *target) fill(ctx context.Context, s *session, shape dialect.Shape, fram
 	if frames = retyped(frames, t.fitTimes); t.dryRun {
 		return t.check(ctx, s, kept, frames)
 	}
-	return t.store(ctx, s, retyped(frames, func(field *frame.Field) cast {
+	into := t.table
+	if t.written = append(t.written, namesOf(written)...); t.into != nil {
+		_, err := sqltext.Match(kept, namesOf(t.fields))
+		if err != nil {
+			return 0, fmt.Errorf("table %s: %w", t.table, err)
+		} else if into, err = t.into(written); err != nil {
+			return 0, err
+		}
+	}
+	return t.store(ctx, s, into, retyped(frames, func(field *frame.Field) cast {
 		switch column := t.columnFor(field.Name); {
 		case column != nil && column.Instant:
 			return s.clock.writing(field, column.Scale)
@@ -154,12 +181,12 @@ func (t *target) fill(ctx context.Context, s *session, shape dialect.Shape, fram
 	}))
 }
 
-func (t *target) insert(ctx context.Context, db millrace.Execer, frames frame.Stream) (int64, error) {
+func (t *target) insert(ctx context.Context, db millrace.Execer, into dialect.Table, frames frame.Stream) (int64, error) {
 	var options []millrace.Option
-	if t.withoutTransactions {
+	if t.withoutTransactions || t.create && t.design.CannotUndo { // a new table is dropped instead
 		options = append(options, millrace.WithoutTransactions)
 	}
-	rows, err := millrace.InsertFrames(ctx, db, t.table.String(), frames, options...)
+	rows, err := millrace.InsertFrames(ctx, db, into.String(), frames, options...)
 	if errors.Is(err, millrace.ErrCannotRollBack) { // as for a view
 		err = optionf("%v, with %s", err, option("WithoutTransactions"))
 	}

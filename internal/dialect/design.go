@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -24,6 +25,12 @@ type Shape struct {
 	// Inferred says that the fields' types are a guess from some values, so that the next file's may be larger.
 	Inferred bool
 	Types    map[string]Type // the user's, by the field's name
+	// Schema is that of the table that the fields are from, under the fields' names, if it is known.
+	Schema *Schema
+	Unique []string // the columns of a key that the table must have, beside or as its primary one
+	Rows   int64    // a guess, or 0
+	// IsRehearsal says that [Table.Furnish] has not been called, and would be.
+	IsRehearsal bool
 }
 
 // A Design is a table that is yet to be created.
@@ -35,13 +42,25 @@ type Design struct {
 	Warnings []string
 	// Unchecked names what the table may refuse of rows whose every value fits its column.
 	Unchecked []string
+	// Lost is what the source's table has, and this one will not.
+	Lost []string
+	// CannotUndo says that the table will have an engine without transactions.
+	CannotUndo bool
 
-	table   Table
-	origin  Dialect
-	columns []newColumn
-	key     []IndexColumn
-	extra   []string // definitions after the columns
-	options string   // after all definitions
+	schema                  *Schema
+	rows                    int64
+	isRehearsal, lacksTypes bool
+	mirrored                *mysqlDefinition
+	before                  []string // statements between the table and its rows
+	steps                   []step
+	kind                    string // what precedes the word TABLE
+	table                   Table
+	origin                  Dialect
+	columns                 []newColumn
+	key                     []IndexColumn
+	extra                   []string // definitions after the columns
+	head                    string   // the statement up to its options
+	options                 string   // after all definitions
 }
 
 // A newColumn is a field on its way to a definition.
@@ -51,9 +70,11 @@ type newColumn struct {
 	declared Type
 	before   string // what precedes the type
 	after    string // what follows NULL or NOT NULL
+	fallback string // its default
+	computed string // what stands in place of all that
 	isGiven  bool   // the type is the user's
 
-	isKey, holdsUTC bool
+	isKey, isUnique, holdsUTC bool
 }
 
 // ErrTooWide is the error of a shape that no table can have.
@@ -62,7 +83,17 @@ var ErrTooWide = errors.New("the rows have too many columns")
 // Design plans the table. Each column gets a type that holds every value of its
 // field, but for times finer than the server keeps. It changes nothing on the server.
 func (t Table) Design(ctx context.Context, db millrace.Querier, shape Shape) (*Design, error) {
-	d := &Design{table: t, origin: shape.Origin, key: shape.Key}
+	d := &Design{table: t, origin: shape.Origin, key: shape.Key, schema: shape.Schema, rows: shape.Rows, isRehearsal: shape.IsRehearsal}
+	if d.schema == nil {
+		d.schema = &Schema{}
+	}
+	unique := Index{Name: strings.Join(shape.Unique, "_"), IsUnique: true}
+	for _, name := range shape.Unique {
+		unique.Columns = append(unique.Columns, IndexColumn{Name: name})
+	}
+	if d.key == nil && shape.Schema == nil {
+		d.key = unique.Columns
+	}
 	for i, field := range shape.Fields {
 		if field.Name == "" {
 			return nil, fmt.Errorf("column %d has no name; give it one", i+1)
@@ -76,9 +107,21 @@ func (t Table) Design(ctx context.Context, db millrace.Querier, shape Shape) (*D
 		}
 		d.columns = append(d.columns, c)
 	}
+	d.fitKeys()
 	if err := t.dialect.design(ctx, db, d); err != nil {
 		return nil, err
 	}
+	isWhole := shape.Schema != nil && d.origin == t.dialect && len(shape.Types) == 0 && len(d.schema.Columns) == len(d.columns)
+	if !isWhole || !t.dialect.mirror(ctx, db, d) {
+		d.carry()
+	}
+	if merge := (Merge{Schema: d.schema, Key: shape.Unique}); shape.Unique != nil && !merge.isUnique() && (shape.Schema != nil || d.key == nil) {
+		d.later(unique.what(), t.dialect.index(d, unique))
+	}
+	for _, trigger := range d.schema.Triggers {
+		d.lose("trigger %s", trigger.Name)
+	}
+	d.Lost = append(d.Lost, d.schema.Others...)
 	d.finish()
 	return d, nil
 }
@@ -132,7 +175,10 @@ func (d *Design) finish() {
 		if field.NotNull {
 			null = " NOT NULL"
 		}
-		lines, d.Fields = append(lines, syntax.Quote(c.Name)+" "+c.before+c.declared.String()+null+c.after), append(d.Fields, field)
+		if c.fallback != "" {
+			null += " DEFAULT " + c.fallback
+		}
+		lines, d.Fields = append(lines, syntax.Quote(c.Name)+" "+cmp.Or(c.computed, c.before+c.declared.String()+null+c.after)), append(d.Fields, field)
 		d.Columns = append(d.Columns, Column{
 			Name: c.Name, Declared: c.declared.sql, Charset: c.declared.charset, Collation: c.declared.collation, HoldsUTC: c.holdsUTC,
 		})
@@ -142,10 +188,20 @@ func (d *Design) finish() {
 			key[len(key)-1] += fmt.Sprintf("(%d)", part.Prefix)
 		}
 	}
-	if lines = append(lines, d.extra...); key != nil {
-		lines, d.Unchecked = append(lines, "PRIMARY KEY ("+strings.Join(key, ", ")+")"), append(d.Unchecked, "the primary key")
+	lines = append(lines, d.extra...)
+	if primary := "PRIMARY KEY (" + strings.Join(key, ", ") + ")"; key != nil && d.schema.Dialect != "" && d.table.dialect == (postgres{}) {
+		d.steps = slices.Insert(d.steps, 0, step{"the primary key", "ALTER TABLE " + d.table.String() + " ADD " + primary})
+	} else if key != nil {
+		lines = append(lines, primary)
 	}
-	d.Statement = "CREATE TABLE " + d.table.String() + " (\n  " + strings.Join(lines, ",\n  ") + "\n)" + d.options
+	if key != nil || len(d.schema.Indexes) > 0 {
+		d.Unchecked = append(d.Unchecked, "the primary key")
+	}
+	if d.mirrored != nil {
+		lines, d.options = d.mirrored.lines, d.mirrored.options
+	}
+	d.head = "CREATE " + d.kind + "TABLE " + d.table.String() + " (\n  " + strings.Join(lines, ",\n  ") + "\n)"
+	d.Statement = d.head + d.options
 }
 
 // Patience is how long the making or the dropping of a table may go on after the caller has given up.
@@ -193,6 +249,11 @@ func runCreate(ctx context.Context, conn *sql.Conn, statement string) error {
 		return UnansweredError{err}
 	}
 	return err
+}
+
+// IsMarked reports whether Create made the table, and nobody has kept it, whatever its rows.
+func (t Table) IsMarked(ctx context.Context, db millrace.Querier) bool {
+	return t.dialect.isMarked(ctx, db, t)
 }
 
 // IsInTheWay reports whether a table exists that Create would not replace.

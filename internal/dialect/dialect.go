@@ -23,6 +23,11 @@ var dialects = []Dialect{postgres{}, sqlServer{}, mysql{}}
 // A Dialect answers for one database. Its unexported methods serve [Table], [Rows]
 // and this package's functions.
 type Dialect interface {
+	cataloguer
+	merger
+	// Horizon finds the transactions that are open in the session's database.
+	Horizon(ctx context.Context, conn *sql.Conn) (Horizon, error)
+
 	// Name is what people call the database, and what its driver's SQLDialect returns.
 	Name() string
 	// recognizes reports whether a server is of this kind.
@@ -59,6 +64,7 @@ type Dialect interface {
 	rehearse(ctx context.Context, conn *sql.Conn, d *Design) error
 	// abandon drops an unfinished table.
 	abandon(ctx context.Context, conn *sql.Conn, t Table) error
+	isMarked(ctx context.Context, db millrace.Querier, t Table) bool
 	// isUnfinished reports whether create would replace a table.
 	isUnfinished(ctx context.Context, db millrace.Querier, t Table) bool
 	// Limits returns for each column what it refuses of the values that its field's type has.
@@ -116,8 +122,8 @@ type Grammar struct {
 func Of(ctx context.Context, db millrace.Querier) (Dialect, error) {
 	if pool, ok := db.(interface{ Driver() driver.Driver }); ok {
 		if named, ok := pool.Driver().(interface{ SQLDialect() string }); ok {
-			if at := slices.IndexFunc(dialects, func(d Dialect) bool { return d.Name() == named.SQLDialect() }); at >= 0 {
-				return dialects[at], nil
+			if d := ByName(named.SQLDialect()); d != nil {
+				return d, nil
 			}
 		}
 	}
@@ -151,6 +157,12 @@ func means(err error, m meaning) bool {
 
 // IsDenied reports whether a server refused a login's user or password.
 func IsDenied(err error) bool { return means(err, denied) }
+
+// IsMissing reports whether a statement named a table that does not exist.
+func IsMissing(err error) bool {
+	number, _ := mysqlCode(err)
+	return number == 1146 || postgresState(err) == "42P01" || sqlServerNumber(err) == 208
+}
 
 // IsMistake reports whether a statement failed as it would again: for its syntax,
 // names or privileges, or for a value that was cut. Any other failure is worth a retry.

@@ -83,11 +83,16 @@ const everyRow = " LIMIT 65535"
 
 // askAbout runs a query on information_schema, in which %s is the condition that names a table.
 func askAbout[T any](ctx context.Context, db millrace.Querier, t Table, query string) ([]T, error) {
+	query, args := about(t, query)
+	return millrace.All[T](ctx, db, query, args...)
+}
+
+func about(t Table, query string) (string, []any) {
 	is, args := "TABLE_SCHEMA = DATABASE() AND TABLE_NAME = ?", []any{t.parts[0]}
 	if len(t.parts) > 1 {
 		is, args = "TABLE_SCHEMA = ? AND TABLE_NAME = ?", append(args, t.parts[1])
 	}
-	return millrace.All[T](ctx, db, fmt.Sprintf(query, is)+everyRow, args...)
+	return fmt.Sprintf(query, is) + everyRow, args
 }
 
 func (mysql) columns(ctx context.Context, db millrace.Querier, t Table) (columns []Column, err error) {
@@ -118,7 +123,7 @@ func (mysql) columns(ctx context.Context, db millrace.Querier, t Table) (columns
 func (mysql) traits(ctx context.Context, db millrace.Querier, t Table) ([]Traits, error) {
 	// Two servers may have one name, but hardly a table of the same age as well.
 	return askAbout[Traits](ctx, db, t, `
-		SELECT TABLE_TYPE IN ('VIEW', 'SYSTEM VIEW') AS is_view, TABLE_TYPE = 'SYSTEM VERSIONED' AS has_history, 0 AS hides_rows,
+		SELECT TABLE_TYPE IN ('VIEW', 'SYSTEM VIEW') AS is_view, TABLE_TYPE = 'SYSTEM VERSIONED' AS has_history, 0 AS hides_rows, 0 AS is_inherited,
 			CONCAT_WS('/', @@hostname, @@port, @@server_id, /*!50700 @@server_uuid, */ UNIX_TIMESTAMP(CREATE_TIME),
 				HEX(IF(@@lower_case_table_names, LOWER(TABLE_SCHEMA), TABLE_SCHEMA)),
 				HEX(IF(@@lower_case_table_names, LOWER(TABLE_NAME), TABLE_NAME))) AS identity
@@ -127,7 +132,7 @@ func (mysql) traits(ctx context.Context, db millrace.Querier, t Table) ([]Traits
 
 func (mysql) indexes(ctx context.Context, db millrace.Querier, t Table) ([]IndexColumn, error) {
 	return askAbout[IndexColumn](ctx, db, t, `
-		SELECT COLUMN_NAME AS name, SEQ_IN_INDEX AS position, INDEX_NAME = 'PRIMARY' AS is_primary, COALESCE(SUB_PART, 0) AS prefix
+		SELECT COLUMN_NAME AS name, SEQ_IN_INDEX AS position, INDEX_NAME = 'PRIMARY' AS is_primary, COALESCE(SUB_PART, 0) AS prefix, 0 AS is_descending
 		FROM information_schema.STATISTICS WHERE COLUMN_NAME IS NOT NULL AND %s ORDER BY SEQ_IN_INDEX`)
 }
 

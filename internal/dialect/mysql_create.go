@@ -42,10 +42,18 @@ func mysqlComment(ctx context.Context, db millrace.Querier, t Table) (string, er
 	return comments[0].String, err
 }
 
+func (mysql) isMarked(ctx context.Context, db millrace.Querier, t Table) bool {
+	comment, _ := mysqlComment(ctx, db, t)
+	return comment == unfinishedComment
+}
+
 // isUnfinished reads with a lock, so as to wait for rows that are not yet committed.
-func (mysql) isUnfinished(ctx context.Context, db millrace.Querier, t Table) bool {
-	if comment, _ := mysqlComment(ctx, db, t); comment != unfinishedComment {
+// A table that cannot roll back may have only some.
+func (m mysql) isUnfinished(ctx context.Context, db millrace.Querier, t Table) bool {
+	if !m.isMarked(ctx, db, t) {
 		return false
+	} else if lacks, _ := m.lacksTransactions(ctx, db, t); lacks {
+		return true
 	}
 	rows, err := millrace.All[int](ctx, db, "SELECT 1 FROM "+t.String()+" LIMIT 1 LOCK IN SHARE MODE")
 	return err == nil && len(rows) == 0
@@ -53,7 +61,11 @@ func (mysql) isUnfinished(ctx context.Context, db millrace.Querier, t Table) boo
 
 func (m mysql) create(ctx context.Context, conn *sql.Conn, d *Design, warn func(string)) (Creation, error) {
 	const waitSeconds = 10
-	t, statement := d.table, d.Statement+" COMMENT='"+unfinishedComment+"'"
+	t, statement, comment := d.table, d.Statement+" COMMENT='"+unfinishedComment+"'", "''"
+	if d.mirrored != nil {
+		statement, comment = d.head+" COMMENT='"+unfinishedComment+"'"+d.mirrored.bareOptions, m.text(d.mirrored.comment)
+		defer mysqlAsShown(ctx, conn)()
+	}
 	unlock, held, err := mysqlClaim(ctx, conn, t, waitSeconds)
 	if err != nil {
 		return Creation{}, err
@@ -67,7 +79,7 @@ func (m mysql) create(ctx context.Context, conn *sql.Conn, d *Design, warn func(
 	}
 	created := Creation{Release: unlock, Keep: func(ctx context.Context) error {
 		// Readers queue behind an ALTER that is waiting, so it does not wait long.
-		return Execute(ctx, conn, "SET lock_wait_timeout = 3", "ALTER TABLE "+t.String()+" COMMENT=''")
+		return Execute(ctx, conn, "SET lock_wait_timeout = 3", "ALTER TABLE "+t.String()+" COMMENT="+comment)
 	}}
 	// In its strict mode InnoDB refuses a table whose longest row would not fit, and otherwise only such a row.
 	if number, _ := mysqlCode(err); number == mysqlRowTooLarge {
@@ -86,6 +98,9 @@ func (m mysql) create(ctx context.Context, conn *sql.Conn, d *Design, warn func(
 // rehearse has the server prepare the statement, which checks names and collations, but not that the database exists.
 func (mysql) rehearse(ctx context.Context, conn *sql.Conn, d *Design) error {
 	const unknownCollation = 1273
+	if d.mirrored != nil {
+		defer mysqlAsShown(ctx, conn)()
+	}
 	statement, err := conn.PrepareContext(ctx, d.Statement)
 	if err == nil {
 		err = statement.Close()

@@ -187,7 +187,7 @@ func (m mysqlDesigner) collate(c *newColumn) {
 	exact := []string{"_nopad_bin", "_0900_bin", "_bin"}
 	charset := c.from.Charset
 	if m.origin != (mysql{}) || charset == "" {
-		if c.isKey {
+		if c.isKey || c.isUnique {
 			choose("utf8mb4", exact...)
 		}
 		return
@@ -197,7 +197,7 @@ func (m mysqlDesigner) collate(c *newColumn) {
 		return
 	}
 	nearest := exact
-	if !c.isKey && strings.HasSuffix(suffix, "_ci") {
+	if !c.isKey && !c.isUnique && strings.HasSuffix(suffix, "_ci") {
 		nearest = []string{"_0900_ai_ci", "_uca1400_nopad_ai_ci", "_unicode_520_ci", "_general_ci", "_bin"}
 	}
 	if !choose(charset, nearest...) {
@@ -275,7 +275,7 @@ func (m mysqlDesigner) shrink(most int, sizeOf func(Type) int) bool {
 	var movable []*newColumn
 	for i := range m.columns {
 		c := &m.columns[i]
-		if sum += sizeOf(c.declared); c.declared.Kind.IsBytes() && !c.isGiven && !c.isKey && sizeOf(c.declared) > sizeOf(long[frame.Bytes]) {
+		if sum += sizeOf(c.declared); c.declared.Kind.IsBytes() && !c.isGiven && !c.isKey && !c.isUnique && sizeOf(c.declared) > sizeOf(long[frame.Bytes]) {
 			movable = append(movable, c)
 		}
 	}
@@ -299,7 +299,7 @@ func (m mysqlDesigner) guard() {
 		t := &c.declared
 		// Else the first TIMESTAMP would change at every UPDATE, and the others default to a zero date.
 		if t.Instant && (c.NotNull || c.isKey) && m.server["explicit_defaults_for_timestamp"] == "OFF" {
-			c.after = fmt.Sprintf(" DEFAULT CURRENT_TIMESTAMP(%d)", t.Scale)
+			c.fallback = mysql{}.now(t.Type)
 		} else if c.holdsUTC {
 			c.after = " COMMENT '" + utcComment + "'"
 		}

@@ -45,14 +45,14 @@ func (d mysql) ColumnsBehind(ctx context.Context, db millrace.Querier, query str
 }
 
 // SelectStored is [Table.Select], but gives the text of some columns as the bytes that they store.
-func (t Table) SelectStored(names, stored []string) string {
+func (t Table) SelectStored(where string, names, stored []string) string {
 	list := make([]string, len(names))
 	for i, name := range names {
 		if list[i] = t.dialect.syntax().Quote(name); slices.Contains(stored, name) {
 			list[i] = "CAST(" + list[i] + " AS BINARY) AS " + list[i]
 		}
 	}
-	return t.Rows("").query(strings.Join(list, ", "))
+	return t.Rows(where).query(strings.Join(list, ", "))
 }
 
 // A TextWatch finds the text in one result that the server changed on its way out. The

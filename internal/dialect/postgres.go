@@ -112,7 +112,7 @@ func (postgres) columns(ctx context.Context, db millrace.Querier, t Table) ([]Co
 // Copies of a server share its tables' numbers, but not the microsecond at which it started.
 func (postgres) traits(ctx context.Context, db millrace.Querier, t Table) ([]Traits, error) {
 	return askPostgres[Traits](ctx, db, t, `
-		SELECT relkind = 'v' AS is_view, pg_catalog.row_security_active(oid) AS hides_rows,
+		SELECT relkind = 'v' AS is_view, relkind = 'r' AND relhassubclass AS is_inherited, pg_catalog.row_security_active(oid) AS hides_rows,
 			pg_catalog.concat_ws('/', EXTRACT(EPOCH FROM pg_catalog.pg_postmaster_start_time()), pg_catalog.current_database(), oid) AS identity
 		FROM pg_catalog.pg_class WHERE oid = pg_catalog.to_regclass($1)`)
 }

@@ -104,6 +104,10 @@ func (p postgres) keepDeclared(ctx context.Context, db millrace.Querier, d *Desi
 	if err != nil && !means(err, mistake) { // as for a schema that the user may not see
 		return fmt.Errorf("asking for the type of column %q: %w", c.Name, err)
 	}
+	isPlanned := slices.ContainsFunc(d.schema.Types, func(p Piece) bool { return p.Name == strings.TrimSuffix(c.from.Declared, "[]") })
+	if d.isRehearsal && isPlanned && !has.Type {
+		has.Type, d.lacksTypes = true, true
+	}
 	if has.Type {
 		c.declared = Type{Type: c.Type, sql: c.from.Declared}
 	} else {
@@ -187,7 +191,10 @@ func (postgres) create(ctx context.Context, conn *sql.Conn, d *Design, _ func(st
 			}
 		},
 	}
-	err := Execute(ctx, conn, "BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0", d.Statement)
+	err := Execute(ctx, conn, "BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL standard_conforming_strings = on", d.Statement)
+	if err == nil {
+		err = Execute(ctx, conn, d.before...)
+	}
 	if err != nil {
 		created.Release()
 	}
@@ -195,7 +202,13 @@ func (postgres) create(ctx context.Context, conn *sql.Conn, d *Design, _ func(st
 }
 
 func (p postgres) rehearse(ctx context.Context, conn *sql.Conn, d *Design) error {
+	if d.lacksTypes {
+		return nil
+	}
 	created, err := p.create(ctx, conn, d, nil)
+	if postgresState(err) == "3F000" { // the schema would be created
+		return nil
+	}
 	if err == nil {
 		created.Release()
 	}
@@ -203,6 +216,7 @@ func (p postgres) rehearse(ctx context.Context, conn *sql.Conn, d *Design) error
 }
 
 func (postgres) isUnfinished(context.Context, millrace.Querier, Table) bool { return false }
+func (postgres) isMarked(context.Context, millrace.Querier, Table) bool     { return false }
 func (postgres) abandon(context.Context, *sql.Conn, Table) error            { return nil }
 
 func (postgres) Limits(_ context.Context, _ millrace.Querier, fields []frame.Field, _ []Column) ([]Limit, error) {

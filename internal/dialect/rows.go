@@ -23,7 +23,7 @@ type Rows struct {
 
 // Rows returns the table's rows that meet a condition, or with none, all.
 func (t Table) Rows(where string, args ...any) Rows {
-	return Rows{dialect: t.dialect, from: t.String(), where: where, args: args}
+	return Rows{dialect: t.dialect, from: t.from(), where: where, args: args}
 }
 
 // RowsOf returns the rows of a query that can stand as a derived table.
@@ -34,6 +34,15 @@ func RowsOf(d Dialect, query string, args ...any) Rows {
 
 // Select returns the query for the named columns, or with none for *.
 func (r Rows) Select(names []string) string { return r.query(r.list(names)) }
+
+// SelectOnes returns a query that names all that the rows depend on, and can stand in a UNION.
+func (r Rows) SelectOnes() string { return r.query("1") }
+
+// Try returns the server's error for the condition. It reads no rows.
+func (r Rows) Try(ctx context.Context, db millrace.Querier) error {
+	_, err := millrace.All[int](ctx, db, r.query("1", "1 = 0"), r.args...)
+	return err
+}
 
 // Fields returns the fields of what Select selects. It reads no rows.
 func (r Rows) Fields(ctx context.Context, db millrace.Querier, names []string) (fields []frame.Field, err error) {

@@ -90,7 +90,7 @@ func mentions(d Dialect, tokens []sqltext.Token) (tables []mention) {
 			c.inTables, c.wantName = false, false
 		case token.IsOneOf(", STRAIGHT_JOIN"):
 			c.wantName = c.inTables || c.inWith
-		case !c.wantName || !isName(token) || token.IsOneOf("RECURSIVE LATERAL"):
+		case !c.wantName || !isName(token) || token.IsOneOf("RECURSIVE LATERAL") || token.Is("ONLY") && d == postgres{}:
 		case c.inWith:
 			withs, c.wantName = append(withs, token.Unquoted()), false
 		default:
@@ -106,7 +106,7 @@ func mentions(d Dialect, tokens []sqltext.Token) (tables []mention) {
 
 // readMention reads a dotted name and its alias, and says how many tokens the name has.
 func readMention(d Dialect, tokens []sqltext.Token) (m mention, n int) {
-	m.Table = Table{d, []string{tokens[0].Unquoted()}}
+	m.Table = Table{dialect: d, parts: []string{tokens[0].Unquoted()}}
 	for n = 1; tokens[n].Is("."); n++ {
 		if m.parts = append(m.parts, ""); isName(tokens[n+1]) {
 			n++

@@ -103,7 +103,7 @@ func (s sqlServer) design(_ context.Context, _ millrace.Querier, d *Design) erro
 	}
 	// Only a key's own collation is sure to tell its values apart, or else a binary one.
 	for i := range d.columns {
-		if c := &d.columns[i]; c.isKey && c.declared.Kind == frame.String && c.declared.collation == "" && d.origin != s {
+		if c := &d.columns[i]; (c.isKey || c.isUnique) && c.declared.Kind == frame.String && c.declared.collation == "" && d.origin != s {
 			c.declared.collation = "Latin1_General_BIN2"
 		}
 	}
@@ -181,10 +181,14 @@ func sqlServerMark(verb string, t Table) string {
 
 func (sqlServer) rehearse(context.Context, *sql.Conn, *Design) error { return nil }
 
-func (sqlServer) isUnfinished(ctx context.Context, db millrace.Querier, t Table) bool {
+func (sqlServer) isMarked(ctx context.Context, db millrace.Querier, t Table) bool {
 	o := sqlServerObjectAt(t.parts)
 	marks, _ := millrace.All[int](ctx, db, "SELECT 1 FROM "+o.sys+"extended_properties WHERE class = 1 AND major_id = "+o.id+" AND name = "+sqlServerUnfinished)
-	if len(marks) == 0 {
+	return len(marks) > 0
+}
+
+func (s sqlServer) isUnfinished(ctx context.Context, db millrace.Querier, t Table) bool {
+	if !s.isMarked(ctx, db, t) {
 		return false
 	}
 	rows, err := millrace.All[int](ctx, db, "SELECT TOP 1 1 FROM "+t.String()+" WITH (READCOMMITTEDLOCK)")

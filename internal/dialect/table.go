@@ -15,6 +15,21 @@ import (
 type Table struct {
 	dialect Dialect
 	parts   []string
+	only    bool
+}
+
+// Only returns the table without the rows of those that inherit from it.
+func (t Table) Only() Table {
+	t.only = t.dialect == postgres{}
+	return t
+}
+
+// from returns the table as a query names it.
+func (t Table) from() string {
+	if t.only {
+		return "ONLY " + t.String()
+	}
+	return t.String()
 }
 
 // ParseTable reads a name as a user writes it: table, schema.table or database.schema.table.
@@ -26,7 +41,7 @@ func ParseTable(d Dialect, name string) (Table, error) {
 	for _, part := range parts {
 		err = cmp.Or(err, d.checkName(part))
 	}
-	return Table{d, parts}, err
+	return Table{dialect: d, parts: parts}, err
 }
 
 // String returns the name with every part quoted.
@@ -40,19 +55,19 @@ func (t Table) Select(names []string) string { return t.Rows("").Select(names) }
 
 // A Column is what the catalogue knows of a column, and a result does not say.
 type Column struct {
-	Name        string
-	IsGenerated bool   // the server computes its values, and refuses a client's
-	IsHidden    bool   // SELECT * leaves its values out
-	IsSparse    bool   // SELECT * may have its values inside another column
-	IsCounter   bool   // the server numbers a row that has no value for it
-	HasDefault  bool   // a row that leaves it out gets something other than NULL
-	IsRequired  bool   // a row cannot leave it out
-	NotNull     bool   // where a result does not say so
-	HoldsUTC    bool   // its wall clocks stand for instants, on UTC's clocks
-	HoldsJSON   bool   // its text is documents, of which a result says nothing
-	Declared    string // its type, as SQL, if known
-	Collation   string // of text
-	Charset     string // of text, where a collation does not say it all
+	Name        string `json:"name"`
+	IsGenerated bool   `json:"isGenerated,omitempty"` // the server computes its values, and refuses a client's
+	IsHidden    bool   `json:"isHidden,omitempty"`    // SELECT * leaves its values out
+	IsSparse    bool   `json:"isSparse,omitempty"`    // SELECT * may have its values inside another column
+	IsCounter   bool   `json:"isCounter,omitempty"`   // the server numbers a row that has no value for it
+	HasDefault  bool   `json:"hasDefault,omitempty"`  // a row that leaves it out gets something other than NULL
+	IsRequired  bool   `json:"isRequired,omitempty"`  // a row cannot leave it out
+	NotNull     bool   `json:"notNull,omitempty"`     // where a result does not say so
+	HoldsUTC    bool   `json:"holdsUTC,omitempty"`    // its wall clocks stand for instants, on UTC's clocks
+	HoldsJSON   bool   `json:"holdsJSON,omitempty"`   // its text is documents, of which a result says nothing
+	Declared    string `json:"declared,omitempty"`    // its type, as SQL, if known
+	Collation   string `json:"collation,omitempty"`   // of text
+	Charset     string `json:"charset,omitempty"`     // of text, where a collation does not say it all
 }
 
 // Named returns the column of that name, or one of which nothing is known.
@@ -114,10 +129,11 @@ func Mark(field *frame.Field, columns []Column) {
 
 // An IndexColumn is one column of an index's key.
 type IndexColumn struct {
-	Name      string
-	Position  int // in the key, from 1
-	IsPrimary bool
-	Prefix    int // how many of its characters are indexed, or 0 for all
+	Name         string `json:"name"`
+	Position     int    `json:"-"` // in the key, from 1
+	IsPrimary    bool   `json:"-"`
+	Prefix       int    `json:"prefix,omitempty"` // how many of its characters are indexed, or 0 for all
+	IsDescending bool   `json:"isDescending,omitempty"`
 }
 
 // Indexes returns the key columns of all of a table's indexes, by position. A server
@@ -170,9 +186,10 @@ func (t Table) Pages(ctx context.Context, db millrace.Querier) (pages int64, ok 
 
 // Traits are what the catalogue says of a table as a whole.
 type Traits struct {
-	IsView     bool
-	HasHistory bool // the server keeps earlier versions of its rows, which a SELECT does not show
-	HidesRows  bool // row security may keep some from this user
+	IsView      bool
+	HasHistory  bool // the server keeps earlier versions of its rows, which a SELECT does not show
+	IsInherited bool // a SELECT shows other tables' rows too, which are not its partitions
+	HidesRows   bool // row security may keep some from this user
 	// Identity is the same for every way to reach or spell the table, and for no other table. It may be unknown.
 	Identity string
 }

@@ -1,0 +1,324 @@
+package dialect
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/sqltext"
+)
+
+func (mysql) catalog(ctx context.Context, db millrace.Querier) (Catalog, error) {
+	c, err := catalogOf(ctx, db, `
+		SELECT 'home' AS kind, DATABASE() AS place, NULL AS name
+		UNION ALL SELECT IF(TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED'), 'table', LOWER(TABLE_TYPE)), DATABASE(), TABLE_NAME
+			FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE() AND TABLE_TYPE <> 'TEMPORARY'`)
+	if err == nil && c.Home == "" {
+		return c, errors.New("the URL names no database")
+	}
+	for _, query := range []string{
+		"SELECT CONCAT(LOWER(ROUTINE_TYPE), ' ', ROUTINE_NAME) FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = DATABASE()",
+		"SELECT CONCAT('event ', EVENT_NAME) FROM information_schema.EVENTS WHERE EVENT_SCHEMA = DATABASE()",
+	} {
+		others, _ := millrace.All[string](ctx, db, query) // a server may have events switched off
+		c.Others = append(c.Others, others...)
+	}
+	return c, err
+}
+
+func (mysql) text(s string) string {
+	if strings.ContainsAny(s, "\\\x00") {
+		return fmt.Sprintf("_utf8mb4 X'%X'", s)
+	}
+	return "'" + strings.ReplaceAll(s, "'", "''") + "'"
+}
+
+func (mysql) now(t frame.Type) string {
+	switch t.Kind {
+	case frame.Date:
+		return "(CURRENT_DATE)"
+	case frame.Timestamp:
+		return fmt.Sprintf("(UTC_TIMESTAMP(%d))", t.Scale)
+	}
+	return fmt.Sprintf("CURRENT_TIMESTAMP(%d)", t.Scale)
+}
+
+func (mysql) bytesOf(column string) string { return "LENGTH(" + column + ")" }
+func (mysql) keyCharacters() int           { return 768 }
+
+func (mysql) furnish(context.Context, *sql.Conn, Table, *Schema) error { return nil }
+
+// mysqlAsShown has a session write and read definitions in the one way that leaves nothing out, until undo.
+func mysqlAsShown(ctx context.Context, conn *sql.Conn) (undo func()) {
+	var undos []func()
+	for _, setting := range [][2]string{{"sql_mode", "'NO_ENGINE_SUBSTITUTION'"}, {"explicit_defaults_for_timestamp", "ON"}} {
+		if undo, err := mysqlSetFor(ctx, conn, setting[0], setting[1]); err == nil {
+			undos = append(undos, undo)
+		}
+	}
+	return func() {
+		for _, undo := range undos {
+			undo()
+		}
+	}
+}
+
+// A mysqlDefinition is what SHOW CREATE TABLE says.
+type mysqlDefinition struct {
+	lines                []string
+	options, bareOptions string // the second lack the comment
+	comment              string
+	engine, next         string
+}
+
+func showTable(ctx context.Context, conn *sql.Conn, t Table) (string, error) {
+	undo, err := mysqlSetFor(ctx, conn, "sql_mode", "'NO_ENGINE_SUBSTITUTION'")
+	if err != nil {
+		return "", err
+	}
+	defer undo()
+	var name, shown string
+	err = conn.QueryRowContext(ctx, "SHOW CREATE TABLE "+t.String()).Scan(&name, &shown)
+	for token, rest := sqltext.MySQL.Next(shown); token.Kind != sqltext.End; token, rest = sqltext.MySQL.Next(rest) {
+		if token.Is("(") {
+			return "(" + rest, nil
+		}
+	}
+	return "", err
+}
+
+func parseDefinition(text string) (def mysqlDefinition) {
+	depth, start := 0, 1
+	for token, rest := sqltext.MySQL.Next(text); token.Kind != sqltext.End && def.options == ""; token, rest = sqltext.MySQL.Next(rest) {
+		if token.Is("(") {
+			depth++
+		} else if token.Is(")") {
+			depth--
+		}
+		if end := len(text) - len(rest); depth == 1 && token.Is(",") || depth == 0 && end > start {
+			def.lines, start = append(def.lines, strings.TrimSpace(text[start:end-1])), end
+		}
+		if depth == 0 {
+			def.options = cmp.Or(rest, " ")
+		}
+	}
+	def.bareOptions = def.options
+	tokens := tokensOf(&sqltext.MySQL, def.options)
+	for i := 0; tokens[i].Kind != sqltext.End && !tokens[i].Is("PARTITION"); i++ {
+		switch value := tokens[i+2]; {
+		case !tokens[i+1].Is("="):
+		case tokens[i].Is("COMMENT"):
+			def.comment, def.bareOptions = mysqlUnescaped(value), strings.Replace(def.options, " COMMENT="+value.Text, "", 1)
+		case tokens[i].Is("ENGINE"):
+			def.engine = value.Text
+		case tokens[i].Is("AUTO_INCREMENT"):
+			def.next = value.Text
+		}
+	}
+	return def
+}
+
+var mysqlEscapes = strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\r`, "\r", `\0`, "\x00", `\Z`, "\x1a", `\'`, "'", "''", "'")
+
+func mysqlUnescaped(token sqltext.Token) string {
+	if token.Kind != sqltext.String {
+		return token.Text
+	}
+	return mysqlEscapes.Replace(token.Text[1 : len(token.Text)-1])
+}
+
+func (d mysql) schema(ctx context.Context, conn *sql.Conn, t Table) (*Schema, error) {
+	const denied = 1142
+	names, err := askAbout[struct{ Place, Name, Version string }](ctx, conn, t,
+		"SELECT TABLE_SCHEMA AS place, TABLE_NAME AS name, VERSION() AS version FROM information_schema.TABLES WHERE TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED') AND %s")
+	if len(names) == 0 {
+		return nil, err
+	}
+	s := &Schema{Name: Name{names[0].Place, names[0].Name}, Flavor: mysqlServer{"version": names[0].Version}.flavor()}
+	s.Own, err = showTable(ctx, conn, t)
+	if number, _ := mysqlCode(err); number == denied { // to one who may read only some columns
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	for _, line := range parseDefinition(s.Own).lines {
+		s.readLine(line)
+	}
+	if !utf8.ValidString(s.Own) { // a binary default, which no statement could repeat
+		s.Own = ""
+	}
+	query, args := about(t, `
+		SELECT INDEX_NAME AS index_name, COALESCE(COLUMN_NAME, SPACE(0)) AS column_name, NON_UNIQUE = 0 AS is_unique, INDEX_NAME = 'PRIMARY' AS is_primary,
+			INDEX_TYPE NOT IN ('BTREE', 'HASH') AS is_special, COLLATION <=> 'D' AS is_descending, COALESCE(SUB_PART, 0) AS prefix
+		FROM information_schema.STATISTICS WHERE %s ORDER BY SEQ_IN_INDEX, INDEX_NAME`)
+	if s.Indexes, err = indexesOf(ctx, conn, query, args...); err != nil {
+		return nil, err
+	}
+	s.Triggers, err = millrace.All[Piece](ctx, conn, "SELECT TRIGGER_NAME AS name, COALESCE(ACTION_STATEMENT, TRIGGER_NAME) AS own FROM information_schema.TRIGGERS "+
+		"WHERE EVENT_OBJECT_SCHEMA = ? AND EVENT_OBJECT_TABLE = ?", s.Name.Schema, s.Name.Table, millrace.IgnoreMissingColumns)
+	return s, err
+}
+
+func (s mysqlServer) flavor() string {
+	if s.isMariaDB() {
+		return "MariaDB"
+	}
+	return "MySQL"
+}
+
+var (
+	mysqlDefault = regexp.MustCompile(`^\(?(?:_\w+ ?)?('(?:[^'\\]|''|\\.)*'|-?[\d.]+(?:e[-+]?\d+)?|b'[01]')\)?$`)
+	mysqlNow     = regexp.MustCompile(`(?i)^\(?(current_timestamp|now|curdate|utc_timestamp)(\(\d?\))?\)?$`)
+	mysqlRule    = regexp.MustCompile(`ON (DELETE|UPDATE) (CASCADE|RESTRICT|SET NULL|SET DEFAULT|NO ACTION)`)
+)
+
+// readLine takes from one of a definition's lines what another kind of server can use.
+func (s *Schema) readLine(line string) {
+	tokens := tokensOf(&sqltext.MySQL, line)
+	switch {
+	case tokens[0].Kind == sqltext.QuotedName:
+		s.readColumn(tokens[0].Unquoted(), line)
+	case tokens[0].Is("CONSTRAINT") && tokens[2].Is("CHECK"):
+		s.Checks = append(s.Checks, Piece{Name: tokens[1].Unquoted()})
+	case tokens[0].Is("CONSTRAINT") && tokens[2].Is("FOREIGN"):
+		var lists [3][]string // the columns, the parent, and its columns
+		at := 0
+		for _, token := range tokens[5:] {
+			if token.Kind == sqltext.QuotedName && at < len(lists) {
+				lists[at] = append(lists[at], token.Unquoted())
+			} else if token.IsOneOf("( )") {
+				at++
+			}
+		}
+		parent := append([]string{s.Name.Schema}, lists[1]...)
+		r := Reference{Name: tokens[1].Unquoted(), Child: s.Name, From: lists[0], To: lists[2], Own: strings.TrimSpace(line[strings.LastIndex(line, ")")+1:])}
+		r.Parent = Name{parent[max(len(parent)-2, 0)], parent[len(parent)-1]}
+		for _, rule := range mysqlRule.FindAllStringSubmatch(r.Own, -1) {
+			*map[string]*string{"DELETE": &r.OnDelete, "UPDATE": &r.OnUpdate}[rule[1]] = rule[2]
+		}
+		s.References = append(s.References, r)
+	}
+}
+
+func (s *Schema) readColumn(name, line string) {
+	detail, depth, from := Detail{Name: name}, 0, -1
+	var last sqltext.Token
+	for token, rest := sqltext.MySQL.Next(line); ; token, rest = sqltext.MySQL.Next(rest) {
+		isEnd := token.Kind == sqltext.End || depth == 0 && (token.Kind == sqltext.Directive || token.IsOneOf("ON COMMENT CHECK INVISIBLE AUTO_INCREMENT WITHOUT"))
+		if isEnd && from >= 0 {
+			detail.Default, from = strings.TrimSpace(line[from:len(line)-len(rest)-len(token.Text)]), -1
+		}
+		switch {
+		case token.Is("("):
+			depth++
+		case token.Is(")"):
+			depth--
+		case depth > 0:
+		case token.Is("DEFAULT"):
+			from = len(line) - len(rest)
+		case token.Is("CHECK") && !strings.HasPrefix(rest, " (json_valid("):
+			s.Checks = append(s.Checks, Piece{Name: name})
+		}
+		detail.NotNull = detail.NotNull || depth == 0 && last.Is("NOT") && token.Is("NULL")
+		detail.IsStamped = detail.IsStamped || depth == 0 && last.Is("ON") && token.Is("UPDATE")
+		if last = token; token.Kind == sqltext.End {
+			break
+		}
+	}
+	if match := mysqlDefault.FindStringSubmatch(detail.Default); match != nil {
+		literal := strings.TrimPrefix(match[1], "b")
+		if literal[0] == '\'' {
+			literal = mysqlEscapes.Replace(literal[1 : len(literal)-1])
+		}
+		detail.Literal = &literal
+	} else if detail.Default == "NULL" {
+		detail.Default = ""
+	}
+	detail.IsNow = mysqlNow.MatchString(detail.Default)
+	s.Details = append(s.Details, detail)
+}
+
+// information_schema may give a number that is a day old.
+func (mysql) counters(ctx context.Context, conn *sql.Conn, t Table) (counters []Counter, err error) {
+	shown, err := showTable(ctx, conn, t)
+	def := parseDefinition(shown)
+	for _, line := range def.lines {
+		if tokens := tokensOf(&sqltext.MySQL, line); slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return t.Is("AUTO_INCREMENT") }) {
+			counters = append(counters, Counter{Column: tokens[0].Unquoted(), Next: integer(cmp.Or(def.next, "1")), Step: 1, follows: true})
+		}
+	}
+	return counters, unlessAlive(ctx, conn, err)
+}
+
+func (mysql) setCounter(ctx context.Context, conn *sql.Conn, t Table, c Counter) error {
+	return Execute(ctx, conn, "SET lock_wait_timeout = 3", "ALTER TABLE "+t.String()+" AUTO_INCREMENT = "+c.Next.String())
+}
+
+func (mysql) count(d *Design, c *newColumn) bool {
+	if !c.declared.Kind.IsInteger() || d.extra != nil || slices.ContainsFunc(d.columns, func(c newColumn) bool { return strings.Contains(c.after, "AUTO_INCREMENT") }) {
+		return false
+	}
+	if c.after, c.NotNull = " AUTO_INCREMENT"+c.after, true; len(d.key) == 0 || d.key[0].Name != c.Name {
+		d.extra = append(d.extra, "KEY ("+sqltext.MySQL.Quote(c.Name)+")")
+	}
+	return true
+}
+
+// index gives long text a prefix, but not in a unique key, whose meaning that would change.
+func (m mysql) index(d *Design, index Index) string {
+	share := m.keyCharacters()/len(index.Columns) - 8
+	index.Columns = slices.Clone(index.Columns)
+	for i, c := range index.Columns {
+		t := d.column(c.Name).declared
+		if _, isLong := mysqlLong(t.SQLType); !index.IsUnique && c.Prefix == 0 && t.Kind.IsBytes() && (isLong || t.Length > share) {
+			index.Columns[i].Prefix = min(share, 255)
+		}
+	}
+	return d.createIndex(index, shortName(index.Name)) + d.indexed(index.Columns)
+}
+
+// mirror leaves alone a table whose rows or numbers are kept elsewhere, as a copy of that would write to the same place.
+func (m mysql) mirror(ctx context.Context, db millrace.Querier, d *Design) bool {
+	const manyRows = 50_000 // from which an index is built faster after them
+	def := parseDefinition(d.schema.Own)
+	server, _ := askMySQLServer(ctx, db)
+	conn, _ := db.(*sql.Conn)
+	isLocal := !slices.ContainsFunc(tokensOf(m.syntax(), d.schema.Own), func(t sqltext.Token) bool { return t.IsOneOf("NEXTVAL DIRECTORY TABLESPACE") })
+	if d.CannotUndo = def.engine == "MyISAM" || def.engine == "Aria"; conn == nil || server.flavor() != d.schema.Flavor || !isLocal || d.extra != nil ||
+		def.engine != "InnoDB" && !d.CannotUndo {
+		d.CannotUndo = false
+		return false
+	}
+	counted := slices.IndexFunc(d.columns, func(c newColumn) bool { return c.from.IsCounter })
+	defers := d.rows >= manyRows && !d.CannotUndo && len(d.key) > 0 && (counted < 0 || d.key[0].Name == d.columns[counted].Name)
+	var lines, keys []string
+	for _, line := range def.lines {
+		switch tokens := tokensOf(m.syntax(), line); {
+		case tokens[0].Is("CONSTRAINT") && tokens[2].Is("FOREIGN"):
+		case tokens[0].Is("CONSTRAINT") && !server.isMariaDB(): // its name is unique in the database
+			lines = append(lines, strings.Replace(line, tokens[1].Text, m.syntax().Quote(d.renamed(tokens[1].Unquoted())), 1))
+		case tokens[0].Is("KEY") && defers:
+			keys = append(keys, "ADD "+line)
+		default:
+			lines = append(lines, line)
+		}
+	}
+	def.lines = lines
+	trial := &Design{table: d.table, mirrored: &def, Statement: "CREATE TABLE " + d.table.String() + " (" + strings.Join(lines, ",\n") + ")" + def.options}
+	if m.rehearse(ctx, conn, trial) != nil { // as for a collation that the server lacks
+		d.CannotUndo = false
+		return false
+	}
+	if d.mirrored, d.Warnings = &def, nil; keys != nil {
+		d.alter("the indexes", strings.Join(keys, ", "))
+	}
+	return true
+}

@@ -1,0 +1,151 @@
+package dialect
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/frame"
+)
+
+// StateTable is where a target keeps the notes of incremental copies, and of runs that are not finished.
+const StateTable = "millrace_state"
+
+// A Note is one of its rows.
+type Note struct {
+	Job       string // tells it from all others
+	TableName string
+	Kind      string
+	Content   string
+}
+
+// A State is that table in one kind of database.
+type State struct{ table Table }
+
+// StateIn returns the table of a session's own schema.
+func StateIn(d Dialect) State { return State{Table{dialect: d, parts: []string{StateTable}}} }
+
+// Read returns all notes, and whether there is such a table.
+func (s State) Read(ctx context.Context, conn *sql.Conn) (notes []Note, exists bool, err error) {
+	notes, err = millrace.All[Note](ctx, conn, "SELECT job, table_name, kind, content FROM "+s.table.String())
+	if err != nil && (isBusy(err) || unlessAlive(ctx, conn, err) != nil) {
+		return nil, false, fmt.Errorf("reading %s: %w", s.table, err)
+	}
+	return notes, err == nil, nil
+}
+
+// Create creates the table, unless another run just has.
+func (s State) Create(ctx context.Context, conn *sql.Conn) error {
+	text, options := "varchar", ""
+	switch s.table.dialect {
+	case mysql{}:
+		options = " ENGINE=InnoDB CHARACTER SET utf8mb4"
+	case sqlServer{}:
+		text = "nvarchar"
+	}
+	err := Execute(ctx, conn, "CREATE TABLE "+s.table.String()+" (job varchar(32) NOT NULL PRIMARY KEY, table_name "+text+
+		"(400) NOT NULL, kind varchar(16) NOT NULL, content varchar(400) NOT NULL)"+options)
+	if err != nil && !s.table.Exists(ctx, conn) {
+		return fmt.Errorf("creating %s: %w", s.table, err)
+	}
+	return nil
+}
+
+// batches calls run with the texts, as many at once as any server takes.
+func batches(texts []string, run func(list string) error) (err error) {
+	const most = 500
+	for ; len(texts) > 0 && err == nil; texts = texts[min(most, len(texts)):] {
+		err = run(strings.Join(texts[:min(most, len(texts))], ", "))
+	}
+	return err
+}
+
+// Add stores new notes.
+func (s State) Add(ctx context.Context, conn *sql.Conn, notes ...Note) error {
+	var rows []string
+	for _, n := range notes {
+		text := s.table.dialect.text
+		rows = append(rows, "("+strings.Join([]string{text(n.Job), text(n.TableName), text(n.Kind), text(n.Content)}, ", ")+")")
+	}
+	return batches(rows, func(list string) error {
+		return Execute(ctx, conn, "INSERT INTO "+s.table.String()+" (job, table_name, kind, content) VALUES "+list)
+	})
+}
+
+// Change gives a note other content.
+func (s State) Change(ctx context.Context, conn *sql.Conn, job, content string) error {
+	return Execute(ctx, conn, "UPDATE "+s.table.String()+" SET content = "+s.table.dialect.text(content)+" WHERE job = "+s.table.dialect.text(job))
+}
+
+// Remove deletes notes.
+func (s State) Remove(ctx context.Context, conn *sql.Conn, jobs ...string) error {
+	var literals []string
+	for _, job := range jobs {
+		literals = append(literals, s.table.dialect.text(job))
+	}
+	return batches(literals, func(list string) error {
+		return Execute(ctx, conn, "DELETE FROM "+s.table.String()+" WHERE job IN ("+list+")")
+	})
+}
+
+// DropIfEmpty leaves nothing behind where no note is left.
+func (s State) DropIfEmpty(ctx context.Context, conn *sql.Conn) error {
+	if has, err := s.table.HasRows(ctx, conn); has || err != nil {
+		return err
+	}
+	return Execute(ctx, conn, s.table.drop())
+}
+
+// A Horizon says since when others' transactions have been open, which may yet commit rows
+// with stamps from that time. Its times are the server's, in seconds.
+type Horizon struct {
+	Now    int64
+	Oldest *int64 // nil if none is open
+	// Hidden says why the user cannot see them all, if that is so.
+	Hidden string
+}
+
+var plainLiteral = regexp.MustCompile(`^(-?\d+(\.\d+)?(e[-+]?\d+)?|0x[0-9A-F]+|'\d{4}-[-+:. T\d]+')$`)
+
+// Latest returns, as a literal, the greatest value of a cursor that is not in the future, or nothing.
+func (r Rows) Latest(ctx context.Context, db millrace.Querier, cursor frame.Field) (literal string, err error) {
+	name := r.dialect.syntax().Quote(cursor.Name)
+	var conditions []string
+	switch isVersion := cursor.Kind == frame.Bytes && r.dialect == (sqlServer{}) && cursor.Length == 8; {
+	case hasDay(cursor.Kind):
+		conditions = []string{name + " <= " + r.dialect.now(cursor.Type)}
+	case !isVersion && !cursor.Kind.IsInteger() && !cursor.Kind.IsDecimal():
+		return "", fmt.Errorf("column %q is of type %s; name a time or a number that grows with each change", cursor.Name, cursor.Type)
+	}
+	for f, err := range millrace.Frames(ctx, db, r.query("MAX("+name+")", conditions...)) {
+		if err != nil {
+			return "", err
+		} else if f.Len() == 0 || f.Column(0).IsNull(0) {
+			continue
+		}
+		if literal = string(f.Column(0).AppendText(nil, 0)); cursor.Kind == frame.Bytes {
+			literal = fmt.Sprintf("0x%X", f.Column(0).Bytes(0))
+		} else if hasDay(cursor.Kind) { // with a T it is read alike in every language
+			literal = "'" + strings.ReplaceAll(strings.Replace(literal, " ", "T", 1), " ", "") + "'"
+		}
+	}
+	if !plainLiteral.MatchString(literal) {
+		return "", nil
+	}
+	return literal, nil
+}
+
+// Since returns the condition for the rows whose cursor has reached a literal of [Rows.Latest], or says nothing.
+func Since(d Dialect, cursor frame.Field, literal string) string {
+	if !plainLiteral.MatchString(literal) {
+		return ""
+	}
+	name := d.syntax().Quote(cursor.Name)
+	if d == (mysql{}) && hasDay(cursor.Kind) { // a zero date
+		return "(" + name + " >= " + literal + " OR " + name + " IS NULL OR " + name + " < '1000-01-01')"
+	}
+	return "(" + name + " >= " + literal + " OR " + name + " IS NULL)"
+}
