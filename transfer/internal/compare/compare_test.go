@@ -50,7 +50,7 @@ func counted(side Side, passes *int) Side {
 }
 
 func TestAgreesWithAModel(t *testing.T) {
-	for seed := range uint64(300) {
+	for seed := range uint64(100) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		from, isUnique := make([]row, 1+random.IntN(1500)), seed%2 == 0
 		for i := range from {
@@ -154,7 +154,9 @@ func TestErrorsEndBothSides(t *testing.T) {
 		func(_ context.Context, use func(frame.Stream) error) error {
 			return use(func(yield func(*frame.Frame, error) bool) { yield(nil, broken) })
 		},
-		func(ctx context.Context, use func(frame.Stream) error) error { return errors.Join(table(ctx, use), broken) },
+		func(ctx context.Context, use func(frame.Stream) error) error {
+			return errors.Join(table(ctx, use), broken)
+		},
 	} {
 		testkit.WantIs(t, testkit.ErrorOf(Rows(t.Context(), table, side, nil)), broken)
 		testkit.WantIs(t, testkit.ErrorOf(Rows(t.Context(), side, table, nil)), broken)

@@ -136,7 +136,7 @@ func floatWords[T convert.Float](dst []uint64, c *frame.Column) {
 			dst[i] = math.MaxUint64
 		case f < 0:
 			dst[i] = ^math.Float64bits(f)
-		default: // and -0
+		default: // and -0, which MariaDB stores as 0
 			dst[i] = math.Float64bits(f) | signBit
 		}
 	}
