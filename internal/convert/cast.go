@@ -62,6 +62,8 @@ func storedAlike(dst, src frame.Type) bool {
 	switch {
 	case dst.Kind != src.Kind:
 		return dst.Kind.IsBytes() && src.Kind.IsBytes()
+	case dst.Kind == frame.String:
+		return !dst.IsJSON() || !IsArray(src)
 	case dst.Kind.IsDecimal():
 		return dst.Scale == src.Scale && dst.Precision >= src.Precision
 	case dst.Kind == frame.Time, dst.Kind == frame.Duration:
@@ -86,6 +88,9 @@ func castValues(dst, src *frame.Column, mode Mode) (int, error) {
 		nanos := frame.New(frame.Field{Type: frame.Type{Kind: frame.Int64}}).Column(0)
 		frame.Append(nanos, frame.Values[int64](src)...)
 		return castValues(dst, nanos, mode)
+	}
+	if dst.IsJSON() && IsArray(src.Type) {
+		return castArraysToJSON(dst, src)
 	}
 	if isBitString(src) && !dst.Kind.IsInteger() && dst.Kind != frame.Bool {
 		return 0, errUnrelated

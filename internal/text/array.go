@@ -2,6 +2,9 @@ package text
 
 import "bytes"
 
+// MostDimensions is how deep PostgreSQL's arrays go.
+const MostDimensions = 6
+
 // An Element is one of an array's, in PostgreSQL's text.
 type Element struct {
 	Text            []byte // without its quotes, and lent
