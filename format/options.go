@@ -20,9 +20,12 @@ const (
 	NoQuote     = "none"   // a quote is a character like any other
 )
 
-// Backslash is the value of the option Escape under which \t, \n, \\ and \N mean
-// what they do to MySQL's LOAD DATA.
-const Backslash = "backslash"
+// The values of the option Escape, under which \t, \n, \\ and \N are escapes. Writers take only the first.
+const (
+	Backslash         = "backslash" // a reader refuses what the other two read differently
+	MySQLEscapes      = "mysql"     // as LOAD DATA reads them
+	PostgreSQLEscapes = "postgres"  // as COPY reads them
+)
 
 // NestedJSON is the value of the option JSON under which a JSON column's
 // documents stand in a JSON file as themselves, and not as strings.
@@ -96,7 +99,7 @@ type ReadOptions struct {
 	// Quote is DoubleQuote or NoQuote. By default fields may have quotes, except
 	// in a TSV with Escape, and a TSV whose quotes seem to swallow rows is refused.
 	Quote string
-	// Escape is Backslash, or empty for none.
+	// Escape is Backslash, MySQLEscapes or PostgreSQLEscapes, or empty for none.
 	Escape string
 	// NoHeader says that the first line is a row. The columns are then the Fields
 	// in their order, or are named column_1, column_2 and so on.

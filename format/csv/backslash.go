@@ -11,6 +11,8 @@ import (
 const (
 	escapeLetters = "0bnrtZ"
 	escapedBytes  = "\x00\b\n\r\t\x1a"
+	// meaningful are all the bytes that some reader gives a meaning after a backslash.
+	meaningful = escapeLetters + onlyPostgres + "N."
 )
 
 var errLastBackslash = errors.New("the file ends in a backslash; it may have been cut short")
@@ -79,7 +81,7 @@ func (s *sink) appendEscaped(dst, value []byte) []byte {
 	if s.couldBeMark(value) {
 		extra = 0
 	} else if string(value) == s.options.Null {
-		extra = len(value) - len(strings.TrimLeft(s.options.Null, escapeLetters+"N"))
+		extra = len(value) - len(strings.TrimLeft(s.options.Null, meaningful))
 	}
 	for i, b := range value {
 		if s.special[b] || i == extra {
@@ -91,6 +93,14 @@ func (s *sink) appendEscaped(dst, value []byte) []byte {
 		dst = append(dst, b)
 	}
 	return dst
+}
+
+// appendRaw keeps bytes that look like a bytea's digits from being taken for them.
+func (s *sink) appendRaw(dst, value []byte) []byte {
+	if len(value) > 1 && value[0] == '\\' && value[1] == 'x' && areHexPairs(value[2:]) {
+		return append(append(dst, notHex...), value[2:]...)
+	}
+	return s.appendEscaped(dst, value)
 }
 
 func (s *sink) appendEscapedName(dst []byte, name string) []byte {

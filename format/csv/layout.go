@@ -163,6 +163,7 @@ var errLongStart = errors.New("the header does not end within the first 256 KiB;
 // sample reads the first records that are not blank, from the options' HeaderLine on.
 func sample(in *cells.Input, delimiter byte, options format.ReadOptions) (l layout) {
 	l.scanner = scanner{delimiter: delimiter, spaced: true, unquoted: !hasQuotes(delimiter, options.Quote, options.Escape), backslash: options.Escape != ""}
+	l.postgres = options.Escape == format.PostgreSQLEscapes
 	l.findLineEnds(in)
 	at, line := in.At, in.Line
 	for ; line < int64(options.HeaderLine) && at < len(in.Data); line++ { // a title need not be valid CSV

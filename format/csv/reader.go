@@ -22,7 +22,8 @@ import (
 // types are inferred from.
 func NewReader(r io.Reader, options format.ReadOptions) (format.Reader, error) {
 	if err := cmp.Or(
-		checkSyntax(options.Delimiter, options.Quote, options.Escape),
+		checkSyntax(options.Delimiter, options.Quote),
+		cells.CheckChoice("escape", options.Escape, format.Backslash, format.MySQLEscapes, format.PostgreSQLEscapes),
 		cells.CheckChoice("blank-rows", options.BlankRows, format.SkipBlankRows, format.KeepBlankRows),
 	); err != nil {
 		return nil, err
@@ -34,14 +35,14 @@ func NewReader(r io.Reader, options format.ReadOptions) (format.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &source{in: in, markers: cells.Markers(options), warn: options.Warn}
+	s := &source{in: in, markers: cells.Markers(options), warn: options.Warn, escape: options.Escape}
 	if slices.Equal(s.markers, []string{""}) { // the default
 		s.markers = nil
 	}
 	if err := s.readHeader(options); err != nil {
 		return nil, err
 	}
-	return cells.NewReader(s, cells.Dialect{Delimiter: s.delimiter, RawBytes: s.backslash}, options)
+	return cells.NewReader(s, cells.Dialect{Delimiter: s.delimiter, Escaped: s.backslash, RawBytes: s.backslash && !s.postgres}, options)
 }
 
 type source struct {
@@ -49,6 +50,7 @@ type source struct {
 	in        *cells.Input
 	markers   []string
 	warn      func(string)
+	escape    string
 	fields    []frame.Field
 	positions []int    // of each field in a record
 	width     int      // a record has at least this many cells
@@ -95,7 +97,7 @@ func (s *source) readHeader(options format.ReadOptions) error {
 		}
 		return err
 	}
-	if s.backslash && options.Encoding != "" && slices.ContainsFunc(s.fields, isRaw) {
+	if s.backslash && !s.postgres && options.Encoding != "" && slices.ContainsFunc(s.fields, isRaw) {
 		return &format.Error{Err: errors.New("with backslashes, bytes stand as themselves, and decoding the text would change them; write the file in UTF-8")}
 	}
 	s.chooseBlanks(options.BlankRows, !l.crlf && l.lineEnd == '\n' && l.Index == 0 && line <= 1)
@@ -210,6 +212,11 @@ func (s *source) add(b *cells.Batch, next int) error {
 			return err
 		}
 	}
+	if s.escaped && s.backslash && s.escape != format.MySQLEscapes {
+		if err := s.checkEscapes(data); err != nil {
+			return err
+		}
+	}
 	if s.markers != nil || s.backslash {
 		for i, cell := range s.record {
 			if value := data[cell.Start:cell.End]; cell.Form == cells.Bare && (cells.IsMarker(value, s.markers) || s.backslash && string(value) == `\N`) {
@@ -217,7 +224,9 @@ func (s *source) add(b *cells.Batch, next int) error {
 			}
 		}
 	}
-	if s.escaped {
+	if s.escaped && s.escape == format.Backslash {
+		s.unescapeByteas(data)
+	} else if s.escaped {
 		s.unescape(data)
 	}
 	if s.names != nil && s.repeatsHeader(data) {

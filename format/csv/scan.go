@@ -15,6 +15,7 @@ type scanner struct {
 	spaced    bool // spaces after a delimiter are not part of the value
 	unquoted  bool // a quote is a character like any other
 	backslash bool // a backslash escapes the next byte
+	postgres  bool // as COPY has it, and not LOAD DATA
 	lineEnd   byte // that lines are counted by
 	crlf      bool // with backslash, a carriage return before a line feed is no part of the value
 
@@ -135,6 +136,9 @@ func (s *scanner) unescaped(value []byte, form cells.Form) []byte {
 		switch value[to] = value[from]; {
 		case value[from] == '"' && form == cells.Quoted:
 			from++
+		case value[from] == '\\' && s.postgres:
+			b, size := unescapeCopy(value[from+1:])
+			value[to], from = b, from+size
 		case value[from] == '\\' && s.backslash:
 			from++
 			value[to] = unescapeByte(value[from])

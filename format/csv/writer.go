@@ -3,7 +3,7 @@
 //
 // The writer follows RFC 4180, with a header and LF line ends. NULL is an empty
 // field and the empty string is "", so no text is mistaken for NULL. Bytes are
-// written in hexadecimal after 0x.
+// written in hexadecimal after 0x, or PostgreSQL's after \x.
 //
 // The reader also takes files as spreadsheets and people save them: with a
 // byte-order mark, any line ends, semicolons, tabs or bars, a title above the
@@ -32,6 +32,8 @@ const (
 	// delimiters are the ones that a reader finds by itself.
 	delimiters    = ",;\t|"
 	byteOrderMark = "\uFEFF"
+	// endOfData, as a line of its own, ends a file for PostgreSQL.
+	endOfData = `\.`
 )
 
 // NewWriter returns a writer of CSV. It uses the options Delimiter, Null,
@@ -39,7 +41,8 @@ const (
 func NewWriter(w io.Writer, options format.WriteOptions) (format.Writer, error) {
 	options.Delimiter = cmp.Or(options.Delimiter, ',')
 	if err := cmp.Or(
-		checkSyntax(options.Delimiter, options.Quote, options.Escape),
+		checkSyntax(options.Delimiter, options.Quote),
+		cells.CheckChoice("escape", options.Escape, format.Backslash),
 		checkNull(options),
 		cells.CheckChoice("zero-dates", options.ZeroDates, format.ZeroDatesNull),
 	); err != nil {
@@ -51,17 +54,16 @@ func NewWriter(w io.Writer, options format.WriteOptions) (format.Writer, error) 
 	return exact.NewWriter(&sink{to: w, options: options}), nil
 }
 
-func checkSyntax(delimiter byte, quote, escape string) error {
+func checkSyntax(delimiter byte, quote string) error {
 	return cmp.Or(
 		checkDelimiter(delimiter),
 		cells.CheckChoice("quote", quote, format.DoubleQuote, format.NoQuote),
-		cells.CheckChoice("escape", escape, format.Backslash),
 	)
 }
 
-// hasQuotes reports whether a quote can open a field. MySQL writes none between tabs.
+// hasQuotes reports whether a quote can open a field. MySQL writes none between tabs, and PostgreSQL none beside escapes.
 func hasQuotes(delimiter byte, quote, escape string) bool {
-	return quote == format.DoubleQuote || quote == "" && (escape == "" || delimiter != '\t')
+	return quote == format.DoubleQuote || quote == "" && (escape == "" || delimiter != '\t' && escape != format.PostgreSQLEscapes)
 }
 
 func checkDelimiter(d byte) error {
@@ -78,10 +80,11 @@ func checkDelimiter(d byte) error {
 func checkNull(options format.WriteOptions) error {
 	null, delimiter := options.Null, options.Delimiter
 	// Text that equals the marker is told from it by a backslash, which must mean nothing.
-	escapable := options.Escape == "" || null == "" || null == `\N` || !strings.Contains(null, `\`) && strings.Trim(null, escapeLetters+"N") != ""
+	escapable := options.Escape == "" || null == "" || null == `\N` || !strings.Contains(null, `\`) && strings.Trim(null, meaningful) != ""
 	_, isFloat := text.ParseFloat([]byte(null), 64)
 	_, isUUID := text.ParseUUID([]byte(null))
 	if strings.IndexAny(strings.TrimPrefix(null, "-"), "0123456789") != 0 && !isFloat && !isUUID && escapable &&
+		null != endOfData && !strings.HasPrefix(null, `\x`) &&
 		!strings.ContainsAny(null, "\"\r\n"+string(rune(delimiter))) {
 		return nil
 	}
@@ -97,26 +100,29 @@ type sink struct {
 	options  format.WriteOptions
 	specials string // the bytes that need quotes or a backslash
 	special  [256]bool
+	single   bool // a value is a whole line
 	scratch  []byte
 	base     frame.Column
 }
 
 func (s *sink) Start(fields []frame.Field) error {
 	o := &s.options
+	s.single = len(fields) == 1
 	s.specials = "\r\n" + string(rune(o.Delimiter))
 	if hasQuotes(o.Delimiter, o.Quote, o.Escape) {
 		s.specials += `"`
 	}
-	if (len(fields) == 1 || o.Spreadsheet) && o.Quote != format.NoQuote && (o.Escape == "" || o.Delimiter != '\t') {
+	if (s.single || o.Spreadsheet) && o.Quote != format.NoQuote && (o.Escape == "" || o.Delimiter != '\t') {
 		s.specials += delimiters // nothing tells the reader which one this file uses
 	}
-	style := rowtext.Style{Null: o.Null, Plain: s.plain, Escape: s.escape, MarkNullRows: o.Null == "", ZeroIsNull: o.ZeroDates != ""}
+	style := rowtext.Style{Null: o.Null, Plain: s.plain, Escape: s.escape, MarkNullRows: o.Null == "", ZeroIsNull: o.ZeroDates != "", ByteaLead: `\x`}
 	appendName := s.appendName
 	switch {
 	case o.Escape == format.Backslash:
 		s.specials += "\\\x00"
 		style.Null, style.Escape, style.MarkNullRows = cmp.Or(o.Null, `\N`), s.appendEscaped, false
-		style.RawBytes, style.BareEmpty = true, true
+		style.EscapeBytes = s.appendRaw
+		style.RawBytes, style.BareEmpty, style.ByteaLead = true, true, escapedHex
 		appendName = s.appendEscapedName
 	case o.Quote == format.NoQuote:
 		style.Plain, style.Escape = func([]byte) bool { return true }, func(dst, value []byte) []byte { return append(dst, value...) }
@@ -178,7 +184,7 @@ func (s *sink) checkBare(c *frame.Column) error {
 			s.scratch = exact.AppendVariant(s.scratch[:0], c, i, &s.base)
 			value = s.scratch
 		}
-		if string(value) == s.options.Null || s.hasSpecial(value) || s.couldBeMark(value) {
+		if string(value) == s.options.Null || s.hasSpecial(value) || s.couldBeMark(value) || s.couldBeEnd(value) {
 			return s.refuseBare(&format.Error{Row: int64(i) + 1, Column: c.Name}, value)
 		}
 	}
@@ -207,6 +213,8 @@ func (s *sink) couldBeMark(value []byte) bool {
 	return s.options.NoHeader && len(value) > 1 && (value[0] >= 0xFE || bytes.HasPrefix(value, []byte(byteOrderMark)))
 }
 
+func (s *sink) couldBeEnd(value []byte) bool { return s.single && string(value) == endOfData }
+
 // appendName also quotes what a reader would take for a hint about the file.
 func (s *sink) appendName(dst []byte, name string) []byte {
 	if strings.ContainsAny(name, delimiters+byteOrderMark) || strings.TrimSpace(name) != name || strings.HasPrefix(name, "sep=") {
@@ -221,6 +229,9 @@ func (s *sink) plain(data []byte) bool {
 			return false
 		}
 	}
+	if s.single && bytes.Contains(data, []byte(endOfData)) {
+		return false
+	}
 	if s.options.NoHeader && (bytes.Contains(data, []byte(byteOrderMark)) || s.options.Escape != "") {
 		return false
 	}
@@ -228,7 +239,7 @@ func (s *sink) plain(data []byte) bool {
 }
 
 func (s *sink) escape(dst, value []byte) []byte {
-	if len(value) == 0 || string(value) == s.options.Null || s.options.Spreadsheet && isFormula(value) || s.hasSpecial(value) || s.couldBeMark(value) {
+	if len(value) == 0 || string(value) == s.options.Null || s.options.Spreadsheet && isFormula(value) || s.hasSpecial(value) || s.couldBeMark(value) || s.couldBeEnd(value) {
 		return s.quote(dst, value)
 	}
 	return append(dst, value...)

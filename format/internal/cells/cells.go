@@ -97,6 +97,8 @@ type Dialect struct {
 	// Sheet says that numbers are exact and that a quoted one is text, as in JSON,
 	// and that a bare date is a real one, in the writers' spelling.
 	Sheet bool
+	// Escaped says that the file has backslashes, and so \N for NULL.
+	Escaped bool
 	// RawBytes says that bytes and bits stand as themselves, not as digits.
 	RawBytes bool
 	// Delimiter is a CSV's. Files with semicolons often have decimal commas.
@@ -216,7 +218,7 @@ func (r *reader) fill(f *frame.Frame) error {
 	if len(b.Lines) == 0 {
 		return nil
 	}
-	if !r.begun && r.warn != nil && !r.parsers[0].RawBytes {
+	if !r.begun && r.warn != nil && !r.parsers[0].Escaped {
 		r.begun = true
 		r.noteEscapes(b)
 	}

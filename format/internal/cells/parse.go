@@ -43,6 +43,12 @@ func (p *parser) parse(c *frame.Column, b *Batch) *format.Error {
 		if p.JSON && c.IsJSON() {
 			return p.appendDocuments(c, b.Data, column)
 		}
+		if p.JSON && convert.IsArray(c.Type) {
+			if at := slices.IndexFunc(column, func(cell Cell) bool { return cell.Form == Nested && b.Data[cell.Start] == '{' }); at >= 0 {
+				p.strings(c, b.Data, column[:at])
+				return &format.Error{Err: errors.New("the value is an object, and the column takes an array")}
+			}
+		}
 		p.strings(c, b.Data, column)
 		return nil
 	}
@@ -222,6 +228,8 @@ func (p *parser) lenient(c *frame.Column, s []byte, form Form) error {
 			c.AppendNull()
 		case p.RawBytes && c.Kind == frame.Bytes:
 			c.AppendBytes(s)
+		case !p.typed() && rowtext.IsBytea(c.Type) && bytes.IndexByte(s, '\\') >= 0 && !bytes.HasPrefix(s, []byte(`\x`)):
+			return fmt.Errorf("%s could be a bytea's escaped form; write the file with bytea_output at hex", exact.Show(s))
 		default:
 			return p.exact.Append(c, s)
 		}

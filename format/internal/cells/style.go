@@ -25,7 +25,7 @@ type style struct {
 
 func newStyle(dialect Dialect, options format.ReadOptions) (s style, err error) {
 	s = style{Dialect: dialect, markers: Markers(options), zeroIsNull: options.ZeroDates != "", nested: options.JSON != ""}
-	s.emptyIsText = (len(s.markers) > 0 || dialect.RawBytes) && !slices.Contains(s.markers, "")
+	s.emptyIsText = (len(s.markers) > 0 || dialect.Escaped) && !slices.Contains(s.markers, "")
 	s.nanIsNull = slices.Contains(s.markers, "NaN")
 	if err := cmp.Or(
 		CheckChoice("date-order", options.DateOrder, format.DayFirst, format.MonthFirst),

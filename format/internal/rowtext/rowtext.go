@@ -8,6 +8,7 @@ package rowtext
 
 import (
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -36,12 +37,16 @@ type Style struct {
 	Quoted bool
 	// BareEmpty leaves even an empty string without quotes.
 	BareEmpty bool
-	// RawBytes has bytes and bits go through Escape as themselves, not as digits.
+	// RawBytes has bytes and bits go through EscapeBytes as themselves, not as digits.
 	RawBytes bool
+	// ByteaLead, if set, stands before the digits of PostgreSQL's bytes, which that reads in no other form.
+	ByteaLead string
 	// Plain reports whether no value within a column's data needs Escape.
 	Plain func(data []byte) bool
 	// Escape appends a text value. With Quoted, it leaves out the quotes.
 	Escape func(dst, value []byte) []byte
+	// EscapeBytes takes its place for raw bytes.
+	EscapeBytes func(dst, value []byte) []byte
 	// LineEnd follows the last column's separator.
 	LineEnd string
 	// MarkNullRows writes one value of a row of NULLs as "", in a column that is
@@ -275,13 +280,19 @@ func (w *Writer) render(col *column, c *frame.Column) (err error) {
 	switch {
 	case col.Verbatim != nil:
 		spell = func(dst []byte, i int) []byte { return col.Verbatim(dst, c.Bytes(i)) }
+	case IsBytea(c.Type) && w.style.ByteaLead != "":
+		spell = func(dst []byte, i int) []byte { return hex.AppendEncode(append(dst, w.style.ByteaLead...), c.Bytes(i)) }
 	case c.Kind == frame.String, c.Kind == frame.Bytes && w.style.RawBytes:
 		offsets, data := c.Buffers()
 		if col.text = (texts{offsets, data}); w.style.Plain(data) {
 			return nil
 		}
 		own.data = slices.Grow(own.data, len(data)+len(data)/8)
-		spell = func(dst []byte, i int) []byte { return w.style.Escape(dst, data[offsets[i]:offsets[i+1]]) }
+		escape := w.style.Escape
+		if c.Kind == frame.Bytes {
+			escape = w.style.EscapeBytes
+		}
+		spell = func(dst []byte, i int) []byte { return escape(dst, data[offsets[i]:offsets[i+1]]) }
 	case c.Kind == frame.Bytes:
 		_, data := c.Buffers()
 		own.data = slices.Grow(own.data, 2*len(data)+2*c.Len())
@@ -289,7 +300,7 @@ func (w *Writer) render(col *column, c *frame.Column) (err error) {
 	case c.Kind == frame.Uint64:
 		spell = func(dst []byte, i int) []byte {
 			w.scratch = binary.BigEndian.AppendUint64(w.scratch[:0], frame.Values[uint64](c)[i])
-			return w.style.Escape(dst, w.scratch[8-(min(c.Precision, 64)+7)/8:])
+			return w.style.EscapeBytes(dst, w.scratch[8-(min(c.Precision, 64)+7)/8:])
 		}
 	default:
 		spell = func(dst []byte, i int) []byte {
@@ -322,3 +333,6 @@ func CheckNames(fields []frame.Field) error {
 
 // IsBits reports whether a type is MySQL's BIT.
 func IsBits(t frame.Type) bool { return t.Kind == frame.Uint64 && t.Precision > 0 }
+
+// IsBytea reports whether a type is PostgreSQL's bytes.
+func IsBytea(t frame.Type) bool { return t.Kind == frame.Bytes && t.SQLType == "BYTEA" }
