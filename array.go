@@ -36,10 +36,9 @@ type arraySpare struct {
 
 // newArrayHolder returns nil for a slice whose elements cannot be held.
 func newArrayHolder(t reflect.Type, p place) holder {
-	const mostDimensions = 6
 	depth := 0
 	for inner := t; inner.Kind() == reflect.Slice || inner.Kind() == reflect.Pointer; inner = inner.Elem() {
-		if depth++; depth > mostDimensions+2 { // a type may be its own element
+		if depth++; depth > text.MostDimensions+2 { // a type may be its own element
 			return nil
 		}
 	}
@@ -92,9 +91,7 @@ func (h *arrayHolder) split(s *arraySpare, c *frame.Column) (err error) {
 	case c.SQLType == "_JSON" || c.SQLType == "_JSONB" || c.SQLType == "_BIT" || c.SQLType == "_VARBIT":
 		t.SQLType = c.SQLType[1:]
 	}
-	if s.reader.Delimiter = ','; c.SQLType == "_BOX" {
-		s.reader.Delimiter = ';'
-	}
+	s.reader.Delimiter = convert.Delimiter(c.Type)
 	s.elements.SetField(frame.Field{Type: t})
 	s.ends = s.ends[:0]
 	add := func(e text.Element) {
@@ -200,7 +197,6 @@ func (h *arrayHolder) gatherElements(s *arraySpare, slice reflect.Value) (int, e
 }
 
 func (h *arrayHolder) appendElement(dst []byte, s *arraySpare, i int) []byte {
-	const microseconds = 6
 	c := &s.elements
 	if c.Kind == frame.Variant {
 		c.Variant(&s.value, i)
@@ -215,8 +211,5 @@ func (h *arrayHolder) appendElement(dst []byte, s *arraySpare, i int) []byte {
 		return append(hex.AppendEncode(append(dst, `"\\x`...), c.Bytes(i)), '"')
 	}
 	s.scratch = c.AppendText(s.scratch[:0], i)
-	if point := bytes.IndexByte(s.scratch, '.'); c.Kind.IsTemporal() && c.Scale > microseconds { // which the server would round
-		s.scratch = append(s.scratch[:point+1+microseconds], s.scratch[point+1+c.Scale:]...)
-	}
 	return text.AppendElement(dst, s.scratch)
 }

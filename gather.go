@@ -33,18 +33,28 @@ func Slice[T any](rows []T) iter.Seq2[T, error] {
 // DateTimeOffset, cut to 100 ns; an interface or a [database/sql/driver.Valuer] becomes a Variant;
 // a slice becomes PostgreSQL's text of an array.
 // The source may reuse a row's memory once it has yielded it.
-func FramesOf[T any](rows iter.Seq2[T, error]) frame.Stream {
+func FramesOf[T any](rows iter.Seq2[T, error]) frame.Stream { return framesOf(rows, nil) }
+
+// framesOf also keeps each column's types up to date, if it is given a place for them.
+func framesOf[T any](rows iter.Seq2[T, error], types *[]goTypes) frame.Stream {
 	return func(yield func(*frame.Frame, error) bool) {
-		if err := gatherFrames(rows, yield); err != nil {
+		if err := gatherFrames(rows, types, yield); err != nil {
 			yield(nil, err)
 		}
 	}
 }
 
-func gatherFrames[T any](rows iter.Seq2[T, error], yield func(*frame.Frame, error) bool) error {
+func gatherFrames[T any](rows iter.Seq2[T, error], types *[]goTypes, yield func(*frame.Frame, error) bool) error {
 	g, err := newGatherer[T]()
 	if err != nil {
 		return err
+	}
+	if types != nil {
+		g.types = make([]goTypes, len(g.members))
+		for i, m := range g.members {
+			g.types[i] = newGoTypes(m.typ)
+		}
+		*types = g.types
 	}
 	for row, err := range rows {
 		if err == nil {
@@ -69,7 +79,8 @@ func gatherFrames[T any](rows iter.Seq2[T, error], yield func(*frame.Frame, erro
 // comes, and the rest a column at a time.
 type gatherer[T any] struct {
 	members      []*member
-	eager, later []int // columns
+	eager, later []int     // columns
+	types        []goTypes // or nil
 	frame        *frame.Frame
 	value        frame.Column // of a Valuer
 	batch        []T
@@ -117,6 +128,9 @@ func (g *gatherer[T]) add(row T) error {
 		}
 		if c := g.frame.Column(i); variesInSize(c.Kind) {
 			g.size += len(c.Bytes(last))
+		}
+		if g.types != nil && g.types[i].vary {
+			g.types[i].note(g.members[i].path.In(reflect.ValueOf(&g.batch[last]).Elem()), false)
 		}
 	}
 	return nil

@@ -97,6 +97,9 @@ func newCompositeHolder(t reflect.Type, p place) holder {
 	if p.nulls == nullRefused {
 		nilable.nulls = nullAsNil
 	}
+	if h := newAddressHolder(t, nilable); h != nil {
+		return h
+	}
 	switch {
 	case t.Kind() == reflect.Slice && t.Elem() == reflect.TypeFor[byte]():
 		return &holderOf[[]byte]{nilable, frame.Type{Kind: frame.Bytes}, (*convert.Slabs).Bytes, gatherBytes}

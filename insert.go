@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 	"iter"
+	"reflect"
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
@@ -21,7 +22,9 @@ type Execer interface {
 // A time is cut to what its column keeps. A value that would not match itself as an
 // argument, such as a [time.Duration] in a text column, is refused.
 func Insert[T any](ctx context.Context, db Execer, table string, rows iter.Seq2[T, error], options ...Option) (int64, error) {
-	return insert(ctx, db, table, FramesOf(rows), convert.CutTimes, options)
+	var types []goTypes
+	bulk := driverkit.Bulk{Context: ctx, Mode: convert.CutTimes, GoTypes: func(column int) []reflect.Type { return types[column].seen }}
+	return insert(&bulk, db, table, framesOf(rows, &types), options)
 }
 
 // InsertFrames writes frames to a table with the server's bulk protocol, and
@@ -37,10 +40,10 @@ func Insert[T any](ctx context.Context, db Execer, table string, rows iter.Seq2[
 // The table's name is sent quoted, so it cannot add SQL. Dots separate database,
 // schema and table; put a part that contains one in backquotes, double quotes or brackets.
 func InsertFrames(ctx context.Context, db Execer, table string, frames frame.Stream, options ...Option) (int64, error) {
-	return insert(ctx, db, table, frames, convert.Exact, options)
+	return insert(&driverkit.Bulk{Context: ctx, Mode: convert.Exact}, db, table, frames, options)
 }
 
-func insert(ctx context.Context, db Execer, table string, frames frame.Stream, mode convert.Mode, options []Option) (int64, error) {
+func insert(bulk *driverkit.Bulk, db Execer, table string, frames frame.Stream, options []Option) (int64, error) {
 	parts, err := sqltext.SplitTable(table)
 	if err != nil {
 		return 0, fmt.Errorf("millrace: %w", err)
@@ -49,6 +52,6 @@ func insert(ctx context.Context, db Execer, table string, frames frame.Stream, m
 	if err != nil {
 		return 0, err
 	}
-	bulk := driverkit.Bulk{Context: ctx, Table: parts, Mode: mode, WithoutTransactions: s.withoutTransactions}
+	bulk.Table, bulk.WithoutTransactions = parts, s.withoutTransactions
 	return bulk.Run(db, frames)
 }

@@ -75,7 +75,7 @@ func newLayout(t reflect.Type) (*layout, error) {
 
 // isRecord reports whether t is a struct of columns, and not one value.
 func isRecord(t reflect.Type) bool {
-	return t.Kind() == reflect.Struct && !t.ConvertibleTo(timeType) && (!hasSQLMethods(t) || embedsAColumn(t))
+	return t.Kind() == reflect.Struct && !t.ConvertibleTo(timeType) && newAddressHolder(t, place{}) == nil && (!hasSQLMethods(t) || embedsAColumn(t))
 }
 
 func hasSQLMethods(t reflect.Type) bool {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
@@ -78,6 +79,12 @@ func (s *sink) Begin(source []frame.Field, positions []int) (driverkit.Plan, err
 	}
 	for i, position := range positions {
 		t := s.table.columns[position]
+		if err := s.c.findElement(&t); err != nil {
+			return plan, err
+		}
+		if s.bulk.GoTypes != nil {
+			t.goTypes = func() []reflect.Type { return s.bulk.GoTypes(i) }
+		}
 		if plan.Columns = append(plan.Columns, t.column(source[i].Type, s.bulk.Mode)); t.isGenerated {
 			continue
 		}
@@ -95,6 +102,11 @@ func (s *sink) Begin(source []frame.Field, positions []int) (driverkit.Plan, err
 }
 
 func (s *sink) Write(rows *frame.Frame, before int64) error {
+	for i := range s.targets {
+		if err := s.targets[i].checkGoTypes(); err != nil {
+			return err
+		}
+	}
 	for from, to := 0, 0; from < rows.Len(); from = to {
 		var omitted []int
 		omitted, to = s.nextRun(rows, from)

@@ -3,8 +3,12 @@ package postgres_test
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"errors"
 	"iter"
+	"log/slog"
+	"net"
+	"net/netip"
 	"strings"
 	"testing"
 	"time"
@@ -99,7 +103,34 @@ func TestWhatInsertStoresAnArgumentFinds(t *testing.T) {
 		findsItself(t, db, "bytea[]", [][]byte{{0, '\\'}}, `{"\\x005c"}`)
 		findsItself(t, db, "timestamp[]", []time.Time{late}, `{"2024-12-31 23:59:59.999999"}`)
 		findsItself(t, db, "bool[]", []sql.NullBool{{Bool: true, Valid: true}, {}}, "{t,NULL}")
+		findsItself(t, db, "date[]", []sql.NullTime{{Time: late, Valid: true}}, "{2024-12-31}")
+		findsItself(t, db, "timetz[]", []time.Time{late}, "{04:59:59.999999+00}")
+		findsItself(t, db, "timetz", late, "04:59:59.999999+00")
+		findsItself(t, db, "timestamp", "2024-12-31 23:00:00-05", "2024-12-31 23:00:00")
+		findsItself(t, db, "numeric", float32(0.1), "0.10000000149011612")
+		findsItself(t, db, "text", any(float32(0.1)), "0.10000000149011612")
+		findsItself(t, db, "float8[]", []float32{0.1}, "{0.10000000149011612}")
+		findsItself(t, db, "int8[]", []time.Duration{time.Second + 1}, "{1000000001}")
+		findsItself(t, db, "interval[]", []time.Duration{1999}, "{00:00:00.000001}")
+		findsItself(t, db, "int4", time.March, "3")
+		findsItself(t, db, "text[]", [][]byte{[]byte("a")}, "{a}")
+		findsItself(t, db, "jsonb[]", []json.RawMessage{[]byte(`{"a":1}`), nil}, `{"{\"a\": 1}",NULL}`)
+		findsItself(t, db, "inet", net.IP{10, 0, 0, 1}, "10.0.0.1/32")
+		findsItself(t, db, "inet[]", []net.IP{net.IPv6loopback}, "{::1}")
+		findsItself(t, db, "inet", netip.MustParseAddr("10.0.0.1"), "10.0.0.1/32")
+		findsItself(t, db, "cidr", new(netip.MustParsePrefix("10.0.0.0/8")), "10.0.0.0/8")
+		findsItself(t, db, "macaddr", net.HardwareAddr{1, 2, 3, 4, 5, 6}, "01:02:03:04:05:06")
+		pgtest.Run(t, db, "DROP TABLE t; CREATE TABLE t (v box[])")
+		Check(t, insertOne(t, db, []string{"(1,1),(0,0)", "(2,2),(1,1)"}))
+		Equal(t, one[string](t, db, "TABLE t"), "{(1,1),(0,0);(2,2),(1,1)}")
 
+		isRefused(t, db, "text", time.March, "String")
+		isRefused(t, db, "text", any(time.March), "String")
+		isRefused(t, db, "mood[]", []any{time.March}, "String")
+		isRefused(t, db, "jsonb", slog.LevelWarn, "MarshalJSON")
+		isRefused(t, db, "text[]", []bool{true}, "argument")
+		isRefused(t, db, "text[]", []time.Time{late}, "argument")
+		isRefused(t, db, "inet", net.ParseIP("10.0.0.1"), "To4")
 		isRefused(t, db, "text", "a\x00b", "NUL")
 		isRefused(t, db, "text", late, "argument")
 		isRefused(t, db, "text", time.Second, "argument")
@@ -114,6 +145,7 @@ func TestWhatInsertStoresAnArgumentFinds(t *testing.T) {
 
 func TestWhatTheServerWouldChangeIsRefused(t *testing.T) {
 	db := pgtest.Newest(t).Open(t)
+	pgtest.Run(t, db, pgtest.OwnTypes)
 	for _, c := range [][3]string{ // a type, a value that it keeps, and one that it would change
 		{"varchar(2)", "é ", "é  "}, {"varchar(2)[]", `{"a "}`, `{{"a  "}}`}, {"name", strings.Repeat("n", 63), strings.Repeat("n", 64)}, {`"char"`, "a", "ab"},
 		{"numeric(5,2)", "1.230", "1.239"}, {"numeric(90,2)", "1230e-3", "1e-3"}, {"numeric(3,-2)", "1200.0", "1250"}, {"numeric(5,1)[]", "{1.5,10,NaN}", "{1.55}"},
@@ -121,6 +153,9 @@ func TestWhatTheServerWouldChangeIsRefused(t *testing.T) {
 		{"timestamp(0)[]", `{"2024-01-01 01:02:03"}`, `{"2024-01-01 01:02:03.5"}`}, {"interval", "00:00:00.000001", "00:00:00.0000001"},
 		{"interval day", "3 days 00:00:00", "3 days 01:00:00"}, {"interval minute", "01:02:00", "01:02:03"}, {"interval year", "2 years", "2 years 1 mon"},
 		{"jsonb", `{"a": {"a": 1}}`, `{"a": 1, "a": 2}`}, {"date", "0001-01-01 BC", "2024-02-30"},
+		{"date[]", "{2024-02-01}", " {01/02/2024}"}, {"date[]", "[0:0]={infinity}", `{"2024-02-01 10:00:00"}`}, {"price[]", "{1.50}", "{1.555}"}, {"money[]", "{1.50}", "{1.555}"},
+		{"daterange", "[2024-02-01,)", "[01/02/2024,)"}, {"tsrange[]", `{"[2024-02-01 10:00,)",empty}`, `{"[2024-02-01 10:00+02,)"}`},
+		{"int4[]", "[[1],[2]]", "[[1],[[2]]]"}, {"int4[]", "[]", "[[]]"}, {"int4[]", "[1.0]", "[1.5]"}, {"text[]", `["\ufffd"]`, `["\ud800"]`}, {"interval[]", `["5 days"]`, "[5]"},
 	} {
 		pgtest.Run(t, db, "DROP TABLE IF EXISTS t; CREATE TABLE t (v "+c[0]+")")
 		rows := func(values ...string) frame.Stream {
@@ -142,6 +177,44 @@ func TestWhatTheServerWouldChangeIsRefused(t *testing.T) {
 	long := strings.Repeat("t", 63)
 	pgtest.Run(t, db, "CREATE TABLE "+long+" (id int, v text)")
 	WantText(t, ErrorOf(millrace.Insert(t.Context(), db, long+"2", counting(1, 0, nil))), long+"2", "63")
+}
+
+func TestArraysAreCastByElement(t *testing.T) {
+	db := pgtest.Newest(t).Open(t)
+	pgtest.Run(t, db, pgtest.OwnTypes)
+	for _, c := range [][3]string{ // a value, a type, and what that stores or why not
+		{`'[1,null,3]'::jsonb`, "int4[]", "{1,NULL,3}"},
+		{`'[[1, 2], [3, 4]]'::text`, "int8[]", "{{1,2},{3,4}}"},
+		{`'["NULL",null,"","a\"\\\u00e9",1.10]'::json`, "text[]", `{"NULL",NULL,"","a\"\\é",1.10}`},
+		{`'[0.1234567890123456789012,"NaN"]'::json`, "numeric[]", "{0.1234567890123456789012,NaN}"},
+		{`'["2024-02-03T04:05:06+02:00"]'::json`, "timestamp[]", `{"2024-02-03 02:05:06"}`},
+		{`'["0x00ff"]'::json`, "bytea[]", `{"\\x00ff"}`},
+		{`'[true,false]'::json`, "bool[]", "{t,f}"},
+		{`'["so, so"]'::json`, "mood[]", `{"so, so"}`},
+		{`'[[1],"a",null]'::json`, "jsonb[]", `{[1],"\"a\"",NULL}`},
+		{`'{}'::json`, "int4[]", "! no JSON array"},
+		{`'["01/02/2024"]'::json`, "date[]", "! is not a date"},
+		{`'{2024-02-03 04:05:06}'::timestamp[]`, "date[]", "! time of day"},
+		{`'[0:1]={2024-02-03,infinity}'::timestamp[]`, "date[]", "[0:1]={2024-02-03,infinity}"},
+		{`'{101}'::varbit[]`, "int4[]", "{5}"},
+		{`'{5}'::int4[]`, "interval[]", "! unit"},
+		{`ARRAY['\x41']`, "bytea[]", `{"\\x5c783431"}`},
+		{`'{}'::int4[]`, "jsonb", "[]"},
+		{`'{{1.50,NaN},{NULL,2}}'::numeric[]`, "json", `[[1.50,"NaN"],[null,2]]`},
+		{`ARRAY['1', 'a"', NULL]`, "jsonb", `["1", "a\"", null]`},
+		{`ARRAY[true]`, "jsonb", "[true]"},
+		{`ARRAY['{"a":1}'::jsonb]`, "jsonb", `[{"a": 1}]`},
+		{`1::money`, "numeric", "! ::numeric"},
+	} {
+		pgtest.Run(t, db, "DROP TABLE IF EXISTS t; CREATE TABLE t (v "+c[1]+")")
+		err := ErrorOf(millrace.InsertFrames(t.Context(), db, "t", millrace.Frames(t.Context(), db, "SELECT "+c[0]+" AS v UNION ALL SELECT NULL")))
+		if why, isRefused := strings.CutPrefix(c[2], "! "); isRefused {
+			wantRow(t, err, 1, "v")
+			WantText(t, err, why)
+		} else if Equal(t, err, nil, c[0]); err == nil {
+			Equal(t, one[string](t, db, "SELECT string_agg(v::text, '|') FROM t"), c[2])
+		}
+	}
 }
 
 func TestARefusedRowIsNamedAndUndoesTheWrite(t *testing.T) {

@@ -18,9 +18,8 @@ import (
 
 // silentChange returns a check for the text that the server would cut or round to fit t, or nil if there is none.
 func (t target) silentChange(from frame.Type, mode convert.Mode) func(value []byte) error {
-	if element, isArray := elementType(t.OID); isArray {
-		t.OID = element
-		return eachElement(t.silentChange(frame.Type{SQLType: strings.TrimPrefix(from.SQLType, "_")}, mode))
+	if t.element != nil {
+		return eachElement(t.delimiter, t.element.silentChange(frame.Type{SQLType: strings.TrimPrefix(from.SQLType, "_")}, mode))
 	}
 	switch t.OID {
 	case pgtype.VarcharOID:
@@ -38,6 +37,12 @@ func (t target) silentChange(from frame.Type, mode convert.Mode) func(value []by
 		return roundsNumber(cents)
 	case pgtype.TimeOID, pgtype.TimetzOID, pgtype.TimestampOID, pgtype.TimestamptzOID, pgtype.IntervalOID:
 		return t.roundsTime()
+	case pgtype.DaterangeOID, pgtype.DatemultirangeOID:
+		return guessesBounds("2006-01-02", "")
+	case pgtype.TsrangeOID, pgtype.TsmultirangeOID:
+		return guessesBounds("2006-01-02 15:04:05", clockPattern)
+	case pgtype.TstzrangeOID, pgtype.TstzmultirangeOID:
+		return guessesBounds("2006-01-02 15:04:05+00", clockPattern+`( ?(Z|UTC|[+-][\d:]+))?`)
 	case pgtype.JSONBOID:
 		if from.SQLType != "JSONB" && mode == convert.Exact {
 			return dropsKey
@@ -46,37 +51,27 @@ func (t target) silentChange(from frame.Type, mode convert.Mode) func(value []by
 	return nil
 }
 
-func elementType(oid uint32) (element uint32, isArray bool) {
-	if t, ok := pgrow.Builtin().TypeForOID(oid); ok {
-		if array, ok := t.Codec.(*pgtype.ArrayCodec); ok {
-			return array.ElementType.OID, true
-		}
-	}
-	return 0, false
-}
-
 // eachElement leaves it to the server to refuse what is no array.
-func eachElement(check func([]byte) error) func([]byte) error {
+func eachElement(delimiter byte, check func([]byte) error) func([]byte) error {
 	if check == nil {
 		return nil
 	}
-	const mostDimensions = 6
-	var readers [mostDimensions]text.ArrayReader
+	var readers [text.MostDimensions]text.ArrayReader
 	var within func(array []byte, depth int) error
 	within = func(array []byte, depth int) (err error) {
-		readers[depth].Delimiter = ','
+		readers[depth].Delimiter = delimiter
 		readers[depth].Each(array, func(e text.Element) {
 			switch {
 			case err != nil || e.IsNull:
 			case !e.IsArray:
 				err = check(e.Text)
-			case depth+1 < mostDimensions:
+			case depth+1 < text.MostDimensions:
 				err = within(e.Text, depth+1)
 			}
 		})
 		return err
 	}
-	return func(array []byte) error { return within(array, 0) }
+	return func(array []byte) error { return within(bytes.TrimSpace(array), 0) }
 }
 
 func refusing(why string, bad func([]byte) bool) func([]byte) error {
@@ -145,6 +140,14 @@ func (t target) roundsTime() func([]byte) error {
 		fraction = fraction[:len(fraction)-len(bytes.TrimLeft(fraction, "0123456789"))]
 		return len(bytes.TrimRight(fraction, "0")) > places
 	})
+}
+
+const clockPattern = `([ T]\d\d?:\d\d(:\d\d(\.\d{1,6}0*)?)?)?`
+
+// guessesBounds is for ranges, whose bounds the server would read by its DateStyle, and cut to their type.
+func guessesBounds(example, afterDate string) func([]byte) error {
+	plain := regexp.MustCompile(`(?i)^([][(){},"\s]|empty|[+-]?infinity|\d{4,}-\d\d-\d\d` + afterDate + `( BC)?)*$`)
+	return refusing("has a bound that is not written like "+example, func(value []byte) bool { return !plain.Match(value) })
 }
 
 func dropsKey(document []byte) error {

@@ -20,14 +20,25 @@ func (t target) column(from frame.Type, mode convert.Mode) driverkit.Column {
 	column := driverkit.Column{Field: frame.Field{Name: t.Name, Type: t.Type()}, Ignored: t.isGenerated, IsArray: t.isArray}
 	isGoValue, isAnything := mode != convert.Exact, from.Kind == frame.Variant
 	switch {
+	case t.element != nil:
+		column.Admit = t.admitArrays(from, mode)
+	case from.Kind == frame.String && from.SQLType == "MONEY" && (column.Kind.IsNumber() || t.OID == pgtype.NumericOID):
+		column.Refuse(func(*frame.Column, int) error { return errMoney })
 	case t.OID == pgtype.IntervalOID && !from.Kind.IsBytes():
 		column.Admit = eachVariant(t.admitDurations(mode))
 	case (t.OID == pgtype.BitOID || t.OID == pgtype.VarbitOID) && !from.Kind.IsBytes():
 		column.Admit = eachVariant(t.admitBits())
 	case isGoValue && column.Kind.IsTemporal() && column.Kind != frame.Timestamp:
 		column.Admit = eachVariant(admitWallClocks())
+	case isGoValue && t.OID == pgtype.TimetzOID:
+		column.Admit = eachVariant(t.admitClocksInUTC())
+	case isGoValue && addressTypes[t.OID] != nil:
+		column.Admit = eachVariant(t.admitAddresses())
 	case isGoValue && column.Kind.IsBytes() && (isAnything || from.Kind != frame.Bytes && (from.Kind != frame.String || column.Kind == frame.Bytes)):
 		column.Refuse(t.disagreement)
+	}
+	if isGoValue && (isAnything || from.Kind == frame.Float32) && (t.OID == pgtype.NumericOID || pgrow.IsText(t.OID) && !column.IsJSON()) {
+		column.Admit = widening(column.Admit)
 	}
 	switch {
 	case column.Kind == frame.String:
@@ -37,6 +48,8 @@ func (t target) column(from frame.Type, mode convert.Mode) driverkit.Column {
 	}
 	return column
 }
+
+var errMoney = errors.New("money is spelled as the source's locale has it; cast it in a query, as in price::numeric")
 
 // An admit is a [driverkit.Column]'s.
 type admit = func(source *frame.Column) (values *frame.Column, row int, err error)
@@ -109,39 +122,6 @@ func (t target) admitBits() admit {
 	}
 }
 
-// admitWallClocks takes a Go time as its own clock shows it, as an argument is taken. A cast would go by UTC's.
-func admitWallClocks() admit {
-	var admitted frame.Column
-	return func(source *frame.Column) (*frame.Column, int, error) {
-		if source.Kind != frame.DateTimeOffset {
-			return source, 0, nil
-		}
-		admitted.SetField(frame.Field{Type: frame.Type{Kind: frame.DateTime, Scale: source.Scale}})
-		perMinute, ticks := 60*source.TicksPerSecond(), frame.Extend[int64](&admitted, source.Len())
-		for row, v := range frame.Values[frame.Zoned](source) {
-			ticks[row] = v.Ticks + int64(v.Minutes)*perMinute
-		}
-		for row := source.NextNull(0); row >= 0; row = source.NextNull(row + 1) {
-			admitted.SetNull(row)
-		}
-		return &admitted, 0, nil
-	}
-}
-
-// disagreement refuses a Go value that a column of text or bytes would store in another form than an argument has.
-func (t target) disagreement(values *frame.Column, row int) error {
-	isJSON := t.OID == pgtype.JSONOID || t.OID == pgtype.JSONBOID
-	switch kind := values.Kind; {
-	case t.OID == pgtype.ByteaOID && kind == frame.String && bytes.IndexByte(values.Bytes(row), '\\') >= 0:
-		return driverkit.Disagreement("a string with a backslash", "a bytea's escaped form", "make it a []byte")
-	case kind.IsTemporal() && (pgrow.IsText(t.OID) || isJSON || t.OID == pgtype.ByteaOID):
-		return driverkit.Disagreement("a time or a duration", "spelled as Go spells it", "format it yourself, or give the column a type of time")
-	case kind == frame.Bool && isJSON:
-		return driverkit.Disagreement("a bool", "true or false", "give the document as a string")
-	}
-	return nil
-}
-
 func refuseZeroDates(column *frame.Column, from int) (int, error) {
 	if row := convert.NextZeroDate(column, from); row >= 0 {
 		return row, fmt.Errorf("%s %s; give NULL in its place", column.AppendText(nil, row), convert.NotADay)
@@ -167,4 +147,21 @@ func checkingText(check func(value []byte) error) func(*frame.Column, int) (int,
 		}
 		return 0, nil
 	}
+}
+
+// respell fills spelled with a text for each of source's values that is not NULL, up to the first that spell refuses.
+func respell(spelled, source *frame.Column, spell func(dst []byte, row int) ([]byte, error)) (_ *frame.Column, row int, err error) {
+	spelled.SetField(frame.Field{Type: frame.Type{Kind: frame.String}})
+	for row := range source.Len() {
+		if source.IsNull(row) {
+			spelled.AppendNull()
+			continue
+		}
+		offsets, data := spelled.Buffers()
+		if data, err = spell(data, row); err != nil {
+			return spelled, row, err
+		}
+		spelled.SetBuffers(append(offsets, int32(len(data))), data)
+	}
+	return spelled, 0, nil
 }

@@ -1,10 +1,15 @@
 package postgres
 
 import (
+	"fmt"
+	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgproto3"
+	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/millrace/millrace/internal/convert"
 	"github.com/millrace/millrace/internal/postgres/pgrow"
 	"github.com/millrace/millrace/internal/sqltext"
 )
@@ -22,6 +27,11 @@ type table struct {
 type target struct {
 	pgrow.Column
 	isGenerated, isCounter, isEnum, isArray bool
+
+	element   *target // of an array, once findElement has run
+	delimiter byte    // between such elements
+
+	goTypes func() []reflect.Type // as in [driverkit.Bulk], or nil
 }
 
 const selectColumns = `
@@ -65,7 +75,47 @@ func (c *conn) lockTable(parts []string) (*table, error) {
 	}
 	for _, column := range c.reply.shape.columns {
 		is := func(at int) bool { return byName[column.Name] != nil && byName[column.Name][at] == "t" }
-		t.columns = append(t.columns, target{column, is(1), is(2), is(3), is(4)})
+		t.columns = append(t.columns, target{Column: column, isGenerated: is(1), isCounter: is(2), isEnum: is(3), isArray: is(4)})
 	}
 	return t, nil
+}
+
+// selectElement follows an array's element through its domains.
+const selectElement = `
+	WITH RECURSIVE base(id, modifier) AS (
+		SELECT typelem, %d FROM pg_catalog.pg_type WHERE oid = %d
+		UNION ALL SELECT typbasetype, GREATEST(modifier, typtypmod) FROM base JOIN pg_catalog.pg_type ON oid = id AND typtype = 'd'
+	)
+	SELECT id, modifier, typdelim FROM base JOIN pg_catalog.pg_type ON oid = id AND typtype <> 'd'`
+
+// findElement asks the server only about an array that pgtype does not know.
+func (c *conn) findElement(t *target) error {
+	element := &target{Column: t.Column}
+	if oid, isKnown := elementType(t.OID); isKnown {
+		element.OID, t.element, t.delimiter = oid, element, convert.Delimiter(t.Type())
+	}
+	if !t.isArray || t.element != nil || t.OID == int2VectorOID || t.OID == oidVectorOID {
+		return nil
+	}
+	found, err := c.askPlainly(fmt.Sprintf(selectElement, t.Modifier, t.OID))
+	if err != nil || len(found) == 0 {
+		return err
+	}
+	if _, err := fmt.Sscanf(strings.Join(found[0], " "), "%d %d %c", &element.OID, &element.Modifier, &t.delimiter); err != nil {
+		return malformed("the elements of column %q are not described", t.Name)
+	}
+	t.element = element
+	return nil
+}
+
+// These count as arrays, but are not spelled as such.
+const int2VectorOID, oidVectorOID = 22, 30
+
+func elementType(oid uint32) (element uint32, isArray bool) {
+	if t, ok := pgrow.Builtin().TypeForOID(oid); ok {
+		if array, ok := t.Codec.(*pgtype.ArrayCodec); ok {
+			return array.ElementType.OID, true
+		}
+	}
+	return 0, false
 }

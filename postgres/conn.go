@@ -197,6 +197,9 @@ func (c *conn) IsValid() bool {
 	return c.lost == nil && c.ctx == nil && c.rows == nil && c.status == idle
 }
 
+// InTransaction reports whether a transaction is open. Reach it through [sql.Conn.Raw].
+func (c *conn) InTransaction() bool { return c.status != idle }
+
 // Ping implements [driver.Pinger].
 func (c *conn) Ping(ctx context.Context) error {
 	return c.call(ctx, func() error { return c.exec("-- ping") })

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"net"
 	"net/netip"
 	"reflect"
 	"regexp"
@@ -289,4 +290,14 @@ func TestNothingIsAllocatedForARow(t *testing.T) {
 			t.Errorf("%s: %.0f allocations for %d rows", name, allocations, rows)
 		}
 	}
+}
+
+func TestAddressesAreParsed(t *testing.T) {
+	db := pgtest.Newest(t).Open(t)
+	Equal(t, fmt.Sprint(one[[]net.IP](t, db, "SELECT '{10.0.0.1,::1,NULL}'::inet[]")), "[10.0.0.1 ::1 <nil>]")
+	Equal(t, one[net.IP](t, db, `SELECT '\x0a000001'::bytea`).String(), "10.0.0.1")
+	Equal(t, one[net.HardwareAddr](t, db, "SELECT '08:00:2b:01:02:03'::macaddr").String(), "08:00:2b:01:02:03")
+	Equal(t, one[*netip.Addr](t, db, "SELECT '10.0.0.1'::cidr").String(), "10.0.0.1")
+	Equal(t, one[netip.Prefix](t, db, "SELECT '10.0.0.1'::inet").String(), "10.0.0.1/32")
+	WantText(t, ErrorOf(millrace.One[net.IP](t.Context(), db, "SELECT '10.0.0.1/8'::inet")), "mask")
 }

@@ -7,6 +7,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/millrace/millrace/frame"
@@ -38,6 +39,8 @@ type Bulk struct {
 	// Mode is how values are cast to the table's columns. It is Exact for frames, and
 	// CutTimes for Go values, whose zero in an identity column asks for the next ID.
 	Mode convert.Mode
+	// GoTypes is nil for frames. For Go values it returns the types that a column has had so far, or its slices' elements.
+	GoTypes func(column int) []reflect.Type
 	// WithoutTransactions accepts a table that cannot roll a failure back.
 	WithoutTransactions bool
 	// Holder is set by Run.

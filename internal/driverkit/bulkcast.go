@@ -53,6 +53,9 @@ func newCaster(sink Sink, table []string, source []frame.Field, mode convert.Mod
 		if source[i].SQLType == ArrayText && mode != convert.Exact && !column.IsArray && !column.Ignored {
 			return nil, fmt.Errorf("millrace: column %q is no array, so it cannot take a slice; give the field's type a Value method", column.Name)
 		}
+		if source[i].SQLType == ArrayText && column.IsJSON() && !column.Ignored {
+			return nil, fmt.Errorf("millrace: column %q takes JSON, and a slice's text is none; give the field's type a Value method", column.Name)
+		}
 		if !column.Ignored {
 			fields = append(fields, column.Field)
 		}
