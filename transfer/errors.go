@@ -91,6 +91,8 @@ func Describe(err error, name func(field string) string) string {
 		return e.describe(name)
 	case *format.Error:
 		return describeRemedies(e, name)
+	case refusal:
+		return describeRefusal(e)
 	case interface{ Unwrap() error }:
 		causes = []error{e.Unwrap()}
 	case interface{ Unwrap() []error }:
@@ -104,6 +106,29 @@ func Describe(err error, name func(field string) string) string {
 		}
 	}
 	return strings.TrimPrefix(message, "millrace: ")
+}
+
+// A refusal is PostgreSQL's error, whose package a program with another driver must not link.
+type refusal interface {
+	error
+	SQLState() string
+}
+
+// describeRefusal adds what the error's message leaves out, such as the key that a constraint refused.
+func describeRefusal(e refusal) string {
+	const canceled = "57014"
+	message := e.Error()
+	if fields := reflect.Indirect(reflect.ValueOf(e)); fields.Kind() == reflect.Struct {
+		for _, name := range []string{"Detail", "Hint"} {
+			if more := fields.FieldByName(name); more.Kind() == reflect.String && more.Len() > 0 {
+				message += fmt.Sprintf("; %s: %.1000s", strings.ToUpper(name), strings.ReplaceAll(strings.TrimSuffix(more.String(), "."), "\n", " "))
+			}
+		}
+	}
+	if e.SQLState() == canceled {
+		message += "; if the server's time limit ended it, add statement_timeout=0 to the URL"
+	}
+	return message
 }
 
 func describeRemedies(e *format.Error, name func(string) string) string {

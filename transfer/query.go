@@ -31,6 +31,7 @@ type QueryOptions struct {
 // Query runs any statement, and writes the rows that it returns to w. Unlike an
 // export, it runs as [sql.DB.QueryContext] would: under the session's own autocommit,
 // isolation and limit on rows. Once ctx ends, it does not wait for a write to w.
+// On PostgreSQL, a transaction that it leaves open is rolled back, and is an error.
 //
 // After an error, w may have some of the rows, and the statement may have had its effect.
 func Query(ctx context.Context, db *sql.DB, statement string, w io.Writer, options QueryOptions) (Result, error) {
@@ -83,10 +84,23 @@ func runQuery(ctx context.Context, db *sql.DB, statement string, options QueryOp
 			return use(report.watch(marked(frames, behind), &result.Rows))
 		})
 	})
+	if err == nil && isInTransaction(lent.Conn) {
+		lent.Discard()
+		err = errors.New("the statement left a transaction open, so that was rolled back; end it with COMMIT")
+	}
 	if errors.Is(err, ErrCut) && result.Sets == 0 {
 		err = fmt.Errorf("the statement has had its effect, but %w", err)
 	}
 	return report.finish(result, err)
+}
+
+func isInTransaction(conn *sql.Conn) (isOpen bool) {
+	_ = conn.Raw(func(conn any) error { // a closed connection has none
+		session, ok := conn.(interface{ InTransaction() bool })
+		isOpen = ok && session.InTransaction()
+		return nil
+	})
+	return isOpen
 }
 
 // run calls use for each result set of a statement, and then asks whether the server cut anything.

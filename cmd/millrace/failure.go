@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/transfer"
@@ -41,10 +43,12 @@ func exitCode(err error) int {
 	_, inData := errors.AsType[*transfer.DataError](err)
 	_, inFile := errors.AsType[*format.Error](err)
 	_, inRow := errors.AsType[*millrace.RowError](err)
+	const violation = "23" // of a constraint, which the server may check after the last row
+	refusal, isRefusal := errors.AsType[*pgconn.PgError](err)
 	switch {
 	case errors.Is(err, transfer.ErrInvalid):
 		return exitUsage
-	case inData, inFile, inRow, errors.Is(err, transfer.ErrCut):
+	case inData, inFile, inRow, errors.Is(err, transfer.ErrCut), isRefusal && strings.HasPrefix(refusal.Code, violation):
 		return exitData
 	}
 	return exitFailure

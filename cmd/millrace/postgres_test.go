@@ -180,3 +180,48 @@ func TestRowSecurityIsObeyedAndReported(t *testing.T) {
 		t.Errorf("no word of the hidden rows: %s", o.stderr)
 	}
 }
+
+func TestTextIsWrittenAsPostgresReadsIt(t *testing.T) {
+	t.Parallel()
+	db, far := postgres(t, pgtest.Newest(t), `CREATE TABLE t (v bytea, s text); INSERT INTO t VALUES ('\x00ff41', '\.'), ('', 'a')`, "CREATE TABLE back (LIKE t)"), mariaDB(t)
+	equal(t, succeed(t, "query", db.url, "TABLE t").stdout, "v,s\n\\x00ff41,\\.\n\\x,a\n")
+	equal(t, succeed(t, "query", db.url, "SELECT s FROM t").stdout, "s\n\"\\.\"\na\n")
+	equal(t, succeed(t, "query", db.url, "SELECT v FROM t", "--format", "tsv", "--escape", "backslash").stdout, `v`+"\n"+`\\x00ff41`+"\n"+`\\x`+"\n")
+	for _, flags := range [][]string{{"--format", "csv"}, {"--format", "tsv", "--escape", "backslash"}} {
+		folder := t.TempDir() + "/t/"
+		succeed(t, append([]string{"export", db.url, "--table", "t", "--out", folder}, flags...)...)
+		succeed(t, "load", db.url, folder, "--table", "back")
+		succeed(t, "load", far.url, folder, "--table", flags[1], "--create")
+		far.expect("SELECT HEX(v), s FROM "+flags[1], `00FF41|\.;|a`)
+	}
+	db.expect("SELECT v::text FROM back", `\x00ff41;\x;\x00ff41;\x`)
+	fail(t, 4, "line 2...--escape postgres", "load", db.url, writeFile(t, "t.tsv", "v\ts\n\\N\ta\\fb\n"), "--table", "t", "--escape", "backslash")
+}
+
+func TestListsAndArraysBecomeEachOther(t *testing.T) {
+	t.Parallel()
+	db := postgres(t, pgtest.Newest(t), "CREATE TABLE t (n int[], d date[])")
+	succeed(t, "load", db.url, writeFile(t, "t.jsonl", `{"n":[1,null,3],"d":[["2024-02-03"]]}`+"\n"+`{"n":[],"d":"{2024-02-04}"}`), "--table", "t")
+	db.expect("TABLE t", "{1,NULL,3}|{{2024-02-03}};{}|{2024-02-04}")
+	fail(t, 4, "line 1...object", "load", db.url, writeFile(t, "t.jsonl", `{"n":{}}`), "--table", "t")
+	fail(t, 4, `line 2...column "d"`, "load", db.url, writeFile(t, "t.csv", "d\n{01/02/2024}\n"), "--table", "t", "--date-order", "dmy")
+	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
+		far := newDatabase(t, s, "CREATE TABLE t (n JSON)")
+		if strings.Contains(far.text("SELECT VERSION()"), "MariaDB") { // whose JSON is text
+			return
+		}
+		succeed(t, "copy", db.url, far.url, "--table", "t", "--query", "SELECT n FROM t WHERE n = '{}'")
+		far.expect("SELECT n FROM t", "[]")
+	})
+}
+
+func TestPostgresFailuresAreExplained(t *testing.T) {
+	t.Parallel()
+	db := postgres(t, pgtest.Newest(t), "CREATE TABLE parent (id int PRIMARY KEY); CREATE TABLE t (id int REFERENCES parent)")
+	fail(t, 4, "DETAIL: Key (id)=(7)...refers to", "load", db.url, writeFile(t, "t.csv", "id\n7\n"), "--table", "t")
+	fail(t, 1, "HINT: ", "query", db.url, "SELECT idd FROM t")
+	fail(t, 1, "statement_timeout=0", "query", db.url, "SET LOCAL statement_timeout = 1; SELECT pg_sleep(5)")
+	fail(t, 1, "rolled back...COMMIT", "query", db.url, "BEGIN; INSERT INTO parent VALUES (1)")
+	succeed(t, "query", db.url, "BEGIN; INSERT INTO parent VALUES (2); COMMIT")
+	db.expect("TABLE parent", "2")
+}
