@@ -263,6 +263,12 @@ func (c *conn) ChangedRows() (rows int64, known bool) {
 	return c.tally.changed, c.tally.counted
 }
 
+// InTransaction reports whether a transaction was begun, and is open. Reach it through [sql.Conn.Raw].
+func (c *conn) InTransaction() bool {
+	c.tenure.claim()
+	return c.isOpen() && !c.isManual()
+}
+
 // Ping implements [driver.Pinger].
 func (c *conn) Ping(ctx context.Context) error {
 	return c.call(ctx, func() error { return c.simple(c.begin(mysqlwire.ComPing)) })

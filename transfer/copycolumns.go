@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/frame"
@@ -135,6 +136,10 @@ func (c *copying) withChosen(frames frame.Stream) frame.Stream {
 			frames = relabeled(frames, func(position int, field *frame.Field) {
 				if field.Name = names[position]; slices.Contains(c.stored, field.Name) {
 					field.SQLType = driverkit.StoredText
+				}
+				at := slices.IndexFunc(c.shape.Columns, func(column dialect.Column) bool { return column.Name == field.Name })
+				if to := c.target.columnFor(field.Name); at >= 0 && field.SQLType == "" && to != nil && to.IsJSON() && strings.HasSuffix(c.shape.Columns[at].Declared, "[]") {
+					field.SQLType = "_TEXT" // a result does not say that a user's type is an array
 				}
 			})
 			if len(kept) < len(fields) {

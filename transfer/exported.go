@@ -77,6 +77,11 @@ func (m *manifest) typesColumns(o format.ReadOptions) bool {
 func (m *manifest) readOptions(o format.ReadOptions, file *inputFile) (format.ReadOptions, error) {
 	written := m.Job.Options
 	o.Null, o.NoHeader, o.Sheet = cmp.Or(o.Null, written.Null), o.NoHeader || written.NoHeader, cmp.Or(o.Sheet, written.Sheet)
+	for _, column := range m.Columns {
+		if t, _ := column.frameType(); t.SQLType == "BYTEA" && written.Escape != "" { // its digits, whatever column they go to
+			written.Escape = format.PostgreSQLEscapes
+		}
+	}
 	o.Quote, o.Escape, o.JSON = cmp.Or(o.Quote, written.Quote), cmp.Or(o.Escape, written.Escape), cmp.Or(o.JSON, written.JSON)
 	if o.Quote == "" && o.Escape == "" && delimited.has(file.format) { // so that its quotes are not doubted
 		o.Quote = format.DoubleQuote

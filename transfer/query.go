@@ -31,7 +31,7 @@ type QueryOptions struct {
 // Query runs any statement, and writes the rows that it returns to w. Unlike an
 // export, it runs as [sql.DB.QueryContext] would: under the session's own autocommit,
 // isolation and limit on rows. Once ctx ends, it does not wait for a write to w.
-// On PostgreSQL, a transaction that it leaves open is rolled back, and is an error.
+// On PostgreSQL and MySQL, a transaction that it leaves open is rolled back, and is an error.
 //
 // After an error, w may have some of the rows, and the statement may have had its effect.
 func Query(ctx context.Context, db *sql.DB, statement string, w io.Writer, options QueryOptions) (Result, error) {

@@ -158,7 +158,7 @@ func (t *target) fill(ctx context.Context, s *session, shape dialect.Shape, fram
 		}
 		defer undo()
 	}
-	if frames = retyped(frames, t.fitTimes); t.dryRun {
+	if frames = retyped(retyped(frames, t.fitArrays), t.fitTimes); t.dryRun {
 		return t.check(ctx, s, kept, frames)
 	}
 	into := t.table
@@ -238,6 +238,16 @@ func (t *target) columnFor(name string) *frame.Field {
 
 func (t *target) holdsInstants(column frame.Field) bool {
 	return column.Instant || dialect.Named(t.columns, column.Name).HoldsUTC
+}
+
+// fitArrays makes JSON of arrays here, as a driver sees MariaDB's JSON as text.
+func (t *target) fitArrays(field *frame.Field) cast {
+	column := t.columnFor(field.Name)
+	if column == nil || !column.IsJSON() || !convert.IsArray(field.Type) {
+		return nil
+	}
+	field.Type = frame.Type{Kind: frame.String, SQLType: "JSON"}
+	return func(dst, src *frame.Column) (int, error) { return convert.Cast(dst, src, convert.Exact) }
 }
 
 func hasSeconds(k frame.Kind) bool { return k.IsTemporal() && k != frame.Date }

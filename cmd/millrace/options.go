@@ -112,7 +112,7 @@ type readFlags struct {
 	Encoding   string `group:"Layout" placeholder:"NAME" help:"The text's encoding, such as windows-1252, if not UTF-8."`
 	Delimiter  string `group:"Layout" placeholder:"CHAR" help:"What separates a CSV's fields, if not what its header suggests."`
 	Quote      string `group:"Layout" enum:"none,double," default:"" placeholder:"none|double" help:"Whether a quote is a character like any other, or may surround a field."`
-	Escape     string `group:"Layout" enum:"backslash," default:"" placeholder:"backslash" help:"Read \\t, \\n and \\N, as MySQL writes them."`
+	Escape     string `group:"Layout" enum:"backslash,mysql,postgres," default:"" placeholder:"backslash" help:"Read \\t, \\n and \\N. Where their escapes differ, say mysql or postgres."`
 	NoHeader   bool   `group:"Layout" xor:"header" help:"The first line is a row. The columns are the table's, in order, or column_1 and so on."`
 	HeaderLine int    `group:"Layout" xor:"header" placeholder:"N" help:"The line of the header."`
 	BlankRows  string `group:"Layout" enum:"skip,keep," default:"" placeholder:"skip|keep" help:"What to do with a row of empty fields, where it could be a row of NULLs."`

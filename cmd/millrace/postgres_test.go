@@ -192,26 +192,28 @@ func TestTextIsWrittenAsPostgresReadsIt(t *testing.T) {
 		succeed(t, append([]string{"export", db.url, "--table", "t", "--out", folder}, flags...)...)
 		succeed(t, "load", db.url, folder, "--table", "back")
 		succeed(t, "load", far.url, folder, "--table", flags[1], "--create")
-		far.expect("SELECT HEX(v), s FROM "+flags[1], `00FF41|\.;|a`)
+		succeed(t, "load", far.url, folder, "--table", flags[1])
+		far.expect("SELECT HEX(v), s FROM "+flags[1], `00FF41|\.;|a;00FF41|\.;|a`)
 	}
 	db.expect("SELECT v::text FROM back", `\x00ff41;\x;\x00ff41;\x`)
 	fail(t, 4, "line 2...--escape postgres", "load", db.url, writeFile(t, "t.tsv", "v\ts\n\\N\ta\\fb\n"), "--table", "t", "--escape", "backslash")
+	succeed(t, "load", db.url, writeFile(t, "t.tsv", "v\ts\n\\N\ta\\fb\n"), "--table", "t", "--escape", "postgres")
+	db.expect("SELECT s FROM t WHERE v IS NULL", "a\fb")
 }
 
 func TestListsAndArraysBecomeEachOther(t *testing.T) {
 	t.Parallel()
-	db := postgres(t, pgtest.Newest(t), "CREATE TABLE t (n int[], d date[])")
+	db := postgres(t, pgtest.Newest(t), "CREATE TABLE t (n int[], d date[])", pgtest.OwnTypes, "CREATE TABLE own AS SELECT '{}'::mood[] AS n")
 	succeed(t, "load", db.url, writeFile(t, "t.jsonl", `{"n":[1,null,3],"d":[["2024-02-03"]]}`+"\n"+`{"n":[],"d":"{2024-02-04}"}`), "--table", "t")
 	db.expect("TABLE t", "{1,NULL,3}|{{2024-02-03}};{}|{2024-02-04}")
 	fail(t, 4, "line 1...object", "load", db.url, writeFile(t, "t.jsonl", `{"n":{}}`), "--table", "t")
 	fail(t, 4, `line 2...column "d"`, "load", db.url, writeFile(t, "t.csv", "d\n{01/02/2024}\n"), "--table", "t", "--date-order", "dmy")
 	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
 		far := newDatabase(t, s, "CREATE TABLE t (n JSON)")
-		if strings.Contains(far.text("SELECT VERSION()"), "MariaDB") { // whose JSON is text
-			return
-		}
 		succeed(t, "copy", db.url, far.url, "--table", "t", "--query", "SELECT n FROM t WHERE n = '{}'")
-		far.expect("SELECT n FROM t", "[]")
+		succeed(t, "copy", db.url, far.url, "--table", "own", "--to-table", "t")
+		fail(t, 1, "rolled back", "query", far.url, "BEGIN")
+		far.expect("SELECT n FROM t", "[];[]")
 	})
 }
 
