@@ -17,6 +17,7 @@ import (
 	"github.com/millrace/millrace/internal/driverkit"
 	"github.com/millrace/millrace/partition"
 	"github.com/millrace/millrace/transfer/internal/atomicfile"
+	"github.com/millrace/millrace/transfer/internal/store"
 )
 
 // ExportOptions say how [Export] works. The zero value is ready for use.
@@ -74,12 +75,15 @@ func (o *ExportOptions) check(toFolder bool) error {
 //
 // A path that ends in a slash, or is a folder already, gets a file for each part and
 // a _manifest.json. If that fails with some parts done, the error is an [*UnfinishedError].
+//
+// A path may be s3://bucket/key. There, an older folder stays only until the first part is ready.
 func Export(ctx context.Context, db *sql.DB, from Source, path string, options ExportOptions) (Result, error) {
 	if path == "" {
 		return Result{}, invalidf("the path is empty")
 	}
-	return runExport(ctx, db, from, path, options, func(ctx context.Context, x *export) (Result, error) {
-		if isFolder(path) {
+	toFolder := isFolder(ctx, path)
+	return runExport(ctx, db, from, path, toFolder, options, func(ctx context.Context, x *export) (Result, error) {
+		if toFolder {
 			return x.toFolder(ctx, path)
 		}
 		return x.toFile(ctx, func(write func(io.Writer) error) error { return writeTo(ctx, path, write) })
@@ -89,7 +93,7 @@ func Export(ctx context.Context, db *sql.DB, from Source, path string, options E
 // ExportTo is [Export] to a writer, which after an error may have some of the rows.
 // Once ctx ends, it does not wait for a write to w.
 func ExportTo(ctx context.Context, db *sql.DB, from Source, w io.Writer, options ExportOptions) (Result, error) {
-	return runExport(ctx, db, from, "", options, func(ctx context.Context, x *export) (Result, error) {
+	return runExport(ctx, db, from, "", false, options, func(ctx context.Context, x *export) (Result, error) {
 		return x.toFile(ctx, func(write func(io.Writer) error) error { return write(ctxio.Writer(ctx, w)) })
 	})
 }
@@ -103,9 +107,9 @@ type export struct {
 	encoding encoding
 }
 
-func runExport(ctx context.Context, db *sql.DB, from Source, path string, options ExportOptions, run func(context.Context, *export) (Result, error)) (Result, error) {
+func runExport(ctx context.Context, db *sql.DB, from Source, path string, toFolder bool, options ExportOptions, run func(context.Context, *export) (Result, error)) (Result, error) {
 	x := &export{ExportOptions: options, from: from}
-	err := cmp.Or(from.check(), options.check(isFolder(path)))
+	err := cmp.Or(from.check(), options.check(toFolder), checkPath(path))
 	if err == nil {
 		x.encoding, err = newEncoding(options.Format, withoutSlash(path), options.Write)
 	}
@@ -212,6 +216,9 @@ var descriptorPath = regexp.MustCompile(`^/(dev/(stdout|stderr|fd/\d+)|proc/self
 
 // writeTo calls write with what is at path. A file is replaced in one step; a pipe or a device cannot be.
 func writeTo(ctx context.Context, path string, write func(io.Writer) error) error {
+	if store.InBucket(path) {
+		return store.Write(ctx, path, write)
+	}
 	mode := os.O_WRONLY
 	if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {
 		if !descriptorPath.MatchString(path) {

@@ -2,18 +2,21 @@ package transfer
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/columns"
+	"github.com/millrace/millrace/transfer/internal/store"
 )
 
 // addExport adds the parts of a folder that [Export] made.
-func (f *finder) addExport(folder string) error {
-	m, err := readManifest(folder)
+func (f *finder) addExport(ctx context.Context, folder string) error {
+	m, err := readManifest(ctx, store.Join(folder, manifestName))
 	if err != nil {
 		return fmt.Errorf("%s is not a folder that export made: %w", folder, err)
 	}
@@ -29,12 +32,15 @@ func (f *finder) addExport(folder string) error {
 	}
 	first := len(f.files)
 	for i, part := range m.Parts {
-		path := filepath.Join(folder, part.File)
-		if !part.isIntact(folder) {
+		path := store.Join(folder, part.File)
+		info, err := part.find(ctx, folder)
+		if err != nil {
+			return err
+		} else if info == nil {
 			return &DataError{path, errors.New("it is unfinished, missing or changed since the export")}
 		}
 		if part.Rows > 0 || m.Rows == 0 && i == 0 {
-			if err := f.add(&inputFile{path: path, size: part.Bytes, rows: part.Rows, format: written, export: m}); err != nil {
+			if err := f.add(&inputFile{path: path, seen: info, size: part.Bytes, rows: part.Rows, format: written, export: m}); err != nil {
 				return err
 			}
 		}
@@ -46,7 +52,7 @@ func (f *finder) addExport(folder string) error {
 }
 
 // asPart returns a file that a pattern or a shell has picked from an export, or nil if it is no longer as that wrote it.
-func (f *finder) asPart(path string) *inputFile {
+func (f *finder) asPart(ctx context.Context, path string, info fs.FileInfo) *inputFile {
 	folder, name := filepath.Split(path)
 	var index int
 	if _, err := fmt.Sscanf(name, "part-%d", &index); err != nil {
@@ -54,7 +60,7 @@ func (f *finder) asPart(path string) *inputFile {
 	}
 	m, known := f.manifests[folder]
 	if !known {
-		m, _ = readManifest(folder) // other tools' parts have such names too
+		m, _ = readManifest(ctx, store.Join(folder, manifestName)) // other tools' parts have such names too
 		f.manifests[folder] = m
 	}
 	if m == nil || m.Job.Options.Spreadsheet || index < 0 || index >= len(m.Parts) {
@@ -62,10 +68,34 @@ func (f *finder) asPart(path string) *inputFile {
 	}
 	part := m.Parts[index]
 	named, err := f.format.choose(path)
-	if written, _ := Format(m.Job.Format).choose(""); err != nil || named.Name != written.Name || part.File != name || !part.isIntact(folder) {
+	if written, _ := Format(m.Job.Format).choose(""); err != nil || named.Name != written.Name || part.File != name || !part.Done || info.Size() != part.Bytes {
 		return nil
 	}
-	return &inputFile{path: path, size: part.Bytes, rows: part.Rows, format: named, export: m}
+	return &inputFile{path: path, seen: info, size: part.Bytes, rows: part.Rows, format: named, export: m}
+}
+
+// checkFinished refuses a part of an export that is under way or has failed, of one table or of several.
+func (f *finder) checkFinished(ctx context.Context, path string) error {
+	if !exportsFile.MatchString(filepath.Base(path)) {
+		return nil
+	}
+	own := store.Dir(path)
+	for _, folder := range []string{own, store.Dir(own)} {
+		if _, checked := f.seen[store.Join(folder, unfinishedName)]; checked {
+			continue
+		}
+		f.seen[store.Join(folder, unfinishedName)] = ""
+		if _, err := store.Stat(ctx, store.Join(folder, unfinishedName)); err == nil {
+			return unfinished(folder)
+		} else if folder == own && !errors.Is(err, fs.ErrNotExist) { // the one above may be out of bounds
+			return err
+		}
+	}
+	return nil
+}
+
+func unfinished(folder string) error {
+	return &DataError{folder, errors.New("its export is under way or has failed; finish that first")}
 }
 
 // typesColumns reports whether a part is read with the manifest's types, which its format does not hold.

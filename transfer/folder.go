@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,6 +17,7 @@ import (
 	"github.com/millrace/millrace/internal/dialect"
 	"github.com/millrace/millrace/partition"
 	"github.com/millrace/millrace/transfer/internal/atomicfile"
+	"github.com/millrace/millrace/transfer/internal/store"
 )
 
 // A folderExport writes a file for each part into a staging folder, which takes
@@ -33,7 +32,7 @@ type folderExport struct {
 }
 
 func (x *export) toFolder(ctx context.Context, path string) (Result, error) {
-	staging, err := openStaging(path)
+	staging, err := openStaging(ctx, path)
 	if err != nil {
 		return Result{}, err
 	}
@@ -42,7 +41,7 @@ func (x *export) toFolder(ctx context.Context, path string) (Result, error) {
 	if staging.wasThere {
 		err = f.resume(ctx)
 	} else if err = f.start(ctx); err != nil {
-		staging.remove()
+		staging.remove(ctx)
 	}
 	if err != nil {
 		return Result{}, err
@@ -60,10 +59,12 @@ func (x *export) toFolder(ctx context.Context, path string) (Result, error) {
 		x.db.report.update(func(p *Progress) { p.Parts = 1 })
 		err = f.writeMissing(ctx)
 	}
-	if err = cmp.Or(err, staging.checkpoint(m)); err != nil {
-		return Result{}, f.giveUp(err)
+	if err = cmp.Or(err, staging.checkpoint(ctx, m)); err != nil {
+		return Result{}, f.giveUp(ctx, err)
 	}
-	if err := staging.publish(x.db.report.warn); err != nil {
+	if err := staging.publish(ctx, x.db.report.warn); err != nil && staging.inPlace != nil {
+		return Result{}, f.giveUp(ctx, err)
+	} else if err != nil {
 		return Result{}, fmt.Errorf("the export is complete in %s, but cannot take its name: %w", staging.path, err)
 	}
 	return Result{Rows: m.Rows - earlier, Resumed: earlier, Parts: len(m.Parts)}, nil
@@ -103,7 +104,7 @@ func (f *folderExport) start(ctx context.Context) error {
 		}
 		f.manifest = &manifest{Job: j}
 		f.manifest.setPlan(plan)
-		return f.staging.checkpoint(f.manifest)
+		return f.staging.checkpoint(ctx, f.manifest)
 	})
 }
 
@@ -112,9 +113,9 @@ func (f *folderExport) resume(ctx context.Context) error {
 	if !f.Resume {
 		return optionf("an unfinished export is in %s; add %s to go on with it, or remove it", folder, option("Resume"))
 	}
-	m, err := readManifest(folder)
+	m, err := readManifest(ctx, f.staging.pathOf(manifestName))
 	if err == nil {
-		err = f.staging.replay(m)
+		err = f.staging.replay(ctx, m)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot resume: %w; remove %s to start again", err, folder)
@@ -124,24 +125,33 @@ func (f *folderExport) resume(ctx context.Context) error {
 	err = f.db.borrow(ctx, func(s *session) error {
 		j, err := f.findJob(ctx, s)
 		if err == nil && (m.Job != j || f.PartitionOn != "" && !strings.EqualFold(f.PartitionOn, m.On)) {
-			err = fmt.Errorf("%s is of another database, source, format or options; repeat those in its %s, or remove it", folder, manifestName)
+			err = fmt.Errorf("%s is of another database, source, format or options; repeat those in its %s, or remove it", folder, filepath.Base(f.staging.pathOf(manifestName)))
 		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	leftovers, err := fs.Glob(os.DirFS(folder), ".millrace-*"+atomicfile.Suffix) // of a process that was killed
-	for _, name := range leftovers {
-		err = cmp.Or(err, os.Remove(filepath.Join(folder, name)))
+	entries, err := store.ReadDir(ctx, folder)
+	if err != nil {
+		return err
 	}
-	// Any update moves a row to another page, and VACUUM FULL moves them all.
-	startsOver := m.On == dialect.PageColumn && slices.ContainsFunc(m.Parts, func(part manifestPart) bool { return !part.isIntact(folder) })
-	if startsOver && m.partsDone() > 0 {
-		f.db.report.warn("the parts are ranges of pages, between which rows may have moved since, so all are read again")
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), ".millrace-") && strings.HasSuffix(entry.Name(), atomicfile.Suffix) { // of a process that was killed
+			err = cmp.Or(err, store.Remove(ctx, store.Join(folder, entry.Name())))
+		}
 	}
 	for i, part := range m.Parts {
-		if startsOver || !part.isIntact(folder) {
+		if info, err := part.find(ctx, folder); err != nil {
+			return err
+		} else if info == nil {
+			m.Parts[i] = manifestPart{Part: part.Part, File: part.File}
+		}
+	}
+	// Any update moves a row to another page, and VACUUM FULL moves them all.
+	if done := m.partsDone(); m.On == dialect.PageColumn && done > 0 && done < len(m.Parts) {
+		f.db.report.warn("the parts are ranges of pages, between which rows may have moved since, so all are read again")
+		for i, part := range m.Parts {
 			m.Parts[i] = manifestPart{Part: part.Part, File: part.File}
 		}
 	}
@@ -155,7 +165,7 @@ func (f *folderExport) resume(ctx context.Context) error {
 			f.db.report.warn(message)
 		}
 	}
-	return cmp.Or(err, f.staging.checkpoint(m))
+	return cmp.Or(err, f.staging.checkpoint(ctx, m))
 }
 
 // noteMoments tells the user, and whoever reads the manifest later, why the parts do not show one moment.
@@ -181,7 +191,7 @@ func (f *folderExport) writeMissing(ctx context.Context) error {
 	}
 	err := f.source.read(ctx, plan, options, func(part partition.Part, frames frame.Stream) error {
 		var counted int64
-		if err := f.writePart(part, f.db.report.watch(frames, &counted)); err != nil {
+		if err := f.writePart(ctx, part, f.db.report.watch(frames, &counted)); err != nil {
 			f.db.report.count(-counted)
 			return fmt.Errorf("part %d: %w", part.Index, err)
 		}
@@ -205,24 +215,26 @@ func (f *folderExport) retry(_ partition.Part, attempt int, err error) bool {
 	return again
 }
 
-func (f *folderExport) writePart(part partition.Part, frames frame.Stream) error {
+func (f *folderExport) writePart(ctx context.Context, part partition.Part, frames frame.Stream) error {
 	done := manifestPart{Part: part, File: partName(part.Index, f.encoding.String()), Done: true}
-	err := f.staging.write(done.File, func(out io.Writer) (err error) {
+	err := f.staging.write(ctx, done.File, func(out io.Writer) (err error) {
 		done.Rows, err = f.encoding.write(out, f.sameColumns(frames))
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	info, err := os.Stat(filepath.Join(f.staging.path, done.File))
+	ctx, cancel := store.Linger(ctx) // a part that is there is worth noting
+	defer cancel()
+	info, err := store.Stat(ctx, f.staging.pathOf(done.File))
 	if err != nil {
 		return err
 	}
 	done.Bytes = info.Size()
-	if err := f.saveChanges(); err != nil {
+	if err := f.saveChanges(ctx); err != nil {
 		return err
 	}
-	if err := f.staging.noteDone(done); err != nil {
+	if err := f.staging.noteDone(ctx, done); err != nil {
 		return err
 	}
 	f.mu.Lock()
@@ -233,7 +245,7 @@ func (f *folderExport) writePart(part partition.Part, frames frame.Stream) error
 }
 
 // saveChanges puts the columns and the warnings on disk, before a part that they describe counts as done.
-func (f *folderExport) saveChanges() (err error) {
+func (f *folderExport) saveChanges(ctx context.Context) (err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if m := f.manifest; m.Dictionaries == nil && Format(f.encoding.Name) == Parquet {
@@ -245,7 +257,7 @@ func (f *folderExport) saveChanges() (err error) {
 		}
 	}
 	if f.unsaved {
-		err = f.staging.write(manifestName, f.manifest.encode)
+		err = f.staging.write(ctx, manifestName, f.manifest.encode)
 		f.unsaved = err != nil
 	}
 	return err
@@ -288,10 +300,10 @@ func (f *folderExport) checkColumns(fields []frame.Field) error {
 }
 
 // giveUp keeps the staging folder if it holds work worth resuming.
-func (f *folderExport) giveUp(cause error) error {
+func (f *folderExport) giveUp(ctx context.Context, cause error) error {
 	if done := f.manifest.partsDone(); done > 0 {
 		return &UnfinishedError{f.staging.path, done, len(f.manifest.Parts), cause}
 	}
-	f.staging.remove()
+	f.staging.remove(ctx)
 	return cause
 }

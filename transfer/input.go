@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"math"
-	"os"
 	"slices"
 	"sync/atomic"
 
@@ -18,13 +17,15 @@ import (
 	"github.com/millrace/millrace/internal/columns"
 	"github.com/millrace/millrace/internal/ctxio"
 	"github.com/millrace/millrace/internal/sqltext"
+	"github.com/millrace/millrace/transfer/internal/store"
 )
 
 // An inputFile is one of a load's files.
 type inputFile struct {
 	path    string
-	stream  io.Reader // in place of a path
-	size    int64     // or -1 if it is no regular file
+	stream  io.Reader   // in place of a path
+	seen    fs.FileInfo // when it was found, or nil
+	size    int64       // or -1 if it is no regular file
 	format  files.Format
 	options format.ReadOptions
 
@@ -44,14 +45,16 @@ func (f *inputFile) isInferred() bool {
 // A fileReader is the reader of a file that is open.
 type fileReader struct {
 	format.Reader
-	file *os.File
+	file store.File // nil for a stream
 }
 
 func (r *fileReader) close() {
 	if r.Reader != nil {
 		_ = r.Close()
 	}
-	_ = r.file.Close() // nothing was written, and a nil file only refuses
+	if r.file != nil {
+		_ = r.file.Close() // nothing was written
+	}
 }
 
 // open starts to read the file. Warn and read, which counts bytes, may be nil.
@@ -63,14 +66,14 @@ func (f *inputFile) open(ctx context.Context, warn func(string), read *atomic.In
 		}
 	}
 	if source == nil {
-		if r.file, err = ctxio.Do(ctx, func() (*os.File, error) { return os.Open(f.path) }); err != nil { // a FIFO waits for its writer
+		if r.file, err = store.Open(ctx, f.path, f.seen); err != nil {
 			return nil, err
 		}
 		source = r.file
 	}
 	source = ctxio.Reader(ctx, source)
-	if s, ok := source.(store); ok && read != nil {
-		source = countedStore{s, read}
+	if s, ok := source.(seekable); ok && read != nil {
+		source = countedFile{s, read}
 	}
 	reader, err := f.format.NewReader(source, options)
 	if err != nil {
@@ -131,24 +134,24 @@ func (f *inputFile) lineOf(ctx context.Context, row int64) int64 {
 	return reader.Line(row)
 }
 
-type store interface {
+type seekable interface {
 	io.ReadSeeker
 	io.ReaderAt
 }
 
-type countedStore struct {
-	store
+type countedFile struct {
+	seekable
 	read *atomic.Int64
 }
 
-func (s countedStore) Read(p []byte) (int, error) {
-	n, err := s.store.Read(p)
+func (s countedFile) Read(p []byte) (int, error) {
+	n, err := s.seekable.Read(p)
 	s.read.Add(int64(n))
 	return n, err
 }
 
-func (s countedStore) ReadAt(p []byte, offset int64) (int, error) {
-	n, err := s.store.ReadAt(p, offset)
+func (s countedFile) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := s.seekable.ReadAt(p, offset)
 	s.read.Add(int64(n))
 	return n, err
 }

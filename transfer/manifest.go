@@ -1,21 +1,26 @@
 package transfer
 
 import (
+	"context"
 	"crypto/sha256"
 	"database/sql/driver"
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
+	"io/fs"
 	"path/filepath"
 
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/partition"
+	"github.com/millrace/millrace/transfer/internal/store"
 )
 
 // Readers of data sets pass over a name that starts with an underscore.
-const manifestName = "_manifest.json"
+const (
+	manifestName = "_manifest.json"
+	tablesName   = "_tables.json" // of a folder that has an export for each of several tables
+)
 
 // A manifest describes an exported folder.
 type manifest struct {
@@ -119,9 +124,8 @@ func partName(index int, extension string) string {
 	return fmt.Sprintf("part-%05d.%s", index, extension)
 }
 
-func readManifest(folder string) (*manifest, error) {
-	path := filepath.Join(folder, manifestName)
-	text, err := os.ReadFile(path)
+func readManifest(ctx context.Context, path string) (*manifest, error) {
+	text, err := store.ReadFile(ctx, path)
 	if err != nil {
 		return nil, err
 	}
@@ -172,8 +176,14 @@ func (m *manifest) encode(w io.Writer) error {
 	return encoder.Encode(m)
 }
 
-// isIntact reports whether a part was finished, and its file still has the size that it had then.
-func (p manifestPart) isIntact(folder string) bool {
-	info, err := os.Stat(filepath.Join(folder, p.File))
-	return p.Done && err == nil && info.Size() == p.Bytes
+// find returns a part's file if that was finished, and still has the size that it had then. Otherwise it returns nil.
+func (p manifestPart) find(ctx context.Context, folder string) (fs.FileInfo, error) {
+	if !p.Done {
+		return nil, nil
+	}
+	info, err := store.Stat(ctx, store.Join(folder, p.File))
+	if err != nil || info.Size() != p.Bytes {
+		return nil, unlessAbsent(err)
+	}
+	return info, nil
 }

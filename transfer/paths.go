@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/millrace/millrace/transfer/internal/store"
 )
 
 // A finder turns the paths of a load into its files.
@@ -24,17 +26,22 @@ type finder struct {
 
 // addNamed adds a path as the caller gave it. A pattern counts as one only if nothing has that name.
 func (f *finder) addNamed(ctx context.Context, path string, alone bool) error {
-	info, err := os.Stat(path)
+	if err := checkPath(path); err != nil {
+		return err
+	}
+	info, err := store.Stat(ctx, path)
 	switch {
 	case path == "":
 		return invalidf("the path is empty")
+	case store.InBucket(path) && unlessAbsent(err) != nil && !isPattern(path):
+		return err
 	case err != nil && isPattern(path):
 		return f.addMatches(ctx, path)
 	case err != nil:
-		if _, unknown := f.format.choose(path); unknown != nil && !isFolder(path) {
+		if _, unknown := f.format.choose(path); unknown != nil && !isFolder(ctx, path) {
 			return unknown
 		}
-		if alone && !isFolder(path) { // it fails on opening, after any mistake in the options
+		if alone && !isFolder(ctx, path) { // it fails on opening, after any mistake in the options
 			return f.addFile(path, nil)
 		}
 		return err
@@ -43,13 +50,23 @@ func (f *finder) addNamed(ctx context.Context, path string, alone bool) error {
 	case !alone && isMarker(info.Name()): // a shell has expanded folder/*
 		return nil
 	case !alone:
-		if part := f.asPart(path); part != nil && part.rows == 0 && part.export.Rows > 0 {
+		if err := f.checkFinished(ctx, path); err != nil {
+			return err
+		}
+		if part := f.asPart(ctx, path, info); part != nil && part.rows == 0 && part.export.Rows > 0 {
 			return nil // as in the whole folder; JSON without rows would not show the columns
 		} else if part != nil {
 			return f.add(part)
 		}
 	}
 	return f.addFile(path, info)
+}
+
+func checkPath(path string) error {
+	if err := store.Check(path); err != nil {
+		return invalidf("%v", err)
+	}
+	return nil
 }
 
 func (f *finder) addMatches(ctx context.Context, pattern string) error {
@@ -62,7 +79,7 @@ func (f *finder) addMatches(ctx context.Context, pattern string) error {
 	}
 	for _, path := range matches {
 		if err == nil {
-			_, err = os.Stat(path)
+			_, err = store.Stat(ctx, path)
 		}
 		if err == nil {
 			err = f.addNamed(ctx, path, false)
@@ -72,7 +89,7 @@ func (f *finder) addMatches(ctx context.Context, pattern string) error {
 }
 
 func (f *finder) addFile(path string, info fs.FileInfo) (err error) {
-	file := &inputFile{path: path, size: sizeOf(info), rows: -1}
+	file := &inputFile{path: path, seen: info, size: sizeOf(info), rows: -1}
 	if file.format, err = f.format.choose(path); err != nil {
 		return err
 	}
@@ -81,7 +98,9 @@ func (f *finder) addFile(path string, info fs.FileInfo) (err error) {
 
 func (f *finder) add(file *inputFile) error {
 	real, _ := filepath.Abs(file.path)
-	if target, err := filepath.EvalSymlinks(real); err == nil {
+	if target, err := filepath.EvalSymlinks(real); store.InBucket(file.path) {
+		real = file.path
+	} else if err == nil {
 		real = target
 	}
 	if first, twice := f.seen[real]; twice {
@@ -111,7 +130,7 @@ func (f *finder) addFolder(ctx context.Context, folder string) error {
 	for _, file := range f.files[first:] {
 		if one := f.files[first]; file.format.Name != one.format.Name {
 			return fmt.Errorf("%s and %s are of different formats; choose files with a pattern, such as '%s'",
-				one.path, file.path, filepath.Join(folder, "**", "*"+filepath.Ext(one.path)))
+				one.path, file.path, store.Join(folder, "**", "*"+filepath.Ext(one.path)))
 		}
 	}
 	return nil
@@ -127,13 +146,18 @@ var notPlainFolders = map[string]string{
 
 func (f *finder) walk(ctx context.Context, folder string) error {
 	const plainFiles = "have its own tool write plain files, or name the files to load"
-	entries, err := os.ReadDir(folder)
+	entries, err := store.ReadDir(ctx, folder)
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
+	if has(entries, unfinishedName) {
+		return unfinished(folder)
+	} else if has(entries, tablesName) {
+		return optionf("%s is an export of several tables; load them with %s, or name one table's folder", folder, option("All"))
+	}
 	for _, entry := range entries {
 		if entry.Name() == manifestName {
-			return f.addExport(folder)
+			return f.addExport(ctx, folder)
 		}
 		if strings.HasSuffix(entry.Name(), ".metadata.json") {
 			return fmt.Errorf("%s is of an Iceberg table, whose files include rows that were deleted or replaced; %s", folder, plainFiles)
@@ -143,11 +167,15 @@ func (f *finder) walk(ctx context.Context, folder string) error {
 		}
 	}
 	for _, entry := range entries {
-		name, path := entry.Name(), filepath.Join(folder, entry.Name())
+		name, path := entry.Name(), store.Join(folder, entry.Name())
 		if isMarker(name) {
 			continue
 		}
-		switch info, err := os.Stat(path); {
+		info, err := entry.Info()
+		if entry.Type()&(fs.ModeSymlink|fs.ModeIrregular) != 0 {
+			info, err = os.Stat(path)
+		}
+		switch {
 		case isHidden(name) && (err != nil || !info.IsDir() || !strings.Contains(name, "=")):
 			f.warn(path + " is left out, as its name starts with " + name[:1])
 		case err != nil:
@@ -160,7 +188,7 @@ func (f *finder) walk(ctx context.Context, folder string) error {
 			if _, err := f.format.choose(path); err != nil {
 				return invalidf("%v, or choose files with a pattern", err)
 			}
-			if err := f.addFile(path, info); err != nil {
+			if err := cmp.Or(f.checkFinished(ctx, path), f.addFile(path, info)); err != nil {
 				return err
 			}
 		}
@@ -183,6 +211,9 @@ func isPattern(path string) bool { return strings.ContainsAny(path, "*?[") }
 // wildcard for a leading dot. A folder that cannot be read is an error, not a lack of matches.
 func glob(ctx context.Context, pattern string) (matches []string, err error) {
 	root := filepath.VolumeName(pattern)
+	if store.InBucket(pattern) { // the prefixes above may be out of bounds
+		root = store.Dir(pattern[:strings.IndexAny(pattern, "*?[")]) + "/"
+	}
 	if pattern = filepath.ToSlash(pattern[len(root):]); strings.HasPrefix(pattern, "/") {
 		root += string(filepath.Separator)
 	}
@@ -195,21 +226,31 @@ func glob(ctx context.Context, pattern string) (matches []string, err error) {
 	return slices.Compact(matches), err
 }
 
+// checkExists does not follow a link.
+func checkExists(ctx context.Context, path string) (err error) {
+	if store.InBucket(path) {
+		_, err = store.Stat(ctx, path)
+	} else {
+		_, err = os.Lstat(path)
+	}
+	return err
+}
+
 func matchSteps(ctx context.Context, path string, steps []string, matches *[]string) error {
 	if len(steps) == 0 {
 		*matches = append(*matches, path)
 		return nil
 	}
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+	if info, err := os.Stat(path); !store.InBucket(path) && (err != nil || !info.IsDir()) {
 		return ctx.Err()
 	}
 	step, rest := steps[0], steps[1:]
-	if _, err := os.Lstat(filepath.Join(path, step)); err == nil {
-		return matchSteps(ctx, filepath.Join(path, step), rest, matches)
+	if err := checkExists(ctx, store.Join(path, step)); err == nil {
+		return matchSteps(ctx, store.Join(path, step), rest, matches)
 	} else if !isPattern(step) && errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	entries, err := os.ReadDir(path)
+	entries, err := store.ReadDir(ctx, path)
 	if err == nil && step == "**" {
 		err, rest = matchSteps(ctx, path, rest, matches), steps
 	}
@@ -221,8 +262,11 @@ func matchSteps(ctx context.Context, path string, steps []string, matches *[]str
 		if step == "**" {
 			matched = matched && (!isHidden(name) || strings.Contains(name, "="))
 		}
+		if store.InBucket(path) && len(rest) > 0 { // spares a listing for each object
+			matched = matched && entry.IsDir()
+		}
 		if matched && (name[0] != '.' || step[0] == '.') {
-			err = matchSteps(ctx, filepath.Join(path, name), rest, matches)
+			err = matchSteps(ctx, store.Join(path, name), rest, matches)
 		}
 	}
 	return err

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"reflect"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 	"runtime/pprof"
@@ -114,6 +115,8 @@ func checkValues(chosen *kong.Context) error {
 			return fmt.Errorf("%s is empty", value.ShortSummary())
 		case slices.ContainsFunc(texts, looksLikeURL) && !strings.HasSuffix(value.Name, "url"):
 			return fmt.Errorf("a database's URL stands in the place of %s", value.ShortSummary())
+		case slices.ContainsFunc(texts, regexp.MustCompile(`^s3://[^/]*[:@]`).MatchString): // later messages would repeat it
+			return fmt.Errorf("%s is not like s3://bucket/key; credentials go in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and a host in AWS_ENDPOINT_URL", value.ShortSummary())
 		}
 	}
 	return nil
