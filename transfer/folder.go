@@ -279,10 +279,7 @@ func (f *folderExport) sameColumns(frames frame.Stream) frame.Stream {
 }
 
 func (f *folderExport) checkColumns(fields []frame.Field) error {
-	var columns []manifestColumn
-	for _, field := range fields {
-		columns = append(columns, manifestColumn{field.Name, field.SQLType, field.Kind.String(), field.Precision, field.Scale, field.Length, field.Extended})
-	}
+	columns := manifestColumns(fields)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.manifest.Columns == nil {

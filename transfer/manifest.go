@@ -25,6 +25,7 @@ const (
 // A manifest describes an exported folder.
 type manifest struct {
 	Job      job              `json:"job"`
+	Plan     string           `json:"plan,omitempty"` // the ID of an [ExportPlan]
 	On       string           `json:"partitionOn,omitempty"`
 	Columns  []manifestColumn `json:"columns"`
 	Complete bool             `json:"complete"`
@@ -73,6 +74,17 @@ func recordOptions(o format.WriteOptions) jobOptions {
 	return recorded
 }
 
+func (o jobOptions) restore() format.WriteOptions {
+	restored := format.WriteOptions{
+		Null: o.Null, NoHeader: o.NoHeader, Spreadsheet: o.Spreadsheet, Codec: o.Codec,
+		Quote: o.Quote, Escape: o.Escape, JSON: o.JSON, ZeroDates: o.ZeroDates, Sheet: o.Sheet,
+	}
+	if o.Delimiter != "" {
+		restored.Delimiter = o.Delimiter[0]
+	}
+	return restored
+}
+
 // digest tells one list of a query's arguments from another.
 func digest(args []any) (string, error) {
 	if len(args) == 0 {
@@ -98,6 +110,13 @@ type manifestColumn struct {
 	Scale     int    `json:"scale,omitempty"`
 	Length    int    `json:"length,omitempty"`
 	Extended  bool   `json:"extended,omitempty"`
+}
+
+func manifestColumns(fields []frame.Field) (columns []manifestColumn) {
+	for _, field := range fields {
+		columns = append(columns, manifestColumn{field.Name, field.SQLType, field.Kind.String(), field.Precision, field.Scale, field.Length, field.Extended})
+	}
+	return columns
 }
 
 func (c manifestColumn) frameType() (frame.Type, error) {

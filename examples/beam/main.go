@@ -3,6 +3,11 @@
 //
 //	ADSTATS_DSN='root@tcp(127.0.0.1:3306)/ads' go run . -parts 8 -output counts.csv
 //
+// With -export, the workers write a table's parts as Parquet instead, into a folder
+// that millrace load accepts. All of them must reach it, as they do one in S3.
+//
+//	go run . -export s3://lake/hits/ -table hits
+//
 // It runs on Beam's direct runner, which opens no port. With -runner prism it runs
 // on the newer local runner, whose job service listens on every address of the
 // machine. For a cluster, import its runner and name that.
@@ -33,9 +38,17 @@ func main() {
 	flag.TextVar(&day, "day", time.Unix(workload.HitsDay, 0).UTC(), "when the day starts")
 	parts := flag.Int("parts", 8, "how many parts to read the table in")
 	output := flag.String("output", "counts.csv", "the `file` to write")
+	folder := flag.String("export", "", "export the table to this `folder`, and count nothing")
+	table := flag.String("table", "hits", "the table to export")
 	flag.Parse()
 	beam.Init()
-	if err := run(context.Background(), day, *parts, *output); err != nil {
+	var err error
+	if *folder != "" {
+		err = export(context.Background(), *table, *parts, *folder)
+	} else {
+		err = run(context.Background(), day, *parts, *output)
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
 }
