@@ -1,25 +1,31 @@
 package transfer
 
 import (
+	"context"
 	"crypto/sha256"
 	"database/sql/driver"
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
+	"io/fs"
 	"path/filepath"
 
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/partition"
+	"github.com/millrace/millrace/transfer/internal/store"
 )
 
 // Readers of data sets pass over a name that starts with an underscore.
-const manifestName = "_manifest.json"
+const (
+	manifestName = "_manifest.json"
+	tablesName   = "_tables.json" // of a folder that has an export for each of several tables
+)
 
 // A manifest describes an exported folder.
 type manifest struct {
 	Job      job              `json:"job"`
+	Plan     string           `json:"plan,omitempty"` // the ID of an [ExportPlan]
 	On       string           `json:"partitionOn,omitempty"`
 	Columns  []manifestColumn `json:"columns"`
 	Complete bool             `json:"complete"`
@@ -68,6 +74,17 @@ func recordOptions(o format.WriteOptions) jobOptions {
 	return recorded
 }
 
+func (o jobOptions) restore() format.WriteOptions {
+	restored := format.WriteOptions{
+		Null: o.Null, NoHeader: o.NoHeader, Spreadsheet: o.Spreadsheet, Codec: o.Codec,
+		Quote: o.Quote, Escape: o.Escape, JSON: o.JSON, ZeroDates: o.ZeroDates, Sheet: o.Sheet,
+	}
+	if o.Delimiter != "" {
+		restored.Delimiter = o.Delimiter[0]
+	}
+	return restored
+}
+
 // digest tells one list of a query's arguments from another.
 func digest(args []any) (string, error) {
 	if len(args) == 0 {
@@ -95,6 +112,13 @@ type manifestColumn struct {
 	Extended  bool   `json:"extended,omitempty"`
 }
 
+func manifestColumns(fields []frame.Field) (columns []manifestColumn) {
+	for _, field := range fields {
+		columns = append(columns, manifestColumn{field.Name, field.SQLType, field.Kind.String(), field.Precision, field.Scale, field.Length, field.Extended})
+	}
+	return columns
+}
+
 func (c manifestColumn) frameType() (frame.Type, error) {
 	t := frame.Type{Precision: c.Precision, Scale: c.Scale, Length: c.Length, SQLType: c.SQLType, Extended: c.Extended}
 	for t.Kind = 1; t.Kind.IsValid() && t.Kind.String() != c.Kind; {
@@ -119,9 +143,8 @@ func partName(index int, extension string) string {
 	return fmt.Sprintf("part-%05d.%s", index, extension)
 }
 
-func readManifest(folder string) (*manifest, error) {
-	path := filepath.Join(folder, manifestName)
-	text, err := os.ReadFile(path)
+func readManifest(ctx context.Context, path string) (*manifest, error) {
+	text, err := store.ReadFile(ctx, path)
 	if err != nil {
 		return nil, err
 	}
@@ -172,8 +195,14 @@ func (m *manifest) encode(w io.Writer) error {
 	return encoder.Encode(m)
 }
 
-// isIntact reports whether a part was finished, and its file still has the size that it had then.
-func (p manifestPart) isIntact(folder string) bool {
-	info, err := os.Stat(filepath.Join(folder, p.File))
-	return p.Done && err == nil && info.Size() == p.Bytes
+// find returns a part's file if that was finished, and still has the size that it had then. Otherwise it returns nil.
+func (p manifestPart) find(ctx context.Context, folder string) (fs.FileInfo, error) {
+	if !p.Done {
+		return nil, nil
+	}
+	info, err := store.Stat(ctx, store.Join(folder, p.File))
+	if err != nil || info.Size() != p.Bytes {
+		return nil, unlessAbsent(err)
+	}
+	return info, nil
 }
