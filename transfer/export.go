@@ -12,12 +12,12 @@ import (
 
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/atomicfile"
 	"github.com/millrace/millrace/internal/ctxio"
 	"github.com/millrace/millrace/internal/dialect"
 	"github.com/millrace/millrace/internal/driverkit"
+	"github.com/millrace/millrace/internal/store"
 	"github.com/millrace/millrace/partition"
-	"github.com/millrace/millrace/transfer/internal/atomicfile"
-	"github.com/millrace/millrace/transfer/internal/store"
 )
 
 // ExportOptions say how [Export] works. The zero value is ready for use.

@@ -11,7 +11,7 @@ import (
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/columns"
-	"github.com/millrace/millrace/transfer/internal/store"
+	"github.com/millrace/millrace/internal/store"
 )
 
 // addExport adds the parts of a folder that [Export] made.

@@ -14,10 +14,10 @@ import (
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/atomicfile"
 	"github.com/millrace/millrace/internal/dialect"
+	"github.com/millrace/millrace/internal/store"
 	"github.com/millrace/millrace/partition"
-	"github.com/millrace/millrace/transfer/internal/atomicfile"
-	"github.com/millrace/millrace/transfer/internal/store"
 )
 
 // A folderExport writes a file for each part into a staging folder, which takes

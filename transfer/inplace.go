@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/millrace/millrace/transfer/internal/store"
+	"github.com/millrace/millrace/internal/store"
 )
 
 // unfinishedName marks a folder whose export is under way or has failed. It holds the manifest so far.

@@ -17,7 +17,7 @@ import (
 	"github.com/millrace/millrace/internal/columns"
 	"github.com/millrace/millrace/internal/ctxio"
 	"github.com/millrace/millrace/internal/sqltext"
-	"github.com/millrace/millrace/transfer/internal/store"
+	"github.com/millrace/millrace/internal/store"
 )
 
 // An inputFile is one of a load's files.

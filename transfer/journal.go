@@ -10,8 +10,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/millrace/millrace/transfer/internal/atomicfile"
-	"github.com/millrace/millrace/transfer/internal/store"
+	"github.com/millrace/millrace/internal/atomicfile"
+	"github.com/millrace/millrace/internal/store"
 )
 
 // The journal has a line for each part that was finished since the manifest was saved,

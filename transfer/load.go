@@ -71,7 +71,10 @@ func LoadFiles(ctx context.Context, db *sql.DB, table string, paths []string, op
 	if len(paths) == 0 {
 		return Result{}, invalidf("there is no path")
 	}
-	l := newLoading(table, options)
+	if len(paths) == 1 && checkPath(paths[0]) == nil && holdsTables(ctx, paths[0]) {
+		return LoadTables(ctx, db, Tables{Names: []string{table}}, paths[0], options)
+	}
+	l := newLoading(table, options, nil)
 	f := finder{format: options.Format, warn: l.report.warn, seen: map[string]string{}, manifests: map[string]*manifest{}}
 	for _, path := range paths {
 		if err := f.addNamed(ctx, path, len(paths) == 1); err != nil {
@@ -98,7 +101,7 @@ func LoadFrom(ctx context.Context, db *sql.DB, table string, r io.Reader, option
 		info, _ := opened.Stat()
 		file.size = sizeOf(info)
 	}
-	l := newLoading(table, options)
+	l := newLoading(table, options, nil)
 	l.files, l.alone = []*inputFile{file}, true
 	return l.report.finish(l.run(ctx, db))
 }
@@ -107,14 +110,15 @@ func LoadFrom(ctx context.Context, db *sql.DB, table string, r io.Reader, option
 type loading struct {
 	LoadOptions
 	input
-	table string
-	alone bool     // the caller has named one file, which needs no survey
-	keys  []string // in the files' paths
+	table   string
+	alone   bool                   // the caller has named one file, which needs no survey
+	keys    []string               // in the files' paths
+	notNull func(frame.Field) bool // in the table that the files are from, if that is known
 }
 
-func newLoading(table string, options LoadOptions) *loading {
+func newLoading(table string, options LoadOptions, report *reporter) *loading {
 	l := &loading{LoadOptions: options, table: table}
-	l.report = &reporter{onProgress: options.OnProgress, onWarning: options.OnWarning}
+	l.report = cmp.Or(report, &reporter{onProgress: options.OnProgress, onWarning: options.OnWarning})
 	l.firstNaN = map[string]int64{}
 	warn := l.report.warn
 	if options.Read.Warn != nil {
@@ -178,7 +182,10 @@ func (l *loading) move(r *run, shape dialect.Shape) *move {
 			totals := l.totals()
 			totals.Table = l.table
 			l.report.begin(totals)
-			shape.Fields, shape.Inferred = l.fields(), slices.ContainsFunc(l.files, (*inputFile).isInferred)
+			shape.Fields, shape.Inferred = slices.Clone(l.fields()), slices.ContainsFunc(l.files, (*inputFile).isInferred)
+			for i := 0; l.notNull != nil && i < len(shape.Fields); i++ {
+				shape.Fields[i].NotNull = l.notNull(shape.Fields[i])
+			}
 			err = use(shape, l.frames(ctx))
 		}
 		if err != nil {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/store"
 	"github.com/millrace/millrace/partition"
-	"github.com/millrace/millrace/transfer/internal/store"
 )
 
 // Readers of data sets pass over a name that starts with an underscore.

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace/millrace/transfer/internal/store"
+	"github.com/millrace/millrace/internal/store"
 )
 
 // A finder turns the paths of a load into its files.

@@ -17,8 +17,8 @@ import (
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/dialect"
+	"github.com/millrace/millrace/internal/store"
 	"github.com/millrace/millrace/partition"
-	"github.com/millrace/millrace/transfer/internal/store"
 )
 
 // An ExportPlan is an export to a folder whose parts are written apart, on any machines

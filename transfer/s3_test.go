@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/millrace/millrace/internal/store"
 	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 	"github.com/millrace/millrace/internal/testkit/s3test"
 	"github.com/millrace/millrace/transfer"
-	"github.com/millrace/millrace/transfer/internal/store"
 )
 
 var thousand = transfer.Source{Table: "thousand"}

@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace/millrace/transfer/internal/atomicfile"
-	"github.com/millrace/millrace/transfer/internal/store"
+	"github.com/millrace/millrace/internal/atomicfile"
+	"github.com/millrace/millrace/internal/store"
 )
 
 // A staging is the folder in which an export's parts gather, beside the final one or, in a bucket, in it.

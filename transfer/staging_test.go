@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/millrace/millrace/internal/store"
 	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/s3test"
-	"github.com/millrace/millrace/transfer/internal/store"
 )
 
 func TestStagingOfSeveralTables(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"runtime/pprof"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/alecthomas/kong"
 
@@ -33,12 +34,14 @@ With no database at hand, start with "millrace demo".`
 type commandLine struct {
 	Demo   demoCommand   `cmd:"" help:"Count a day's ad hits, with nothing installed."`
 	Query  queryCommand  `cmd:"" help:"Run a statement and print its rows."`
-	Export exportCommand `cmd:"" help:"Write a table or a query to a file or a folder."`
-	Load   loadCommand   `cmd:"" help:"Load files or folders into a table."`
-	Copy   copyCommand   `cmd:"" help:"Copy a table to another database."`
+	Export exportCommand `cmd:"" help:"Write tables or a query to a file or a folder."`
+	Load   loadCommand   `cmd:"" help:"Load files or folders into tables."`
+	Copy   copyCommand   `cmd:"" help:"Copy tables to another database, or keep them in step."`
+	Verify verifyCommand `cmd:"" help:"Compare tables in two databases."`
 
 	Quiet       bool             `short:"q" help:"Print no progress and no summary."`
 	AskPassword bool             `short:"W" help:"Ask for a missing password before the first attempt to log in."`
+	Report      string           `placeholder:"FILE" help:"Write how it ended, and what became of each table, as JSON."`
 	CPUProfile  string           `name:"cpuprofile" placeholder:"FILE" help:"Write a CPU profile for 'go tool pprof'."`
 	Version     kong.VersionFlag `help:"Print the version."`
 }
@@ -46,16 +49,22 @@ type commandLine struct {
 // Run is Main for the given arguments and streams.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	c := &console{stdin: stdin, stdout: stdout, stderr: stderr}
-	err := run(ctx, c, args)
-	if err == nil {
-		return 0
+	code, message := 0, ""
+	if err := run(ctx, c, args); err != nil {
+		err = blameSignal(ctx, err)
+		message, code = transfer.Describe(err, flagFor), exitCode(err)
+		if c.stored != "" && code != exitUsage {
+			message += " (" + c.stored + ")"
+		}
+		message = withoutSecrets(message, args)
+		fmt.Fprintln(stderr, "millrace:", printable(message))
 	}
-	err = blameSignal(ctx, err)
-	message, code := transfer.Describe(err, flagFor), exitCode(err)
-	if c.stored != "" && code != exitUsage {
-		message += " (" + c.stored + ")"
+	if c.report.path != "" {
+		if err := c.report.write(ctx, code, message); err != nil {
+			fmt.Fprintln(stderr, "millrace: writing the report:", printable(err.Error()))
+			return cmp.Or(code, exitFailure)
+		}
 	}
-	fmt.Fprintln(stderr, "millrace:", printable(withoutSecrets(message, args)))
 	return code
 }
 
@@ -78,6 +87,7 @@ func run(ctx context.Context, c *console, args []string) error {
 		return usagef("%w; see --help", err)
 	}
 	c.quiet, c.askPassword = line.Quiet, line.AskPassword
+	c.report = report{path: line.Report, Command: chosen.Selected().Name, Started: time.Now().UTC()}
 	if line.CPUProfile == "" {
 		return chosen.Run(c)
 	}

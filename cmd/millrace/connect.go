@@ -146,7 +146,10 @@ func (c *console) open(url, variable string) (*database, error) {
 	if err != nil {
 		return nil, usagef("%w", err)
 	}
-	return &database{sql.OpenDB(&login{address: a, console: c, variable: variable}), a}, nil
+	const enoughForAnyRun = 64 // each table would otherwise log in anew
+	pool := sql.OpenDB(&login{address: a, console: c, variable: variable})
+	pool.SetMaxIdleConns(enoughForAnyRun)
+	return &database{pool, a}, nil
 }
 
 // quote returns a table's name as the server was sent it.

@@ -25,6 +25,8 @@ type console struct {
 	quiet, askPassword bool
 	stored             string // what a failure has left behind, for its last line
 
+	report report
+
 	mu   sync.Mutex
 	bars *mpb.Progress // while progress is shown, lines go through it
 }
@@ -53,6 +55,7 @@ func (c *console) warn(w transfer.Warning) {
 	if w.Option != "" {
 		w.Option = flagFor(w.Option)
 	}
+	c.report.Warnings = append(c.report.Warnings, w.String())
 	c.println("millrace: warning: " + w.String())
 }
 

@@ -21,6 +21,7 @@ const (
 	exitUsage   = 2
 	exitConnect = 3
 	exitData    = 4
+	exitDiffers = 5
 	exitSignal  = 128 // plus the signal's number
 )
 
@@ -50,6 +51,8 @@ func exitCode(err error) int {
 		return exitUsage
 	case inData, inFile, inRow, errors.Is(err, transfer.ErrCut), isRefusal && strings.HasPrefix(refusal.Code, violation):
 		return exitData
+	case errors.Is(err, transfer.ErrDifferent):
+		return exitDiffers
 	}
 	return exitFailure
 }

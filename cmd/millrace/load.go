@@ -16,14 +16,14 @@ import (
 type loadCommand struct {
 	URL    string          `arg:"" help:"The database."`
 	Files  []string        `arg:"" name:"file" sep:"none" help:"Files, folders or quoted patterns, or - for standard input."`
-	Table  string          `short:"t" required:"" placeholder:"T" help:"The table to add the rows to."`
+	Tables tablesFlags     `embed:""`
 	Format transfer.Format `short:"f" placeholder:"NAME" help:"csv, tsv, jsonl or json, each also with .gz or .zst; parquet, arrow, arrows or xlsx. The default is the file's extension."`
 	Target targetFlags     `embed:""`
 	Input  readFlags       `embed:""`
 }
 
 func (*loadCommand) Help() string {
-	return `All rows are added or none. Columns are matched by name. Folders named key=value give columns too.
+	return `Each table gets all of its rows or none. Columns are matched by name. Folders named key=value give columns too. Several tables come from a folder that export made of them.
 
 Examples:
 
@@ -32,6 +32,8 @@ Examples:
   millrace load "$URL" people.xlsx --table people --create --type 'zip=CHAR(5)' --dry-run
   millrace load "$URL" sales.csv --table sales --date-order dmy --encoding windows-1252
   millrace load "$URL" 'logs/**/*.jsonl.gz' --table logs --columns at,level,text --rename at=logged
+  millrace load "$URL" prices.csv --table prices --mode upsert --key sku
+  millrace load "$URL" s3://backups/shop/ --all --create
   curl -s "$FEED" | millrace load "$URL" - --format jsonl --table events`
 }
 
@@ -49,21 +51,28 @@ func (l *loadCommand) Run(ctx context.Context, c *console) error {
 	if piped && len(l.Files) > 1 {
 		return usagef("standard input is loaded by itself, without other files")
 	}
+	single := l.Tables.single()
+	if single == "" && (l.Tables.All || l.Tables.Table != nil) && (piped || len(l.Files) > 1) {
+		return usagef("several tables are loaded from one folder that export made of them")
+	}
 	db, err := c.open(l.URL, passwordVariable)
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	p := c.newProgress("Loading")
+	p := c.newBoard("Loading", single == "")
 	options := transfer.LoadOptions{
 		Format: l.Format, Read: read, Create: l.Target.Create, RoundTimes: l.Target.RoundTimes, WithoutTransactions: l.Target.WithoutTransactions,
+		Mode: l.Target.Mode, Key: splitLists(l.Target.Key), Delete: l.Target.Delete, Resume: l.Target.Resume, Connections: l.Target.Connections,
 		Types: types, DryRun: l.Target.DryRun, OnProgress: p.update, OnWarning: c.warn,
 	}
 	var result transfer.Result
-	if piped {
-		result, err = transfer.LoadFrom(ctx, db.DB, l.Table, c.stdin, options)
+	if single == "" {
+		result, err = transfer.LoadTables(ctx, db.DB, l.Tables.tables(), l.Files[0], options)
+	} else if options.Where = l.Tables.Where; piped {
+		result, err = transfer.LoadFrom(ctx, db.DB, single, c.stdin, options)
 	} else {
-		result, err = transfer.LoadFiles(ctx, db.DB, l.Table, l.Files, options)
+		result, err = transfer.LoadFiles(ctx, db.DB, single, l.Files, options)
 	}
 	p.stop()
 	if _, refused := errors.AsType[*transfer.DataError](err); refused && piped {
@@ -74,6 +83,6 @@ func (l *loadCommand) Run(ctx context.Context, c *console) error {
 		if result.Files > 1 {
 			what += " " + count(int64(result.Files), "file")
 		}
-		c.sayf("%s into %s: %s", what, db.quote(ctx, l.Table), p.summary(result.Rows))
+		c.sayf("%s%s", what, p.written(ctx, " into ", db, result))
 	})
 }

@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/format/files"
 	"github.com/millrace/millrace/transfer"
@@ -142,10 +140,16 @@ func (r readFlags) options() (format.ReadOptions, error) {
 
 // targetFlags are the flags of commands that write to a table.
 type targetFlags struct {
-	Create              bool `help:"Create the table, and drop it again on failure."`
+	Create              bool `help:"Create the table. With a mode, only if it is missing."`
 	DryRun              bool `help:"Print the table that --create would make, and check the rows. Change nothing."`
 	RoundTimes          bool `help:"Round fractions of a second that a column cannot keep, instead of failing."`
 	WithoutTransactions bool `help:"Accept a table that cannot roll back, such as MyISAM. A failure then leaves rows behind."`
+	Resume              bool `help:"Pass over the tables that a failed run has done."`
+	Connections         int  `placeholder:"N" help:"How many tables move at once (4)."`
+
+	Mode   transfer.Mode `group:"Modes" enum:"append,replace,upsert," default:"" placeholder:"append|replace|upsert" help:"Add the rows, put them in the place of all others, or update those of the same key."`
+	Key    []string      `group:"Modes" sep:"none" placeholder:"A,B" help:"The columns by which an upsert finds a row, if not the primary key."`
+	Delete bool          `group:"Modes" help:"Have an upsert remove the rows that the source has lost, within --where."`
 
 	Columns []string `group:"Columns" sep:"none" placeholder:"A,B" help:"Take only these columns."`
 	Rename  []string `group:"Columns" sep:"none" placeholder:"OLD=NEW" help:"Give a column another name. May be repeated."`
@@ -153,10 +157,7 @@ type targetFlags struct {
 }
 
 func (t targetFlags) columnOptions() (columns []string, rename, types map[string]string, err error) {
-	for _, list := range t.Columns {
-		columns = append(columns, kong.SplitEscaped(list, ',')...)
-	}
 	rename, badRename := pairs("--rename", "OLD=NEW", t.Rename)
 	types, badType := pairs("--type", "NAME=TYPE", t.Type)
-	return columns, rename, types, cmp.Or(badRename, badType)
+	return splitLists(t.Columns), rename, types, cmp.Or(badRename, badType)
 }

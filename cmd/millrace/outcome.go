@@ -21,9 +21,11 @@ func (c *console) endWrite(flags targetFlags, result transfer.Result, err error,
 			err = failure
 		}
 	}
-	switch {
+	switch c.end(result); {
 	case err != nil:
-		c.stored = leftWords[result.Left]
+		if c.stored = standing(result.Tables); c.stored == "" || flags.DryRun {
+			c.stored = leftWords[result.Left]
+		}
 	case flags.DryRun:
 		c.sayf("Checked %s, and changed nothing. Only a real run checks %s.", count(result.Rows, "row"), result.Unchecked)
 	default:
@@ -33,9 +35,9 @@ func (c *console) endWrite(flags targetFlags, result transfer.Result, err error,
 }
 
 // exportedBefore says what a failed export has left at its output.
-func exportedBefore(err error, out string, isStream bool, rows int64) string {
+func exportedBefore(err error, pieces, out string, isStream bool, rows int64) string {
 	if kept, ok := errors.AsType[*transfer.UnfinishedError](err); ok {
-		return fmt.Sprintf("%d of %d parts are kept in %s; run again with --resume to go on", kept.PartsDone, kept.Parts, kept.Folder)
+		return fmt.Sprintf("%d of %d %s are kept in %s; run again with --resume to go on", kept.PartsDone, kept.Parts, pieces, kept.Folder)
 	}
 	if isStream && rows > 0 {
 		return fmt.Sprintf("%s is incomplete, with at most %s", out, count(rows, "row"))

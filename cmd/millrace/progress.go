@@ -55,7 +55,10 @@ func (p *progress) start(rows, bytes int64) *progress {
 		done, total = &p.bytes, bytes
 	}
 	// The display reads the count when it draws, so counting costs one store.
-	bars := mpb.New(mpb.WithOutput(p.console.stderr), mpb.WithWidth(16), mpb.WithRefreshRate(100*time.Millisecond))
+	bars, isShared := p.console.bars, p.console.bars != nil
+	if !isShared {
+		bars = p.console.newBars()
+	}
 	bar, err := bars.Add(0, p.filler(done, total), mpb.BarRemoveOnComplete(),
 		mpb.PrependDecorators(decor.Name(oneLine(p.label))),
 		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string {
@@ -64,14 +67,20 @@ func (p *progress) start(rows, bytes int64) *progress {
 	if err != nil {
 		return p
 	}
-	p.console.setBars(bars)
 	p.stop = func() {
-		p.console.setBars(nil)
-		bar.Abort(true)
-		bars.Wait()
+		if bar.Abort(true); !isShared {
+			p.console.setBars(nil)
+			bars.Wait()
+		}
 		p.stop = func() {}
 	}
 	return p
+}
+
+func (c *console) newBars() *mpb.Progress {
+	bars := mpb.New(mpb.WithOutput(c.stderr), mpb.WithWidth(16), mpb.WithRefreshRate(100*time.Millisecond))
+	c.setBars(bars)
+	return bars
 }
 
 func (c *console) setBars(bars *mpb.Progress) {

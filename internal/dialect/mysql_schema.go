@@ -292,13 +292,13 @@ func (m mysql) mirror(ctx context.Context, db millrace.Querier, d *Design) bool 
 	server, _ := askMySQLServer(ctx, db)
 	conn, _ := db.(*sql.Conn)
 	isLocal := !slices.ContainsFunc(tokensOf(m.syntax(), d.schema.Own), func(t sqltext.Token) bool { return t.IsOneOf("NEXTVAL DIRECTORY TABLESPACE") })
-	if d.CannotUndo = def.engine == "MyISAM" || def.engine == "Aria"; conn == nil || server.flavor() != d.schema.Flavor || !isLocal || d.extra != nil ||
-		def.engine != "InnoDB" && !d.CannotUndo {
-		d.CannotUndo = false
+	getsNulls := slices.ContainsFunc(d.columns, func(c newColumn) bool { return hasDay(c.Kind) && !c.NotNull && d.schema.detail(c.Name).NotNull })
+	cannotUndo := def.engine == "MyISAM" || def.engine == "Aria"
+	if conn == nil || server.flavor() != d.schema.Flavor || !isLocal || getsNulls || d.extra != nil || def.engine != "InnoDB" && !cannotUndo {
 		return false
 	}
 	counted := slices.IndexFunc(d.columns, func(c newColumn) bool { return c.from.IsCounter })
-	defers := d.rows >= manyRows && !d.CannotUndo && len(d.key) > 0 && (counted < 0 || d.key[0].Name == d.columns[counted].Name)
+	defers := d.rows >= manyRows && !cannotUndo && len(d.key) > 0 && (counted < 0 || d.key[0].Name == d.columns[counted].Name)
 	var lines, keys []string
 	for _, line := range def.lines {
 		switch tokens := tokensOf(m.syntax(), line); {
@@ -314,10 +314,9 @@ func (m mysql) mirror(ctx context.Context, db millrace.Querier, d *Design) bool 
 	def.lines = lines
 	trial := &Design{table: d.table, mirrored: &def, Statement: "CREATE TABLE " + d.table.String() + " (" + strings.Join(lines, ",\n") + ")" + def.options}
 	if m.rehearse(ctx, conn, trial) != nil { // as for a collation that the server lacks
-		d.CannotUndo = false
 		return false
 	}
-	if d.mirrored, d.Warnings = &def, nil; keys != nil {
+	if d.mirrored, d.CannotUndo, d.Warnings = &def, cannotUndo, nil; keys != nil {
 		d.alter("the indexes", strings.Join(keys, ", "))
 	}
 	return true

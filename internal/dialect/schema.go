@@ -178,6 +178,13 @@ func (s *Schema) PrimaryKey() []IndexColumn {
 	return nil
 }
 
+// NotNull returns a test for the columns whose rows have no NULL, also if zero dates were made NULL.
+func (s *Schema) NotNull(zeroIsNull bool) func(frame.Field) bool {
+	return func(f frame.Field) bool {
+		return s.detail(f.Name).NotNull && !s.IsInherited && (!zeroIsNull || !hasDay(f.Kind))
+	}
+}
+
 // keys returns the columns of each unique and each foreign key.
 func (s *Schema) keys() (keys [][]string) {
 	for _, index := range s.Indexes {

@@ -14,8 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/millrace/millrace/internal/atomicfile"
 	"github.com/millrace/millrace/internal/ctxio"
-	"github.com/millrace/millrace/transfer/internal/atomicfile"
 )
 
 const scheme = "s3://"
