@@ -33,7 +33,7 @@ type ExportOptions struct {
 	Partitions int
 	// PartitionOn is the integer or time column to split on. The default is the primary key.
 	PartitionOn string
-	// Connections is the most parts that are read at once: by default 4, or 3 for Parquet.
+	// Connections is the most parts that are read at once: by default 4, or for Parquet 3, and 2 to S3.
 	Connections int
 	// PreferSpeed gives up showing one moment where that would take a single connection,
 	// a lasting lock or a failure. A row that changes meanwhile may be read twice or missed.
@@ -119,6 +119,9 @@ func runExport(ctx context.Context, db *sql.DB, from Source, path string, toFold
 	if x.Connections == 0 {
 		if x.Connections = 4; Format(x.encoding.Name) == Parquet {
 			x.Connections = 3 // each file holds a row group in memory
+			if store.InBucket(path) {
+				x.Connections = 2 // and its upload two pieces
+			}
 		}
 	}
 	ctx, report := driverkit.WithWallClocks(ctx), &reporter{onProgress: options.OnProgress, onWarning: options.OnWarning}
