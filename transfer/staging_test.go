@@ -38,7 +38,7 @@ func TestStagingOfSeveralTables(t *testing.T) {
 				t.Errorf("%s holds %v: %v", folder, entries, err)
 			}
 		}
-		refuses(load(folder), "with All")
+		refuses(load(folder), tablesName)
 		testkit.Check(t, store.WriteFile(ctx, store.Join(folder, "newer", "notes.txt"), nil))
 		refuses(checkReplaceable(ctx, folder), "newer/notes.txt")
 	}

@@ -142,7 +142,7 @@ func TestMistakesAreRefusedAndShowNoPassword(t *testing.T) {
 		"load URL t.parquet --table t --null x":                        "not parquet",
 		"load URL t.csv --table t --all-text":                          "with --create",
 		"load URL t.csv --table t --date-order ymd":                    "dmy",
-		"load URL t.csv --table a --table b":                           "--table is given twice",
+		"load URL t.csv --table a --where a --where b":                 "--where is given twice",
 		"-q load URL t.csv -t a --quiet":                               "--quiet is given twice",
 		"export URL -t t -o t.csv --null A --null B":                   "--null is given twice",
 		"load URL t.csv -t t --rename a=b --rename a=c":                `"a" twice`,

@@ -49,9 +49,9 @@ func TestEveryOptionIsWordedAsAFlagThatExists(t *testing.T) {
 		}
 	}
 	unused := strings.Fields("Args Fields Read Write DatabaseName InUTC OnProgress OnWarning Warn Parts") // no error names these to the command
-	for _, options := range []any{transfer.Source{}, transfer.ExportOptions{}, transfer.LoadOptions{}, transfer.CopyOptions{}, format.ReadOptions{}, format.WriteOptions{}} {
+	for _, options := range []any{transfer.Source{}, transfer.ExportOptions{}, transfer.LoadOptions{}, transfer.CopyOptions{}, transfer.VerifyOptions{}, format.ReadOptions{}, format.WriteOptions{}} {
 		for field := range reflect.TypeOf(options).Fields() {
-			if !flags[flagFor(field.Name)] && !slices.Contains(unused, field.Name) {
+			if field.IsExported() && !flags[flagFor(field.Name)] && !slices.Contains(unused, field.Name) {
 				t.Errorf("%T.%s is worded as %s, which is no flag", options, field.Name, flagFor(field.Name))
 			}
 		}

@@ -92,7 +92,7 @@ func TestTableWithoutTransactionsNeedsAFlag(t *testing.T) {
 	db, file := mariaDB(t, "CREATE TABLE t (id INT PRIMARY KEY) ENGINE=MyISAM"), writeFile(t, "in.csv", "id\n1\n")
 	fail(t, 1, "--without-transactions", "load", db.url, file, "--table", "t")
 	succeed(t, "load", db.url, file, "--table", "t", "--without-transactions")
-	fail(t, 1, "may keep some of the rows", "load", db.url, file, "--table", "t", "--without-transactions")
+	fail(t, 4, "may keep some of the rows", "load", db.url, file, "--table", "t", "--without-transactions")
 	db.exec("CREATE VIEW v AS SELECT * FROM t")
 	fail(t, 1, "is a view...--without-transactions", "load", db.url, file, "--table", "v")
 	db.expect("SELECT * FROM t", "1")

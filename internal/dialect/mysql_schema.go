@@ -292,6 +292,9 @@ func (m mysql) mirror(ctx context.Context, db millrace.Querier, d *Design) bool 
 	server, _ := askMySQLServer(ctx, db)
 	conn, _ := db.(*sql.Conn)
 	isLocal := !slices.ContainsFunc(tokensOf(m.syntax(), d.schema.Own), func(t sqltext.Token) bool { return t.IsOneOf("NEXTVAL DIRECTORY TABLESPACE") })
+	if slices.ContainsFunc(d.columns, func(c newColumn) bool { return c.from.Declared == "year(2)" }) { // whose 70 is not what it takes for 1970
+		return false
+	}
 	getsNulls := slices.ContainsFunc(d.columns, func(c newColumn) bool { return hasDay(c.Kind) && !c.NotNull && d.schema.detail(c.Name).NotNull })
 	cannotUndo := def.engine == "MyISAM" || def.engine == "Aria"
 	if conn == nil || server.flavor() != d.schema.Flavor || !isLocal || getsNulls || d.extra != nil || def.engine != "InnoDB" && !cannotUndo {
