@@ -112,19 +112,20 @@ type Piece struct {
 
 // A Detail is what a [Column] does not say.
 type Detail struct {
-	Name      string  `json:"name"`
-	NotNull   bool    `json:"notNull,omitempty"`
-	Default   string  `json:"default,omitempty"` // own SQL
-	Literal   *string `json:"literal,omitempty"` // the default's text, if it is a constant
-	IsNow     bool    `json:"isNow,omitempty"`
-	IsStamped bool    `json:"isStamped,omitempty"` // by each update
-	IsFixed   bool    `json:"isFixed,omitempty"`   // no update may name it
-	Own       string  `json:"own,omitempty"`       // how it is generated or counted
-	Sequence  string  `json:"sequence,omitempty"`  // that its default draws on, with the options in Own
-	IsOwner   bool    `json:"isOwner,omitempty"`   // of that sequence
-	Comment   string  `json:"comment,omitempty"`
-	Longest   *int    `json:"longest,omitempty"`  // in bytes, for text in a key
-	RefersTo  int     `json:"refersTo,omitempty"` // the bytes of a wider integer that it refers to
+	Name       string  `json:"name"`
+	NotNull    bool    `json:"notNull,omitempty"`
+	Default    string  `json:"default,omitempty"` // own SQL
+	Literal    *string `json:"literal,omitempty"` // the default's text, if it is a constant
+	IsNow      bool    `json:"isNow,omitempty"`
+	IsStamped  bool    `json:"isStamped,omitempty"`  // by each update
+	IsFixed    bool    `json:"isFixed,omitempty"`    // no update may name it
+	Own        string  `json:"own,omitempty"`        // how it is generated or counted
+	Sequence   string  `json:"sequence,omitempty"`   // that its default draws on, with the options in Own
+	SequenceIn string  `json:"sequenceIn,omitempty"` // its schema, if not the table's
+	IsOwner    bool    `json:"isOwner,omitempty"`    // of that sequence
+	Comment    string  `json:"comment,omitempty"`
+	Longest    *int    `json:"longest,omitempty"`  // in bytes, for text in a key
+	RefersTo   int     `json:"refersTo,omitempty"` // the bytes of a wider integer that it refers to
 }
 
 // An Index is one, or the key that it enforces.

@@ -45,7 +45,7 @@ type layer struct{ name, folders, imports string }
 var layers = []layer{
 	{"values", `/(frame|internal/(calendar|text|peek|slots|convert|sqltext))/`, ""},
 	{"netio", `/internal/netio/`, ""},
-	{"ctxio", `/internal/ctxio internal/store internal/atomicfile/`, ""},
+	{"ctxio", `/internal/(ctxio|store|atomicfile)/`, ""},
 	{"driverkit", `/internal/driverkit/`, "values"},
 	{"mysql codec", `/internal/mysql/.*`, "values, netio"},
 	{"mssql codec", `/internal/mssql/.*`, "values, netio"},
