@@ -48,7 +48,7 @@ func (r *run) link(ctx context.Context) error {
 				}
 			}
 			for i := 0; i < len(m.schema.Parents) && !m.schema.IsPartition; i++ {
-				if _, isMoved, _ := r.counterpart(m, m.schema.Parents[i]); !isMoved { // else a table that was there would show more rows
+				if _, isMoved, _ := r.counterpart(m, m.schema.Parents[i]); !isMoved || m.schema.Dialect != r.db.dialect.Name() { // a table that was there would show more rows
 					m.NotCarried = append(m.NotCarried, "inheritance from "+m.schema.Parents[i].Table)
 				} else if err := r.tie(ctx, s, m, "inheritance", m.schema.Parents[i], func(parent dialect.Table) error { return m.target.table.Inherit(ctx, s.Conn, parent) }); err != nil {
 					return err

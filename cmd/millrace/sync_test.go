@@ -192,7 +192,7 @@ func TestWithinOneKindTheTableIsTheSame(t *testing.T) {
 
 func TestTextKeysAndNarrowReferrersReachMySQL(t *testing.T) {
 	t.Parallel()
-	from, to := postgres(t, pgtest.Newest(t), "CREATE TABLE a (code text PRIMARY KEY, n bigint UNIQUE, note text DEFAULT 'x'); CREATE INDEX ON a (note)",
+	from, to := postgres(t, pgtest.Newest(t), "CREATE TABLE a (code text PRIMARY KEY, n bigint UNIQUE, note text DEFAULT 'x', ok bool DEFAULT true); CREATE INDEX ON a (note)",
 		"CREATE TABLE b (code text REFERENCES a, n int REFERENCES a (n))", "INSERT INTO a VALUES ('a', 1), ('A', 2), ('a ', 3); INSERT INTO b VALUES ('A', 2)"), mariaDB(t)
 	if o := succeed(t, "copy", from.url, to.url, "--all", "--create", "--verify"); mentions(o.stderr, "warning") {
 		t.Error(o.stderr)

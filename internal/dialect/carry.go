@@ -100,8 +100,15 @@ func (d *Design) defaultOf(c *newColumn, detail *Detail) string {
 	}
 	value := frame.New(frame.Field{Type: c.declared.Type}).Column(0)
 	isZoned := c.Instant || t.Instant || t.Kind == frame.Timestamp
-	if detail.Literal == nil || isZoned || t.Kind == frame.Bytes || t.SQLType == "BIT" && t.Kind != frame.Bool ||
-		convert.AppendParsed(value, []byte(*detail.Literal)) != nil || convert.NextZeroDate(value, 0) >= 0 {
+	if detail.Literal == nil {
+		return ""
+	}
+	literal := *detail.Literal
+	if c.Kind == frame.Bool {
+		literal = strings.NewReplacer("true", "1", "false", "0").Replace(literal)
+	}
+	if isZoned || t.Kind == frame.Bytes || t.SQLType == "BIT" && t.Kind != frame.Bool ||
+		convert.AppendParsed(value, []byte(literal)) != nil || convert.NextZeroDate(value, 0) >= 0 {
 		return ""
 	}
 	text := string(value.AppendText(nil, 0))

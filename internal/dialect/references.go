@@ -226,9 +226,6 @@ func (r Reference) Add(ctx context.Context, conn *sql.Conn, s *Schema, child, pa
 // Inherit makes a new table inherit from another, unless it does.
 func (t Table) Inherit(ctx context.Context, conn *sql.Conn, parent Table) error {
 	const already = "42P07"
-	if t.dialect != (postgres{}) {
-		return ErrRefused
-	}
 	err := Execute(ctx, conn, "ALTER TABLE "+t.String()+" INHERIT "+parent.String())
 	if postgresState(err) == already {
 		return nil

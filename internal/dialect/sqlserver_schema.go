@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
@@ -142,7 +143,11 @@ func (sqlServer) setCounter(ctx context.Context, conn *sql.Conn, t Table, c Coun
 	if c.isUnused {
 		seed = c.Next
 	}
-	return Execute(ctx, conn, fmt.Sprintf("DBCC CHECKIDENT (%s, RESEED, %s) WITH NO_INFOMSGS", sqlServerString(t.String()), seed))
+	name := sqlServerString(t.String())
+	if len(name) == utf8.RuneCountInString(name) { // Babelfish takes no N here
+		name = name[1:]
+	}
+	return Execute(ctx, conn, fmt.Sprintf("DBCC CHECKIDENT (%s, RESEED, %s) WITH NO_INFOMSGS", name, seed))
 }
 
 func (d sqlServer) furnish(ctx context.Context, conn *sql.Conn, t Table, s *Schema) error {
