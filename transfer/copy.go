@@ -68,6 +68,11 @@ func (o *CopyOptions) writing(where string) (writing, error) {
 	if o.Incremental != "" {
 		w.mode = cmp.Or(w.mode, Upsert)
 	}
+	for old, renamed := range o.Rename {
+		if lower := strings.ToLower(where); (o.Delete || o.Verify) && (strings.Contains(lower, strings.ToLower(old)) || strings.Contains(lower, strings.ToLower(renamed))) {
+			return w, invalidf("%s runs on both sides, where %q has two names; use another column in it, or no %s", option("Where"), old, option("Rename"))
+		}
+	}
 	switch {
 	case o.ZeroDates != "" && o.ZeroDates != format.ZeroDatesNull:
 		return w, invalidf("%s can only be %q", option("ZeroDates"), format.ZeroDatesNull)
@@ -155,8 +160,8 @@ func runCopy(ctx context.Context, fromDB, toDB *sql.DB, where string, options Co
 	}
 	if len(copies) > 1 || options.Verify || options.Delete && options.Incremental != "" {
 		r.moment = &moment{reading, found.sources, options.Connections, options.PreferSpeed}
-		if limit := fromDB.Stats().MaxOpenConnections; fromDB == toDB && limit > 0 && limit <= 2*cmp.Or(options.Connections, usualConnections) {
-			return Result{}, invalidf("a pool that is both read and written needs more than twice as many connections as %s", option("Connections"))
+		if err := checkRoom(fromDB, toDB, options.Connections); err != nil {
+			return Result{}, err
 		}
 	}
 	result, err := r.do(ctx, func() error {
@@ -225,9 +230,13 @@ func (c *copying) prepare(ctx context.Context, r *run) error {
 	if isSameKind || c.Incremental != "" {
 		err := t.db.borrow(ctx, func(s *session) error {
 			traits, err := t.table.Traits(ctx, s)
-			if isSameKind && traits.Identity == c.source.traits.Identity {
-				return intoItself()
-			} else if err != nil || t.create || c.Incremental == "" {
+			if isSameKind && err == nil {
+				var shares bool
+				if shares, err = t.table.SharesRows(ctx, s, traits, c.source.schema, c.source.traits); shares {
+					return intoItself()
+				}
+			}
+			if err != nil || t.create || c.Incremental == "" {
 				return err
 			}
 			hasRows, err := t.table.HasRows(ctx, s)
@@ -259,6 +268,8 @@ func (c *copying) mayBlockItself() bool {
 		return true
 	case c.target.create || c.DryRun || from.dialect != to.dialect || c.place.Server != c.target.place.Server:
 		return false
+	case c.Mode == Replace && c.place == c.target.place && (c.move.schema == nil || c.move.schema.References != nil):
+		return true // suspending a foreign key may lock what is read
 	}
 	// Where plain reads take no locks, a query can still ask for them.
 	return from.dialect.ReadsBlockWrites() || c.target.cannotUndo ||
@@ -275,10 +286,8 @@ func (c *copying) read(ctx context.Context, reader *sql.Conn, use func(dialect.S
 		if frames = c.withChosen(blamingSource(frames)); c.ZeroDates != "" {
 			frames = withoutZeroDates(frames)
 		}
-		next, stop := iter.Pull2(frames)
-		defer stop()
-		return withFields(next, func(fields []frame.Field, frames frame.Stream) error {
-			c.shape.Fields = fields
+		return withShape(frames, dialect.Shape{}, func(first dialect.Shape, frames frame.Stream) error {
+			c.shape.Fields = first.Fields // the first frame has settled its columns too
 			return use(c.shape, frames)
 		})
 	}
@@ -329,7 +338,7 @@ func (c *copying) fetch(ctx context.Context, reader *sql.Conn) (discard func(), 
 }
 
 func (c *copying) verify(ctx context.Context, reader *sql.Conn) (err error) {
-	v := verifying{from: c.source, to: c.target.db, table: c.move.Table, names: c.names, key: c.target.key}
+	v := verifying{from: c.source, to: c.target.db, table: c.move.Table, names: c.names, key: c.target.key, zeroIsNull: c.ZeroDates != ""}
 	_, c.move.Differences, err = v.run(ctx, reader)
 	return err
 }

@@ -8,6 +8,9 @@
 // statement returns. Each is all or nothing: a file appears when it is complete,
 // and a table gets every row or none. A value arrives exactly or is refused.
 //
+// [ExportTables], [LoadTables] and [CopyTables] do the same for several tables, with their
+// schemas, and [Verify] compares them. A [Mode] replaces or upserts rows. A path may be in S3.
+//
 // # Sessions
 //
 // A call borrows sessions from the pool, lifts the settings that would shorten a

@@ -74,6 +74,9 @@ func (t *target) findSchema(ctx context.Context, s *session) (err error) {
 	if t.key == nil && t.source != nil {
 		t.key = dialect.Index{Columns: t.source.PrimaryKey()}.Names()
 	}
+	if len(t.key) > 1 { // MariaDB adds the end of a version to the key
+		t.key = slices.DeleteFunc(slices.Clone(t.key), func(name string) bool { return dialect.Named(t.columns, name).IsGenerated })
+	}
 	return t.matchKey(namesOf(t.fields))
 }
 

@@ -137,12 +137,12 @@ func (n *notes) noteDone(ctx context.Context, s *session, m *move) (err error) {
 }
 
 // end removes the run's notes, unless it has left work for another to take up.
-func (n *notes) end(ctx context.Context, r *run, isFinished bool) {
+func (n *notes) end(ctx context.Context, r *run, isFinished bool) error {
 	isUntouched := r.db.report.left == LeftNothing && !slices.ContainsFunc(r.moves, func(m *move) bool {
 		return m.Status == Done || m.Status == DoneEarlier || m.note.Rows < 0
 	})
 	if !isFinished && !isUntouched || !n.inUse && !n.exists {
-		return
+		return nil
 	}
 	ctx, cancel := dialect.Outlast(ctx, dialect.Patience)
 	defer cancel()
@@ -154,9 +154,13 @@ func (n *notes) end(ctx context.Context, r *run, isFinished bool) {
 		if err := n.state.Remove(ctx, s.Conn, jobs...); err != nil {
 			return err
 		}
-		return n.state.DropIfEmpty(ctx, s.Conn)
+		if err := n.state.DropIfEmpty(ctx, s.Conn); !dialect.IsMistake(err) { // another user's is no harm
+			return err
+		}
+		return nil
 	})
 	if err != nil && isFinished && n.inUse {
-		r.db.report.warn(fmt.Sprintf("the run's notes remain in %s: %v", dialect.StateTable, err))
+		return optionf("the run is still noted as unfinished in %s: %v; end it with %s", dialect.StateTable, err, option("Resume"))
 	}
+	return nil
 }

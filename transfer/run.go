@@ -123,7 +123,7 @@ func (r *run) execute(ctx context.Context) (err error) {
 		err = r.link(ctx)
 	}
 	if !r.dryRun {
-		r.notes.end(ctx, r, !isUnfinished && err == nil)
+		err = cmp.Or(err, r.notes.end(ctx, r, !isUnfinished && err == nil))
 	}
 	for _, m := range r.moves {
 		if m.NotCarried != nil {

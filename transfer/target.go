@@ -66,7 +66,7 @@ func (t *target) find(ctx context.Context, name string) (err error) {
 			return optionf("it exists already; drop it first, or say with %s what becomes of its rows", option("Mode"))
 		}
 		t.create = false
-		if err := t.describe(ctx, s); dialect.IsMistake(err) {
+		if err := t.describe(ctx, s); dialect.IsMissing(err) {
 			return optionf("%v (%s makes a table that is missing)", err, option("Create"))
 		} else if err != nil {
 			return err
@@ -158,7 +158,8 @@ func (t *target) fill(ctx context.Context, s *session, shape dialect.Shape, fram
 		}
 		defer undo()
 	}
-	if frames = retyped(retyped(frames, t.fitArrays), t.fitTimes); t.dryRun {
+	frames = retyped(frames, func(field *frame.Field) cast { return t.fitArrays(field, shape.Origin != nil) })
+	if frames = retyped(frames, t.fitTimes); t.dryRun {
 		return t.check(ctx, s, kept, frames)
 	}
 	into := t.table
@@ -241,9 +242,20 @@ func (t *target) holdsInstants(column frame.Field) bool {
 }
 
 // fitArrays makes JSON of arrays here, as a driver sees MariaDB's JSON as text.
-func (t *target) fitArrays(field *frame.Field) cast {
-	column := t.columnFor(field.Name)
-	if column == nil || !column.IsJSON() || !convert.IsArray(field.Type) {
+func (t *target) fitArrays(field *frame.Field, isFromServer bool) cast {
+	switch column := t.columnFor(field.Name); {
+	case column == nil || !column.IsJSON():
+		return nil
+	case isFromServer && field.Kind == frame.String && field.SQLType == "": // a result does not say that a user's type is an array
+		return func(dst, src *frame.Column) (int, error) {
+			for row := range src.Len() {
+				if string(src.Bytes(row)) == "{}" {
+					return row, errors.New("{} may be an empty array, and would become an object; select to_jsonb of the column")
+				}
+			}
+			return convert.Cast(dst, src, convert.Exact)
+		}
+	case !convert.IsArray(field.Type):
 		return nil
 	}
 	field.Type = frame.Type{Kind: frame.String, SQLType: "JSON"}

@@ -62,6 +62,14 @@ func (m moment) each(ctx context.Context, n int, do func(ctx context.Context, i 
 	})
 }
 
+// checkRoom refuses a pool whose readers would take the connections that its other side waits for.
+func checkRoom(from, to *sql.DB, connections int) error {
+	if limit := from.Stats().MaxOpenConnections; from == to && limit > 0 && limit <= 2*cmp.Or(connections, usualConnections) {
+		return invalidf("a pool that is both the source and the target needs more than twice as many connections as %s", option("Connections"))
+	}
+	return nil
+}
+
 // settleZone has all tables read in UTC, unless the sessions' own zone shows every instant.
 func (s *session) settleZone() { s.db.inUTC = s.db.inUTC || !s.clock.fixed }
 

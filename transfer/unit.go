@@ -149,8 +149,8 @@ func (u *unit) transact(ctx context.Context, s *session, reader *sql.Conn) error
 	return tx.Commit()
 }
 
-func (u *unit) position(name dialect.Name) int {
-	return slices.IndexFunc(u.moves, func(m *move) bool { return m.target.schema != nil && m.target.schema.Name == name })
+func (u *unit) position(name dialect.Name, has func(*dialect.Schema, dialect.Name) bool) int {
+	return slices.IndexFunc(u.moves, func(m *move) bool { return m.target.schema != nil && has(m.target.schema, name) })
 }
 
 // suspend suspends the foreign keys that no order of the tables would satisfy, or that would cascade.
@@ -163,7 +163,7 @@ func (u *unit) suspend(ctx context.Context, s *session) (err error) {
 		}
 	}
 	for _, ref := range u.of.all {
-		switch child, parent := u.position(ref.Child), u.position(ref.Parent); {
+		switch child, parent := u.position(ref.Child, (*dialect.Schema).Holds), u.position(ref.Parent, (*dialect.Schema).Overlaps); {
 		case parent < 0:
 		case child < 0 && u.of.mode == Replace, child >= 0 && child < parent, child == parent && u.moves[child].target.references != nil:
 			needed = append(needed, ref)
@@ -234,7 +234,9 @@ func (u *unit) fill(ctx context.Context, s *session, reader *sql.Conn, m *move) 
 		return m.rows(ctx, reader, t.pass(ctx, s, nil, &m.Rows))
 	case t.mode == Upsert:
 		m.Changed = new(int64)
-		*m.Changed, err = merge.Upsert(ctx, s.Conn)
+		if *m.Changed, err = merge.Upsert(ctx, s.Conn); dialect.IsViolation(err) {
+			return optionf("%v; mend the row, or if rows have only swapped their unique values, use %s replace", err, option("Mode"))
+		}
 	default:
 		_, err = merge.Append(ctx, s.Conn)
 	}
@@ -244,11 +246,11 @@ func (u *unit) fill(ctx context.Context, s *session, reader *sql.Conn, m *move) 
 // deleteLost fires no cascade. Only at last may a row go that another lost one refers to.
 func (u *unit) deleteLost(ctx context.Context, s *session, m *move, atLast bool) (err error) {
 	for _, ref := range u.of.all {
-		if ref.Parent != m.target.schema.Name || u.suspended.Has(ref) {
+		if !m.target.schema.Overlaps(ref.Parent) || u.suspended.Has(ref) {
 			continue
 		}
 		var ofChild *dialect.Merge
-		if at := u.position(ref.Child); at >= 0 && atLast {
+		if at := u.position(ref.Child, (*dialect.Schema).Holds); at >= 0 && atLast {
 			ofChild = u.merges[u.moves[at]]
 		}
 		err = cmp.Or(err, u.merges[m].CheckReferrers(ctx, s.Conn, ref, ofChild))

@@ -39,7 +39,7 @@ type VerifyOptions struct {
 // Verify compares every value of some tables, as they were at one moment, with those of the same
 // name in another database. The error is an [ErrDifferent] if they are not exactly the same.
 func Verify(ctx context.Context, fromDB *sql.DB, tables Tables, toDB *sql.DB, options VerifyOptions) (Result, error) {
-	if err := tables.check(); err != nil {
+	if err := cmp.Or(tables.check(), checkRoom(fromDB, toDB, options.Connections)); err != nil {
 		return Result{}, err
 	} else if options.ToTable != "" && len(tables.Names) != 1 {
 		return Result{}, invalidf("%s goes with a single table", option("ToTable"))
@@ -78,12 +78,13 @@ func Verify(ctx context.Context, fromDB *sql.DB, tables Tables, toDB *sql.DB, op
 
 // verifying is the comparison of a source with a table.
 type verifying struct {
-	from   *source
-	to     *database
-	table  string
-	names  [][2]string // of each column, in the source and in the table; nil for all of a source's
-	key    []string
-	counts bool // the source's rows, as progress
+	from       *source
+	to         *database
+	table      string
+	names      [][2]string // of each column, in the source and in the table; nil for all of a source's
+	key        []string
+	counts     bool // the source's rows, as progress
+	zeroIsNull bool
 }
 
 func (v verifying) run(ctx context.Context, reader *sql.Conn) (rows int64, differences []string, err error) {
@@ -114,6 +115,9 @@ func (v verifying) run(ctx context.Context, reader *sql.Conn) (rows int64, diffe
 			if v.counts {
 				frames, v.counts = v.to.report.watch(frames, new(int64)), false
 			}
+			if v.zeroIsNull {
+				frames = withoutZeroDates(frames)
+			}
 			return use(frame.Project(blamingSource(frames), fromNames...))
 		})
 	}, func(ctx context.Context, use func(frame.Stream) error) error {
@@ -140,6 +144,9 @@ func (v verifying) matchColumns(ctx context.Context, reader *sql.Conn, columns [
 		}
 	}
 	for _, pair := range names {
+		if v.from.traits.HasHistory && dialect.Named(v.from.columns, pair[0]).IsGenerated { // each server stamps its own versions
+			continue
+		}
 		if at, err := sqltext.Match(pair[1:], columns); err != nil || slices.Contains(toNames, columns[at[0]]) {
 			missing = append(missing, fmt.Sprintf("the target has no column %q", pair[1]))
 		} else {

@@ -93,6 +93,12 @@ func TestPostgresValuesAreKeptOrRefusedElsewhere(t *testing.T) {
 	}
 }
 
+func TestAnEmptyArrayOfAnOwnTypeDoesNotBecomeAnObject(t *testing.T) {
+	t.Parallel()
+	db := postgres(t, pgtest.Newest(t), pgtest.OwnTypes, "CREATE TABLE t (j jsonb)")
+	fail(t, 4, `column "j"...to_jsonb`, "copy", db.url, db.url, "--query", "SELECT '{}'::mood[] AS j", "--table", "t")
+}
+
 func TestComputedNumericStaysANumber(t *testing.T) {
 	t.Parallel()
 	db := postgres(t, pgtest.Newest(t), "CREATE TABLE t (n numeric)", "INSERT INTO t VALUES (1.50), (2)")

@@ -201,6 +201,46 @@ func TestTextKeysAndNarrowReferrersReachMySQL(t *testing.T) {
 	to.refuses("UPDATE b SET n = 9")
 }
 
+func TestDefaultsKeepTheirValuesOrAreListed(t *testing.T) {
+	t.Parallel()
+	pg := pgtest.Newest(t)
+	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
+		from, to := postgres(t, pg, `CREATE TABLE t (id int, a text DEFAULT 'C:\new it''s', b varchar(9) DEFAULT '\\', c int DEFAULT -3, d timestamp DEFAULT current_date,
+			e numeric(9,2) DEFAULT 1.55::numeric(3,1), f float8 DEFAULT 'NaN', g text DEFAULT '')`), newDatabase(t, s)
+		if o := succeed(t, "copy", from.url, to.url, "--table", "t", "--create"); !mentions(o.stderr, `column "e"...column "f"`) {
+			t.Error(o.stderr)
+		}
+		to.exec("INSERT INTO t (id) VALUES (1)")
+		to.expect("SELECT a, b, c, HOUR(d), e, f, g FROM t", `C:\new it's|\\|-3|0|<null>|<null>|`)
+
+		from = newDatabase(t, s, "CREATE TABLE u (id INT, s VARCHAR(5) DEFAULT '😀?', f FLOAT DEFAULT 1.2345678, b BIT(1) NOT NULL DEFAULT 1) CHARACTER SET utf8mb4", "INSERT INTO u (id) VALUES (1)")
+		for _, to := range []database{to, mariaDB(t), postgres(t, pg)} {
+			o := succeed(t, "copy", from.url, to.url, "--table", "u", "--create")
+			if to.exec("DELETE FROM u", "INSERT INTO u (id) VALUES (1)"); mentions(o.stderr, "six digits") {
+				to.exec("UPDATE u SET f = 1.2345678")
+			}
+			succeed(t, "verify", from.url, to.url, "--table", "u")
+		}
+	})
+}
+
+func TestAPartitionHasItsTablesTies(t *testing.T) {
+	t.Parallel()
+	const tables = `CREATE TABLE whole (id int PRIMARY KEY) PARTITION BY RANGE (id); CREATE TABLE low PARTITION OF whole FOR VALUES FROM (0) TO (9);
+		CREATE TABLE to_whole (id int REFERENCES whole ON DELETE CASCADE); CREATE TABLE to_low (id int REFERENCES low ON DELETE CASCADE);
+		INSERT INTO whole VALUES (1), (2); INSERT INTO to_whole VALUES (1); INSERT INTO to_low VALUES (2)`
+	from, to := postgres(t, pgtest.Newest(t), tables), postgres(t, pgtest.Newest(t), tables)
+	for _, table := range []string{"whole", "low"} {
+		succeed(t, "copy", from.url, to.url, "--table", table, "--mode", "replace")
+		fail(t, 4, "to_whole", "copy", from.url, to.url, "--query", "SELECT 2 AS id", "--table", table, "--mode", "upsert", "--delete")
+		fail(t, 4, "to_low", "copy", from.url, to.url, "--query", "SELECT 1 AS id", "--table", table, "--mode", "upsert", "--delete")
+		to.expect("SELECT * FROM to_whole, to_low", "1|2")
+	}
+	fail(t, 2, "into itself", "copy", to.url, to.url, "--table", "low", "--to-table", "whole", "--mode", "replace")
+	fail(t, 2, "into itself", "copy", to.url, to.url, "--table", "whole", "--to-table", "low")
+	fail(t, 2, "two names", "copy", from.url, to.url, "--table", "low", "--rename", "id=n", "--where", "id > 1", "--mode", "upsert", "--delete")
+}
+
 func TestReplaceNeitherCascadesNorOrphans(t *testing.T) {
 	eachPair(t, false, func(t *testing.T, k, _ kind) {
 		from, to := k.open(t, shop...), k.open(t, shop...)
@@ -228,7 +268,8 @@ func TestReplaceNeitherCascadesNorOrphans(t *testing.T) {
 
 func TestUpsertTouchesOnlyWhatDiffers(t *testing.T) {
 	eachPair(t, false, func(t *testing.T, k, _ kind) {
-		db := k.open(t, "CREATE TABLE t (id int PRIMARY KEY, mail varchar(9) UNIQUE, v varchar(9), other int DEFAULT 7)", "INSERT INTO t VALUES (1, 'a', 'x', 1), (2, 'b', 'y', 2), (3, 'c', 'z', 3)",
+		db := k.open(t, "CREATE TABLE t (id int PRIMARY KEY, mail varchar(9) UNIQUE, v varchar(9), other int DEFAULT 7)", "CREATE TABLE strict (id int PRIMARY KEY, v int, needed int NOT NULL)", "INSERT INTO strict VALUES (1, 1, 1)",
+			"INSERT INTO t VALUES (1, 'a', 'x', 1), (2, 'b', 'y', 2), (3, 'c', 'z', 3)",
 			"CREATE TABLE loose (k varchar(9), v int)", "INSERT INTO loose VALUES ('a', 1), ('twice', 1), ('twice', 2)")
 		upsert := func(table, content string, more ...string) []string {
 			return append([]string{"load", db.url, writeFile(t, "t.csv", content), "--table", table, "--mode", "upsert"}, more...)
@@ -246,6 +287,7 @@ func TestUpsertTouchesOnlyWhatDiffers(t *testing.T) {
 		succeed(t, upsert("t", "id,v\n2,in\n7,out\n", "--delete", "--where", "id BETWEEN 1 AND 2")...)
 		db.expect("SELECT id, v FROM t ORDER BY id", "0|y ;2|in;3|z")
 
+		succeed(t, upsert("strict", "id,v\n1,2\n")...)
 		fail(t, 1, "--key", upsert("loose", "k,v\na,2\n")...)
 		fail(t, 4, "several rows", upsert("loose", "k,v\ntwice,3\n", "--key", "k")...)
 		for range 2 {
@@ -331,7 +373,7 @@ func TestFailedRunSaysWhatIsDoneAndResumes(t *testing.T) {
 		to.expect("SELECT n FROM a UNION ALL SELECT n FROM b", "1;70000")
 		equal(t, to.tables(), "a;b")
 
-		fail(t, 2, "no table skiped", "copy", from.url, to.url, "--all", "--exclude", "skiped")
+		fail(t, 2, "no table other", "copy", from.url, to.url, "--all", "--exclude", "other")
 		o := fail(t, 5, "differ", "verify", from.url, to.url, "--all")
 		if !mentions(o.stdout, "a: n=-1: only in the source...skipped: the target has no such table") {
 			t.Error(o.stdout)

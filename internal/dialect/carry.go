@@ -73,6 +73,23 @@ func (d *Design) carry() {
 		if d.schema.detail(c.Name).IsStamped {
 			d.lose("ON UPDATE of column %q", c.Name)
 		}
+		if declared := c.from.Declared; !c.isGiven && (strings.HasPrefix(declared, "enum(") || strings.HasPrefix(declared, "set(") ||
+			d.origin != dialect && slices.ContainsFunc(d.schema.Types, func(p Piece) bool { return p.Name == declared })) {
+			d.lose("the type of column %q, %.60s", c.Name, declared)
+		}
+	}
+	for _, counter := range d.schema.Counters {
+		if counter.Step != 1 {
+			d.lose("the step of column %q, %d", counter.Column, counter.Step)
+		}
+	}
+	if d.schema.Comment != "" || slices.ContainsFunc(d.schema.Details, func(c Detail) bool { return c.Comment != "" && c.Comment != utcComment }) {
+		d.lose("the comments")
+	}
+	for _, r := range d.schema.References {
+		if d.origin != dialect && strings.Contains(r.Own, "DEFERRABLE") {
+			d.lose("DEFERRABLE of foreign key %s", r.Name)
+		}
 	}
 	for _, index := range d.schema.Indexes {
 		if index.IsSpecial {
@@ -84,7 +101,7 @@ func (d *Design) carry() {
 	for _, check := range d.schema.Checks {
 		d.lose("CHECK constraint %s", check.Name)
 	}
-	if len(d.schema.Partitions) > 0 {
+	if len(d.schema.Partitions) > 0 || strings.Contains(d.schema.Own, "PARTITION BY") {
 		d.lose("the partitions, whose rows are copied")
 	}
 }
@@ -95,7 +112,10 @@ func (d *Design) defaultOf(c *newColumn, detail *Detail) string {
 	if c.holdsUTC {
 		t.Kind = frame.Timestamp
 	}
-	if detail.IsNow && hasDay(t.Kind) {
+	if lower := strings.ToLower(detail.Default); detail.IsNow && hasDay(t.Kind) && (c.from.HoldsUTC || !strings.Contains(lower, "utc_")) {
+		if strings.Contains(lower, "curdate") || strings.Contains(lower, "current_date") {
+			t.Kind = frame.Date
+		}
 		return dialect.now(t)
 	}
 	value := frame.New(frame.Field{Type: c.declared.Type}).Column(0)
@@ -107,18 +127,21 @@ func (d *Design) defaultOf(c *newColumn, detail *Detail) string {
 	if c.Kind == frame.Bool {
 		literal = strings.NewReplacer("true", "1", "false", "0").Replace(literal)
 	}
-	if isZoned || t.Kind == frame.Bytes || t.SQLType == "BIT" && t.Kind != frame.Bool ||
+	if isZoned || t.Kind == frame.Bytes || t.SQLType == "BIT" && t.Kind == frame.String ||
 		convert.AppendParsed(value, []byte(literal)) != nil || convert.NextZeroDate(value, 0) >= 0 {
 		return ""
 	}
 	text := string(value.AppendText(nil, 0))
-	if !t.Kind.IsNumber() || !plainLiteral.MatchString(text) {
-		text = dialect.text(text)
+	switch _, isLong := mysqlLong(t.SQLType); {
+	case t.Kind.IsNumber():
+		return plainLiteral.FindString(text)
+	case d.isMariaDB: // which garbles an expression's hexadecimal text
+		d.hasEscapes = d.hasEscapes || strings.Contains(text, `\`)
+		return "'" + strings.NewReplacer(`\`, `\\`, "'", "''").Replace(text) + "'"
+	case dialect == mysql{} && (isLong || t.IsJSON()):
+		return "(" + dialect.text(text) + ")"
 	}
-	if _, isLong := mysqlLong(t.SQLType); dialect == (mysql{}) && (isLong || t.IsJSON()) {
-		return "(" + text + ")"
-	}
-	return text
+	return dialect.text(text)
 }
 
 func hasDay(k frame.Kind) bool { return k.IsTemporal() && k != frame.Time && k != frame.Duration }

@@ -47,20 +47,20 @@ type Design struct {
 	// CannotUndo says that the table will have an engine without transactions.
 	CannotUndo bool
 
-	schema                  *Schema
-	rows                    int64
-	isRehearsal, lacksTypes bool
-	mirrored                *mysqlDefinition
-	before                  []string // statements between the table and its rows
-	steps                   []step
-	kind                    string // what precedes the word TABLE
-	table                   Table
-	origin                  Dialect
-	columns                 []newColumn
-	key                     []IndexColumn
-	extra                   []string // definitions after the columns
-	head                    string   // the statement up to its options
-	options                 string   // after all definitions
+	schema                                         *Schema
+	rows                                           int64
+	isRehearsal, lacksTypes, isMariaDB, hasEscapes bool
+	mirrored                                       *mysqlDefinition
+	before                                         []string // statements between the table and its rows
+	steps                                          []step
+	kind                                           string // what precedes the word TABLE
+	table                                          Table
+	origin                                         Dialect
+	columns                                        []newColumn
+	key                                            []IndexColumn
+	extra                                          []string // definitions after the columns
+	head                                           string   // the statement up to its options
+	options                                        string   // after all definitions
 }
 
 // A newColumn is a field on its way to a definition.
@@ -113,6 +113,9 @@ func (t Table) Design(ctx context.Context, db millrace.Querier, shape Shape) (*D
 	}
 	isWhole := shape.Schema != nil && d.origin == t.dialect && len(shape.Types) == 0 && len(d.schema.Columns) == len(d.columns)
 	if !isWhole || !t.dialect.mirror(ctx, db, d) {
+		if isWhole && d.schema.Flavor == map[bool]string{true: "MariaDB", false: "MySQL"}[d.isMariaDB] {
+			d.lose("the table's own definition, which cannot be repeated there")
+		}
 		d.carry()
 	}
 	if merge := (Merge{Schema: d.schema, Key: shape.Unique}); shape.Unique != nil && !merge.isUnique() && (shape.Schema != nil || d.key == nil) {

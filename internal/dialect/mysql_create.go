@@ -64,6 +64,8 @@ func (m mysql) create(ctx context.Context, conn *sql.Conn, d *Design, warn func(
 	t, statement, comment := d.table, d.Statement+" COMMENT='"+unfinishedComment+"'", "''"
 	if d.mirrored != nil {
 		statement, comment = d.head+" COMMENT='"+unfinishedComment+"'"+d.mirrored.bareOptions, m.text(d.mirrored.comment)
+	}
+	if d.mirrored != nil || d.hasEscapes {
 		defer mysqlAsShown(ctx, conn)()
 	}
 	unlock, held, err := mysqlClaim(ctx, conn, t, waitSeconds)
@@ -98,7 +100,7 @@ func (m mysql) create(ctx context.Context, conn *sql.Conn, d *Design, warn func(
 // rehearse has the server prepare the statement, which checks names and collations, but not that the database exists.
 func (mysql) rehearse(ctx context.Context, conn *sql.Conn, d *Design) error {
 	const unknownCollation = 1273
-	if d.mirrored != nil {
+	if d.mirrored != nil || d.hasEscapes {
 		defer mysqlAsShown(ctx, conn)()
 	}
 	statement, err := conn.PrepareContext(ctx, d.Statement)

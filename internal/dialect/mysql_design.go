@@ -71,6 +71,7 @@ func (mysql) design(ctx context.Context, db millrace.Querier, d *Design) error {
 		return err
 	}
 	known := map[string]bool{}
+	d.isMariaDB = server.isMariaDB()
 	m := mysqlDesigner{d, server, func(charset, collation string) bool {
 		if _, asked := known[collation]; !asked && plainName.MatchString(charset+collation) {
 			_, err := millrace.One[int](ctx, db, "SELECT LENGTH(CONVERT('a' USING "+charset+") COLLATE "+collation+") LIMIT 1")
@@ -84,6 +85,11 @@ func (mysql) design(ctx context.Context, db millrace.Querier, d *Design) error {
 				return err
 			}
 			m.collate(c)
+		}
+		if c := &d.columns[i]; c.declared.Kind == frame.Float32 && d.schema.detail(c.Name).Literal != nil {
+			if f, _ := strconv.ParseFloat(*d.schema.detail(c.Name).Literal, 64); fmt.Sprintf("%.6g", f) != fmt.Sprintf("%.9g", f) {
+				d.lose("more than six digits of the default of column %q, as any ALTER TABLE rounds it", c.Name)
+			}
 		}
 	}
 	m.fitKey()
@@ -199,6 +205,9 @@ func (m mysqlDesigner) collate(c *newColumn) {
 	nearest := exact
 	if !c.isKey && !c.isUnique && strings.HasSuffix(suffix, "_ci") {
 		nearest = []string{"_0900_ai_ci", "_uca1400_nopad_ai_ci", "_unicode_520_ci", "_general_ci", "_bin"}
+	}
+	if (c.isKey || c.isUnique) && (suffix == "_0900_ai_ci" || strings.HasPrefix(suffix, "_uca1400") && strings.HasSuffix(suffix, "_ai_ci")) { // the same rules, of another year
+		nearest = append([]string{"_0900_ai_ci", "_uca1400_nopad_ai_ci"}, exact...)
 	}
 	if !choose(charset, nearest...) {
 		if _, isLong := mysqlLong(t.SQLType); isLong {

@@ -67,6 +67,9 @@ func (d mysql) upsert(ctx context.Context, conn *sql.Conn, m *Merge, updated []f
 	if err != nil {
 		return 0, err
 	}
+	if more, err := m.rows.HasRows(ctx, conn); !more { // MariaDB wants every column that lacks a default, even for no rows
+		return changed, err
+	}
 	added, err := m.Append(ctx, conn)
 	return changed + added, err
 }
@@ -99,8 +102,8 @@ func (mysql) Horizon(ctx context.Context, conn *sql.Conn) (h Horizon, err error)
 		SELECT UNIX_TIMESTAMP() AS now, COUNT(IF(USER = 'system user' AND STATE RLIKE 'master|source|relay|wsrep', 1, NULL)) > 0 AS is_replica,
 			MAX(IF(ID <> CONNECTION_ID() AND COMMAND IN ('Query', 'Execute', 'Killed', 'Connect') AND INFO IS NOT NULL, TIME, NULL)) AS age
 		FROM information_schema.PROCESSLIST`)
-	if err != nil {
-		return h, err
+	if err != nil { // as on MySQL while anybody's statement is not UTF-8
+		return Horizon{Hidden: "the server does not list its sessions"}, unlessAlive(ctx, conn, err)
 	} else if h.Now = running.Now; running.IsReplica {
 		return Horizon{Hidden: "the server is a replica"}, nil
 	}

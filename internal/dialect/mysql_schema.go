@@ -1,13 +1,16 @@
 package dialect
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"database/sql"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -149,8 +152,13 @@ func (d mysql) schema(ctx context.Context, conn *sql.Conn, t Table) (*Schema, er
 	} else if err != nil {
 		return nil, err
 	}
-	for _, line := range parseDefinition(s.Own).lines {
+	def := parseDefinition(s.Own)
+	s.Comment = def.comment
+	for _, line := range def.lines {
 		s.readLine(line)
+		if n := len(s.Details); n > 0 && strings.HasPrefix(line, sqltext.MySQL.Quote(s.Details[n-1].Name)+" ") {
+			s.mendDefault(ctx, conn, t, line, &s.Details[n-1])
+		}
 	}
 	if !utf8.ValidString(s.Own) { // a binary default, which no statement could repeat
 		s.Own = ""
@@ -224,6 +232,8 @@ func (s *Schema) readColumn(name, line string) {
 		case depth > 0:
 		case token.Is("DEFAULT"):
 			from = len(line) - len(rest)
+		case last.Is("COMMENT"):
+			detail.Comment = mysqlUnescaped(token)
 		case token.Is("CHECK") && !strings.HasPrefix(rest, " (json_valid("):
 			s.Checks = append(s.Checks, Piece{Name: name})
 		}
@@ -244,6 +254,40 @@ func (s *Schema) readColumn(name, line string) {
 	}
 	detail.IsNow = mysqlNow.MatchString(detail.Default)
 	s.Details = append(s.Details, detail)
+}
+
+// mendDefault asks for a default that the definition may not show truly: it has six digits of a FLOAT, and ? for a character of four bytes.
+func (s *Schema) mendDefault(ctx context.Context, conn *sql.Conn, t Table, line string, detail *Detail) {
+	name := sqltext.MySQL.Quote(detail.Name)
+	declared := strings.TrimPrefix(line, name+" ")
+	if before, _, _ := strings.Cut(declared, "')"); strings.Contains(before, "?") && (strings.HasPrefix(before, "enum(") || strings.HasPrefix(before, "set(")) {
+		s.Own = "" // nothing tells its true members
+	}
+	value, isFloat := "CONVERT(DEFAULT("+name+") USING utf8mb4)", strings.HasPrefix(declared, "float ")
+	if isFloat {
+		value = "DEFAULT(" + name + ") + 0e0"
+	}
+	if digits, isHex := strings.CutPrefix(detail.Default, "0x"); isHex && strings.Contains(declared[:min(len(declared), len("varchar"))], "char") {
+		text, _ := hex.DecodeString(digits) // as MySQL shows such a character
+		if utf8.Valid(text) && !bytes.ContainsRune(text, 0) {
+			detail.Literal = new(string(text))
+		}
+		return
+	} else if detail.Literal == nil || !isFloat && !strings.Contains(*detail.Literal, "?") {
+		return
+	}
+	shown := " DEFAULT " + detail.Default
+	literal, err := millrace.One[string](ctx, conn, "SELECT "+value+" FROM (SELECT 1) AS one LEFT JOIN "+t.String()+" ON TRUE LIMIT 1")
+	if f, _ := strconv.ParseFloat(literal, 64); isFloat && err == nil {
+		literal = strconv.FormatFloat(f, 'g', -1, 32)
+	}
+	switch {
+	case err != nil:
+		s.Own, detail.Literal = "", nil
+	case literal != *detail.Literal:
+		quoted := " DEFAULT '" + strings.NewReplacer(`\`, `\\`, "'", "''").Replace(literal) + "'"
+		s.Own, detail.Literal = strings.Replace(s.Own, line, strings.Replace(line, shown, quoted, 1), 1), &literal
+	}
 }
 
 // information_schema may give a number that is a day old.

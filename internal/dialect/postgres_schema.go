@@ -57,7 +57,8 @@ const postgresSequences = `
 	WHERE a.attrelid = pg_catalog.to_regclass($1) AND a.attnum > 0 AND NOT a.attisdropped`
 
 var (
-	postgresDefault = regexp.MustCompile(`(?s)^\(?(?:'((?:[^']|'')*)'|(-?[\d.]+|true|false))\)?(?:::[\w ."]+(?:\([\d,]+\))?[\w ]*)?$`)
+	// Any other cast may change the value.
+	postgresDefault = regexp.MustCompile(`(?s)^(?:'((?:[^']|'')*)'(?:::[\w ."]+)?|([\d.]+|true|false)|\((\d+)\)::(?:numeric|smallint|bigint|double precision))$`)
 	postgresNow     = regexp.MustCompile(`^(now\(\)|CURRENT_DATE|(CURRENT_|LOCAL)TIMESTAMP(\(\d\))?|(clock|statement|transaction)_timestamp\(\))$`)
 )
 
@@ -97,11 +98,12 @@ func (d postgres) schema(ctx context.Context, conn *sql.Conn, t Table) (*Schema,
 	for i := range min(len(f.ParentPlaces), len(f.ParentNames)) {
 		s.Parents = append(s.Parents, Name{f.ParentPlaces[i], f.ParentNames[i]})
 	}
-	var errs [7]error
+	var errs [9]error
 	s.Details, errs[0] = d.details(ctx, conn, t)
 	s.Indexes, errs[1] = indexesOf(ctx, conn, `
 		SELECT c.relname AS index_name, COALESCE(a.attname, '') AS column_name, i.indisunique AS is_unique, i.indisprimary AS is_primary, o.oid IS NOT NULL AS is_constraint,
-			m.amname NOT IN ('btree', 'hash') OR i.indpred IS NOT NULL OR i.indisexclusion AS is_special, i.indoption[k.position - 1] & 1 = 1 AS is_descending,
+			m.amname NOT IN ('btree', 'hash') OR i.indpred IS NOT NULL OR i.indisexclusion
+				OR pg_catalog.pg_get_indexdef(i.indexrelid) LIKE '% NULLS NOT DISTINCT%' AS is_special, i.indoption[k.position - 1] & 1 = 1 AS is_descending,
 			COALESCE(pg_catalog.pg_get_constraintdef(o.oid), pg_catalog.pg_get_indexdef(i.indexrelid)) AS own
 		FROM pg_catalog.pg_index i JOIN pg_catalog.pg_class c ON c.oid = i.indexrelid JOIN pg_catalog.pg_am m ON m.oid = c.relam
 		CROSS JOIN LATERAL pg_catalog.unnest(i.indkey) WITH ORDINALITY AS k(number, position)
@@ -119,6 +121,14 @@ func (d postgres) schema(ctx context.Context, conn *sql.Conn, t Table) (*Schema,
 			SELECT c.relname AS name, p.relname AS parent, concat(pg_catalog.pg_get_expr(c.relpartbound, c.oid), ' PARTITION BY ' || pg_catalog.pg_get_partkeydef(c.oid)) AS own
 			FROM pg_catalog.pg_partition_tree(pg_catalog.to_regclass($1)) JOIN pg_catalog.pg_class c ON c.oid = relid JOIN pg_catalog.pg_class p ON p.oid = parentrelid
 			WHERE level > 0 ORDER BY level, 1`)
+	}
+	if f.IsPartition {
+		_, s.above, _, errs[7] = t.Ancestry(ctx, conn)
+	}
+	if f.IsPartitioned {
+		s.below, errs[8] = askPostgres[Name](ctx, conn, t, `
+			SELECT nspname AS schema, relname AS table FROM pg_catalog.pg_partition_tree(pg_catalog.to_regclass($1))
+			JOIN pg_catalog.pg_class c ON c.oid = relid JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace`)
 	}
 	if f.HasOwnTypes {
 		s.Types, errs[6] = d.ownTypes(ctx, conn, t)
@@ -146,7 +156,7 @@ func (postgres) details(ctx context.Context, conn *sql.Conn, t Table) ([]Detail,
 	for i := range details {
 		detail := &details[i]
 		if match := postgresDefault.FindStringSubmatch(detail.Default); match != nil {
-			detail.Literal = new(strings.ReplaceAll(match[1], "''", "'") + match[2])
+			detail.Literal = new(strings.ReplaceAll(match[1], "''", "'") + match[2] + match[3])
 		} else if strings.HasPrefix(detail.Default, "NULL::") {
 			detail.Default = ""
 		}

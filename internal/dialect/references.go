@@ -194,7 +194,9 @@ var ErrRefused = errors.New("the server refuses it")
 // Add runs [Reference.AddTo], unless the key is among those that the child has. Rows that break it are a [Violation].
 func (r Reference) Add(ctx context.Context, conn *sql.Conn, s *Schema, child, parent Table, has References) (err error) {
 	name, isUnchecked := r.nameIn(s, child), child.dialect == mysql{}
-	if isUnchecked { // else it would copy the table
+	if isUnchecked && s.Dialect != child.dialect.Name() && slices.Contains([]string{r.OnDelete, r.OnUpdate}, "SET DEFAULT") {
+		return fmt.Errorf("%w: it would ignore SET DEFAULT", ErrRefused)
+	} else if isUnchecked { // else it would copy the table
 		undo, err := mysqlSetFor(ctx, conn, "foreign_key_checks", "0")
 		if err != nil {
 			return err

@@ -1,9 +1,11 @@
 package dialect
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -101,6 +103,8 @@ type Schema struct {
 	// IsInherited says that a SELECT shows other tables' rows too, which are not its partitions.
 	IsInherited bool `json:"isInherited,omitempty"`
 	IsPartition bool `json:"isPartition,omitempty"`
+
+	above, below []Name // the tables that it is a partition of, and its own
 }
 
 // A Piece is something with a name that belongs to a table.
@@ -179,6 +183,10 @@ func (s *Schema) PrimaryKey() []IndexColumn {
 	return nil
 }
 
+// Holds reports whether the table has all rows of another, and Overlaps whether it has any.
+func (s *Schema) Holds(n Name) bool    { return n == s.Name || slices.Contains(s.below, n) }
+func (s *Schema) Overlaps(n Name) bool { return s.Holds(n) || slices.Contains(s.above, n) }
+
 // NotNull returns a test for the columns whose rows have no NULL, also if zero dates were made NULL.
 func (s *Schema) NotNull(zeroIsNull bool) func(frame.Field) bool {
 	return func(f frame.Field) bool {
@@ -236,6 +244,16 @@ func (s *Schema) OutlastsRows(d Dialect) bool {
 
 // IndexesAnyLength reports whether a new table's keys need no [Schema.Measure].
 func IndexesAnyLength(d Dialect) bool { return d.keyCharacters() == 0 }
+
+// SharesRows reports whether a SELECT of one of two tables shows the other's rows. The traits are the tables' own.
+func (t Table) SharesRows(ctx context.Context, db millrace.Querier, traits Traits, other *Schema, others Traits) (bool, error) {
+	if traits.Identity == others.Identity || other == nil || t.dialect != (postgres{}) || path.Dir(traits.Identity) != path.Dir(others.Identity) {
+		return traits.Identity == others.Identity, nil
+	}
+	own, above, _, err := t.Ancestry(ctx, db)
+	_, othersAbove, _, failure := other.Name.In(t.dialect).Ancestry(ctx, db)
+	return slices.Contains(above, other.Name) || slices.Contains(othersAbove, own), cmp.Or(err, failure)
+}
 
 // Ancestry returns a table's own name, and those of the tables whose SELECT shows its rows too.
 func (t Table) Ancestry(ctx context.Context, db millrace.Querier) (own Name, above []Name, isPartition bool, err error) {
