@@ -150,15 +150,7 @@ func (n *notes) end(ctx context.Context, r *run, isFinished bool) error {
 	for i := 0; n.inUse && i < len(r.moves); i++ {
 		jobs = append(jobs, r.moves[i].noteJob())
 	}
-	err := r.db.borrow(ctx, func(s *session) error {
-		if err := n.state.Remove(ctx, s.Conn, jobs...); err != nil {
-			return err
-		}
-		if err := n.state.DropIfEmpty(ctx, s.Conn); !dialect.IsMistake(err) { // another user's is no harm
-			return err
-		}
-		return nil
-	})
+	err := r.db.borrow(ctx, func(s *session) error { return n.state.Clear(ctx, s.Conn, jobs) })
 	if err != nil && isFinished && n.inUse {
 		return optionf("the run is still noted as unfinished in %s: %v; end it with %s", dialect.StateTable, err, option("Resume"))
 	}

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/millrace/millrace"
@@ -91,12 +92,26 @@ func (s State) Remove(ctx context.Context, conn *sql.Conn, jobs ...string) error
 	})
 }
 
-// DropIfEmpty leaves nothing behind where no note is left.
-func (s State) DropIfEmpty(ctx context.Context, conn *sql.Conn) error {
-	if has, err := s.table.HasRows(ctx, conn); has || err != nil {
+// Clear is Remove, but drops the table if no other note is left. Either is one step, so that a run is noted wholly or not at all.
+func (s State) Clear(ctx context.Context, conn *sql.Conn, jobs []string) error {
+	notes, exists, err := s.Read(ctx, conn)
+	if !exists {
 		return err
 	}
-	return Execute(ctx, conn, s.table.drop())
+	if !slices.ContainsFunc(notes, func(n Note) bool { return !slices.Contains(jobs, n.Job) }) {
+		if err := Execute(ctx, conn, s.table.drop()); !means(err, mistake) { // only its owner may
+			return err
+		}
+	}
+	tx, err := conn.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // a session that cannot roll back is closed
+	if err := s.Remove(ctx, conn, jobs...); err != nil {
+		return err
+	}
+	return tx.Commit()
 }
 
 // A Horizon says since when others' transactions have been open, which may yet commit rows
