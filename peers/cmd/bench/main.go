@@ -22,7 +22,7 @@ import (
 )
 
 var benchmarks = []harness.Benchmark{
-	read.Benchmark, adstats.Benchmark, point.Benchmark, call.Benchmark, move.Benchmark, insert.Benchmark,
+	read.Benchmark, adstats.Benchmark, point.Benchmark, call.Benchmark, move.Benchmark, move.Sync, insert.Benchmark,
 	serve.Benchmark, crud.Benchmark, utf16.Benchmark, techniques.Benchmark,
 }
 

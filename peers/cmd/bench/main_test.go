@@ -54,6 +54,7 @@ func TestEveryBenchmarkRuns(t *testing.T) {
 		{"point -queries 10 -callers 2 -dsn DSN", []string{"mysql/connect", "postgres/query", "tds/idle, new", "millrace, One", "go-mssqldb"}},
 		{"call -calls 10 -deadline -only callers=1/", []string{"callers=1/rows=20", "millrace Query", "go-mssqldb", "bare exchange"}},
 		{"move -hits 100 -lineitems 100 -inserts 1001 -dsn DSN", []string{"hits/load", "lineitem/structs", "draining the reply", "millrace, parquet"}},
+		{"sync -lineitems 100 -dsn DSN", []string{"mysql/postgres", "postgres/parquet", "millrace, a tenth of the rows", "draining both at once"}},
 		{"serve -rows 100 -seconds 1 -only lineitem -contenders tablescan|demo|MariaDB", []string{"millrace demo, in frames", "MariaDB, InnoDB"}},
 		{"crud -turn 1ms -users 2 -articles 40", []string{"mariadb", "tds", "go-sql-driver, interpolateParams", "go-mssqldb"}},
 		{"utf16", []string{"japanese-640", "go-mssqldb, into a new string"}},
@@ -62,7 +63,7 @@ func TestEveryBenchmarkRuns(t *testing.T) {
 		args := append(strings.Fields(c.args), "-rounds", "1")
 		ran[args[0]] = true
 		t.Run(args[0], func(t *testing.T) {
-			if testing.Short() && (args[0] == "move" || args[0] == "serve") {
+			if testing.Short() && (args[0] == "move" || args[0] == "sync" || args[0] == "serve") {
 				t.Skip("it builds the millrace command")
 			}
 			fillIn := strings.NewReplacer("DSN", mariadb.DSN(t), "CHART", chart)

@@ -112,22 +112,26 @@ func hasLines(path string, least int) func(*harness.Sample, string) error {
 	}
 }
 
-// connectorX times itself, which leaves out Python's start-up.
 func (b *bench) connectorX(name string, out ...string) func(table) program {
 	address := url.URL{Scheme: "mysql", User: url.UserPassword(b.config.User, b.config.Passwd), Host: b.config.Addr, Path: b.config.DBName}
 	return func(t table) program {
-		times := b.path("times")
-		return program{
-			name: name, side: harness.Peer, rows: t.rows, probe: []string{*python, "-c", "import connectorx, pyarrow"}, stdout: times,
-			args: append([]string{*python, b.path("read.py"), address.String(), "SELECT * FROM " + t.name, strconv.Itoa(t.rows)}, out...),
-			after: func(s *harness.Sample, _ string) error {
-				printed, err := os.ReadFile(times)
-				if err == nil {
-					_, err = fmt.Sscan(string(printed), &s.CPU, &s.Wall)
-				}
-				return err
-			},
-		}
+		return b.script(name, "connectorx, pyarrow", t.rows, append([]string{b.path("read.py"), address.String(), "SELECT * FROM " + t.name, strconv.Itoa(t.rows)}, out...)...)
+	}
+}
+
+// script is a peer in Python. It times itself, which leaves out Python's start-up.
+func (b *bench) script(name, imports string, rows int, args ...string) program {
+	times := b.path("times")
+	return program{
+		name: name, side: harness.Peer, rows: rows, probe: []string{*python, "-c", "import " + imports}, stdout: times,
+		args: append([]string{*python}, args...),
+		after: func(s *harness.Sample, _ string) error {
+			printed, err := os.ReadFile(times)
+			if err == nil {
+				_, err = fmt.Sscan(string(printed), &s.CPU, &s.Wall)
+			}
+			return err
+		},
 	}
 }
 
