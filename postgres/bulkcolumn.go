@@ -42,7 +42,7 @@ func (t target) column(from frame.Type, mode convert.Mode) driverkit.Column {
 	}
 	switch {
 	case column.Kind == frame.String:
-		column.Check = checkingText(t.silentChange(from, mode))
+		column.Check = checkingText(t.silentChange(from, mode), t.harmlessBytes())
 	case convert.HoldsZeroDates(column.Type):
 		column.Check = refuseZeroDates
 	}
@@ -131,15 +131,23 @@ func refuseZeroDates(column *frame.Column, from int) (int, error) {
 
 var errNUL = errors.New("the text has a NUL, which PostgreSQL cannot store; remove it, or make the column a bytea")
 
-// checkingText refuses a NUL, and what check does, which may be nil.
-func checkingText(check func(value []byte) error) func(*frame.Column, int) (int, error) {
+// harmlessBytes returns the length up to which no text needs the check of silentChange.
+func (t target) harmlessBytes() int {
+	if t.OID == pgtype.VarcharOID {
+		return t.Length()
+	}
+	return 0
+}
+
+// checkingText refuses a NUL, and what check, which may be nil, does among the values of more than harmless bytes.
+func checkingText(check func(value []byte) error, harmless int) func(*frame.Column, int) (int, error) {
 	return func(column *frame.Column, from int) (int, error) {
 		offsets, data := column.Buffers()
 		hasNUL := bytes.IndexByte(data[offsets[from]:], 0) >= 0
-		for row := from; row < column.Len() && (hasNUL || check != nil); row++ {
+		for row := from; row < len(offsets)-1 && (hasNUL || check != nil); row++ {
 			if value := data[offsets[row]:offsets[row+1]]; hasNUL && bytes.IndexByte(value, 0) >= 0 {
 				return row, errNUL
-			} else if check != nil && len(value) > 0 {
+			} else if check != nil && len(value) > harmless {
 				if err := check(value); err != nil {
 					return row, err
 				}

@@ -57,16 +57,20 @@ func castFrame(out, f *frame.Frame, before int64, casts []cast) error {
 // relabeled has change alter a stream's fields, but not their kinds. It copies no values.
 func relabeled(frames frame.Stream, change func(position int, field *frame.Field)) frame.Stream {
 	return func(yield func(*frame.Frame, error) bool) {
-		var was []frame.Field
+		var was, labels []frame.Field
 		for f, err := range frames {
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			was = was[:0]
-			for i := range f.Width() {
-				was = append(was, f.Column(i).Field)
-				change(i, &f.Column(i).Field)
+			if was == nil {
+				was, labels = f.Fields(), f.Fields()
+				for i := range labels {
+					change(i, &labels[i])
+				}
+			}
+			for i := range labels {
+				f.Column(i).Field = labels[i]
 			}
 			more := yield(f, nil)
 			for i := range was { // the frame's owner fills it again

@@ -28,6 +28,7 @@ func (c Column) HasBinary() bool {
 type Encoder struct {
 	buf    []byte
 	at     []int
+	ends   []int // of the rows
 	widths []int // of each column's values in these rows, apart from their text
 }
 
@@ -47,7 +48,7 @@ func (e *Encoder) Append(dst []byte, columns []*frame.Column, from, to int) (_ [
 			if null < 0 || null > end {
 				null = end
 			}
-			if e.put(c, e.widths[i], row, e.at[row-from:null-from]); null < end {
+			if e.put(c, e.widths[i], row, e.at[row-from:null-from], e.ends[row-from:]); null < end {
 				binary.BigEndian.PutUint32(e.buf[e.at[null-from]:], nullLength)
 				e.at[null-from] += lengthSize
 			}
@@ -79,13 +80,14 @@ func (e *Encoder) layOut(columns []*frame.Column, start, from, to int) (end int)
 			}
 		}
 	}
-	end = start
+	end, e.ends = start, e.ends[:0]
 	for i, size := range sizes {
 		if end-start > chunkBytes {
 			e.at = e.at[:i]
 			break
 		}
 		sizes[i], end = end, end+fixed+size
+		e.ends = append(e.ends, end)
 	}
 	return end
 }
@@ -112,11 +114,15 @@ func widthOf(c *frame.Column, from, to int) int {
 }
 
 // put writes values, from a row on, one at each cursor.
-func (e *Encoder) put(c *frame.Column, width, row int, cursors []int) {
+func (e *Encoder) put(c *frame.Column, width, row int, cursors, ends []int) {
 	buf := e.buf
 	switch c.Kind {
 	case frame.String, frame.Bytes:
-		putBytes(buf, cursors, c, row, width)
+		if width == 0 {
+			putText(buf, cursors, ends, c, row)
+		} else {
+			putJSONB(buf, cursors, c, row)
+		}
 	case frame.Int32:
 		putIntegers(buf, cursors, frame.Values[int32](c)[row:])
 	case frame.Uint32:
@@ -174,12 +180,12 @@ func open(buf []byte, cursor *int, width int) []byte {
 }
 
 func put32(buf []byte, at int, v uint32) (next int) {
-	binary.BigEndian.PutUint64(buf[at:at+8], 4<<32|uint64(v))
+	binary.BigEndian.PutUint64(buf[at:at+8:at+8], 4<<32|uint64(v))
 	return at + 8
 }
 
 func put64(buf []byte, at int, v uint64) (next int) {
-	room := buf[at : at+12]
+	room := buf[at : at+12 : at+12]
 	binary.BigEndian.PutUint32(room, 8)
 	binary.BigEndian.PutUint64(room[4:], v)
 	return at + 12
@@ -191,15 +197,35 @@ func putIntegers[T int32 | uint32](buf []byte, cursors []int, values []T) {
 	}
 }
 
-func putBytes(buf []byte, cursors []int, c *frame.Column, row, prefix int) {
+// putText copies a fixed size where the row has room, which spares a call and the branches that
+// lengths would mispredict. The row's later values overwrite the excess.
+func putText(buf []byte, cursors, ends []int, c *frame.Column, row int) {
+	const most = 2 * len(tiny{})
+	offsets, data := c.Buffers()
+	start, data, ends := int(offsets[row]), data[:cap(data)], ends[:len(cursors)]
+	for i, end := range offsets[row+1:][:len(cursors)] {
+		at, length := cursors[i], int(end)-start
+		if at+lengthSize+most <= ends[i] && start+most <= len(data) && length <= most {
+			room, value := (*[lengthSize + most]byte)(buf[at:]), (*[most]byte)(data[start:])
+			binary.BigEndian.PutUint32(room[:], uint32(length))
+			*(*tiny)(room[lengthSize:]) = tiny(value[:])
+			*(*tiny)(room[lengthSize+most/2:]) = tiny(value[most/2:])
+		} else {
+			binary.BigEndian.PutUint32(buf[at:], uint32(length))
+			copy(buf[at+lengthSize:], data[start:end])
+		}
+		cursors[i], start = at+lengthSize+length, int(end)
+	}
+}
+
+func putJSONB(buf []byte, cursors []int, c *frame.Column, row int) {
 	offsets, data := c.Buffers()
 	offsets = offsets[row:][:len(cursors)+1]
 	for i := range cursors {
 		value := data[offsets[i]:offsets[i+1]]
-		room := open(buf, &cursors[i], prefix+len(value))
-		if copy(room[prefix:], value); prefix > 0 {
-			room[0] = jsonbVersion
-		}
+		room := open(buf, &cursors[i], 1+len(value))
+		room[0] = jsonbVersion
+		copy(room[1:], value)
 	}
 }
 
@@ -223,13 +249,7 @@ func putDecimals(buf []byte, cursors []int, c *frame.Column, row, width int) {
 	groups := (width - numericHeader) / 2
 	header := uint64(groups)<<48 | uint64(uint16(groups-fraction-1))<<32 | uint64(c.Scale)
 	if c.Kind == frame.Decimal64 && groups <= 4 {
-		for i, v := range frame.Values[int64](c)[row:][:len(cursors)] {
-			room, size := open(buf, &cursors[i], width), uint64(max(v, -v))*padding
-			binary.BigEndian.PutUint64(room, header|uint64(v>>63)&(signMinus<<16))
-			for at := len(room) - 2; at >= numericHeader; at, size = at-2, size/groupBase {
-				binary.BigEndian.PutUint16(room[at:], uint16(size%groupBase))
-			}
-		}
+		putShortDecimals(buf, cursors, frame.Values[int64](c)[row:], header, padding, width)
 		return
 	}
 	for i := range cursors {
@@ -243,6 +263,25 @@ func putDecimals(buf []byte, cursors []int, c *frame.Column, row, width int) {
 		if words != [5]uint64{} { // more digits than its type declares, and so than the column has
 			binary.BigEndian.PutUint64(room, header|signInfinity<<16)
 		}
+	}
+}
+
+// putShortDecimals writes four groups that end with the value, and then its header over those that it does not have.
+func putShortDecimals(buf []byte, cursors []int, values []int64, header, padding uint64, width int) {
+	const pairBase = groupBase * groupBase
+	twoGroups := func(pair uint32) uint64 { return uint64(pair + pair/groupBase*(1<<16-groupBase)) }
+	for i, v := range values[:len(cursors)] {
+		at, size := cursors[i], uint64(max(v, -v))*padding
+		groups := twoGroups(uint32(size))
+		if size >= pairBase {
+			groups = twoGroups(uint32(size/pairBase))<<32 | twoGroups(uint32(size%pairBase))
+		}
+		end := at + lengthSize + width
+		binary.BigEndian.PutUint64(buf[end-8:end:end], groups)
+		room := buf[at : at+lengthSize+numericHeader : end]
+		binary.BigEndian.PutUint32(room, uint32(width))
+		binary.BigEndian.PutUint64(room[lengthSize:], header|uint64(v>>63)&(signMinus<<16))
+		cursors[i] = end
 	}
 }
 
