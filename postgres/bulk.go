@@ -98,10 +98,14 @@ func (s *sink) Begin(source []frame.Field, positions []int) (driverkit.Plan, err
 	if len(s.targets) == 0 {
 		return plan, fmt.Errorf("postgres: the server computes every given column of %s, which leaves nothing to store; add another", s.table.name)
 	}
+	s.weighOffer(source)
 	return plan, nil
 }
 
 func (s *sink) Write(rows *frame.Frame, before int64) error {
+	if driverkit.IsPacked(rows) {
+		return s.sendPacked(rows, before)
+	}
 	for i := range s.targets {
 		if err := s.targets[i].checkGoTypes(); err != nil {
 			return err

@@ -50,18 +50,24 @@ type stream struct {
 	encoder pgrow.Encoder
 }
 
-// send adds rows from up to to to a stream of the given way.
-func (s *sink) send(way way, omitted []int, rows *frame.Frame, from, to int, before int64) (err error) {
+// turnTo readies a stream of the given way, for the rows that follow so many.
+func (s *sink) turnTo(way way, omitted []int, before int64) (err error) {
 	st := &s.stream
 	isOther := st.way != way || !slices.Equal(st.omitted, omitted)
 	if isOther && (way != inserts || st.way != inserts) {
 		if err = s.closeStream(true); err == nil {
-			err = s.openStream(way, omitted, before+int64(from))
+			err = s.openStream(way, omitted, before)
 		}
 	}
 	if isOther && err == nil && way == inserts {
 		st.omitted, err = omitted, s.c.add(&pgproto3.Parse{Query: s.insert(omitted)})
 	}
+	return err
+}
+
+// send adds rows from up to to to a stream of the given way.
+func (s *sink) send(way way, omitted []int, rows *frame.Frame, from, to int, before int64) error {
+	st, err := &s.stream, s.turnTo(way, omitted, before+int64(from))
 	st.columns = st.columns[:0]
 	for i := range s.targets {
 		if !slices.Contains(omitted, i) {
@@ -78,7 +84,7 @@ func (s *sink) send(way way, omitted []int, rows *frame.Frame, from, to int, bef
 		default:
 			s.c.addRow(st.columns, row)
 		}
-		if st.sent, row = st.sent+int64(next-row), next; len(st.pending)+len(s.c.out) >= flushBytes {
+		if st.sent, row = st.sent+int64(next-row), next; s.isFull() {
 			if err = s.flushStream(); err != nil || st.refused.Load() {
 				return cmp.Or(s.closeStream(false), err)
 			}
@@ -86,6 +92,8 @@ func (s *sink) send(way way, omitted []int, rows *frame.Frame, from, to int, bef
 	}
 	return err
 }
+
+func (s *sink) isFull() bool { return len(s.stream.pending)+len(s.c.out) >= flushBytes }
 
 func (s *sink) names(omitted []int) (names []string) {
 	for i, t := range s.targets {

@@ -17,6 +17,7 @@ type rows struct {
 	c     *conn // nil once the reply has been read to its end
 	owner *conn // the connection that these rows keep busy, until Close
 	shape *shape
+	offer *driverkit.Offer
 	ended bool // the current set has, and the reply is at the next if there is one
 
 	names    []string // the caller's to change
@@ -147,6 +148,7 @@ func (s *source) Fields(typed bool) []frame.Field {
 	fields := s.shape.fields
 	switch {
 	case typed:
+		s.makeOffer()
 		return fields
 	case len(fields) == 0:
 		return presence
@@ -166,10 +168,18 @@ func (s *source) Fill(f *frame.Frame) error {
 	}
 	c, decoder := r.c, r.shape.decoder
 	decode := decoder.Decode
-	if len(decoder.Fields) == 0 || c.in.Len() > c.cfg.MaxRowSize { // so that each row meets the limit
+	arrived := c.in.Bytes()
+	switch {
+	case s.offer != nil && s.offer.Accepted:
+		if !driverkit.IsPacked(f) {
+			f.SetFields([]frame.Field{driverkit.Packed})
+		}
+		// The first row has met the limit, and so does any other that lies within it.
+		decode, arrived = decoder.Pack, arrived[:min(len(arrived), max(c.cfg.MaxRowSize, pgrow.SizeOf(arrived)))]
+	case len(decoder.Fields) == 0 || len(arrived) > c.cfg.MaxRowSize: // so that each row meets the limit
 		decode = decoder.DecodeRow
 	}
-	size, err := decode(f, c.in.Bytes())
+	size, err := decode(f, arrived)
 	if c.in.Discard(size); err != nil {
 		return r.finish(malformed("%w", err))
 	}

@@ -282,7 +282,7 @@ func (c *copying) read(ctx context.Context, reader *sql.Conn, use func(dialect.S
 			return use(c.shape, frames)
 		})
 	}
-	if reader != nil {
+	if ctx = c.relaying(ctx); reader != nil {
 		return c.source.readOn(ctx, reader, c.query, take)
 	}
 	options := partition.Options{PreferSpeed: c.PreferSpeed, Warn: func(message string) { c.source.db.report.add(Warning{message, "PreferSpeed"}) }}

@@ -10,13 +10,14 @@ import (
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/dialect"
+	"github.com/millrace/millrace/internal/driverkit"
 )
 
 // store writes frames that have the table's own times. In a table that refers to itself, a row may
 // refer to a later one. The server then stops checking each row, and all are checked before the commit.
 func (t *target) store(ctx context.Context, s *session, into dialect.Table, frames frame.Stream) (int64, error) {
 	if t.references == nil || t.inTransaction {
-		return t.insert(ctx, s, into, frames)
+		return t.insert(driverkit.WithRelay(ctx, t.relay), s, into, frames)
 	}
 	tx, err := s.BeginTx(ctx, nil)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
 	"github.com/millrace/millrace/internal/dialect"
+	"github.com/millrace/millrace/internal/driverkit"
 )
 
 // A cast appends a column's values to another, as convert.Cast does.
@@ -63,7 +64,9 @@ func relabeled(frames frame.Stream, change func(position int, field *frame.Field
 				yield(nil, err)
 				return
 			}
-			if was == nil {
+			if driverkit.IsPacked(f) {
+				was, labels = nil, nil
+			} else if was == nil {
 				was, labels = f.Fields(), f.Fields()
 				for i := range labels {
 					change(i, &labels[i])

@@ -11,6 +11,7 @@ import (
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
 	"github.com/millrace/millrace/internal/dialect"
+	"github.com/millrace/millrace/internal/driverkit"
 	"github.com/millrace/millrace/internal/sqltext"
 )
 
@@ -26,6 +27,7 @@ type target struct {
 	// into, if set, makes the table that takes some columns' values in place of this one.
 	into          func([]frame.Field) (dialect.Table, error)
 	inTransaction bool
+	relay         *driverkit.Relay
 
 	create     bool
 	schema     *dialect.Schema

@@ -65,6 +65,11 @@ func newCaster(sink Sink, table []string, source []frame.Field, mode convert.Mod
 
 func (c *caster) add(f *frame.Frame) error {
 	switch {
+	case IsPacked(f):
+		if err := c.flush(); err != nil {
+			return err
+		}
+		return c.write(f)
 	case f.Width() != len(c.Columns):
 		return fmt.Errorf("millrace: a frame has %d columns, and the first had %d", f.Width(), len(c.Columns))
 	case f.Len() == 0:

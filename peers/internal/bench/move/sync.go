@@ -127,7 +127,9 @@ func (b *syncBench) digest(table string) (string, error) {
 		(SELECT (relhasindex, relpersistence) FROM pg_class WHERE oid = '%s'::regclass)) FROM %[1]s t`, table))
 }
 
-func (b *syncBench) dropTarget() error { return b.postgres.Executing("DROP TABLE IF EXISTS " + loadTable)() }
+func (b *syncBench) dropTarget() error {
+	return b.postgres.Executing("DROP TABLE IF EXISTS " + loadTable)()
+}
 
 func (b *syncBench) ours(args func(table string) []string) []program {
 	return []program{
