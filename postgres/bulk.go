@@ -9,6 +9,7 @@ import (
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
 	"github.com/millrace/millrace/internal/driverkit"
+	"github.com/millrace/millrace/internal/postgres/pgrow"
 	"github.com/millrace/millrace/internal/sqltext"
 )
 
@@ -98,7 +99,16 @@ func (s *sink) Begin(source []frame.Field, positions []int) (driverkit.Plan, err
 	if len(s.targets) == 0 {
 		return plan, fmt.Errorf("postgres: the server computes every given column of %s, which leaves nothing to store; add another", s.table.name)
 	}
-	s.weighOffer(source)
+	if s.weighOffer(source); s.way == binaryCopy && s.counters == nil { // else some rows may go as text
+		plan.TakesAsIs = func(f *frame.Frame) bool {
+			for i := range plan.Columns {
+				if !pgrow.EncodesAlike(plan.Columns[i].Type, f.Column(i).Type) {
+					return false
+				}
+			}
+			return true
+		}
+	}
 	return plan, nil
 }
 

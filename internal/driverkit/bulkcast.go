@@ -75,6 +75,9 @@ func (c *caster) add(f *frame.Frame) error {
 	case f.Len() == 0:
 		return nil
 	case c.passes(f):
+		if err := c.flush(); err != nil {
+			return err
+		}
 		if err := c.cast(f, nil); err != nil {
 			return err
 		}
@@ -95,12 +98,15 @@ func (c *caster) add(f *frame.Frame) error {
 
 // passes reports whether the sink can have f itself, without a copy.
 func (c *caster) passes(f *frame.Frame) bool {
+	if c.BatchBytes > 0 && (c.TakesAsIs == nil || sizeOf(f) < c.BatchBytes) {
+		return false
+	}
 	for i := range c.Columns {
 		if column := &c.Columns[i]; column.Ignored || column.Admit != nil || !convert.SameValues(column.Type, f.Column(i).Type) {
 			return false
 		}
 	}
-	return c.BatchBytes == 0
+	return c.BatchBytes == 0 || c.TakesAsIs(f)
 }
 
 // gather casts f onto the end of the batch, and writes that if it is full.

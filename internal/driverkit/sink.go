@@ -47,6 +47,9 @@ type Plan struct {
 	// BatchBytes is the size to which rows are gathered for each Write. With zero,
 	// they are written as they come.
 	BatchBytes int
+	// TakesAsIs, if set, reports whether Write can have a source's own frame, of a batch's
+	// size and with values that need no cast. It must then keep nothing of it.
+	TakesAsIs func(*frame.Frame) bool
 }
 
 // A Column is where one of the source's fields goes.

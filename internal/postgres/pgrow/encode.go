@@ -23,6 +23,12 @@ func (c Column) HasBinary() bool {
 	return c.Type().Kind != frame.String || IsText(c.OID) || c.OID == pgtype.JSONBOID
 }
 
+// EncodesAlike reports whether an [Encoder] gives the same bytes for the same stored values of two types.
+func EncodesAlike(a, b frame.Type) bool {
+	return a.Kind == b.Kind && (a.SQLType == "JSONB") == (b.SQLType == "JSONB") &&
+		(!a.Kind.IsDecimal() || a.Precision == b.Precision && a.Scale == b.Scale)
+}
+
 // An Encoder writes the rows of a binary COPY, a column at a time: each row gets
 // its room and a cursor, and each column's loop puts one value at every cursor.
 type Encoder struct {
