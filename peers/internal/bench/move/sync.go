@@ -52,6 +52,23 @@ type source struct {
 	rows         int
 }
 
+// A peer is a tool of sync.py's. Without threads it chooses their number.
+type peer struct {
+	name, tool, imports string
+	threads             int
+}
+
+var (
+	apitap = peer{name: "apitap", tool: "apitap", imports: "apitap"}
+	duckDB = peer{name: "DuckDB", tool: "duckdb", imports: "duckdb, duckdb_extension_mysql_scanner, duckdb_extension_postgres_scanner"}
+)
+
+// alone is for where a single thread may cost the peer less CPU.
+func (p peer) alone() peer {
+	p.name, p.threads = p.name+", one thread", 1
+	return p
+}
+
 func runSync(r *harness.Run) (err error) {
 	b := syncBench{bench: bench{Run: r}}
 	if err := b.open(); err != nil {
@@ -71,18 +88,18 @@ func runSync(r *harness.Run) (err error) {
 	copying := func(ours, theirs string) []program {
 		return b.writers("", func(table string) []string {
 			return []string{"copy", ours, pg, "--table", table, "--to-table", loadTable, "--create"}
-		}, []string{"apitap", "DuckDB"}, theirs, b.whole.name, pg, loadTable)
+		}, []peer{apitap, apitap.alone(), duckDB}, theirs, b.whole.name, pg, loadTable)
 	}
-	exporting := func(ours, theirs string) []program {
+	exporting := func(ours, theirs string, peers ...peer) []program {
 		return b.writers(file, func(table string) []string {
 			return []string{"export", ours, "--table", table, "--out", file}
-		}, []string{"DuckDB"}, theirs, b.whole.name, file)
+		}, peers, theirs, b.whole.name, file)
 	}
 	err = r.HoldAll(
 		contestOf("mysql/postgres", copying(b.live.DSN, my.String())...),
 		contestOf("postgres/postgres", copying(pg, pg)...),
-		contestOf("mysql/parquet", exporting(b.live.DSN, my.String())...),
-		contestOf("postgres/parquet", exporting(pg, pg)...),
+		contestOf("mysql/parquet", exporting(b.live.DSN, my.String(), duckDB)...),
+		contestOf("postgres/parquet", exporting(pg, pg, duckDB, duckDB.alone())...),
 		contestOf("verify", append(b.ours(func(table string) []string { return []string{"verify", b.live.DSN, pg, "--table", table} }),
 			program{name: "draining both at once", side: harness.Reference, rows: b.whole.rows, job: []string{"drain", b.whole.name, b.live.DSN, pg}})...))
 	return cmp.Or(err, b.dropTarget())
@@ -139,13 +156,10 @@ func (b *syncBench) ours(args func(table string) []string) []program {
 }
 
 // writers returns the programs that write a file, or without one the target table. places are for sync.py.
-func (b *syncBench) writers(file string, ours func(table string) []string, peers []string, places ...string) []program {
+func (b *syncBench) writers(file string, ours func(table string) []string, peers []peer, places ...string) []program {
 	all := b.ours(ours)
-	for _, peer := range peers {
-		imports := map[string]string{"apitap": "apitap", "DuckDB": "duckdb, duckdb_extension_mysql_scanner, duckdb_extension_postgres_scanner"}[peer]
-		for threads, name := range []string{peer, peer + ", one thread"} {
-			all = append(all, b.script(name, imports, b.whole.rows, append([]string{"-c", syncScript, peer, strconv.Itoa(threads)}, places...)...))
-		}
+	for _, p := range peers {
+		all = append(all, b.script(p.name, p.imports, b.whole.rows, append([]string{"-c", syncScript, p.tool, strconv.Itoa(p.threads)}, places...)...))
 	}
 	for i, p := range all {
 		want, checked := b.whole, false
