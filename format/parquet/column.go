@@ -49,7 +49,7 @@ type column struct {
 	levels []byte // 1 or 0 for each row of the page, up to the last NULL at least
 
 	chunk   meta.ColumnMetaData
-	pages   [][]byte
+	pages   [][]byte // in pieces
 	chunks  int
 	chosen  bool // indexed has been decided
 	indexed bool // chunks start with a dictionary
@@ -180,21 +180,22 @@ func (c *column) endPage() {
 	}
 	header := meta.DataPageHeader{NumValues: int32(c.rows), Encoding: encoding, DefinitionLevelEncoding: meta.RLE, RepetitionLevelEncoding: meta.RLE}
 	header.Statistics.NullCount = int64(c.rows - count)
-	c.pages = append(c.pages, c.addPage(meta.PageHeader{Type: meta.DataPage, DataPageHeader: thrift.New(header)}, body, encoding))
+	head, packed := c.addPage(meta.PageHeader{Type: meta.DataPage, DataPageHeader: thrift.New(header)}, body, encoding)
+	c.pages = c.shelf.put(c.shelf.put(c.pages, head), packed)
 	c.chunk.NumValues += int64(c.rows)
 	c.chunk.Statistics.NullCount += int64(c.rows - count)
 	c.values.endPage(encoding == meta.RLEDictionary)
 	c.rows, c.levels = 0, c.levels[:0]
 }
 
-func (c *column) addPage(header meta.PageHeader, body []byte, encoding meta.Encoding) []byte {
-	page, uncompressed := c.page(header, body)
-	c.chunk.TotalUncompressedSize += uncompressed
-	c.chunk.TotalCompressedSize += int64(len(page))
+func (c *column) addPage(header meta.PageHeader, body []byte, encoding meta.Encoding) (head, packed []byte) {
+	head, packed = c.page(header, body)
+	c.chunk.TotalUncompressedSize += int64(len(head) + len(body))
+	c.chunk.TotalCompressedSize += int64(len(head) + len(packed))
 	if !slices.Contains(c.chunk.Encoding, encoding) {
 		c.chunk.Encoding = append(c.chunk.Encoding, encoding)
 	}
-	return page
+	return head, packed
 }
 
 // endChunk writes the chunk, which starts at the given offset, and describes it.
@@ -206,9 +207,10 @@ func (c *column) endChunk(offset int64, write func([]byte)) meta.ColumnMetaData 
 		var entries int
 		c.body, entries = c.values.dictionary(c.body[:0])
 		header := meta.DictionaryPageHeader{NumValues: int32(entries), Encoding: meta.Plain}
-		page := c.addPage(meta.PageHeader{Type: meta.DictionaryPage, DictionaryPageHeader: thrift.New(header)}, c.body, meta.Plain)
-		write(page)
-		c.chunk.DictionaryPageOffset, offset = offset, offset+int64(len(page))
+		head, packed := c.addPage(meta.PageHeader{Type: meta.DictionaryPage, DictionaryPageHeader: thrift.New(header)}, c.body, meta.Plain)
+		write(head)
+		write(packed)
+		c.chunk.DictionaryPageOffset, offset = offset, offset+int64(len(head)+len(packed))
 	}
 	for _, page := range c.pages {
 		write(page)

@@ -13,7 +13,6 @@ package parquet
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -150,6 +149,7 @@ func (s *sink) endGroup(last bool) {
 	s.footer.RowGroups = append(s.footer.RowGroups, group)
 	s.footer.NumRows += s.rows
 	s.rows, s.pager.held = 0, 0
+	s.pager.shelf.clear(last)
 	s.pager.note(s.out.Flush())
 }
 
@@ -183,6 +183,7 @@ type pager struct {
 	held      int   // bytes of finished pages
 	err       error // the first
 
+	shelf                shelf
 	body, values, packed []byte
 	indexes              []int32
 }
@@ -204,9 +205,9 @@ func (p *pager) pack(body []byte) []byte {
 	return p.packed
 }
 
-// page returns a finished page, and its size without compression.
-func (p *pager) page(header meta.PageHeader, body []byte) (page []byte, uncompressed int64) {
-	packed := p.pack(body)
+// page returns a finished page's two parts, which are valid until the next call.
+func (p *pager) page(header meta.PageHeader, body []byte) (head, packed []byte) {
+	packed = p.pack(body)
 	if len(body) > math.MaxInt32 || len(packed) > math.MaxInt32 {
 		p.note(errors.New("a page would hold 2 GiB or more, which Parquet cannot"))
 	}
@@ -215,5 +216,35 @@ func (p *pager) page(header meta.PageHeader, body []byte) (page []byte, uncompre
 	head, err := thrift.Marshal(new(thrift.CompactProtocol), &header)
 	p.note(err)
 	p.held += len(head) + len(packed)
-	return bytes.Join([][]byte{head, packed}, nil), int64(len(head) + len(body))
+	return head, packed
+}
+
+// A shelf holds a row group's finished pages, in blocks that the next group uses again.
+// Left to the collector, they would take twice the memory, and fault it in anew.
+type shelf struct {
+	blocks []*[blockBytes]byte
+	used   int
+}
+
+const blockBytes = 128 << 10
+
+// put appends to pieces a copy of data, which is valid until clear.
+func (s *shelf) put(pieces [][]byte, data []byte) [][]byte {
+	for len(data) > 0 {
+		if s.used == len(s.blocks)*blockBytes {
+			s.blocks = append(s.blocks, new([blockBytes]byte))
+		}
+		room := s.blocks[s.used/blockBytes][s.used%blockBytes:]
+		n := copy(room, data)
+		pieces, data, s.used = append(pieces, room[:n]), data[n:], s.used+n
+	}
+	return pieces
+}
+
+// clear keeps the blocks, unless the file has ended or a huge value needed them.
+func (s *shelf) clear(last bool) {
+	if last || s.used > 2*groupBytes {
+		s.blocks = nil
+	}
+	s.used = 0
 }
