@@ -7,6 +7,7 @@ import (
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
 	"github.com/millrace/millrace/internal/dialect"
+	"github.com/millrace/millrace/internal/driverkit"
 )
 
 // A cast appends a column's values to another, as convert.Cast does.
@@ -57,16 +58,22 @@ func castFrame(out, f *frame.Frame, before int64, casts []cast) error {
 // relabeled has change alter a stream's fields, but not their kinds. It copies no values.
 func relabeled(frames frame.Stream, change func(position int, field *frame.Field)) frame.Stream {
 	return func(yield func(*frame.Frame, error) bool) {
-		var was []frame.Field
+		var was, labels []frame.Field
 		for f, err := range frames {
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			was = was[:0]
-			for i := range f.Width() {
-				was = append(was, f.Column(i).Field)
-				change(i, &f.Column(i).Field)
+			if driverkit.IsPacked(f) {
+				was, labels = nil, nil
+			} else if was == nil {
+				was, labels = f.Fields(), f.Fields()
+				for i := range labels {
+					change(i, &labels[i])
+				}
+			}
+			for i := range labels {
+				f.Column(i).Field = labels[i]
 			}
 			more := yield(f, nil)
 			for i := range was { // the frame's owner fills it again
