@@ -4,12 +4,10 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/millrace/millrace"
-	"github.com/millrace/millrace/frame"
 )
 
 // StateTable is where a target keeps the notes of incremental copies, and of runs that are not finished.
@@ -112,55 +110,4 @@ func (s State) Clear(ctx context.Context, conn *sql.Conn, jobs []string) error {
 		return err
 	}
 	return tx.Commit()
-}
-
-// A Horizon says since when others' transactions have been open, which may yet commit rows
-// with stamps from that time. Its times are the server's, in seconds.
-type Horizon struct {
-	Now    int64
-	Oldest *int64 // nil if none is open
-	// Hidden says why the user cannot see them all, if that is so.
-	Hidden string
-}
-
-var plainLiteral = regexp.MustCompile(`^(-?\d+(\.\d+)?(e[-+]?\d+)?|0x[0-9A-F]+|'\d{4}-[-+:. T\d]+')$`)
-
-// Latest returns, as a literal, the greatest value of a cursor that is not in the future, or nothing.
-func (r Rows) Latest(ctx context.Context, db millrace.Querier, cursor frame.Field) (literal string, err error) {
-	name := r.dialect.syntax().Quote(cursor.Name)
-	var conditions []string
-	switch isVersion := cursor.Kind == frame.Bytes && r.dialect == (sqlServer{}) && cursor.Length == 8; {
-	case hasDay(cursor.Kind):
-		conditions = []string{name + " <= " + r.dialect.now(cursor.Type)}
-	case !isVersion && !cursor.Kind.IsInteger() && !cursor.Kind.IsDecimal():
-		return "", fmt.Errorf("column %q is of type %s; name a time or a number that grows with each change", cursor.Name, cursor.Type)
-	}
-	for f, err := range millrace.Frames(ctx, db, r.query("MAX("+name+")", conditions...)) {
-		if err != nil {
-			return "", err
-		} else if f.Len() == 0 || f.Column(0).IsNull(0) {
-			continue
-		}
-		if literal = string(f.Column(0).AppendText(nil, 0)); cursor.Kind == frame.Bytes {
-			literal = fmt.Sprintf("0x%X", f.Column(0).Bytes(0))
-		} else if hasDay(cursor.Kind) { // with a T it is read alike in every language
-			literal = "'" + strings.ReplaceAll(strings.Replace(literal, " ", "T", 1), " ", "") + "'"
-		}
-	}
-	if !plainLiteral.MatchString(literal) {
-		return "", nil
-	}
-	return literal, nil
-}
-
-// Since returns the condition for the rows whose cursor has reached a literal of [Rows.Latest], or says nothing.
-func Since(d Dialect, cursor frame.Field, literal string) string {
-	if !plainLiteral.MatchString(literal) {
-		return ""
-	}
-	name := d.syntax().Quote(cursor.Name)
-	if d == (mysql{}) && hasDay(cursor.Kind) { // a zero date
-		return "(" + name + " >= " + literal + " OR " + name + " IS NULL OR " + name + " < '1000-01-01')"
-	}
-	return "(" + name + " >= " + literal + " OR " + name + " IS NULL)"
 }
