@@ -32,6 +32,8 @@ type Site struct {
 	Name string
 	// Restart takes the server down without warning and brings it back. It may be nil.
 	Restart func() error
+	// MayCrash says that the server can go down by itself, so that it must be restarted for the audit.
+	MayCrash bool
 
 	connector func(Dial) (driver.Connector, error)
 	// stream takes a token and a count. The others take a token and write it; careless, if

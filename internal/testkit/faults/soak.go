@@ -78,6 +78,11 @@ func Soak(ctx context.Context, site *Site, length time.Duration) (Report, error)
 	if err := errors.Join(errors.Join(errs...), s.db.Close(), s.awaitSockets()); err != nil {
 		return report, err
 	}
+	if site.MayCrash {
+		if err := site.Restart(); err != nil {
+			return report, err
+		}
+	}
 	report.Acknowledged, err = s.audit(ctx)
 	return report, err
 }

@@ -44,8 +44,9 @@ func TestShortSoak(t *testing.T) {
 		soakBriefly(t, site)
 	})
 	t.Run("pgbouncer", func(t *testing.T) {
-		site := startPostgresSite(t, pgtest.Pooler(t))
-		site.Restart = pgtest.Pooler(t).Restart
+		s := pgtest.StartPooler(t)
+		site := startPostgresSite(t, s)
+		site.Restart, site.MayCrash = s.Restart, true // 1.18 does, under many cancel requests
 		soakBriefly(t, site)
 	})
 	for name, flags := range map[string][]string{"mariadb": nil, "mariadb-hostile": mysqltest.HostileFlags} {

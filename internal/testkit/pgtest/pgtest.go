@@ -89,6 +89,15 @@ func Pooler(t testing.TB) *Server {
 	return pooler.server
 }
 
+// StartPooler is [Pooler] for this test alone.
+func StartPooler(t testing.TB) *Server {
+	t.Helper()
+	s, err := launchPooler(testenv.Program(t, "pgbouncer"), Shared(t)[0])
+	testkit.Check(t, err)
+	t.Cleanup(s.Close)
+	return s
+}
+
 // WithHostileDefaults returns the same server, for databases with hostileDefaults.
 func (s *Server) WithHostileDefaults() *Server {
 	hostile := *s
