@@ -6,13 +6,10 @@ import (
 	"database/sql"
 	"errors"
 	"io"
-	"os"
-	"regexp"
 	"sync"
 
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/atomicfile"
 	"github.com/millrace/millrace/internal/ctxio"
 	"github.com/millrace/millrace/internal/dialect"
 	"github.com/millrace/millrace/internal/driverkit"
@@ -86,7 +83,7 @@ func Export(ctx context.Context, db *sql.DB, from Source, path string, options E
 		if toFolder {
 			return x.toFolder(ctx, path)
 		}
-		return x.toFile(ctx, func(write func(io.Writer) error) error { return writeTo(ctx, path, write) })
+		return x.toFile(ctx, func(write func(io.Writer) error) error { return store.Output(ctx, path, write) })
 	})
 }
 
@@ -213,25 +210,4 @@ func (x *export) writeParts(ctx context.Context, w format.Writer, plan *partitio
 		return nil
 	})
 	return rows, err
-}
-
-var descriptorPath = regexp.MustCompile(`^/(dev/(stdout|stderr|fd/\d+)|proc/self/fd/\d+)$`)
-
-// writeTo calls write with what is at path. A file is replaced in one step; a pipe or a device cannot be.
-func writeTo(ctx context.Context, path string, write func(io.Writer) error) error {
-	if store.InBucket(path) {
-		return store.Write(ctx, path, write)
-	}
-	mode := os.O_WRONLY
-	if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {
-		if !descriptorPath.MatchString(path) {
-			return atomicfile.Write(path, write)
-		}
-		mode |= os.O_APPEND // a shell has opened the file, perhaps with >>
-	}
-	device, err := ctxio.Do(ctx, func() (*os.File, error) { return os.OpenFile(path, mode, 0) }) // a FIFO waits for its reader
-	if err != nil {
-		return err
-	}
-	return cmp.Or(write(ctxio.Writer(ctx, device)), device.Close())
 }

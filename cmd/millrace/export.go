@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"os"
+	"runtime/debug"
+	"strings"
 
 	"github.com/millrace/millrace/transfer"
 )
@@ -45,6 +47,10 @@ func (e *exportCommand) Run(ctx context.Context, c *console) error {
 		return err
 	} else if isSet && (e.Query != "" || e.Out == standardStream) {
 		return usagef("several tables go to a folder, and without --query")
+	}
+	if e.Format == transfer.Parquet && (isSet || strings.HasSuffix(e.Out, "/")) && os.Getenv("GOGC") == "" {
+		const littleSlack = 20 // each file holds a row group, and the collector would let the heap grow to twice that
+		defer debug.SetGCPercent(debug.SetGCPercent(littleSlack))
 	}
 	db, err := c.open(e.URL, passwordVariable)
 	if err != nil {

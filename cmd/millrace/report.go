@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"time"
 
 	"github.com/millrace/millrace/internal/store"
@@ -52,5 +53,8 @@ func (r *report) write(ctx context.Context, code int, message string) error {
 	}
 	ctx, cancel := store.Linger(ctx)
 	defer cancel()
-	return store.WriteFile(ctx, r.path, append(text, '\n'))
+	return store.Output(ctx, r.path, func(w io.Writer) error {
+		_, err := w.Write(append(text, '\n'))
+		return err
+	})
 }

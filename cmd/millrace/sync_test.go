@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -311,6 +312,17 @@ func readReport(t *testing.T, path string) (report struct {
 }) {
 	testkit.Check(t, json.Unmarshal([]byte(readFile(t, path)), &report))
 	return report
+}
+
+func TestReportGoesIntoAPipe(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("the path is Linux's")
+	}
+	output, err := process(t, "query", mariaDB(t).url, "DO 1", "--report", "/proc/self/fd/1").Output()
+	if err != nil || !mentions(string(output), `"ok": true`) {
+		t.Errorf("%v: %s", err, output)
+	}
 }
 
 func TestIncrementalMissesNoLateCommit(t *testing.T) {
