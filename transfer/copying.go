@@ -18,7 +18,6 @@ import (
 type copying struct {
 	CopyOptions
 	source *source
-	place  dialect.Place // of the source
 	move   *move
 	target *target
 	shape  dialect.Shape
@@ -34,7 +33,7 @@ type copying struct {
 }
 
 func newCopying(r *run, options CopyOptions, from *source, table string) *copying {
-	c := &copying{CopyOptions: options, source: from, place: from.place, query: from.query}
+	c := &copying{CopyOptions: options, source: from, query: from.query}
 	c.target = &target{db: r.db.forTable(from.db.report), writing: r.writing, only: from.only}
 	c.shape = dialect.Shape{Origin: from.db.dialect, Key: from.key, Rows: from.expected}
 	c.selecting = func(where string) string { return from.table.Rows(where).Select(dialect.NamesIfHidden(from.columns)) }
@@ -97,9 +96,9 @@ func (c *copying) mayBlockItself() bool {
 	switch {
 	case from.pool == to.pool && from.pool.Stats().MaxOpenConnections == 1:
 		return true
-	case c.target.create || c.DryRun || from.dialect != to.dialect || c.place.Server != c.target.place.Server:
+	case c.target.create || c.DryRun || from.dialect != to.dialect || c.source.place.Server != c.target.place.Server:
 		return false
-	case c.Mode == Replace && c.place == c.target.place && (c.move.schema == nil || c.move.schema.References != nil):
+	case c.Mode == Replace && c.source.place == c.target.place && (c.move.schema == nil || c.move.schema.References != nil):
 		return true // suspending a foreign key may lock what is read
 	}
 	// Where plain reads take no locks, a query can still ask for them.

@@ -35,12 +35,7 @@ type tableEntry struct {
 	Schema *dialect.Schema `json:"schema,omitempty"`
 }
 
-func (l *tableList) encode(w io.Writer) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(l)
-}
+func (l *tableList) encode(w io.Writer) error { return writeIndented(w, l) }
 
 func readTableList(ctx context.Context, path string) (*tableList, error) {
 	text, err := store.ReadFile(ctx, path)
@@ -105,15 +100,7 @@ func ExportTables(ctx context.Context, db *sql.DB, tables Tables, folder string,
 		defer staging.close()
 		e := &tablesExport{export: x, set: found, staging: staging}
 		err = e.run(ctx, tables.Where)
-		result := Result{Tables: e.results}
-		for _, t := range e.results {
-			if t.Status == DoneEarlier {
-				result.Resumed += t.Rows
-			} else {
-				result.Rows += t.Rows
-			}
-		}
-		return result, err
+		return resultOf(e.results), err
 	})
 }
 

@@ -45,7 +45,7 @@ func (c *copying) findCursor(ctx context.Context, notes *notes, isAlone bool) er
 			return nil
 		}
 		field := fields[at[0]]
-		k := &cursor{job: fingerprint(ofCursor, c.move.Table, c.place, from.Table, from.Where)}
+		k := &cursor{job: fingerprint(ofCursor, c.move.Table, c.source.place, from.Table, from.Where)}
 		of := fingerprint(field.Name, field.Kind, c.names, t.key, from.clock.String())
 		if json.Unmarshal([]byte(notes.stored[k.job].Content), &k.note) != nil || k.note.Of != of || t.create || c.isTargetEmpty {
 			k.note = cursorNote{Of: of}

@@ -189,10 +189,14 @@ func (m *manifest) encode(w io.Writer) error {
 	for _, part := range m.Parts {
 		m.Rows, m.Complete = m.Rows+part.Rows, m.Complete && part.Done
 	}
+	return writeIndented(w, m)
+}
+
+func writeIndented(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(m)
+	return encoder.Encode(value)
 }
 
 // find returns a part's file if that was finished, and still has the size that it had then. Otherwise it returns nil.

@@ -164,16 +164,11 @@ func (r *run) do(ctx context.Context, ready func() error) (Result, error) {
 	if err == nil {
 		err = r.execute(ctx)
 	}
-	result := Result{Tables: r.results()}
+	result := resultOf(r.results())
 	var statements []string
 	for _, m := range r.moves {
 		if m.target.statement != "" {
 			statements = append(statements, m.target.statement)
-		}
-		if m.Status == DoneEarlier {
-			result.Resumed += m.Rows
-		} else {
-			result.Rows += m.Rows
 		}
 		result.Unchecked = m.target.unchecked
 	}

@@ -178,6 +178,18 @@ const (
 	DoneEarlier Status = "done earlier"
 )
 
+func resultOf(tables []TableResult) Result {
+	result := Result{Tables: tables}
+	for _, t := range tables {
+		if t.Status == DoneEarlier {
+			result.Resumed += t.Rows
+		} else {
+			result.Rows += t.Rows
+		}
+	}
+	return result
+}
+
 // failures joins the tables' errors, each under its table's name if there are several.
 func failures(tables []TableResult) error {
 	var all []error

@@ -70,10 +70,7 @@ func Verify(ctx context.Context, fromDB *sql.DB, tables Tables, toDB *sql.DB, op
 		t.Seconds = time.Since(began).Seconds()
 		return t.Status == Failed
 	})
-	for _, t := range result.Tables {
-		result.Rows += t.Rows
-	}
-	return report.finish(result, cmp.Or(failures(result.Tables), err))
+	return report.finish(resultOf(result.Tables), cmp.Or(failures(result.Tables), err))
 }
 
 // verifying is the comparison of a source with a table.
