@@ -38,6 +38,7 @@ type member struct {
 
 	// The type's own methods come before the holder.
 	scanner, valuer bool
+	omitZero        bool // a zero value is written as the column's default
 }
 
 var (
@@ -101,7 +102,7 @@ func embedsAColumn(t reflect.Type) bool {
 func (l *layout) addFields(t reflect.Type, prefix []int) error {
 	for i := range t.NumField() {
 		field, index := t.Field(i), append(slices.Clip(prefix), i)
-		tag, _, _ := strings.Cut(field.Tag.Get("db"), ",")
+		tag, options, _ := strings.Cut(field.Tag.Get("db"), ",")
 		embedded := field.Anonymous && tag == ""
 		switch {
 		case tag == "-":
@@ -115,6 +116,7 @@ func (l *layout) addFields(t reflect.Type, prefix []int) error {
 			return fmt.Errorf("millrace: %s embeds %s, which is not exported; give that field a name, or tag it `db:\"-\"`", l.typ, field.Type)
 		case field.IsExported() && !l.shadowed(field.Name, index):
 			m := newMember(l.typ, field.Type, index, cmp.Or(tag, field.Name), fmt.Sprintf("field %s (%s)", field.Name, field.Type))
+			m.omitZero = slices.Contains(strings.Split(options, ","), "omitzero")
 			l.members = append(l.members, m)
 			l.byFold[sqltext.Fold(m.column)] = append(l.byFold[sqltext.Fold(m.column)], m)
 			if tag != "" {
