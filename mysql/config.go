@@ -62,11 +62,12 @@ type Config struct {
 	ParseTime                bool // Scan sees dates as time.Time, not as text
 	RejectReadOnly           bool // drop a connection that refuses a write as read-only
 
-	compress          bool
-	tinyInt1IsBool    bool
-	killQueryOnCancel onByDefault
-	locNamed          bool // Loc is the program's choice even if it is UTC
-	resetConnection   bool
+	compress        bool
+	tinyInt1IsBool  bool
+	noKill          bool
+	locNamed        bool // Loc is the program's choice even if it is UTC
+	noPipeline      bool
+	resetConnection bool
 
 	caFile         string
 	charsets       []string
@@ -88,9 +89,6 @@ type cacheSize int
 
 func (n cacheSize) get() int            { return int(n) + defaultStatementCache }
 func (n *cacheSize) set(statements int) { *n = cacheSize(statements - defaultStatementCache) }
-
-// An onByDefault is kept as its opposite, for the same reason.
-type onByDefault struct{ off bool }
 
 // NewConfig returns the default configuration.
 func NewConfig() *Config {

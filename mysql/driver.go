@@ -59,7 +59,7 @@ func (p *connector) Connect(ctx context.Context) (driver.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !cfg.killQueryOnCancel.off {
+	if !cfg.noKill {
 		c.killAt = c.identity
 	}
 	return c, nil

@@ -176,6 +176,10 @@ type setting struct {
 // tlsName is the type of the tls setting, whose keywords have several spellings.
 type tlsName string
 
+// opposite is the type of a setting that is on by default, and whose field says that it
+// is off, so that a Config literal has it on too.
+type opposite bool
+
 // namedLocation is the type of the loc setting, for which UTC is not the same as nothing.
 type namedLocation Config
 
@@ -208,10 +212,11 @@ func (cfg *Config) settings() []setting {
 		{"writeTimeout", &cfg.WriteTimeout},
 		{"maxAllowedPacket", &cfg.MaxAllowedPacket},
 
-		{"killQueryOnCancel", &cfg.killQueryOnCancel},
+		{"killQueryOnCancel", (*opposite)(&cfg.noKill)},
 		{"maxColumns", &cfg.maxColumns},
 		{"maxLoginRounds", &cfg.maxLoginRounds},
 		{"maxRowSize", &cfg.maxRowSize},
+		{"pipeline", (*opposite)(&cfg.noPipeline)},
 		{"resetConnection", &cfg.resetConnection},
 		{"statementCache", &cfg.statementCache},
 		{"tlsCA", &cfg.caFile},
@@ -244,10 +249,10 @@ func (s setting) parse(value string) (err error) {
 		if *field, err = time.ParseDuration(value); err != nil {
 			return errors.New("a duration with its unit, such as 30s")
 		}
-	case *onByDefault:
+	case *opposite:
 		var on bool
 		err = setting{s.key, &on}.parse(value)
-		field.off = !on
+		*field = opposite(!on)
 		return err
 	case *namedLocation:
 		field.locNamed = true
@@ -275,8 +280,8 @@ func (s setting) format() string {
 		return strconv.Itoa(field.get())
 	case *time.Duration:
 		return max(*field, 0).String()
-	case *onByDefault:
-		return strconv.FormatBool(!field.off)
+	case *opposite:
+		return strconv.FormatBool(!bool(*field))
 	case *namedLocation:
 		if field.Loc != nil && (*Config)(field).namesLocation() {
 			return url.QueryEscape(field.Loc.String())

@@ -16,7 +16,7 @@ const everySetting = "u:p@tcp(h:1)/d?allowAllFiles=true&allowCleartextPasswords=
 	"&collation=utf8mb4_bin&columnsWithAlias=true&connectionAttributes=a%3Ab&compress=true&interpolateParams=true" +
 	"&loc=Asia%2FTokyo&multiStatements=true&parseTime=true&timeTruncate=1ms&tinyInt1IsBool=true&readTimeout=1s" +
 	"&rejectReadOnly=true&timeout=2s&tls=skip-verify&writeTimeout=3s&maxAllowedPacket=0&killQueryOnCancel=false" +
-	"&maxColumns=4&maxLoginRounds=5&maxRowSize=6&resetConnection=true&statementCache=0&z=%271%27&a=2"
+	"&maxColumns=4&maxLoginRounds=5&maxRowSize=6&pipeline=false&resetConnection=true&statementCache=0&z=%271%27&a=2"
 
 // goodDSNs maps each DSN to its usual spelling.
 var goodDSNs = map[string]string{
@@ -91,9 +91,9 @@ func TestOptionsAndClone(t *testing.T) {
 	testkit.Check(t, cfg.Apply(mysql.AddParam("c", "3"), mysql.AddParam("a", "4"), mysql.Charset("latin1", "latin1_bin"),
 		mysql.EnableCompression(true), mysql.TimeTruncate(time.Second), mysql.TinyInt1IsBool(true), mysql.OIDCToken("jwt"),
 		mysql.KillQueryOnCancel(false), mysql.MaxColumns(1), mysql.MaxLoginRounds(2), mysql.MaxRowSize(3),
-		mysql.ResetConnection(true), mysql.StatementCache(4)))
+		mysql.Pipeline(false), mysql.ResetConnection(true), mysql.StatementCache(4)))
 	const want = "/?charset=latin1&collation=latin1_bin&compress=true&timeTruncate=1s&tinyInt1IsBool=true&killQueryOnCancel=false" +
-		"&maxColumns=1&maxLoginRounds=2&maxRowSize=3&resetConnection=true&statementCache=4&b=1&c=3&a=4"
+		"&maxColumns=1&maxLoginRounds=2&maxRowSize=3&pipeline=false&resetConnection=true&statementCache=4&b=1&c=3&a=4"
 	testkit.Check(t, cfg.Clone().Apply(mysql.AddParam("b", "5")))
 	testkit.Equal(t, cfg.FormatDSN(), want, "DSN")
 	testkit.WantText(t, cfg.Apply(mysql.MaxRowSize(-1)), "negative")

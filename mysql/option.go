@@ -76,7 +76,13 @@ func Location(loc *time.Location) Option {
 // with a KILL sent over a second connection. It is on by default. Without it the
 // driver only hangs up, and the server may go on to finish and commit the statement.
 func KillQueryOnCancel(yes bool) Option {
-	return option(func(cfg *Config) { cfg.killQueryOnCancel.off = !yes })
+	return option(func(cfg *Config) { cfg.noKill = !yes })
+}
+
+// Pipeline says whether the statements of a pipeline go out together, which is the
+// default. Turn it off for a proxy that cannot take several commands at once.
+func Pipeline(yes bool) Option {
+	return option(func(cfg *Config) { cfg.noPipeline = !yes })
 }
 
 // ResetConnection returns a pooled connection to its state after login before each
