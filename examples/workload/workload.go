@@ -1,4 +1,4 @@
-// Package workload generates sample tables, as frames and as MariaDB statements that
+// Package workload generates sample tables, as frames and, for some, as MariaDB statements that
 // give the same rows. The examples, the demo and the benchmarks share them.
 package workload
 

@@ -44,10 +44,12 @@ func TestEveryBenchmarkRuns(t *testing.T) {
 		args string
 		want []string // contests, and contenders that have a figure
 	}{
-		{`read -turn 1ms -scale 0.05 -only (mysql|tds)/[^t] -chart CHART`, []string{"mysql/wide", "tds/intl", "bare loop", "go-mysql streaming, text", "go-mssqldb"}},
+		{`read -turn 1ms -scale 0.05 -only (mysql|tds)/[^tro] -chart CHART`, []string{"mysql/wide", "tds/intl", "the limit", "go-mysql streaming, text", "go-mssqldb"}},
+		{`read -turn 1ms -scale 0.01 -only /orders`, []string{"mysql/orders", "tds/orders-scanners", "postgres/orders-parsed", "the limit", "pgx Scan, DriverBytes"}},
+		{`read -turn 1ms -scale 0.02 -only /random/0[12]`, []string{"mysql/random/01", "tds/random/02", "postgres/random/01", "mysql, Query", "postgres, Scan"}},
 		{"read -turn 1ms -scale 0.001 -only type/ -packet 32767", []string{"tds/type/uniqueidentifier", "millrace Scan", "go-mssqldb"}},
 		{"read -turn 1ms -scale 0.001 -dsn DSN", []string{"mysql/lineitem-nullable", "millrace Query, unpaced"}},
-		{"read -turn 1ms -scale 0.01 -only postgres/", []string{"postgres/hits", "postgres/lineitem-nullable", "pgx Scan", "stdlib"}},
+		{"read -turn 1ms -scale 0.01 -only postgres/[hl]", []string{"postgres/hits", "postgres/lineitem-nullable", "pgx Scan", "stdlib"}},
 		{"insert -rows 3000", []string{"postgres/hits", "postgres/lineitem", "pgx CopyFrom"}},
 		{"insert -rows 300 -live", []string{"postgres/lineitem", "millrace Insert"}},
 		{"adstats -hits 500 -dsn DSN", []string{"five GROUP BY on the server"}},

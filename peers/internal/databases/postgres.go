@@ -23,6 +23,7 @@ var (
 var (
 	CreatePostgresHits     = strings.ReplaceAll(workload.CreateHits, " UNSIGNED", "")
 	CreatePostgresLineitem = strings.TrimSuffix(workload.CreateLineitem, " CHARACTER SET utf8mb4")
+	CreatePostgresOrders   = strings.NewReplacer(" CHARACTER SET utf8mb4", "", "CHAR(36)", "UUID", "JSON", "JSONB", "DATETIME", "TIMESTAMP").Replace(workload.CreateOrders)
 )
 
 // PostgresFlag declares the flag whose value [PostgreSQL] takes.

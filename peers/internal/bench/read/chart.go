@@ -34,7 +34,7 @@ func barsOf(results []harness.Result) []bar {
 	return bars
 }
 
-// A chart draws the main shapes, each to its own scale.
+// A chart draws the main shapes, without their variants, each to its own scale.
 type chart struct {
 	body bytes.Buffer
 	y    int // of its last line, below the title's
@@ -43,7 +43,7 @@ type chart struct {
 const line = 20
 
 func (c *chart) add(shape string, results []harness.Result) {
-	if len(results) == 0 || strings.Contains(shape, "nullable") || strings.Contains(shape, "/type/") {
+	if len(results) == 0 || strings.Contains(shape, "-") || strings.Count(shape, "/") > 1 {
 		return
 	}
 	const left, longest = 230, 360

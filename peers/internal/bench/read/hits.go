@@ -21,6 +21,8 @@ func hitIDs(rows int) frame.Stream {
 
 type hit struct{ SiteID, ZoneID, PoolID, MediaID, CampaignID uint32 }
 
+const hitTerms terms = "iiiii"
+
 func (h *hit) sum() uint64 { return uint64(h.SiteID + h.ZoneID + h.PoolID + h.MediaID + h.CampaignID) }
 
 func queryHits(ctx context.Context, db millrace.Querier, query string) (t tally, _ error) {

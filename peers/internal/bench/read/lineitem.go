@@ -28,13 +28,7 @@ type lineitem struct {
 	Comment       string    `db:"l_comment"`
 }
 
-// sumText depends on a value's length and its last byte.
-func sumText[S string | []byte](s S) uint64 {
-	if len(s) == 0 {
-		return 0
-	}
-	return uint64(len(s)) + uint64(s[len(s)-1])
-}
+const lineitemTerms terms = "iiiiffffsstttsss"
 
 func (l *lineitem) sum() uint64 {
 	bits := math.Float64bits

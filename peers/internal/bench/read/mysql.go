@@ -21,7 +21,7 @@ var ourMySQL, theirMySQL = databases.OurMySQL, databases.GoSQLDriver
 
 func mysqlShapes() []shape {
 	_, createWide := wideTable()
-	return protocol{replay.ServeMySQL, databases.MySQLAt}.of([]shape{
+	return protocol{replay.ServeMySQL, databases.MySQLAt}.of(slices.Concat(mysqlOrderShapes(), []shape{
 		{
 			name: "mysql/hits", rows: 1_000_000, query: "SELECT " + hitColumns + " FROM hits", frames: hitIDs,
 			table: "hits", create: workload.CreateHits, stored: workload.Hits, clients: mysqlHitsClients(),
@@ -42,7 +42,8 @@ func mysqlShapes() []shape {
 			clients: slices.Concat([]client{
 				typed("millrace Query", ourMySQL, queryLineitem),
 				typed("millrace Batches", ourMySQL, inBatches(sumLineitems)),
-			}, unpaced(queryLineitem), mysqlScanClients(scanLineitem)),
+				limit(queryLineitem, lineitemLimit),
+			}, unpaced(queryLineitem), mysqlScanClients(scanLineitem), mysqlLenders(lineitemTerms)),
 		},
 		{
 			name: "mysql/lineitem-nullable", rows: 200_000, query: "SELECT * FROM nullable_lineitem", frames: withNulls(workload.Lineitem),
@@ -59,7 +60,27 @@ func mysqlShapes() []shape {
 				typed("millrace Batches", ourMySQL, inBatches(sumWide)),
 			}, unpaced(queryWide), mysqlScanClients(scanWide)),
 		},
-	})
+	}, randomShapes(shape{name: "mysql/"}, func(s schema) []client {
+		return append([]client{typed("millrace Query", ourMySQL, s.query)}, mysqlScanClients(s.scan)...)
+	})))
+}
+
+func mysqlOrderShapes() []shape {
+	clientsOf := func(form orderForm) []client {
+		return slices.Concat([]client{typed("millrace Query", ourMySQL, form.query)}, mysqlScanClients(form.usual),
+			[]client{scanning("go-sql-driver prepared, RawBytes", theirMySQL.With(parseTime), true, form.lent)})
+	}
+	return orderShapes(shape{name: "mysql/", create: workload.CreateOrders}, clientsOf, append(mysqlLenders(orderTerms),
+		typed("millrace Batches", ourMySQL, inBatches(sumOrders)), limit(queryOrders, orderLimit))...)
+}
+
+// mysqlLenders are the peers outside database/sql. They make no strings.
+func mysqlLenders(t terms) []client {
+	return []client{
+		goMySQLStreaming("go-mysql streaming, text", false, t),
+		goMySQLStreaming("go-mysql streaming, prepared", true, t),
+		inC("libmariadb, prepared", "mariadb.c", "-lmariadb", t),
+	}
 }
 
 // nullable turns the statement that creates a table into that for one without NOT NULL or a key.
@@ -83,7 +104,7 @@ func mysqlHitsClients() []client {
 		typed("millrace Query", ourMySQL, queryHits),
 		typed("millrace Batches", ourMySQL, inBatches(sumHits)),
 		typed("millrace Frames", ourMySQL, frameHits[uint32]),
-		{"bare loop", harness.Reference, openBareLoop},
+		limit(queryHits, hitLimit),
 	}
 	clients = append(clients, unpaced(queryHits)...)
 	forms := []struct {
@@ -104,13 +125,10 @@ func mysqlHitsClients() []client {
 			scanning(name+", any", theirMySQL, form.prepared, scanHitsAny),
 			next)
 	}
-	for _, form := range forms {
-		clients = append(clients, goMySQLStreaming("go-mysql streaming, "+form.name, form.prepared))
-	}
-	return append(clients, inC("libmariadb, prepared", "mariadb.c", "-lmariadb"))
+	return append(clients, mysqlLenders(hitTerms)...)
 }
 
-func goMySQLStreaming(name string, prepared bool) client {
+func goMySQLStreaming(name string, prepared bool, kinds terms) client {
 	return client{name, harness.Peer, func(t target) (reader, error) {
 		cfg, err := incumbent.ParseDSN(t.dsn)
 		if err != nil {
@@ -125,7 +143,11 @@ func goMySQLStreaming(name string, prepared bool) client {
 		var result gomysql.Result
 		onRow := func(row []gomysql.FieldValue) error {
 			for i := range row {
-				total.sum += row[i].AsUint64()
+				if kinds[i] == integerTerm && row[i].Type != gomysql.FieldValueTypeNull {
+					total.sum += row[i].AsUint64()
+				} else if row[i].Type == gomysql.FieldValueTypeString {
+					total.sum += sumSpelled(kinds[i], row[i].AsString())
+				}
 			}
 			total.rows++
 			return nil

@@ -17,7 +17,7 @@ var cSources embed.FS
 
 // inC is a peer that a small C program plays, in a process of its own. It is left
 // out where there is no compiler or library (Debian's libmariadb-dev and freetds-dev).
-func inC(name, source, library string) client {
+func inC(name, source, library string, kinds terms) client {
 	return client{name, harness.Peer, func(t target) (reader, error) {
 		host, port, err := net.SplitHostPort(t.address)
 		if err != nil {
@@ -34,7 +34,7 @@ func inC(name, source, library string) client {
 		if output, err := exec.Command("cc", "-O2", "-o", program, filepath.Join(dir, "c", source), library).CombinedOutput(); err != nil {
 			return nil, fmt.Errorf("%w, as it does not compile: %w: %.200s", harness.ErrUnavailable, err, output)
 		}
-		requests, answers, err := t.run.Converse(exec.Command(program, host, port, databases.User, databases.Password, t.query))
+		requests, answers, err := t.run.Converse(exec.Command(program, host, port, databases.User, databases.Password, t.query, string(kinds)))
 		return func() (t tally, err error) {
 			if _, err = fmt.Fprintln(requests); err == nil {
 				_, err = fmt.Fscanln(answers, &t.rows, &t.sum, &t.elsewhere)

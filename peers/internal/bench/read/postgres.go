@@ -3,6 +3,7 @@ package read
 import (
 	"context"
 	"reflect"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -14,7 +15,18 @@ import (
 // PostgreSQL's replies are recorded from a live server, so its shapes have no protocol of their own.
 func postgresShapes() []shape {
 	ours, stdlib := databases.OurPostgres, databases.PgxStdlib
-	return []shape{
+	base := shape{name: "postgres/", isPostgres: true}
+	random := randomShapes(base, func(s schema) []client {
+		return []client{typed("millrace Query", ours, s.query), scanning("millrace Scan", ours, false, s.scan), scanning("stdlib", stdlib, false, s.scan)}
+	})
+	base.create = databases.CreatePostgresOrders
+	orders := orderShapes(base, func(form orderForm) []client {
+		return []client{
+			typed("millrace Query", ours, form.query), scanning("millrace Scan", ours, false, form.usual),
+			scanning("stdlib", stdlib, false, form.usual), scanning("stdlib, RawBytes", stdlib, false, form.lent), form.pgx,
+		}
+	}, pgxScanning("pgx Scan, DriverBytes", (*pgxOrder).sum))
+	return slices.Concat(orders, []shape{
 		{
 			name: "postgres/hits", isPostgres: true, rows: 1_000_000, query: "SELECT " + hitColumns + " FROM hits", frames: workload.Hits,
 			table: "hits", create: databases.CreatePostgresHits,
@@ -51,7 +63,7 @@ func postgresShapes() []shape {
 				scanning("stdlib", stdlib, false, scanNullableLineitem),
 			},
 		},
-	}
+	}, random)
 }
 
 // pgxScanning is pgx's own interface at its cheapest: one Scan for each row, into fields that are reused.

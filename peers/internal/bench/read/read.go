@@ -6,7 +6,9 @@ package read
 import (
 	"flag"
 	"fmt"
+	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/millrace/millrace/peers/internal/databases"
@@ -42,8 +44,9 @@ func run(r *harness.Run) (err error) {
 			harness.Column{Title: "reads/million rows", Of: func(s harness.Sample) float64 { return 1e6 * float64(s.Reads) / float64(s.Units) }})
 	}
 	var drawn chart
+	var random standings
 	for _, s := range allShapes() {
-		if *live && s.create == "" {
+		if *live && (s.create == "" || strings.Contains(s.name, randomInfix)) {
 			continue
 		}
 		results, err := r.Hold(harness.Contest{
@@ -54,6 +57,10 @@ func run(r *harness.Run) (err error) {
 			return err
 		}
 		drawn.add(s.name, results)
+		random.add(s.name, results)
+	}
+	if err := random.report(os.Stdout); err != nil {
+		return err
 	}
 	if *chartFile == "" {
 		return nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"slices"
 	"strings"
 
 	"github.com/millrace/millrace"
@@ -32,7 +33,7 @@ func tdsShapes() []shape {
 				scanning("go-mssqldb, any", theirMSSQL, false, scanHitsAny),
 				typed("millrace Batches", ourMSSQL(), inBatches(sumHits)),
 				typed("millrace Frames", ourMSSQL(), frameHits[int32]),
-				inC("FreeTDS", "freetds.c", "-lsybdb")),
+				freeTDS(hitTerms)),
 		},
 		{
 			name: "tds/hits-nullable", rows: 500_000, query: "SELECT " + hitColumns + " FROM nullable_hits",
@@ -40,7 +41,8 @@ func tdsShapes() []shape {
 		},
 		{
 			name: "tds/lineitem", rows: 100_000, query: "SELECT * FROM lineitem", frames: workload.Lineitem,
-			clients: append(tdsClients(queryLineitem, scanLineitem), typed("millrace Batches", ourMSSQL(), inBatches(sumLineitems))),
+			clients: append(tdsClients(queryLineitem, scanLineitem),
+				typed("millrace Batches", ourMSSQL(), inBatches(sumLineitems)), freeTDS(lineitemTerms)),
 		},
 		{
 			name: "tds/lineitem-nullable", rows: 100_000, query: "SELECT * FROM nullable_lineitem",
@@ -48,7 +50,7 @@ func tdsShapes() []shape {
 		},
 		{
 			name: "tds/ascii", rows: 100_000, query: "SELECT * FROM posts", frames: posts(english),
-			clients: tdsClients(queryPosts, scanPosts),
+			clients: append(tdsClients(queryPosts, scanPosts), freeTDS(postTerms)),
 		},
 		{
 			name: "tds/intl", rows: 100_000, query: "SELECT * FROM posts", frames: posts(russian, japanese),
@@ -56,8 +58,16 @@ func tdsShapes() []shape {
 		},
 	}
 	serve := func(l net.Listener, _ string, rows frame.Stream) error { return replay.ServeTDS(l, "", rows) }
-	return protocol{serve, databases.TDSAt}.of(append(shapes, typeShapes()...))
+	base := shape{name: "tds/"}
+	// FreeTDS 1.3 cannot read these: it gives up on an nvarchar(max) that has only one byte in some packet.
+	orders := orderShapes(base, func(form orderForm) []client {
+		return append(tdsClients(form.query, form.usual), scanning("go-mssqldb, RawBytes", theirMSSQL, false, form.lent))
+	}, scanning("go-mssqldb, any", theirMSSQL, false, scanAny(orderTerms)))
+	random := randomShapes(base, func(s schema) []client { return tdsClients(s.query, s.scan) })
+	return protocol{serve, databases.TDSAt}.of(slices.Concat(orders, shapes, random, typeShapes()))
 }
+
+func freeTDS(t terms) client { return inC("FreeTDS", "freetds.c", "-lsybdb", t) }
 
 // tdsClients sets Query beside one Scan loop, unchanged, on both drivers.
 func tdsClients(query typedRead, loop func(*sql.Rows) (tally, error)) []client {
@@ -139,6 +149,8 @@ type post struct {
 	ID                int32
 	Author, Body, Tag string
 }
+
+const postTerms terms = "isss"
 
 func (p *post) sum() uint64 {
 	return uint64(p.ID) + sumText(p.Author) + sumText(p.Body) + sumText(p.Tag)

@@ -1,5 +1,4 @@
-/* Reads hits with FreeTDS's DB-Library, in 32 KiB packets, straight from its row buffer. */
-#include <string.h>
+/* Reads with FreeTDS's DB-Library, in 32 KiB packets, straight from its row buffer. */
 #include <sybdb.h>
 
 #include "turns.h"
@@ -7,27 +6,48 @@
 static DBPROCESS *connection;
 static const char *query;
 
-static struct tally read_hits(void) {
+static uint64_t sum_value(int column, int type) {
+	const BYTE *data = dbdata(connection, column + 1);
+	if (!data) {
+		return 0;
+	}
+	switch (terms[column]) {
+	case 'i':
+		return type == SYBINT4 ? *(const DBINT *)data : *(const DBBIGINT *)data;
+	case 'f': {
+		double v;
+		dbconvert(connection, type, data, -1, SYBFLT8, (BYTE *)&v, sizeof v);
+		return sum_float(v);
+	}
+	case 't': {
+		const DBDATETIMEALL *t = (const DBDATETIMEALL *)data; /* days since 1900, and ticks of 100 ns */
+		return (t->date - 25567) * (int64_t)86400 + t->time / 10000000 + t->time % 10000000 * 100;
+	}
+	}
+	return sum_text(data, dbdatlen(connection, column + 1));
+}
+
+static struct tally read_rows(void) {
 	if (dbcmd(connection, query) == FAIL || dbsqlexec(connection) == FAIL) {
 		fail("the query failed");
 	}
 	struct tally t = {0};
 	while (dbresults(connection) == SUCCEED) {
-		while (dbnextrow(connection) == REG_ROW) {
-			uint32_t ids[HIT_COLUMNS];
-			for (int i = 0; i < HIT_COLUMNS; i++) {
-				memcpy(&ids[i], dbdata(connection, i + 1), sizeof ids[i]);
+		int types[MOST_COLUMNS];
+		for (int i = 0; i < columns && i < dbnumcols(connection); i++) {
+			types[i] = dbcoltype(connection, i + 1);
+		}
+		for (; dbnextrow(connection) == REG_ROW; t.rows++) {
+			for (int i = 0; i < columns; i++) {
+				t.sum += sum_value(i, types[i]);
 			}
-			add_hit(&t, ids);
 		}
 	}
 	return t;
 }
 
 int main(int argc, char **argv) {
-	if (argc != 6) {
-		fail("usage: HOST PORT USER PASSWORD QUERY");
-	}
+	take_terms(argc, argv);
 	char server[256];
 	snprintf(server, sizeof server, "%s:%s", argv[1], argv[2]);
 	query = argv[5];
@@ -40,5 +60,5 @@ int main(int argc, char **argv) {
 	if (!(connection = dbopen(login, server))) {
 		fail("the login failed");
 	}
-	take_turns(read_hits);
+	take_turns(read_rows);
 }

@@ -1,24 +1,41 @@
-/* The part that both C peers share. Each is started with a host, a port, a user,
-   a password and a query, and runs the query for each line of its input. */
+/* The part that both C peers share. Each is started with a host, a port, a user, a password,
+   a query and its checksum's terms (see sum.go), and runs the query for each line of its input. */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
-enum { HIT_COLUMNS = 5 };
+enum { MOST_COLUMNS = 32, LONGEST_TEXT = 2048 };
+
+static const char *terms;
+static int columns;
 
 struct tally {
 	uint64_t rows, sum;
 };
 
-static void add_hit(struct tally *t, const uint32_t ids[HIT_COLUMNS]) {
-	t->rows++;
-	t->sum += ids[0] + ids[1] + ids[2] + ids[3] + ids[4];
+static uint64_t sum_text(const void *text, size_t length) {
+	return length ? length + ((const unsigned char *)text)[length - 1] : 0;
+}
+
+static uint64_t sum_float(double v) {
+	uint64_t bits;
+	memcpy(&bits, &v, sizeof bits);
+	return bits;
 }
 
 static void fail(const char *why) {
 	fprintf(stderr, "%s\n", why);
 	exit(1);
+}
+
+static void take_terms(int argc, char **argv) {
+	if (argc != 7 || strlen(argv[6]) > MOST_COLUMNS) {
+		fail("usage: HOST PORT USER PASSWORD QUERY TERMS");
+	}
+	terms = argv[6];
+	columns = strlen(terms);
 }
 
 static int64_t cpu_nanoseconds(void) {
@@ -27,10 +44,10 @@ static int64_t cpu_nanoseconds(void) {
 	return (int64_t)t.tv_sec * 1000000000 + t.tv_nsec;
 }
 
-static void take_turns(struct tally (*read_hits)(void)) {
+static void take_turns(struct tally (*read_rows)(void)) {
 	while (getchar() == '\n') {
 		int64_t start = cpu_nanoseconds();
-		struct tally t = read_hits();
+		struct tally t = read_rows();
 		printf("%llu %llu %lld\n", (unsigned long long)t.rows, (unsigned long long)t.sum, (long long)(cpu_nanoseconds() - start));
 		fflush(stdout);
 	}
