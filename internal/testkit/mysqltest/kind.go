@@ -15,22 +15,27 @@ const mysqldVariable = "MILLRACE_MYSQLD"
 
 // A Kind is a make and version of server.
 type Kind struct {
-	Name    string // "mariadb", "mysql8", "mysql9"
+	Name    string // "mariadb", "mysql57", "mysql80", "mysql8" (8.4), "mysql9"
 	MariaDB bool
 	Major   int
 
 	program string
 }
 
-var versionNumber = regexp.MustCompile(`(?:^|Ver )(\d+)\.\d+\.\d+`)
+var versionNumber = regexp.MustCompile(`(?:^|Ver )(\d+)\.(\d+)\.\d+`)
 
 func kindOf(version string) Kind {
 	kind := Kind{Name: "mariadb", MariaDB: strings.Contains(version, "MariaDB")}
-	if match := versionNumber.FindStringSubmatch(version); match != nil {
-		kind.Major, _ = strconv.Atoi(match[1])
+	match := versionNumber.FindStringSubmatch(version)
+	if match == nil {
+		match = make([]string, 3)
 	}
+	kind.Major, _ = strconv.Atoi(match[1])
 	if !kind.MariaDB {
-		kind.Name = "mysql" + strconv.Itoa(kind.Major)
+		kind.Name = "mysql" + match[1]
+		if kind.Major < 8 || kind.Major == 8 && match[2] == "0" {
+			kind.Name += match[2]
+		}
 	}
 	return kind
 }
@@ -115,5 +120,5 @@ func (k Kind) runFlags(dir, port string) []string {
 	if k.MariaDB {
 		return append(flags, "--loose-plugin-load-add=auth_ed25519")
 	}
-	return append(flags, "--mysqlx=0", "--loose-mysql-native-password=ON")
+	return append(flags, "--loose-mysqlx=0", "--loose-mysql-native-password=ON")
 }
