@@ -29,6 +29,7 @@ A URL names a database:
   sqlserver://user@host:1433?database=name
 
 Its password comes from the URL, from $MILLRACE_PASSWORD or from a prompt.
+A SQL Server URL without a user logs in with $MILLRACE_ACCESS_TOKEN, if that is set.
 With no database at hand, start with "millrace demo".`
 
 type commandLine struct {

@@ -24,7 +24,17 @@ import (
 	"github.com/millrace/millrace/postgres"
 )
 
-const passwordVariable = "MILLRACE_PASSWORD"
+// A side is the start of the names of the variables that hold a database's secrets.
+type side string
+
+const anySide, fromSide, toSide side = "MILLRACE_", "MILLRACE_FROM_", "MILLRACE_TO_"
+
+const passwordVariable, tokenVariable = "PASSWORD", "ACCESS_TOKEN"
+
+// secret returns the value of the side's own variable, or else of the one for all.
+func (s side) secret(variable string) string {
+	return cmp.Or(os.Getenv(string(s)+variable), os.Getenv(string(anySide)+variable))
+}
 
 // A database is a pool that logs in when it is first used, so that package transfer
 // has refused a mistake on the command line before anyone is asked for a password.
@@ -55,14 +65,14 @@ func looksLikeURL(text string) bool {
 	return !strings.Contains(text, " ") && (mysqlURL.MatchString(text) || sqlServerURL.MatchString(text) || strings.Contains(text, "://") && postgresURL.MatchString(text))
 }
 
-func parseAddress(url string) (*address, error) {
+func parseAddress(url, token string) (*address, error) {
 	switch {
 	case postgresURL.MatchString(url) && !sqlServerURL.MatchString(url):
 		return postgresAddress(url)
 	case mysqlURL.MatchString(url):
 		return mysqlAddress(url)
 	case sqlServerURL.MatchString(url):
-		return sqlServerAddress(url)
+		return sqlServerAddress(url, token)
 	}
 	return nil, errors.New("a database's URL looks like postgres://user@host:5432/database, mysql://user@host:3306/database or sqlserver://user@host:1433?database=name")
 }
@@ -113,7 +123,8 @@ func postgresAddress(url string) (*address, error) {
 	return a, nil
 }
 
-func sqlServerAddress(url string) (*address, error) {
+// sqlServerAddress uses the access token, if there is one, unless the URL names another way to log in.
+func sqlServerAddress(url, token string) (*address, error) {
 	cfg, err := sqlServerConfig(url)
 	if err != nil {
 		return nil, err
@@ -124,10 +135,16 @@ func sqlServerAddress(url string) (*address, error) {
 	} else if cfg.Instance != "" {
 		host += `\` + cfg.Instance
 	}
-	return &address{"SQL Server", host + "/" + cfg.Database, cfg.User, cfg.Password, "", mssql.NewConnectorConfig(cfg).Driver(), func(password string) (driver.Connector, error) {
+	a := &address{"SQL Server", host + "/" + cfg.Database, cfg.User, cfg.Password, "", mssql.NewConnectorConfig(cfg).Driver(), func(password string) (driver.Connector, error) {
 		cfg.Password = password
 		return mssql.NewConnectorConfig(cfg), nil
-	}}, nil
+	}}
+	if token == "" || cfg.User+cfg.Password+cfg.Parameters["authenticator"] != "" {
+		return a, nil
+	}
+	connector, err := newTokenConnector(cfg, token)
+	a.connector = func(string) (driver.Connector, error) { return connector, nil }
+	return a, err
 }
 
 // sqlServerConfig is the driver's own, but with larger packets.
@@ -139,15 +156,15 @@ func sqlServerConfig(url string) (msdsn.Config, error) {
 	return cfg, err
 }
 
-// open returns the database of a URL. A password that the URL lacks comes from the given
-// variable or the usual one, and failing that, if the server wants one, from the user.
-func (c *console) open(url, variable string) (*database, error) {
-	a, err := parseAddress(url)
+// open returns the database of a URL. A password that the URL lacks comes from the
+// environment, and failing that, if the server wants one, from the user.
+func (c *console) open(url string, s side) (*database, error) {
+	a, err := parseAddress(url, strings.TrimSpace(s.secret(tokenVariable)))
 	if err != nil {
 		return nil, usagef("%w", err)
 	}
 	const enoughForAnyRun = 64 // each table would otherwise log in anew
-	pool := sql.OpenDB(&login{address: a, console: c, variable: variable})
+	pool := sql.OpenDB(&login{address: a, console: c, side: s})
 	pool.SetMaxIdleConns(enoughForAnyRun)
 	return &database{pool, a}, nil
 }
@@ -162,8 +179,8 @@ func (db *database) quote(ctx context.Context, table string) string {
 // A login is a connector that settles the password with its first connection.
 type login struct {
 	*address
-	console  *console
-	variable string
+	console *console
+	side    side
 
 	mu      sync.Mutex
 	settled driver.Connector
@@ -178,7 +195,7 @@ func (l *login) Connect(ctx context.Context) (driver.Conn, error) {
 		return settled.Connect(ctx)
 	}
 	defer l.mu.Unlock()
-	password := cmp.Or(l.password, os.Getenv(l.variable), os.Getenv(passwordVariable), l.usualPassword)
+	password := cmp.Or(l.password, l.side.secret(passwordVariable), l.usualPassword)
 	mayAsk := password == "" && l.user != ""
 	var conn driver.Conn
 	var err error
@@ -189,7 +206,7 @@ func (l *login) Connect(ctx context.Context) (driver.Conn, error) {
 		if password, err = l.console.readPassword(ctx, l.user+" at "+l.name); err == nil {
 			conn, err = l.try(ctx, password)
 		} else if err == errNoTerminal {
-			err = fmt.Errorf("user %s needs a password, and %w; set $%s", l.user, err, l.variable)
+			err = fmt.Errorf("user %s needs a password, and %w; set $%s%s", l.user, err, l.side, passwordVariable)
 		}
 	}
 	if err != nil {

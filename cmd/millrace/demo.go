@@ -96,7 +96,7 @@ func countAndReport(ctx context.Context, c *console, expected int64, footnote st
 	fmt.Fprintf(c.stdout, "Reading every hit, and counting by site, zone, pool, media and campaign:\n\n")
 	var first *dailyCount
 	for _, url := range urls {
-		db, err := c.open(url, passwordVariable)
+		db, err := c.open(url, anySide)
 		if err != nil {
 			return err
 		}

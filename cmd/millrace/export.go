@@ -52,7 +52,7 @@ func (e *exportCommand) Run(ctx context.Context, c *console) error {
 		const littleSlack = 20 // each file holds a row group, and the collector would let the heap grow to twice that
 		defer debug.SetGCPercent(debug.SetGCPercent(littleSlack))
 	}
-	db, err := c.open(e.URL, passwordVariable)
+	db, err := c.open(e.URL, anySide)
 	if err != nil {
 		return err
 	}

@@ -55,7 +55,7 @@ func (l *loadCommand) Run(ctx context.Context, c *console) error {
 	if single == "" && (l.Tables.All || l.Tables.Table != nil) && (piped || len(l.Files) > 1) {
 		return usagef("several tables are loaded from one folder that export made of them")
 	}
-	db, err := c.open(l.URL, passwordVariable)
+	db, err := c.open(l.URL, anySide)
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ func (q *queryCommand) Run(ctx context.Context, c *console) error {
 	if err := cmp.Or(err, checkFitFor(c.stdout, q.Format)); err != nil {
 		return err
 	}
-	db, err := c.open(q.URL, passwordVariable)
+	db, err := c.open(q.URL, anySide)
 	if err != nil {
 		return err
 	}

@@ -13,12 +13,12 @@ type pairArguments struct {
 }
 
 func (p pairArguments) with(c *console, use func(from, to *database) error) error {
-	from, err := c.open(p.From, "MILLRACE_FROM_PASSWORD")
+	from, err := c.open(p.From, fromSide)
 	if err != nil {
 		return err
 	}
 	defer from.Close()
-	to, err := c.open(p.To, "MILLRACE_TO_PASSWORD")
+	to, err := c.open(p.To, toSide)
 	if err != nil {
 		return err
 	}
