@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -28,7 +29,7 @@ type Config struct {
 	User   string
 	Passwd string
 	Net    string // "tcp" (the default), "tcp6", "unix" or a name given to RegisterDialContext
-	Addr   string // by default 127.0.0.1:3306, or /tmp/mysql.sock for "unix"
+	Addr   string // by default 127.0.0.1:3306, or /tmp/mysql.sock for "unix"; for TCP, commas separate hosts to fail over to
 	DBName string
 
 	// Params are session variables, set on connecting. Each value is SQL: quote strings.
@@ -67,6 +68,7 @@ type Config struct {
 	noKill          bool
 	locNamed        bool // Loc is the program's choice even if it is UTC
 	noPipeline      bool
+	requireWritable bool
 	resetConnection bool
 
 	caFile         string
@@ -79,6 +81,7 @@ type Config struct {
 
 	paramOrder    []string
 	beforeConnect func(context.Context, *Config) error
+	presumedName  string // TLS.ServerName, if that was taken from Addr
 	oidcToken     string
 	serverKey     *rsa.PublicKey
 	attributes    [][2]string // ours and ConnectionAttributes
@@ -160,14 +163,25 @@ func (cfg *Config) checkInterpolation() error {
 func (cfg *Config) completeAddress() error {
 	cfg.Net = cmp.Or(cfg.Net, "tcp")
 	switch {
-	case cfg.Net == "tcp":
+	case cfg.Net == "tcp" || len(cfg.addresses()) > 1:
 		cfg.Addr = cmp.Or(cfg.Addr, "127.0.0.1")
-		if _, _, err := net.SplitHostPort(cfg.Addr); err != nil {
-			cfg.Addr = net.JoinHostPort(trimBrackets(cfg.Addr), "3306")
+		addresses := cfg.addresses()
+		for i, addr := range addresses {
+			if len(addresses) > 1 {
+				addr = strings.TrimSpace(addr)
+			}
+			if addr == "" {
+				return dsnError("the list of hosts has an empty one")
+			}
+			if _, _, err := net.SplitHostPort(addr); err != nil {
+				addr = net.JoinHostPort(trimBrackets(addr), "3306")
+			}
+			if _, _, err := net.SplitHostPort(addr); err != nil {
+				return dsnError("the address is not host, host:port or [IPv6]:port")
+			}
+			addresses[i] = addr
 		}
-		if _, _, err := net.SplitHostPort(cfg.Addr); err != nil {
-			return dsnError("the address is not host, host:port or [IPv6]:port")
-		}
+		cfg.Addr = strings.Join(addresses, ",")
 	case cfg.Net == "unix":
 		cfg.Addr = cmp.Or(cfg.Addr, "/tmp/mysql.sock")
 	case cfg.Addr == "":
@@ -184,8 +198,19 @@ func trimBrackets(host string) string {
 	return host
 }
 
-// host is the host in Addr, or "" if it has none.
+// addresses splits Addr. To any network but TCP, a comma may mean something else.
+func (cfg *Config) addresses() []string {
+	if cfg.Net == "" || cfg.Net != "unix" && isNetwork(cfg.Net) {
+		return strings.Split(cfg.Addr, ",")
+	}
+	return []string{cfg.Addr}
+}
+
+// host is the host in Addr, or "" if it has none or several.
 func (cfg *Config) host() string {
+	if len(cfg.addresses()) > 1 {
+		return ""
+	}
 	host, _, _ := net.SplitHostPort(cfg.Addr)
 	return host
 }

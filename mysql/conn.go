@@ -33,6 +33,7 @@ type conn struct {
 	maxPacket int
 
 	pool      *connector
+	cleared   clearance
 	tenure    tenure
 	id        uint32
 	identity  string
@@ -80,6 +81,9 @@ func (c *conn) start(ctx context.Context) error {
 		return errBulkOpen
 	case ctx.Err() != nil:
 		return ctx.Err()
+	}
+	if err := c.checkHost(ctx); err != nil {
+		return err
 	}
 	c.ctx = ctx
 	c.calls++
@@ -289,6 +293,9 @@ func (c *conn) ResetSession(ctx context.Context) error {
 		err = c.call(ctx, c.reset)
 	} else if c.transaction.manualByText && !c.transaction.byText {
 		err = c.call(ctx, c.forgetAutocommit)
+	}
+	if err == nil {
+		err = c.checkServer(ctx)
 	}
 	if err != nil {
 		c.cfg.Logger.Print("mysql: dropping an idle connection: ", err)

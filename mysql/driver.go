@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"errors"
+	"sync/atomic"
 
 	"github.com/millrace/millrace/internal/driverkit"
 )
@@ -30,7 +32,7 @@ func (MySQLDriver) OpenConnector(dsn string) (driver.Connector, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &connector{cfg: cfg}, nil
+	return connectorOf(cfg)
 }
 
 // NewConnector checks a copy of cfg and returns a connector for [sql.OpenDB].
@@ -39,23 +41,51 @@ func NewConnector(cfg *Config) (driver.Connector, error) {
 	if err := cfg.complete(); err != nil {
 		return nil, err
 	}
-	return &connector{cfg: cfg}, nil
+	return connectorOf(cfg)
 }
 
+func connectorOf(cfg *Config) (driver.Connector, error) {
+	if len(cfg.addresses()) == 1 {
+		return &connector{cfg: cfg}, nil
+	}
+	f, err := newFailover(cfg)
+	if err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// A connector is what the connections to one host share.
 type connector struct {
 	cfg   *Config // never changed
 	kills driverkit.Errands
 	exact exactForms
+
+	among    *failover    // if there are other hosts
+	refusals atomic.Int64 // of writes, as read-only
 }
 
 func (*connector) Driver() driver.Driver { return &MySQLDriver{} }
 
 func (p *connector) Connect(ctx context.Context) (driver.Conn, error) {
+	c, err := p.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (p *connector) connect(ctx context.Context) (*conn, error) {
 	cfg, err := p.config(ctx)
 	if err != nil {
 		return nil, err
 	}
-	c, err := p.logIn(ctx, cfg, (*conn).setUpSession)
+	c, err := p.logIn(ctx, cfg, func(c *conn) error {
+		if err := c.setUpSession(); err != nil || !cfg.requireWritable {
+			return err
+		}
+		return c.checkWritable(p)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -73,6 +103,9 @@ func (p *connector) config(ctx context.Context) (*Config, error) {
 	cfg := p.cfg.Clone()
 	if err := cfg.beforeConnect(ctx, cfg); err != nil {
 		return nil, err
+	}
+	if len(cfg.addresses()) > 1 {
+		return nil, errors.New("mysql: BeforeConnect is called for one host, and cannot name several: list them in the DSN")
 	}
 	return cfg, cfg.complete()
 }

@@ -21,6 +21,7 @@ func dsnError(reason string) error { return errors.New("mysql: invalid DSN: " + 
 //
 // In the first the user and password are taken as they stand; in a URL they are
 // percent-encoded. A key that is not one of the driver's names a session variable.
+// Either form may list several hosts, as in tcp(db1,db2:3307) or mysql://db1,db2:3307.
 func ParseDSN(dsn string) (*Config, error) {
 	cfg := NewConfig()
 	parse := cfg.parsePlain
@@ -79,7 +80,7 @@ func (cfg *Config) parsePlain(dsn string) error {
 }
 
 func (cfg *Config) parseURL(dsn string) error {
-	u, err := url.Parse(dsn)
+	u, err := parseURLOfHosts(dsn)
 	// An @ beyond the host may mean that an unescaped password spilled into the rest.
 	if err != nil || strings.Contains(dsn, "#") || strings.Contains(u.EscapedPath()+u.RawQuery, "@") {
 		return dsnError("not a URL like mysql://user:password@host:3306/database; percent-encode any of @ / ? # % in its parts")
@@ -96,6 +97,24 @@ func (cfg *Config) parseURL(dsn string) error {
 		delete(cfg.Params, "socket")
 	}
 	return nil
+}
+
+// parseURLOfHosts is url.Parse for a URL that may list several hosts.
+func parseURLOfHosts(dsn string) (*url.URL, error) {
+	start := strings.Index(dsn, "://") + len("://")
+	end := start + strings.IndexAny(dsn[start:]+"/", "/?")
+	start += strings.LastIndexByte(dsn[start:end], '@') + 1
+	var u *url.URL
+	hosts := strings.Split(dsn[start:end], ",")
+	for i, host := range hosts {
+		var err error
+		if u, err = url.Parse(dsn[:start] + host + dsn[end:]); err != nil {
+			return nil, err
+		}
+		hosts[i] = u.Host
+	}
+	u.Host = strings.Join(hosts, ",")
+	return u, nil
 }
 
 func (cfg *Config) parseSettings(query string) error {
@@ -217,6 +236,7 @@ func (cfg *Config) settings() []setting {
 		{"maxLoginRounds", &cfg.maxLoginRounds},
 		{"maxRowSize", &cfg.maxRowSize},
 		{"pipeline", (*opposite)(&cfg.noPipeline)},
+		{"requireWritable", &cfg.requireWritable},
 		{"resetConnection", &cfg.resetConnection},
 		{"statementCache", &cfg.statementCache},
 		{"tlsCA", &cfg.caFile},

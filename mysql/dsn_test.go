@@ -16,7 +16,7 @@ const everySetting = "u:p@tcp(h:1)/d?allowAllFiles=true&allowCleartextPasswords=
 	"&collation=utf8mb4_bin&columnsWithAlias=true&connectionAttributes=a%3Ab&compress=true&interpolateParams=true" +
 	"&loc=Asia%2FTokyo&multiStatements=true&parseTime=true&timeTruncate=1ms&tinyInt1IsBool=true&readTimeout=1s" +
 	"&rejectReadOnly=true&timeout=2s&tls=skip-verify&writeTimeout=3s&maxAllowedPacket=0&killQueryOnCancel=false" +
-	"&maxColumns=4&maxLoginRounds=5&maxRowSize=6&pipeline=false&resetConnection=true&statementCache=0&z=%271%27&a=2"
+	"&maxColumns=4&maxLoginRounds=5&maxRowSize=6&pipeline=false&requireWritable=true&resetConnection=true&statementCache=0&z=%271%27&a=2"
 
 // goodDSNs maps each DSN to its usual spelling.
 var goodDSNs = map[string]string{
@@ -26,6 +26,9 @@ var goodDSNs = map[string]string{
 	"unix/":                                "unix(/tmp/mysql.sock)/",
 	"u@unix(/a/b.sock)/d":                  "u@unix(/a/b.sock)/d",
 	"u:p@:/?(x)@tcp(host)/a%2Fb":           "u:p@:/?(x)@tcp(host:3306)/a%2Fb",
+	"tcp(a, b:1,::1)/":                     "tcp(a:3306,b:1,[::1]:3306)/",
+	"unix(/a,b)/":                          "unix(/a,b)/",
+	"mysql://u:p,q@a:1,[::1],b/d,e":        "u:p,q@tcp(a:1,[::1]:3306,b:3306)/d%2Ce",
 	"tcp(::1)/":                            "tcp([::1]:3306)/",
 	"tcp([::1])/":                          "tcp([::1]:3306)/",
 	"/?parseTime=1&tls=0&flag&a=1&b=2&a=3": "tcp(127.0.0.1:3306)/?parseTime=true&tls=false&b=2&a=3",
@@ -57,6 +60,10 @@ func TestBadDSNNamesItsCauseAndNotThePassword(t *testing.T) {
 		"u:secret@tcp(h)/d?loc=A/B":     "%2F",
 		"u:secret@h:3306/d":             "needs an address",
 		"u:secret@tcp(a]b)/":            "the address is not",
+		"u:secret@tcp(a,)/":             "an empty one",
+		"mysql://u:secret@a,,b":         "an empty one",
+		"mysql://u:1,secret/b@h/d":      "percent-encode",
+		"mysql://u:secret@a:x,b/d":      "percent-encode",
 		"u:secret/d":                    "needs an address",
 		"u:secret(h)/d":                 "the network is not",
 		"u:/%secret@tcp(h)":             "bad escape",

@@ -26,3 +26,10 @@ func SetKillWait(t *testing.T, d time.Duration) {
 	killWait = d
 	t.Cleanup(func() { killWait = old })
 }
+
+// SetWritableFor changes how long a server is taken to be writable, in a test that is not parallel.
+func SetWritableFor(t *testing.T, d time.Duration) {
+	old := writableFor
+	writableFor = d
+	t.Cleanup(func() { writableFor = old })
+}

@@ -31,7 +31,8 @@ func AddParam(name, value string) Option {
 
 // BeforeConnect has fn called before each new connection, with a copy of the
 // configuration that it may change: to supply a fresh password, for instance.
-// If fn changes Addr, it must change TLS.ServerName to match.
+// If fn changes Addr, it must change TLS.ServerName to match. With several hosts it
+// is called for each that is tried, with that one in Addr.
 func BeforeConnect(fn func(context.Context, *Config) error) Option {
 	return option(func(cfg *Config) { cfg.beforeConnect = fn })
 }
@@ -83,6 +84,14 @@ func KillQueryOnCancel(yes bool) Option {
 // default. Turn it off for a proxy that cannot take several commands at once.
 func Pipeline(yes bool) Option {
 	return option(func(cfg *Config) { cfg.noPipeline = !yes })
+}
+
+// RequireWritable turns down a server that has read_only, super_read_only or innodb_read_only
+// on: the next host is tried, and failing that the error is an [ErrReadOnly]. A pooled connection
+// asks again before it is reused, at most once a second, or at once when its host has refused a
+// write. Outside a transaction, a write that was so refused is sent again on another connection.
+func RequireWritable(yes bool) Option {
+	return option(func(cfg *Config) { cfg.requireWritable = yes })
 }
 
 // ResetConnection returns a pooled connection to its state after login before each

@@ -17,13 +17,14 @@ var cachers sync.Map
 
 // A tenure lets another goroutine use a connection while it lies in its pool.
 type tenure struct {
-	held    sync.Mutex // at all other times
-	parked  bool       // held is unlocked
-	crowded atomic.Bool
+	held      sync.Mutex // at all other times
+	parked    bool       // held is unlocked
+	wasPooled bool
+	crowded   atomic.Bool
 }
 
 func (t *tenure) park() {
-	t.parked = true
+	t.parked, t.wasPooled = true, true
 	t.held.Unlock()
 }
 

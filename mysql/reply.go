@@ -260,7 +260,7 @@ func (c *conn) serverError(payload []byte) error {
 	c.status &^= mysqlwire.StatusMoreResults
 	e := (*MySQLError)(&parsed)
 	switch {
-	case c.cfg.RejectReadOnly && e.saysReadOnly():
+	case c.noteDemotion(e), c.cfg.RejectReadOnly && e.saysReadOnly():
 		c.close(ErrInvalidConn)
 		if !c.reply.mayHaveDoneWork() {
 			c.cfg.Logger.Print("mysql: dropping a read-only connection: ", e)

@@ -33,7 +33,7 @@ func (cfg *Config) completeTLS() error {
 		}
 	}
 	if cfg.TLS != nil && cfg.TLS.ServerName == "" && !cfg.TLS.InsecureSkipVerify {
-		cfg.TLS.ServerName = cfg.host()
+		cfg.TLS.ServerName, cfg.presumedName = cfg.host(), cfg.host()
 	}
 	if cfg.caFile != "" && (cfg.TLS == nil && cfg.TLSConfig == "false" || cfg.TLS != nil && cfg.TLS.InsecureSkipVerify) {
 		return dsnError("tlsCA is for verifying the server, which its tls turns off: leave one of them out")

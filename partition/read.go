@@ -43,10 +43,12 @@ type Options struct {
 //
 // A connection that is lost takes its snapshot with it, so a retried part goes to
 // one that remains. When none does, Read can start anew only if no part is done.
+// If a MySQL DSN lists several hosts, all parts are read from one, or Read fails.
 func (p *Plan) Read(ctx context.Context, db *sql.DB, options Options, read func(ctx context.Context, conn *sql.Conn, part Part) error) error {
 	if len(p.Parts) == 0 {
 		return nil
 	}
+	ctx = dialect.OnOneHost(ctx)
 	n := min(cmp.Or(max(options.Connections, 0), max(runtime.GOMAXPROCS(0), 4)), len(p.Parts))
 	if limit := db.Stats().MaxOpenConnections; limit > 0 {
 		n = min(n, max(limit-1, 1)) // one more holds the lock

@@ -11,7 +11,6 @@ import (
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/internal/convert"
 	"github.com/millrace/millrace/internal/dialect"
-	"github.com/millrace/millrace/internal/driverkit"
 )
 
 // CopyOptions say how [Copy] and [CopyTables] work. The zero value is ready for use.
@@ -127,7 +126,7 @@ func runCopy(ctx context.Context, fromDB, toDB *sql.DB, where string, options Co
 	if err != nil {
 		return Result{}, err
 	}
-	ctx, report := driverkit.WithWallClocks(ctx), &reporter{onProgress: options.OnProgress, onWarning: options.OnWarning}
+	ctx, report := forRun(ctx), &reporter{onProgress: options.OnProgress, onWarning: options.OnWarning}
 	reading, written, err := newDatabases(ctx, fromDB, toDB, report, options.InUTC)
 	if err != nil {
 		return Result{}, err

@@ -12,7 +12,6 @@ import (
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/ctxio"
 	"github.com/millrace/millrace/internal/dialect"
-	"github.com/millrace/millrace/internal/driverkit"
 	"github.com/millrace/millrace/internal/store"
 	"github.com/millrace/millrace/partition"
 )
@@ -121,7 +120,7 @@ func runExport(ctx context.Context, db *sql.DB, from Source, path string, toFold
 			}
 		}
 	}
-	ctx, report := driverkit.WithWallClocks(ctx), &reporter{onProgress: options.OnProgress, onWarning: options.OnWarning}
+	ctx, report := forRun(ctx), &reporter{onProgress: options.OnProgress, onWarning: options.OnWarning}
 	if x.db, err = newDatabase(ctx, db, report, options.InUTC); err != nil {
 		return Result{}, err
 	}

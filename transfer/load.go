@@ -15,7 +15,6 @@ import (
 	"github.com/millrace/millrace/format"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/dialect"
-	"github.com/millrace/millrace/internal/driverkit"
 )
 
 // LoadOptions say how [Load] works. The zero value is ready for use.
@@ -159,7 +158,7 @@ func (l *loading) run(ctx context.Context, pool *sql.DB) (Result, error) {
 	if err := cmp.Or(l.checkFormats(), err); err != nil {
 		return Result{}, err
 	}
-	ctx = driverkit.WithWallClocks(ctx)
+	ctx = forRun(ctx)
 	r := &run{writing: w}
 	if r.db, err = newDatabase(ctx, pool, l.report, l.InUTC); err != nil {
 		return Result{}, err

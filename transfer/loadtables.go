@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/internal/dialect"
-	"github.com/millrace/millrace/internal/driverkit"
 	"github.com/millrace/millrace/internal/store"
 )
 
@@ -23,7 +22,7 @@ func LoadTables(ctx context.Context, db *sql.DB, tables Tables, folder string, o
 	} else if options.Read.Columns != nil || options.Read.Rename != nil || options.Types != nil {
 		return Result{}, forOneTable()
 	}
-	ctx, report := driverkit.WithWallClocks(ctx), &reporter{onProgress: options.OnProgress, onWarning: options.OnWarning}
+	ctx, report := forRun(ctx), &reporter{onProgress: options.OnProgress, onWarning: options.OnWarning}
 	list, entries, err := tables.inFolder(ctx, folder)
 	if err != nil {
 		return Result{}, err

@@ -13,7 +13,6 @@ import (
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/ctxio"
 	"github.com/millrace/millrace/internal/dialect"
-	"github.com/millrace/millrace/internal/driverkit"
 )
 
 // QueryOptions say how [Query] works. The zero value is ready for use.
@@ -59,7 +58,7 @@ func QueryFunc(ctx context.Context, db *sql.DB, statement string, options QueryO
 }
 
 func runQuery(ctx context.Context, db *sql.DB, statement string, options QueryOptions, use func(frame.Stream) error) (Result, error) {
-	ctx, report := driverkit.WithWallClocks(ctx), &reporter{onProgress: options.OnProgress, onWarning: options.OnWarning}
+	ctx, report := forRun(ctx), &reporter{onProgress: options.OnProgress, onWarning: options.OnWarning}
 	d, err := newDatabase(ctx, db, report, options.InUTC)
 	if err != nil {
 		return Result{}, err

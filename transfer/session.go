@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/millrace/millrace/internal/dialect"
+	"github.com/millrace/millrace/internal/driverkit"
 )
 
 // A database is a caller's pool, for the length of a call.
@@ -14,6 +15,11 @@ type database struct {
 	dialect dialect.Dialect
 	report  *reporter
 	inUTC   bool // its sessions are to be put in UTC
+}
+
+// forRun returns the context of all of a call's sessions, which must not stray to a pool's other hosts.
+func forRun(ctx context.Context) context.Context {
+	return driverkit.OnOneHost(driverkit.WithWallClocks(ctx))
 }
 
 func newDatabase(ctx context.Context, pool *sql.DB, report *reporter, inUTC bool) (*database, error) {

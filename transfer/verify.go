@@ -12,7 +12,6 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/dialect"
-	"github.com/millrace/millrace/internal/driverkit"
 	"github.com/millrace/millrace/internal/sqltext"
 	"github.com/millrace/millrace/partition"
 	"github.com/millrace/millrace/transfer/internal/compare"
@@ -44,7 +43,7 @@ func Verify(ctx context.Context, fromDB *sql.DB, tables Tables, toDB *sql.DB, op
 	} else if options.ToTable != "" && len(tables.Names) != 1 {
 		return Result{}, invalidf("%s goes with a single table", option("ToTable"))
 	}
-	ctx, report := driverkit.WithWallClocks(ctx), &reporter{onProgress: options.OnProgress, onWarning: options.OnWarning}
+	ctx, report := forRun(ctx), &reporter{onProgress: options.OnProgress, onWarning: options.OnWarning}
 	from, to, err := newDatabases(ctx, fromDB, toDB, report, false)
 	if err != nil {
 		return Result{}, err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/internal/driverkit"
 )
 
 // A Session is a connection from a caller's pool, to be given back as it was.
@@ -28,6 +29,9 @@ func Borrow(ctx context.Context, d Dialect, db *sql.DB) (*Session, error) {
 func BorrowAsIs(ctx context.Context, d Dialect, db *sql.DB) (*Session, error) {
 	return borrow(ctx, d, db, needs{unicode: true, asIs: true})
 }
+
+// OnOneHost keeps each pool's work under a context on one of the hosts that its DSN lists.
+func OnOneHost(ctx context.Context) context.Context { return driverkit.OnOneHost(ctx) }
 
 type unicodeKey struct{}
 

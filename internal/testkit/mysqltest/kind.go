@@ -91,6 +91,9 @@ func (k Kind) flags(dir string) []string {
 	if k.MariaDB {
 		return append(flags, "--innodb-log-file-size=32M")
 	}
+	if k.Major < 8 { // conda-forge's build looks for its messages where it was built
+		flags = append(flags, "--lc-messages-dir="+filepath.Join(filepath.Dir(k.program), "..", "share", "mysql"))
+	}
 	return append(flags, "--skip-log-bin", "--performance-schema=0")
 }
 
