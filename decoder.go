@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/driverkit"
 	"github.com/millrace/millrace/internal/slots"
 )
 
@@ -52,9 +53,12 @@ type decoder[T any] struct {
 	// batch stays as it was filled, and a Scanner must run just before its row's turn.
 	byRow bool
 
-	names    []string  // of the columns that are bound
-	members  []*member // by column; nil for one that is ignored
-	scanners []int     // the columns whose fields are Scanners
+	slot *driverkit.Slot // of the query, if the frames come from one
+
+	binding
+	names    []string // of the columns that are bound
+	tables   []string // of the same, if they had a say
+	scanners []int    // the columns whose fields are Scanners
 	slabs    convert.Slabs
 	boxer    convert.Boxer
 
@@ -88,6 +92,10 @@ func (d *decoder[T]) release() {
 		d.batch = nil
 	}
 	clear(d.batch)
+	for _, j := range d.joins {
+		j.release()
+	}
+	d.slot = nil
 	d.slabs.Reset(nil)
 	d.frame, d.batch, d.before, d.boxer = nil, d.batch[:0], 0, convert.Boxer{}
 	d.layout.decoders.Put(d)
@@ -118,7 +126,11 @@ func (d *decoder[T]) load(f *frame.Frame) error {
 }
 
 func (d *decoder[T]) bind(f *frame.Frame) error {
-	same := len(d.names) == f.Width()
+	var tables []string
+	if d.layout.nests && d.slot != nil {
+		tables = d.slot.Tables()
+	}
+	same := len(d.names) == f.Width() && slices.Equal(d.tables, tables)
 	for i := 0; same && i < len(d.names); i++ {
 		same = d.names[i] == f.Column(i).Name
 	}
@@ -129,21 +141,21 @@ func (d *decoder[T]) bind(f *frame.Frame) error {
 	for i := range names {
 		names[i] = f.Column(i).Name
 	}
-	members, err := d.layout.bind(names, d.lenient)
+	b, err := d.layout.bind(names, tables, d.lenient)
 	if err != nil {
 		return err
 	}
 	var scanners []int
-	for i, m := range members {
+	for i, m := range b.members {
 		switch {
 		case m == nil:
 		case m.scanner:
 			scanners = append(scanners, i)
 		case m.holder == nil:
-			return fmt.Errorf("millrace: column %q cannot go into %s; use a supported type, or implement sql.Scanner", names[i], m.label)
+			return fmt.Errorf("millrace: column %q cannot go into %s; use a supported type, implement sql.Scanner, or tag it `db:\"%[1]s,json\"`", names[i], m.label)
 		}
 	}
-	d.names, d.members, d.scanners = names, members, scanners
+	d.binding, d.names, d.tables, d.scanners = b, names, tables, scanners
 	return nil
 }
 
@@ -160,12 +172,24 @@ func (d *decoder[T]) checkZones(f *frame.Frame) error {
 // fill converts all columns but the Scanners', and returns the rows before the first misfit.
 func (d *decoder[T]) fill() (good []T, err error) {
 	good, rows := d.batch, slots.RowsOf(d.batch)
+	if d.layout.isMap {
+		makeMaps(rows, len(d.batch), len(d.members))
+	}
 	for i, m := range d.members {
-		if m == nil || m.scanner {
+		if m == nil || m.scanner || m.join != nil {
 			continue
 		}
 		if n, cause := m.holder.fill(rows, d.frame.Column(i), &d.slabs); cause != nil && n < len(good) {
 			good, err = good[:n], d.misfit(n, i, cause)
+		}
+	}
+	for _, j := range d.joins {
+		j.allocate(rows, len(d.batch), func(column, row int) bool { return d.frame.Column(column).IsNull(row) })
+		for _, i := range j.held {
+			n, cause := d.members[i].holder.fill(slots.RowsIn(j.structs), j.present(d.frame.Column(i)), &d.slabs)
+			if cause != nil && int(j.rows[n]) < len(good) {
+				good, err = good[:j.rows[n]], d.misfit(int(j.rows[n]), i, cause)
+			}
 		}
 	}
 	return good, err
@@ -207,7 +231,11 @@ func (d *decoder[T]) scan(row int) error {
 	d.boxer.Reset()
 	element := reflect.ValueOf(&d.batch[row]).Elem()
 	for _, i := range d.scanners {
-		if err := scanInto(d.members[i].path.In(element), &d.boxer, d.frame.Column(i), row); err != nil {
+		field, ok := d.members[i].in(element, row)
+		if !ok {
+			continue
+		}
+		if err := scanInto(field, &d.boxer, d.frame.Column(i), row); err != nil {
 			return d.misfit(row, i, err)
 		}
 	}

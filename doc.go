@@ -25,14 +25,24 @@
 // of an embedded struct count as the outer struct's, unless it is a Scanner or a
 // Valuer: then it is one column. A column without a field is
 // an error, unless [IgnoreExtraColumns] is among the arguments, and so is a field
-// without a column, unless [IgnoreMissingColumns] is. For a result of one column,
-// T may be a plain value.
+// without a column, unless [IgnoreMissingColumns] is. T may also be a pointer to a
+// struct, a map[string]any, or for a result of one column a plain value.
+//
+// A nested struct tagged `db:"c"` takes the columns "c.id" and "c.name", and a pointer to
+// one is nil where they are all NULL. Package mysql also gives it the columns of the table
+// with the alias c, but for those that AS renames, unless the query names one for each of its fields.
 //
 // A field may be a number, bool, string, []byte, [16]byte, [time.Time],
 // [time.Duration], any, a named type based on one of those, a pointer to one, one
 // of the sql.Null types, or a [database/sql.Scanner]. A DECIMAL goes exactly into
 // a string or a Scanner, and correctly rounded into a float. A value that does
 // not fit its field ends the loop, after the rows before it, with a [*RowError].
+//
+// A type with MarshalText and UnmarshalText, such as big.Int, is read, written and sent as
+// its text. One that is based on a type above is written and sent as that type, and its
+// UnmarshalText gets only the text that spells no such value; the tag `db:"state,text"`
+// has the field always read and written as text. The tag `db:"tags,json"` does the same
+// with encoding/json, and nil is NULL. Both options come before Scan and Value.
 //
 // # Lifetimes
 //

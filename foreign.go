@@ -63,6 +63,8 @@ type rowScanner[T any] struct {
 	rows    *sql.Rows
 	columns []scannedColumn
 	dests   []any
+	joins   []*join
+	isMap   bool
 	count   int64
 	held    frame.Column
 	slabs   convert.Slabs
@@ -74,6 +76,16 @@ type scannedColumn struct {
 	boxed   bool  // scanned into value, and not straight into the field
 	refusal error // of a value that comes as bytes
 	value   any
+	isNull  nullProbe
+	typed   *frame.Type // the column's, for a holder that goes by it
+}
+
+// A nullProbe takes of a value only whether it is NULL.
+type nullProbe bool
+
+func (p *nullProbe) Scan(value any) error {
+	*p = value == nil
+	return nil
 }
 
 func newRowScanner[T any](r *Results) (*rowScanner[T], error) {
@@ -89,28 +101,28 @@ func newRowScanner[T any](r *Results) (*rowScanner[T], error) {
 	for i := range types {
 		names[i] = types[i].Name()
 	}
-	members, err := l.bind(names, r.lenient)
-	columns := make([]scannedColumn, len(members))
-	for i, m := range members {
-		c := scannedColumn{member: m, name: names[i], boxed: m == nil}
-		if m != nil && !m.scanner && m.holder != nil {
-			c.refusal = unclearBytes(types[i].DatabaseTypeName(), m.holder.field().Kind)
-			c.boxed = c.refusal != nil || !scansWell(m.typ)
+	b, err := l.bind(names, nil, r.lenient)
+	columns := make([]scannedColumn, len(b.members))
+	for i, m := range b.members {
+		c := scannedColumn{member: m, name: names[i], boxed: m == nil || l.isMap}
+		if !c.boxed && !m.scanner && m.holder != nil {
+			into := m.holder.field().Kind
+			switch m.holder.(type) {
+			case *encodedHolder, *listHolder, *namedHolder:
+				c.typed, into = new(foreignType(types[i])), frame.Int64 // to which no bytes are clear
+			}
+			c.refusal = unclearBytes(types[i].DatabaseTypeName(), into)
+			c.boxed = c.refusal != nil || c.typed != nil || !scansWell(m.typ)
 		}
 		columns[i] = c
 	}
-	return &rowScanner[T]{rows: r.rows, columns: columns, dests: make([]any, len(columns))}, err
+	return &rowScanner[T]{rows: r.rows, columns: columns, dests: make([]any, len(columns)), joins: b.joins, isMap: l.isMap}, err
 }
 
 // scansWell reports whether rows.Scan fills a field as [Query] promises. It knows
 // little of times and other named types, and only lends a sql.RawBytes.
 func scansWell(t reflect.Type) bool {
-	switch {
-	case isNullStruct(t):
-		t = t.Field(0).Type
-	case t.Kind() == reflect.Pointer:
-		t = t.Elem()
-	}
+	t = valueType(t)
 	isArray := t.Kind() == reflect.Slice && t.Elem().Kind() != reflect.Uint8 // which only the driver can know how to fill
 	return t.PkgPath() == "" && t.Kind() != reflect.Array || isArray
 }
@@ -130,34 +142,82 @@ func unclearBytes(sqlType string, into frame.Kind) error {
 // scan fills a slice of one row.
 func (s *rowScanner[T]) scan(row []T) error {
 	s.count++
-	element := reflect.ValueOf(&row[0]).Elem()
-	for i := range s.columns {
-		if c := &s.columns[i]; c.boxed {
-			s.dests[i] = &c.value
-		} else {
-			s.dests[i] = c.path.In(element).Addr().Interface()
-		}
-	}
-	if err := s.rows.Scan(s.dests...); err != nil {
-		if ended := s.rows.Err(); ended != nil {
-			return ended
-		}
-		return &RowError{Row: s.count, Err: err}
+	element, rows := reflect.ValueOf(&row[0]).Elem(), slots.RowsOf(row)
+	if err := s.allocate(rows); err != nil {
+		return err
 	}
 	for i := range s.columns {
 		c := &s.columns[i]
-		if !c.boxed || c.member == nil {
-			continue
+		if c.boxed {
+			s.dests[i] = &c.value
+		} else if field, ok := c.in(element, 0); ok && field.CanInterface() {
+			s.dests[i] = field.Addr().Interface()
+		} else if ok {
+			return fmt.Errorf("millrace: column %q cannot go into %s, which is not exported", c.name, c.label)
+		} else {
+			s.dests[i] = &c.isNull
 		}
-		err := s.hold(c)
-		if err == nil {
-			_, err = c.holder.fill(slots.RowsOf(row), &s.held, &s.slabs)
-		}
-		if err != nil {
-			return &RowError{Row: s.count, Column: c.name, Err: fmt.Errorf("%T into %s: %w", c.value, c.label, err)}
+	}
+	if err := s.scanDests(); err != nil {
+		return err
+	}
+	for i := range s.columns {
+		if c := &s.columns[i]; c.boxed && c.member != nil {
+			if err := s.store(c, rows); err != nil {
+				return &RowError{Row: s.count, Column: c.name, Err: fmt.Errorf("%T into %s: %w", c.value, c.label, err)}
+			}
 		}
 	}
 	return nil
+}
+
+func (s *rowScanner[T]) scanDests() error {
+	err := s.rows.Scan(s.dests...)
+	if err == nil {
+		return nil
+	}
+	if ended := s.rows.Err(); ended != nil {
+		return ended
+	}
+	return &RowError{Row: s.count, Err: err}
+}
+
+// allocate makes the row's map, or the structs that it points to. A first Scan finds which of those are all NULL.
+func (s *rowScanner[T]) allocate(row slots.Rows) error {
+	if s.isMap {
+		makeMaps(row, 1, len(s.columns))
+	}
+	if n := len(s.joins); n > 0 && !s.joins[n-1].isRow {
+		for i := range s.columns {
+			s.dests[i] = &s.columns[i].isNull
+		}
+		if err := s.scanDests(); err != nil {
+			return err
+		}
+	}
+	for _, j := range s.joins {
+		j.allocate(row, 1, func(column, _ int) bool { return bool(s.columns[column].isNull) })
+	}
+	return nil
+}
+
+// store moves a boxed value into its field.
+func (s *rowScanner[T]) store(c *scannedColumn, row slots.Rows) error {
+	switch {
+	case s.isMap:
+		mapsIn(row, 1).Get(0)[c.name] = c.value
+		return nil
+	case c.join == nil:
+	case c.join.at[0] == absent:
+		return nil
+	default:
+		row = slots.RowsIn(c.join.structs)
+	}
+	err := s.hold(c)
+	if err == nil {
+		_, err = c.holder.fill(row, &s.held, &s.slabs)
+	}
+	return err
 }
 
 // hold puts a column's value in held.
@@ -166,7 +226,14 @@ func (s *rowScanner[T]) hold(c *scannedColumn) error {
 		return c.refusal
 	}
 	t, isTime := c.value.(time.Time)
+	if _, asText := c.holder.(*encodedHolder); asText && isTime && c.typed.Kind.IsTemporal() {
+		s.held.SetField(frame.Field{Type: *c.typed}) // so that a date's text has no clock
+		return appendScanned(&s.held, t)
+	}
 	if err := convert.Hold(&s.held, c.value); err != nil || !isTime {
+		if c.typed != nil && s.held.Kind.IsBytes() {
+			s.held.SQLType = c.typed.SQLType
+		}
 		return err
 	}
 	// Drivers give a time of day on the first day of year 1, or of year 0.

@@ -23,18 +23,28 @@ type layout struct {
 	byTag   map[string][]*member
 	byFold  map[string][]*member
 
+	isMap bool    // from columns' names to their values
+	nests bool    // a member has a record
+	whole *member // for a struct that can also be read from the text of one column
+
 	decoders sync.Pool // of *decoder[T], for the layout's T
 }
 
 // A member is a field that can hold a column.
 type member struct {
 	column string // its tag, or else its name
+	tagged bool
+	name   string // in Go
 	label  string // for errors
 	typ    reflect.Type
 	index  []int
 	path   slots.Path
 
-	holder holder // nil if millrace cannot convert the type itself
+	holder   holder // nil if millrace cannot convert the type itself
+	encoding string // the tag's option json or text
+
+	record reflect.Type // the struct of columns that it is or points to, if any
+	join   *join        // in a binding, the pointer that its path starts from
 
 	// The type's own methods come before the holder.
 	scanner, valuer bool
@@ -50,25 +60,31 @@ var (
 	durationType = reflect.TypeFor[time.Duration]()
 )
 
-func layoutOf[T any]() (*layout, error) {
-	t := reflect.TypeFor[T]()
+func layoutOf[T any]() (*layout, error) { return layoutFor(reflect.TypeFor[T]()) }
+
+func layoutFor(t reflect.Type) (*layout, error) {
 	if known, ok := layouts.Load(t); ok {
 		return known.(*layout), nil
 	}
 	l, err := newLayout(t)
-	if err == nil {
-		layouts.Store(t, l)
+	if err != nil {
+		return nil, err
 	}
-	return l, err
+	known, _ := layouts.LoadOrStore(t, l)
+	return known.(*layout), nil
+}
+
+func emptyLayout(t reflect.Type) *layout {
+	return &layout{typ: t, byTag: map[string][]*member{}, byFold: map[string][]*member{}}
 }
 
 func newLayout(t reflect.Type) (*layout, error) {
-	l := &layout{typ: t, byTag: map[string][]*member{}, byFold: map[string][]*member{}}
-	switch {
-	case t.Kind() == reflect.Pointer && isRecord(t.Elem()):
-		return nil, fmt.Errorf("millrace: the row type %s is a pointer; use %s", t, t.Elem())
-	case !isRecord(t):
-		l.plain, l.members = true, []*member{newMember(t, t, nil, "value", t.String())}
+	l, whole := emptyLayout(t), newMember(t, t, nil, "value", t.String())
+	if whole.record != nil && readsText(whole.record) {
+		l.whole = whole
+	}
+	if !isRecord(t) {
+		l.plain, l.members, l.nests, l.isMap = true, []*member{whole}, whole.record != nil, readsAsMap(t)
 		return l, nil
 	}
 	return l, l.addFields(t, nil)
@@ -76,7 +92,8 @@ func newLayout(t reflect.Type) (*layout, error) {
 
 // isRecord reports whether t is a struct of columns, and not one value.
 func isRecord(t reflect.Type) bool {
-	return t.Kind() == reflect.Struct && !t.ConvertibleTo(timeType) && newAddressHolder(t, place{}) == nil && (!hasSQLMethods(t) || embedsAColumn(t))
+	return t.Kind() == reflect.Struct && !t.ConvertibleTo(timeType) && (!hasSQLMethods(t) || embedsAColumn(t)) &&
+		(!hasText(t) || slices.ContainsFunc(reflect.VisibleFields(t), reflect.StructField.IsExported))
 }
 
 func hasSQLMethods(t reflect.Type) bool {
@@ -102,8 +119,9 @@ func embedsAColumn(t reflect.Type) bool {
 func (l *layout) addFields(t reflect.Type, prefix []int) error {
 	for i := range t.NumField() {
 		field, index := t.Field(i), append(slices.Clip(prefix), i)
-		tag, options, _ := strings.Cut(field.Tag.Get("db"), ",")
-		embedded := field.Anonymous && tag == ""
+		parts := strings.Split(field.Tag.Get("db"), ",")
+		tag, options, encoding := parts[0], parts[1:], encodingIn(parts[1:])
+		embedded := field.Anonymous && tag == "" && encoding == ""
 		switch {
 		case tag == "-":
 		case embedded && isRecord(field.Type):
@@ -114,17 +132,34 @@ func (l *layout) addFields(t reflect.Type, prefix []int) error {
 			return fmt.Errorf("millrace: %s embeds the pointer %s; embed the struct itself, or tag it `db:\"-\"`", l.typ, field.Type)
 		case field.Anonymous && !field.IsExported() && hasSQLMethods(field.Type):
 			return fmt.Errorf("millrace: %s embeds %s, which is not exported; give that field a name, or tag it `db:\"-\"`", l.typ, field.Type)
-		case field.IsExported() && !l.shadowed(field.Name, index):
-			m := newMember(l.typ, field.Type, index, cmp.Or(tag, field.Name), fmt.Sprintf("field %s (%s)", field.Name, field.Type))
-			m.omitZero = slices.Contains(strings.Split(options, ","), "omitzero")
-			l.members = append(l.members, m)
-			l.byFold[sqltext.Fold(m.column)] = append(l.byFold[sqltext.Fold(m.column)], m)
-			if tag != "" {
-				l.byTag[tag] = append(l.byTag[tag], m)
-			}
+		case (field.IsExported() || field.Anonymous && isRecord(field.Type) && encoding == "") && !l.shadowed(field.Name, index):
+			m := &member{column: cmp.Or(tag, field.Name), name: field.Name, label: fieldLabel(field.Name, field.Type), typ: field.Type}
+			m.tagged, m.encoding, m.omitZero = tag != "", encoding, slices.Contains(options, "omitzero")
+			m.place(l.typ, index)
+			l.add(m)
 		}
 	}
 	return nil
+}
+
+// encodingIn returns the option of a tag that says how the value is spelled. Other packages' options are ignored.
+func encodingIn(options []string) string {
+	for _, option := range options {
+		if option == "json" || option == "text" {
+			return option
+		}
+	}
+	return ""
+}
+
+func fieldLabel(name string, t reflect.Type) string { return fmt.Sprintf("field %s (%s)", name, t) }
+
+func (l *layout) add(m *member) {
+	l.members, l.nests = append(l.members, m), l.nests || m.record != nil
+	l.byFold[sqltext.Fold(m.column)] = append(l.byFold[sqltext.Fold(m.column)], m)
+	if m.tagged {
+		l.byTag[m.column] = append(l.byTag[m.column], m)
+	}
 }
 
 // shadowed reports whether an outer field hides an embedded one, as it does in
@@ -135,60 +170,33 @@ func (l *layout) shadowed(name string, index []int) bool {
 }
 
 func newMember(row, t reflect.Type, index []int, column, label string) *member {
-	m := &member{column: column, label: label, typ: t, index: index, path: slots.NewPath(row, index)}
-	m.holder = newHolder(row, t, index)
-	m.scanner = implements(t, scannerType)
-	m.valuer = implements(t, valuerType)
+	m := &member{column: column, label: label, typ: t}
+	m.place(row, index)
 	return m
+}
+
+// place says where the member lies in a row, and finds out how it is read and written there.
+func (m *member) place(row reflect.Type, index []int) {
+	m.index, m.path = index, slots.NewPath(row, index)
+	switch m.encoding {
+	case "json":
+		m.holder = newJSONHolder(m.typ, m.path)
+	case "text":
+		m.holder = newTextHolder(m.typ, m.path)
+	default:
+		m.holder = withText(m.typ, m.path, newHolder(row, m.typ, index))
+		m.scanner, m.valuer = implements(m.typ, scannerType), implements(m.typ, valuerType)
+		if t := valueType(m.typ); isRecord(t) && !isNullStruct(m.typ) {
+			m.record = t
+		}
+	}
 }
 
 // implements reports whether a field's value has methods of its own. Those of the
 // sql.Null types do not count where a holder does the same.
 func implements(t, methods reflect.Type) bool {
-	if isNullStruct(t) && newValueHolder(t.Field(0).Type, place{}) != nil {
+	if isNullStruct(t) && (newValueHolder(t.Field(0).Type, place{}) != nil || hasText(t.Field(0).Type)) {
 		t = t.Field(0).Type
 	}
 	return t.Implements(methods) && t.Kind() != reflect.Interface || reflect.PointerTo(t).Implements(methods)
-}
-
-// bind returns the member for each column, or nil for one that is ignored.
-func (l *layout) bind(columns []string, lenient leniency) ([]*member, error) {
-	if l.plain && len(columns) > 1 && !lenient.extraColumns {
-		return nil, fmt.Errorf("millrace: %s holds one column, but the result has %d; use a struct", l.typ, len(columns))
-	}
-	var folded [64]byte
-	bound := make([]*member, 0, len(columns))
-	for i, name := range columns {
-		found := l.byTag[name]
-		switch {
-		case l.plain && i == 0:
-			found = l.members
-		case found == nil:
-			found = l.byFold[string(sqltext.AppendFolded(folded[:0], name))]
-		}
-		switch {
-		case len(found) > 1:
-			return nil, fmt.Errorf("millrace: column %q matches both %s and %s of %s; tell them apart with db tags",
-				name, found[0].label, found[1].label, l.typ)
-		case len(found) == 1 && slices.Contains(bound, found[0]):
-			return nil, fmt.Errorf("millrace: columns %q and %q both match %s of %s; rename one with AS",
-				columns[slices.Index(bound, found[0])], name, found[0].label, l.typ)
-		case len(found) == 1:
-			bound = append(bound, found[0])
-		case lenient.extraColumns:
-			bound = append(bound, nil)
-		default:
-			return nil, fmt.Errorf("millrace: column %q matches no field of %s; add one, name the column with AS, or pass millrace.IgnoreExtraColumns",
-				name, l.typ)
-		}
-	}
-	if !lenient.missingColumns && len(columns) > 0 { // a reply without a result set has no rows to be wrong
-		for _, m := range l.members {
-			if !slices.Contains(bound, m) {
-				return nil, fmt.Errorf("millrace: %s of %s matches no column; select one for it, hide it with `db:\"-\"`, or pass millrace.IgnoreMissingColumns",
-					m.label, l.typ)
-			}
-		}
-	}
-	return bound, nil
 }

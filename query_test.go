@@ -64,8 +64,6 @@ func TestColumnsMatchFields(t *testing.T) {
 		testkit.WantText(t, err, "rename one with AS")
 		_, err = millrace.One[int](t.Context(), over("a", "b"), "")
 		testkit.WantText(t, err, "the result has 2")
-		_, err = millrace.One[*row](t.Context(), over("id"), "")
-		testkit.WantText(t, err, "is a pointer")
 	})
 }
 

@@ -206,9 +206,9 @@ func (v *value) setOther(c *Conn, arg any) error {
 	if plain != nil {
 		return v.set(c, plain)
 	}
-	// The zero value of another package's struct may not be fit for its Value method.
+	// The zero value of another package's struct may not be fit for its Value or MarshalText method.
 	t := convert.Nullable(reflect.TypeOf(arg))
-	if t != nil && t.Kind() == reflect.Struct && convert.IsValuer(t) && t.PkgPath() != "database/sql" && t.PkgPath() != ownPackage {
+	if t != nil && t.Kind() == reflect.Struct && convert.IsValuer(t) && t.PkgPath() != "database/sql" && t.PkgPath() != ownPackage || t != nil && convert.IsOnlyText(t) {
 		t = nil
 	}
 	v.setNull(c, t)

@@ -140,6 +140,8 @@ func (s *source) Fields(typed bool) []frame.Field {
 	return c.decoder.Fields()
 }
 
+func (s *source) Tables() []string { return s.shape.tables }
+
 func (s *source) Fill(f *frame.Frame) error {
 	c := s.c
 	if c == nil || s.ahead {

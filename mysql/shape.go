@@ -22,6 +22,7 @@ type shape struct {
 
 	columns []mysqlrow.Column // nil until parse
 	names   []string
+	tables  []string // as a [driverkit.TableNamer] gives them
 }
 
 // size estimates the memory that the shape holds once it is parsed and being decoded.
@@ -116,7 +117,8 @@ func (c *conn) parse(s *shape) error {
 	if s.columns != nil {
 		return nil
 	}
-	columns, names := make([]mysqlrow.Column, s.count), make([]string, s.count)
+	columns, names := make([]mysqlrow.Column, s.count), make([]string, 2*s.count)
+	names, tables := names[:s.count:s.count], names[s.count:]
 	definitions := mysqlwire.Cursor{Rest: s.definitions}
 	for i := range columns {
 		column, err := mysqlrow.ParseColumn(definitions.Counted())
@@ -125,10 +127,12 @@ func (c *conn) parse(s *shape) error {
 		}
 		if c.cfg.ColumnsWithAlias && column.Table != "" {
 			column.Name = column.Table + "." + column.Name
+		} else if !column.Renamed {
+			tables[i] = column.Table
 		}
 		columns[i], names[i] = column, column.Name
 	}
-	s.columns, s.names = columns, names
+	s.columns, s.names, s.tables = columns, names, tables
 	return nil
 }
 

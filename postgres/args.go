@@ -142,6 +142,15 @@ func (a *arguments) encode(dst []byte, oid uint32, value any) (_ []byte, format 
 	if base := a.bases[oid]; base != 0 {
 		oid = base
 	}
+	if a.goesAsText(oid, format, value) {
+		for value != nil && reflect.TypeOf(value) != reflect.TypeFor[string]() && err == nil {
+			value, err = convert.Unwrap(value)
+		}
+		if err != nil {
+			return nil, 0, err
+		}
+		return a.encode(dst, oid, value)
+	}
 	if _, known := types.TypeForOID(oid); !known { // for which pgx would spell bytes in hexadecimal
 		if b, ok := plainOf(value).([]byte); ok && b != nil {
 			return append(dst, b...), pgtype.TextFormatCode, nil
@@ -169,6 +178,16 @@ func (a *arguments) encode(dst []byte, oid uint32, value any) (_ []byte, format 
 		}
 	}
 	return nil, 0, err
+}
+
+// goesAsText reports whether a value is sent as its MarshalText, as Insert writes it. Where pgx has
+// no binary form for it, pgx would refuse it or call its String.
+func (a *arguments) goesAsText(oid uint32, format int16, value any) bool {
+	t := reflect.TypeOf(value)
+	if t = cmp.Or(convert.Nullable(t), t); !convert.IsOnlyText(t) || oid == pgtype.JSONOID || oid == pgtype.JSONBOID {
+		return false
+	}
+	return format == pgtype.TextFormatCode || a.typeMap().PlanEncode(oid, format, value) == nil
 }
 
 // plainOf follows pointers and Value methods as far as they lead.

@@ -36,12 +36,13 @@ func Unwrap(value any) (any, error) {
 	case isValuer:
 		return callValuer(v)
 	case IsValuer(t):
-		addressed := reflect.New(t)
-		addressed.Elem().Set(v)
-		return callValuer(addressed)
+		return callValuer(addressed(v))
 	}
 	if plain, ok := underlying(v); ok {
 		return plain, nil
+	}
+	if IsOnlyText(v.Type()) {
+		return marshalText(v)
 	}
 	return nil, fmt.Errorf("unsupported type %T: use a number, bool, string, []byte or time.Time, or implement driver.Valuer", value)
 }

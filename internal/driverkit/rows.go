@@ -30,6 +30,13 @@ type Converter interface {
 	Convert(dest any, index int, c *frame.Column, row int) (converted bool, err error)
 }
 
+// A TableNamer is a Source whose protocol says which table a column is from.
+type TableNamer interface {
+	// Tables returns the alias of each column's table, or "" for a column that
+	// has none or was renamed. The slice is never changed.
+	Tables() []string
+}
+
 // Rows is embedded in a driver's rows, to which it gives Next and, on Go 1.27,
 // NextRow and ScanColumn.
 type Rows struct {
@@ -114,6 +121,9 @@ func (r *Rows) start() {
 		r.frame = &r.own.Frame
 	}
 	r.frame.SetFields(r.source.Fields(r.typed))
+	if namer, ok := r.source.(TableNamer); ok && r.typed {
+		r.slot.tables = namer.Tables()
+	}
 	r.started = true
 }
 

@@ -16,6 +16,7 @@ type slotKey struct{}
 // database/sql may close the rows from another goroutine at any time, hence the lock.
 type Slot struct {
 	context.Context
+	tables []string // written inside the reader's own calls of Next
 
 	mu        sync.Mutex
 	rows      any // the offered rows, until they close
@@ -82,6 +83,9 @@ func (s *Slot) Frame() *frame.Frame {
 	s.scanned = s.frame == nil
 	return s.frame
 }
+
+// Tables returns the aliases that a [TableNamer] gave for the attached frame's columns, and nil for another driver.
+func (s *Slot) Tables() []string { return s.tables }
 
 // Abandon says that the reader has left its loop early, and wants no more of the reply.
 func (s *Slot) Abandon() {

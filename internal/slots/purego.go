@@ -68,5 +68,14 @@ func (r Rows) SetSlice(path Path, i int, all reflect.Value, from, to int) {
 	path.In(r.slice.Index(i)).Set(all.Slice3(from, to, to))
 }
 
+// SetPointer stores in a field of row i the address of an element of all, or nil for a negative one.
+func (r Rows) SetPointer(path Path, i int, all reflect.Value, element int) {
+	if field := path.In(r.slice.Index(i)); element >= 0 {
+		field.Set(all.Index(element).Addr())
+	} else {
+		field.SetZero()
+	}
+}
+
 // At returns one slot, for reading the value at p.
 func At[V any](p *V) Of[V] { return Slice([]V{*p}) }

@@ -7,7 +7,7 @@ import (
 	"unsafe"
 )
 
-// Invariant: Field, Value and SetSlice are called with a path made for the rows' element type, and
+// Invariant: Field, Value, SetSlice and SetPointer are called with a path made for the rows' element type, and
 // with a V that has the field's memory layout (the field's type is V, or is
 // convertible to V without a change of representation). Get, Set and From are
 // called with an index below the length that Limit has checked.
@@ -93,6 +93,17 @@ func (r Rows) SetSlice(path Path, i int, all reflect.Value, from, to int) {
 		elements = elements.From(from)
 	}
 	field.Set(i, header{elements.first, to - from, to - from})
+}
+
+// SetPointer stores in a field of row i the address of an element of all, or nil for a negative one.
+func (r Rows) SetPointer(path Path, i int, all reflect.Value, element int) {
+	var address unsafe.Pointer
+	if element >= 0 {
+		address = unsafe.Pointer(all.Index(element).UnsafeAddr())
+	}
+	field := Field[unsafe.Pointer](r, path)
+	field.Limit(i + 1)
+	field.Set(i, address)
 }
 
 // At returns one slot, for reading the value at p.

@@ -3,6 +3,7 @@
 package mysqlrow
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -77,11 +78,12 @@ type Column struct {
 	Type     Type
 	Flags    Flags
 	Decimals uint8
+	Renamed  bool // the statement gave it another name than its table does
 }
 
 // ParseColumn reads the payload of a column definition packet.
 func ParseColumn(payload []byte) (Column, error) {
-	const table, name, fixedPart = 2, 4, 6
+	const table, name, ownName, fixedPart = 2, 4, 5, 6
 	var parts [7][]byte
 	cursor := mysqlwire.Cursor{Rest: payload}
 	for i := range parts {
@@ -102,6 +104,7 @@ func ParseColumn(payload []byte) (Column, error) {
 		Type:     Type(fixed[6]),
 		Flags:    Flags(binary.LittleEndian.Uint16(fixed[7:])),
 		Decimals: fixed[9],
+		Renamed:  len(parts[ownName]) > 0 && !bytes.EqualFold(parts[name], parts[ownName]),
 	}
 	if c.Type > TypeBit && c.Type < TypeJSON && c.Type != TypeVector {
 		return Column{}, fmt.Errorf("%w: column %q has the unknown type %d; CAST it to another", mysqlwire.ErrMalformed, c.Name, c.Type)
