@@ -52,7 +52,7 @@ func gatherFrames[T any](rows iter.Seq2[T, error], types *[]goTypes, yield func(
 	if types != nil {
 		g.types = make([]goTypes, len(g.members))
 		for i, m := range g.members {
-			g.types[i] = newGoTypes(m.typ)
+			g.types[i] = newGoTypes(m.writtenType())
 		}
 		*types = g.types
 	}

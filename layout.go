@@ -192,6 +192,14 @@ func (m *member) place(row reflect.Type, index []int) {
 	}
 }
 
+// writtenType returns the type of the argument that would find what the member stores.
+func (m *member) writtenType() reflect.Type {
+	if _, isList := m.holder.(*listHolder); isList && !m.valuer || m.encoding != "" {
+		return reflect.TypeFor[string]()
+	}
+	return m.typ
+}
+
 // implements reports whether a field's value has methods of its own. Those of the
 // sql.Null types do not count where a holder does the same.
 func implements(t, methods reflect.Type) bool {

@@ -184,10 +184,10 @@ func (a *arguments) encode(dst []byte, oid uint32, value any) (_ []byte, format 
 // no binary form for it, pgx would refuse it or call its String.
 func (a *arguments) goesAsText(oid uint32, format int16, value any) bool {
 	t := reflect.TypeOf(value)
-	if t = cmp.Or(convert.Nullable(t), t); !convert.IsOnlyText(t) || oid == pgtype.JSONOID || oid == pgtype.JSONBOID {
+	if !convert.IsOnlyText(cmp.Or(convert.Nullable(t), t)) || oid == pgtype.JSONOID || oid == pgtype.JSONBOID {
 		return false
 	}
-	return format == pgtype.TextFormatCode || a.typeMap().PlanEncode(oid, format, value) == nil
+	return format == pgtype.TextFormatCode || convert.IsValuer(t) || a.typeMap().PlanEncode(oid, format, value) == nil
 }
 
 // plainOf follows pointers and Value methods as far as they lead.
