@@ -131,7 +131,11 @@ func TestRowsAsPointersAndMaps(t *testing.T) {
 	reads(t, f, []named{want[0], want[1]})
 	stops[map[string]any](t, texts(t, "a|b|a", "1|2|3"), 0, `two columns are named "a"`)
 
-	twice := func(yield func(*frame.Frame, error) bool) { _ = yield(f, nil) && yield(f, nil) }
+	twice := func(yield func(*frame.Frame, error) bool) {
+		if yield(f, nil) {
+			yield(f, nil)
+		}
+	}
 	maps := testkit.Must(collect(millrace.StructsOf[map[string]any](twice)))
 	if clear(maps[0]); len(maps[2]) != 2 {
 		t.Errorf("rows share a map: %v", maps)
