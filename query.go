@@ -1,6 +1,7 @@
 package millrace
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -72,24 +73,37 @@ func All[T any](ctx context.Context, db Querier, query string, args ...any) ([]T
 // One returns the only row of a query. The error is [sql.ErrNoRows] if there is
 // none, and [ErrTooManyRows] if there are several.
 func One[T any](ctx context.Context, db Querier, query string, args ...any) (T, error) {
-	var row, zero T
-	count := 0
+	var only onlyRow[T]
 	err := readFirstSet(ctx, db, structReads, query, args, func(r *Results) (bool, error) {
-		_, err := eachBatch(r, false, func(batch []T) bool {
-			row, count = batch[0], count+len(batch)
-			return count == 1
-		})
+		_, err := eachBatch(r, false, only.take)
 		return true, err
 	})
-	switch {
-	case err != nil:
+	if err = cmp.Or(err, only.check()); err != nil {
+		var zero T
 		return zero, err
-	case count == 0:
-		return zero, sql.ErrNoRows
-	case count > 1:
-		return zero, ErrTooManyRows
 	}
-	return row, nil
+	return only.row, nil
+}
+
+// An onlyRow takes a result that should have one row.
+type onlyRow[T any] struct {
+	row   T
+	count int
+}
+
+func (o *onlyRow[T]) take(batch []T) (more bool) {
+	o.row, o.count = batch[0], o.count+len(batch)
+	return o.count == 1
+}
+
+func (o *onlyRow[T]) check() error {
+	switch o.count {
+	case 0:
+		return sql.ErrNoRows
+	case 1:
+		return nil
+	}
+	return ErrTooManyRows
 }
 
 // readFirstSet runs a query and has read consume its first result set. The rest

@@ -49,7 +49,7 @@ func open(ctx context.Context, db Querier, call calls, query string, args []any)
 	r := &Results{unread: true, lenient: s.leniency}
 	_, r.pooled = db.(*sql.DB)
 	r.slot.Context = ctx
-	if r.rows, err = db.QueryContext(&r.slot, query, args...); err != nil {
+	if r.rows, err = withLists(&r.slot, db.QueryContext, query, args); err != nil {
 		return nil, err
 	}
 	f := driverkit.GetFrame()

@@ -39,7 +39,8 @@ type Conn struct {
 	// busy is the error that a statement would meet now, if rows or a bulk copy are
 	// open, or a request has not reached its end.
 	busy     error
-	copying  string // the latest CopyIn statement
+	sending  func() error // waits for a request that another goroutine is writing
+	copying  string       // the latest CopyIn statement
 	broken   bool
 	lastUsed time.Duration // since epoch
 	expiry   time.Time     // of the login's access token, if that is known
@@ -231,6 +232,7 @@ func (c *Conn) retryable(ctx context.Context, err error) error {
 
 // endExchange follows the last byte of a reply.
 func (c *Conn) endExchange() {
+	c.awaitSent()
 	if open := c.wire.end(); !open || c.in.Buffered() > 0 {
 		c.broken = true
 	}

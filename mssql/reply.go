@@ -54,6 +54,7 @@ type reply struct {
 	started   bool // the first packet of a message has been read
 	final     bool // the last DONE said that nothing follows
 	resetting bool // the request asked for a reset, which the server has yet to report
+	committed bool // a transaction has been
 	confirmed bool // the server has answered the attention
 	ended     bool
 }
@@ -120,6 +121,7 @@ func (r *reply) peek() (tds.Token, error) {
 		if err != io.EOF {
 			return token, err
 		}
+		r.conn.awaitSent()
 		switch cancelled := r.conn.wire.received(); {
 		case cancelled && !r.confirmed:
 			r.started = false // the confirmation comes in a message of its own
@@ -256,6 +258,7 @@ func (r *reply) readEnvChange() error {
 	case tds.EnvBegin, tds.EnvEnlist:
 		c.transaction = change.Transaction
 	case tds.EnvCommit, tds.EnvRollback, tds.EnvDefect, tds.EnvTransactionEnded:
+		r.committed = r.committed || change.Type == tds.EnvCommit
 		if c.transaction = 0; c.tx != nil && change.Type == tds.EnvRollback {
 			c.tx.undone = true
 		}
@@ -264,6 +267,7 @@ func (r *reply) readEnvChange() error {
 	case tds.EnvCollation:
 		c.collation = change.Collation
 	case tds.EnvPacketSize:
+		c.awaitSent()
 		c.out.SetPacketSize(change.PacketSize)
 	}
 	if verb := transactionVerbs[change.Type]; verb != "" && c.logs(msdsn.LogTransaction) {

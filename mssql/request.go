@@ -12,10 +12,12 @@ import (
 
 	"github.com/golang-sql/sqlexp"
 
+	"github.com/millrace/millrace/internal/driverkit"
 	"github.com/millrace/millrace/internal/mssql/tds"
 	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/mssql/tsql"
 	"github.com/millrace/millrace/internal/mssql/utf16le"
+	"github.com/millrace/millrace/internal/sqltext"
 	"github.com/millrace/millrace/mssql/msdsn"
 )
 
@@ -48,19 +50,15 @@ func (c *Conn) start(ctx context.Context, req *request) error {
 }
 
 // write puts the request into the write buffer.
-func (c *Conn) write(ctx context.Context, req *request) (err error) {
-	params := countParams(req.args)
-	if req.placeholders > 0 && params != req.placeholders {
-		return fmt.Errorf("sql: expected %d arguments, got %d", req.placeholders, params)
+func (c *Conn) write(ctx context.Context, req *request) error {
+	if err := req.settle(); err != nil {
+		return err
 	}
 	switch {
 	case tsql.IsProcedureName(req.text):
 		c.beginRequest(ctx, tds.PacketRPC, req.subscription)
-		if c.out.Buf, err = tds.AppendCall(c.out.Buf, req.text); err != nil {
-			return fmt.Errorf("mssql: %w", err)
-		}
-		return c.writeArgs(req.args, false)
-	case params > 0:
+		return c.writeCall(req)
+	case countParams(req.args) > 0:
 		c.beginRequest(ctx, tds.PacketRPC, req.subscription)
 		return c.writeExecuteSQL(req)
 	}
@@ -69,6 +67,27 @@ func (c *Conn) write(ctx context.Context, req *request) (err error) {
 	c.isolationSet = c.isolationSet || tsql.SetsIsolation(req.text)
 	c.implicit = tsql.ImplicitAfter(req.text, c.implicit)
 	return c.writeArgs(req.args, false)
+}
+
+func (c *Conn) writeCall(req *request) (err error) {
+	if c.out.Buf, err = tds.AppendCall(c.out.Buf, req.text); err != nil {
+		return fmt.Errorf("mssql: %w", err)
+	}
+	return c.writeArgs(req.args, false)
+}
+
+// settle checks the count of the arguments, and expands those that are lists.
+func (req *request) settle() (err error) {
+	if params := countParams(req.args); req.placeholders > 0 && params != req.placeholders {
+		return fmt.Errorf("sql: expected %d arguments, got %d", req.placeholders, params)
+	}
+	if req.placeholders = 0; !driverkit.HasList(req.args) {
+		return nil
+	}
+	if req.text, req.args, err = (driverkit.ListForm{Syntax: &sqltext.SQLServer, Mark: '@'}).Expand(req.text, req.args); err != nil {
+		return fmt.Errorf("mssql: %w", err)
+	}
+	return nil
 }
 
 // countParams counts the arguments that go to the server.

@@ -28,6 +28,9 @@ func (c *Conn) ExecContext(ctx context.Context, query string, args []driver.Name
 	if step := driverkit.StepOf(ctx, query); step != nil {
 		return step.Run(ctx, c.bulkSession())
 	}
+	if statements := driverkit.PipelineOf(ctx, query); statements != nil {
+		return c.runPipeline(ctx, statements)
+	}
 	if isCopyIn(query) {
 		return nil, errors.New("mssql: a CopyIn statement must be prepared, in a transaction or on a sql.Conn")
 	}

@@ -18,7 +18,9 @@ func (*conn) CheckNamedValue(arg *driver.NamedValue) (err error) {
 	if arg.Name != "" {
 		return fmt.Errorf("mysql: argument %q has a name, but MySQL has only ? placeholders", arg.Name)
 	}
-	arg.Value, err = convertArgument(arg.Value)
+	if _, isList := arg.Value.(driverkit.List); !isList {
+		arg.Value, err = convertArgument(arg.Value)
+	}
 	return err
 }
 

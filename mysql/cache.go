@@ -53,6 +53,9 @@ func (sc *statementCache) add(s *statement) {
 	if sc.statements == nil {
 		sc.statements = map[string]*statement{}
 	}
+	if older := sc.statements[s.query]; older != nil {
+		sc.remove(older)
+	}
 	sc.clock++
 	s.lastUsed, sc.grew = sc.clock, true
 	sc.statements[s.query] = s

@@ -45,6 +45,8 @@ type conn struct {
 	reply reply
 	rows  *rows // open, and so barring other statements
 
+	inFlight bool // another goroutine is writing
+
 	status      mysqlwire.Status
 	tally       tally
 	transaction transaction
@@ -270,7 +272,7 @@ func (c *conn) ChangedRows() (rows int64, known bool) {
 // InTransaction reports whether a transaction was begun, and is open. Reach it through [sql.Conn.Raw].
 func (c *conn) InTransaction() bool {
 	c.tenure.claim()
-	return c.isOpen() && !c.isManual()
+	return c.isOpen() && (!c.isManual() || !c.transaction.manualByDefault && !c.transaction.manualByText)
 }
 
 // Ping implements [driver.Pinger].

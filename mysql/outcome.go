@@ -83,7 +83,7 @@ func (c *conn) checkTransaction(r reply, err error) error {
 	switch {
 	case t.byBeginTx:
 		if err != nil && wasOpen && !c.isOpen() && (r.verb != verbOther || mayRollBack(err)) { // DDL commits
-			t.aborted = fmt.Errorf("mysql: the server has rolled this transaction back, so run all of it again: %w", err)
+			t.aborted = rolledBack(err)
 		}
 		return err
 	case !c.isOpen():
@@ -111,9 +111,13 @@ func (c *conn) checkTransaction(r reply, err error) error {
 	return fmt.Errorf("mysql: %w", driverkit.ErrTransactionLeftOpen)
 }
 
+func rolledBack(cause error) error {
+	return fmt.Errorf("mysql: the server has rolled this transaction back, so run all of it again: %w", cause)
+}
+
 // restoreAutocommit turns autocommit on again, unless the caller turned it off. No transaction may be open.
 func (c *conn) restoreAutocommit() {
-	if t := c.transaction; c.isManual() && !t.manualByDefault && !t.manualByText && c.exec("SET autocommit = 1") != nil {
+	if t := c.transaction; c.isManual() && !t.manualByDefault && !t.manualByText && c.exec(autocommitOn) != nil {
 		c.close(ErrInvalidConn)
 	}
 }

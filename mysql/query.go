@@ -40,6 +40,9 @@ func (c *conn) ExecContext(ctx context.Context, query string, args []driver.Name
 	if step := driverkit.StepOf(ctx, query); step != nil {
 		return step.Run(ctx, c.bulkSession())
 	}
+	if statements := driverkit.PipelineOf(ctx, query); statements != nil {
+		return c.runPipeline(ctx, statements)
+	}
 	if err := c.start(ctx); err != nil {
 		return nil, err
 	}
@@ -82,7 +85,10 @@ func (c *conn) run(query string, args []driver.NamedValue, binary bool) error {
 	if len(args) == 0 && !binary {
 		return c.runText(query)
 	}
-	args, err := c.fitArguments(query, args)
+	query, args, err := c.expandLists(query, args)
+	if err == nil {
+		args, err = c.fitArguments(query, args)
+	}
 	if err != nil {
 		return err
 	}
@@ -248,22 +254,27 @@ func (r *result) all(part func(outcome) int64) (values []int64) {
 	return values
 }
 
-// readResult reads the rest of a reply whose start gave err.
-func (c *conn) readResult(err error) (driver.Result, error) {
-	r := new(result)
-	for ; err == nil; err = c.nextResult() {
-		// For a result with rows, the counts are zero.
-		r.outcome = outcome{int64(c.reply.ok.AffectedRows), int64(c.reply.ok.LastInsertID)}
-		if err = c.skipRows(); err != nil {
-			break
-		}
-		if !c.hasMoreResults() {
-			break
-		}
-		r.earlier = append(r.earlier, r.outcome)
+// readResult reads the rest of a reply whose start gave err, and ends the call.
+func (c *conn) readResult(err error) (r driver.Result, _ error) {
+	if err == nil {
+		r, err = c.collectResult()
 	}
 	if err = c.conclude(err); err != nil {
 		return nil, err
 	}
 	return r, nil
+}
+
+// collectResult reads the rest of a reply that has begun.
+func (c *conn) collectResult() (_ driver.Result, err error) {
+	r := new(result)
+	for ; err == nil; err = c.nextResult() {
+		// For a result with rows, the counts are zero.
+		r.outcome = outcome{int64(c.reply.ok.AffectedRows), int64(c.reply.ok.LastInsertID)}
+		if err = c.skipRows(); err != nil || !c.hasMoreResults() {
+			break
+		}
+		r.earlier = append(r.earlier, r.outcome)
+	}
+	return r, err
 }

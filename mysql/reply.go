@@ -156,6 +156,9 @@ func (c *conn) nextResult() error {
 	}
 	payload, err := c.read()
 	if err == nil && payload[0] == mysqlwire.MarkLocalFile {
+		if c.inFlight {
+			return c.hangUp(malformed("the server asks for a file that no statement has named"))
+		}
 		if err = c.upload(string(payload[1:])); err == nil {
 			payload, err = c.read()
 		}

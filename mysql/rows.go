@@ -45,7 +45,7 @@ func (c *conn) openRows(err error) (driver.Rows, error) {
 		return nil, c.conclude(err)
 	}
 	r := &rows{cfg: c.cfg, c: c, shape: cmp.Or(c.reply.shape, noColumns)}
-	r.Open(c.ctx, (*source)(r), convert.Style{TextAsBytes: true, DatesAsText: !c.cfg.ParseTime, ZeroDateIsOK: true, UnknownZone: c.zone.readError()})
+	r.Open(c.ctx, (*source)(r), c.style())
 	if c.reply.inRows {
 		r.owner, c.rows = c, r
 	}
@@ -53,6 +53,10 @@ func (c *conn) openRows(err error) (driver.Rows, error) {
 		return nil, cmp.Or(err, r.Close())
 	}
 	return r, nil
+}
+
+func (c *conn) style() convert.Style {
+	return convert.Style{TextAsBytes: true, DatesAsText: !c.cfg.ParseTime, ZeroDateIsOK: true, UnknownZone: c.zone.readError()}
 }
 
 // seekRows passes over results that have no columns.

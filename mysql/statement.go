@@ -83,6 +83,11 @@ func (c *conn) prepareOnce(query string, takeParam func([]byte)) (*statement, er
 		}
 		return nil, err
 	}
+	return c.readPrepared(query, takeParam)
+}
+
+func (c *conn) readPrepared(query string, takeParam func([]byte)) (*statement, error) {
+	c.reply = reply{}
 	payload, err := c.read()
 	if err != nil {
 		return nil, err
@@ -112,20 +117,12 @@ func (c *conn) execute(s *statement, args []driver.NamedValue) error {
 	if s.verb == verbCall {
 		c.beforeCall()
 	}
-	// A value that takes more than its share of the packet is sent ahead, in parts.
-	share := max(c.maxPacket/(len(args)+1), 64)
-	var long []int
 	e := mysqlwire.BeginExecute(c.stream.Begin(), s.id, len(args))
-	for i := range args {
-		if text, data := textOf(args[i].Value); len(text)+len(data) >= share {
-			long = append(long, i)
-			e.Long(c.stringType(text, data))
-		} else if err := c.appendArgument(&e, args[i].Value); err != nil {
-			return fmt.Errorf("mysql: argument %d: %w", i+1, err)
-		}
+	long, err := c.appendArguments(&e, args)
+	if err != nil {
+		return err
 	}
 	if len(long) > 0 {
-		var err error
 		if e.Payload, err = c.sendAhead(s, args, long, e.Payload); err != nil {
 			return err
 		}
@@ -134,12 +131,29 @@ func (c *conn) execute(s *statement, args []driver.NamedValue) error {
 	if err := c.command(e.Payload); err != nil {
 		return err
 	}
-	err := c.nextResult()
+	err = c.nextResult()
 	// A server that refused a part would go on refusing the statement.
 	if len(long) > 0 && err != nil && c.simple(mysqlwire.AppendStatementCommand(c.stream.Begin(), mysqlwire.ComResetStatement, s.id)) != nil {
 		c.close(ErrInvalidConn)
 	}
 	return err
+}
+
+// shareOf is each argument's share of a packet. A value that takes more is sent ahead, in parts.
+func (c *conn) shareOf(args []driver.NamedValue) int { return max(c.maxPacket/(len(args)+1), 64) }
+
+// appendArguments returns the positions of those that are to be sent ahead.
+func (c *conn) appendArguments(e *mysqlwire.Execute, args []driver.NamedValue) (long []int, _ error) {
+	share := c.shareOf(args)
+	for i := range args {
+		if text, data := textOf(args[i].Value); len(text)+len(data) >= share {
+			long = append(long, i)
+			e.Long(c.stringType(text, data))
+		} else if err := c.appendArgument(e, args[i].Value); err != nil {
+			return nil, fmt.Errorf("mysql: argument %d: %w", i+1, err)
+		}
+	}
+	return long, nil
 }
 
 // sendAhead sends the long arguments, and returns the command that is to follow them.

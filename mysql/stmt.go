@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/driverkit"
 )
 
 // closeTimeout bounds the one write of a statement's Close, which has no context.
@@ -88,6 +89,9 @@ func (s *stmt) Exec(args []driver.Value) (driver.Result, error) {
 }
 
 func (s *stmt) run(args []driver.NamedValue) error {
+	if driverkit.HasList(args) { // which makes it another statement
+		return s.c.run(s.query, args, true)
+	}
 	if err := s.c.learnZone(s.query); err != nil {
 		return err
 	}

@@ -90,10 +90,10 @@ func (t tx) end(ctx context.Context, statement string) error {
 	return err
 }
 
-// endTransaction sends COMMIT or ROLLBACK, and leaves the session outside any transaction, or closed.
+// endTransaction sends ROLLBACK or a statement that commits, and leaves the session outside any transaction, or closed.
 func (c *conn) endTransaction(statement string) error {
 	err := c.exec(statement)
-	if err != nil && statement == "COMMIT" && c.lost != nil && err != driver.ErrBadConn {
+	if err != nil && statement != "ROLLBACK" && c.lost != nil && err != driver.ErrBadConn {
 		return fmt.Errorf("mysql: %w", driverkit.CommitUnknown(err))
 	}
 	if err != nil || c.isOpen() { // completion_type chains another

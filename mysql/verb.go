@@ -44,7 +44,7 @@ func verbOf(query string) verb {
 	case "START", "COMMIT", "ROLLBACK", "SAVEPOINT", "RELEASE":
 		return verbTransaction
 	case "SET":
-		if next, _ := firstWord(rest); strings.EqualFold(next, "TRANSACTION") {
+		if next, _ := firstWord(rest); strings.EqualFold(next, "TRANSACTION") || query == autocommitOn || query == autocommitOff {
 			return verbTransaction
 		}
 	case "BEGIN": // with more after it, this may open a compound statement

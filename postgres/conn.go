@@ -120,8 +120,10 @@ func (c *conn) conclude(err error) error {
 // mayHaveCommitted reports whether a statement that got no answer may have stored something.
 func (c *conn) mayHaveCommitted() bool {
 	switch r := &c.reply; {
-	case r.query == "" || r.refusal != nil && r.refusal.SeverityUnlocalized == "ERROR" && !r.isScript:
+	case r.refusal != nil && r.refusal.SeverityUnlocalized == "ERROR" && !r.isScript:
 		return false
+	case r.commits || r.inFlight || r.query == "":
+		return r.commits
 	case r.statusBefore == idle:
 		return !onlyReads(c.syntax(), r.query)
 	default:

@@ -27,6 +27,9 @@ func (c *conn) ExecContext(ctx context.Context, query string, args []driver.Name
 	if step := driverkit.StepOf(ctx, query); step != nil {
 		return step.Run(ctx, c.bulkSession())
 	}
+	if statements := driverkit.PipelineOf(ctx, query); statements != nil {
+		return c.runPipeline(ctx, statements)
+	}
 	return c.runForResult(ctx, request{query: query, args: args})
 }
 
@@ -54,7 +57,7 @@ func (c *conn) runForResult(ctx context.Context, q request) (driver.Result, erro
 
 // run sends a statement. The rest of its reply is the caller's to read.
 func (c *conn) run(q request) error {
-	if err := q.takeOptions(c.ctx); err != nil {
+	if err := c.rewrite(&q); err != nil {
 		return err
 	}
 	c.tally = tally{}
@@ -79,6 +82,17 @@ func (c *conn) run(q request) error {
 			return err
 		}
 	}
+}
+
+// rewrite leaves a request with only the arguments that the server takes.
+func (c *conn) rewrite(q *request) (err error) {
+	if err = q.takeOptions(c.ctx); err != nil || !driverkit.HasList(q.args) {
+		return err
+	}
+	if q.query, q.args, err = (driverkit.ListForm{Syntax: c.syntax(), Mark: '$', Arrays: true}).Expand(q.query, q.args); err != nil {
+		return fmt.Errorf("postgres: %w", err)
+	}
+	return nil
 }
 
 // takeOptions heeds the arguments that pgx takes for itself.
@@ -107,7 +121,7 @@ func (q *request) takeOptions(ctx context.Context) error {
 // execute sends a statement with its arguments, and reads the reply until the statement has begun to run.
 func (c *conn) execute(s *statement, q *request, restore styleSet) error {
 	if len(q.args) != len(s.parameters) {
-		return fmt.Errorf("postgres: the statement takes %d arguments, as $1, $2 and so on, and %d were given", len(s.parameters), len(q.args))
+		return s.countError(len(q.args))
 	}
 	if err := c.learnTypes(s, q.args); err != nil {
 		return err
@@ -117,12 +131,23 @@ func (c *conn) execute(s *statement, q *request, restore styleSet) error {
 		c.addStatement(restore.query())
 		r.preludes++
 	}
-	var err error
+	if err := c.addExecution(s, q.args); err != nil {
+		return err
+	}
+	c.out = append(c.out, syncMessage...)
+	if err := c.send(r); err != nil {
+		return err
+	}
+	return c.readUntil(func(r *reply) bool { return r.isBound })
+}
+
+// addExecution adds the messages that run a statement, or else drops the request.
+func (c *conn) addExecution(s *statement, args []driver.NamedValue) (err error) {
 	if s.name == "" {
 		err = c.add(&pgproto3.Parse{Query: s.query, ParameterOIDs: s.parameters})
 	}
 	if err == nil {
-		err = c.addBind(s, q.args)
+		err = c.addBind(s, args)
 	}
 	if err != nil {
 		c.out = c.out[:0]
@@ -131,33 +156,39 @@ func (c *conn) execute(s *statement, q *request, restore styleSet) error {
 	if s.name == "" {
 		c.out = append(c.out, "D\x00\x00\x00\x06P\x00"...) // Describe the portal
 	}
-	c.out = append(c.out, executeMessage+syncMessage...)
-	if err := c.send(r); err != nil {
-		return err
-	}
-	return c.readUntil(func(r *reply) bool { return r.isBound })
+	c.out = append(c.out, executeMessage...)
+	return nil
 }
 
-// recoverFrom forgets a cached statement that failed before it ran, in a way that a changed
-// table could explain. It reports whether the session is fit to try it again.
+// recoverFrom forgets a cached statement whose failure a changed table could explain.
+// It reports whether the session is fit to try it again.
 func (c *conn) recoverFrom(err error, s *statement) bool {
-	code := codeOf(err)
-	_, inArguments := errors.AsType[*argumentError](err)
+	if !c.outdates(err) {
+		return false
+	}
+	s.isStale = true
+	return c.status != failed || c.beginAnew()
+}
+
+// outdates reports whether a cached statement failed before it ran, in a way that a changed table could explain.
+func (c *conn) outdates(err error) bool {
 	const badData, badNames = "22", "42"
-	switch {
+	_, inArguments := errors.AsType[*argumentError](err)
+	switch code := codeOf(err); {
 	case inArguments:
-		s.isStale = true
-		return true
 	case c.reply.isDue || c.reply.isBound:
 		return false
 	case code == unsupported || code == protocolViolation:
 		c.pool.changes.Add(1)
 	case code == unknownStatement:
 		c.cache.changes++
-	case code != internalError && !strings.HasPrefix(code, badData) && !strings.HasPrefix(code, badNames):
-		return false
+	default:
+		return code == internalError || strings.HasPrefix(code, badData) || strings.HasPrefix(code, badNames)
 	}
-	s.isStale = true
-	// The error has ended a transaction, but one in which nothing has run can begin anew.
-	return c.status == idle || c.transaction.begin != "" && c.exec("ROLLBACK; "+c.transaction.begin) == nil
+	return true
+}
+
+// beginAnew replaces a failed transaction, if nothing had run in it.
+func (c *conn) beginAnew() bool {
+	return c.transaction.begin != "" && c.exec("ROLLBACK; "+c.transaction.begin) == nil
 }

@@ -37,14 +37,18 @@ type reply struct {
 	isCopy    bool       // we have rows for a COPY FROM STDIN
 	wantsRows bool       // the caller's
 	table     *answer    // takes the rows
+	commits   bool       // the request ends with a COMMIT of ours
+	inFlight  bool       // another goroutine is writing
 
 	isDue        bool // its end has not been read
+	isBroken     bool // and cannot be
 	statusBefore byte
 	isBound      bool // the statement has begun to run
 	inCopy       bool
 	inRows       bool
 	shape        *shape   // of the current result
 	parameters   []uint32 // of the last statement that was described
+	described    int      // statements
 	completed    int64    // statements
 	counted      int64    // rows, by their tags
 
@@ -124,7 +128,9 @@ func (c *conn) drain() error { return c.readUntil(func(*reply) bool { return fal
 func (c *conn) take(kind byte, body []byte) error {
 	r := &c.reply
 	switch kind {
-	case parseComplete, closeComplete, noData, copyDone, copyData:
+	case parseComplete, closeComplete, copyDone, copyData:
+	case noData:
+		r.described++
 	case bindComplete:
 		if s := r.statement; r.preludes == 0 {
 			if r.isBound = true; s != nil && s.name != "" && s.shape != nil {
@@ -138,6 +144,7 @@ func (c *conn) take(kind byte, body []byte) error {
 		}
 		r.parameters = described.ParameterOIDs
 	case rowDescription:
+		r.described++
 		return c.takeDescription(body)
 	case pgrow.DataRow:
 		if r.table != nil {
@@ -220,7 +227,7 @@ func (c *conn) takeCopy(kind byte) error {
 	case kind == copyOut:
 	case r.isCopy:
 		r.inCopy = true
-	case c.listener != nil:
+	case c.listener != nil || r.inFlight:
 		return malformed("it asks for rows that were not offered")
 	default:
 		_ = c.add(&pgproto3.CopyFail{Message: "a statement cannot be given rows; use millrace.Insert or InsertFrames"})

@@ -29,6 +29,8 @@ var _ driver.RowsNextResultSet = (*rows)(nil)
 // noColumns is the shape of a reply that has no result set.
 var noColumns = newShape(nil, nil, nil)
 
+var style = convert.Style{WideFloats: true, ServerText: true}
+
 // openRows returns the rows of a reply whose start gave err. The call ends with them.
 func (c *conn) openRows(err error) (driver.Rows, error) {
 	if err == nil {
@@ -38,7 +40,7 @@ func (c *conn) openRows(err error) (driver.Rows, error) {
 		return nil, c.conclude(err)
 	}
 	r := &rows{c: c, owner: c}
-	r.Open(c.ctx, (*source)(r), convert.Style{WideFloats: true, ServerText: true})
+	r.Open(c.ctx, (*source)(r), style)
 	c.rows = r
 	// A statement that fails before its first row fails in Query itself.
 	if err := r.enter(); err != nil {
@@ -68,18 +70,10 @@ func (r *rows) enter() error {
 func (r *rows) await() error {
 	c := r.c
 	for c.reply.inRows {
-		kind, size, err := c.peek()
-		if err == nil && kind == pgrow.DataRow {
-			return nil
-		} else if err == nil && kind == rowDescription {
-			err = malformed("a result has begun within another")
-		} else if err == nil {
-			body := c.in.Bytes()[pgrow.HeaderSize:size]
-			c.in.Discard(size)
-			err = c.take(kind, body)
-		}
-		if err != nil {
+		if isRow, err := c.nextInRows(); err != nil {
 			return r.finish(err)
+		} else if isRow {
+			return nil
 		}
 	}
 	r.ended = true
@@ -87,6 +81,20 @@ func (r *rows) await() error {
 		return r.finish(err)
 	}
 	return nil
+}
+
+// nextInRows waits for the next message of a result set, and takes it unless it is a row.
+func (c *conn) nextInRows() (isRow bool, _ error) {
+	kind, size, err := c.peek()
+	switch {
+	case err != nil, kind == pgrow.DataRow:
+		return err == nil, err
+	case kind == rowDescription:
+		return false, malformed("a result has begun within another")
+	}
+	body := c.in.Bytes()[pgrow.HeaderSize:size]
+	c.in.Discard(size)
+	return false, c.take(kind, body)
 }
 
 // finish ends the call as soon as the server has no more to say, so that a context
@@ -167,27 +175,45 @@ func (s *source) Fill(f *frame.Frame) error {
 		return io.EOF
 	}
 	c, decoder := r.c, r.shape.decoder
-	decode := decoder.Decode
-	arrived := c.in.Bytes()
-	switch {
-	case s.offer != nil && s.offer.Accepted:
-		if !driverkit.IsPacked(f) {
-			f.SetFields([]frame.Field{driverkit.Packed})
-		}
-		// The first row has met the limit, and so does any other that lies within it.
-		decode, arrived = decoder.Pack, arrived[:min(len(arrived), max(c.cfg.MaxRowSize, pgrow.SizeOf(arrived)))]
-	case len(decoder.Fields) == 0 || len(arrived) > c.cfg.MaxRowSize: // so that each row meets the limit
-		decode = decoder.DecodeRow
+	var err error
+	if s.offer != nil && s.offer.Accepted {
+		err = c.packRows(decoder, f)
+	} else {
+		err = c.decodeRows(decoder, f)
 	}
-	size, err := decode(f, arrived)
-	if c.in.Discard(size); err != nil {
-		return r.finish(malformed("%w", err))
+	if err != nil {
+		return r.finish(err)
 	}
 	if len(decoder.Fields) < f.Width() {
 		frame.Append(f.Column(0), true)
 	}
 	if rest := c.in.Bytes(); len(rest) > 0 && rest[0] == commandComplete && !c.reply.isScript {
 		return cmp.Or(r.await(), io.EOF)
+	}
+	return nil
+}
+
+// decodeRows decodes the rows that have arrived, of which there is one at least.
+func (c *conn) decodeRows(decoder *pgrow.Decoder, f *frame.Frame) error {
+	arrived := c.in.Bytes()
+	if len(decoder.Fields) == 0 || len(arrived) > c.cfg.MaxRowSize { // so that each row meets the limit
+		return c.consume(decoder.DecodeRow(f, arrived))
+	}
+	return c.consume(decoder.Decode(f, arrived))
+}
+
+// packRows is decodeRows for a relay. The first row has met the limit, and so does any other that lies within it.
+func (c *conn) packRows(decoder *pgrow.Decoder, f *frame.Frame) error {
+	if !driverkit.IsPacked(f) {
+		f.SetFields([]frame.Field{driverkit.Packed})
+	}
+	arrived := c.in.Bytes()
+	return c.consume(decoder.Pack(f, arrived[:min(len(arrived), max(c.cfg.MaxRowSize, pgrow.SizeOf(arrived)))]))
+}
+
+func (c *conn) consume(size int, err error) error {
+	if c.in.Discard(size); err != nil {
+		return malformed("%w", err)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package postgres
 import (
 	"container/list"
 	"encoding/binary"
+	"fmt"
 	"strconv"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -17,6 +18,7 @@ type statement struct {
 	formats     []byte // the end of its Bind message
 
 	changes        uint64 // the counts of changes when it was described
+	isKept         bool
 	isStale        bool
 	spellsInterval bool // the server does, in a style that the program chose
 }
@@ -34,35 +36,54 @@ type statementCache struct {
 // mostCachedText keeps long statements, which are mostly made for one use, from filling memory at both ends.
 const mostCachedText = 64 << 10
 
+func (s *statement) countError(given int) error {
+	return fmt.Errorf("postgres: the statement takes %d arguments, as $1, $2 and so on, and %d were given", len(s.parameters), given)
+}
+
 // statementFor returns a query's statement, and whether it has just been described.
 func (c *conn) statementFor(query string, spellsInterval bool) (s *statement, isFresh bool, err error) {
-	cache, changes := &c.cache, c.pool.changes.Load()+c.cache.changes
-	if known := cache.byQuery[query]; known != nil {
-		if s = known.Value.(*statement); s.changes == changes && !s.isStale && s.spellsInterval == spellsInterval {
-			cache.byUse.MoveToFront(known)
-			return s, false, nil
-		}
-		cache.remove(known)
+	if s = c.cachedStatement(query, spellsInterval); s != nil {
+		return s, false, nil
 	}
-	s = &statement{query: query, changes: changes, spellsInterval: spellsInterval}
-	isKept := c.cfg.StatementCacheCapacity > 0 && len(query) <= mostCachedText
-	if isKept && cache.byUse.Len() >= c.cfg.StatementCacheCapacity {
-		cache.remove(cache.byUse.Back())
-	}
-	if isKept && cache.prefix != "" {
-		cache.named++
-		s.name = cache.prefix + strconv.FormatUint(cache.named, 10)
-	}
+	s = c.newStatement(query, spellsInterval)
 	if err := c.describe(s); err != nil {
 		return nil, false, err
 	}
-	if isKept {
-		if cache.byQuery == nil {
-			cache.byQuery = map[string]*list.Element{}
-		}
-		cache.byQuery[query] = cache.byUse.PushFront(s)
-	}
 	return s, true, nil
+}
+
+func (c *conn) changes() uint64 { return c.pool.changes.Load() + c.cache.changes }
+
+func (c *conn) cachedStatement(query string, spellsInterval bool) *statement {
+	known := c.cache.byQuery[query]
+	if known == nil {
+		return nil
+	}
+	if s := known.Value.(*statement); s.changes == c.changes() && !s.isStale && s.spellsInterval == spellsInterval {
+		c.cache.byUse.MoveToFront(known)
+		return s
+	}
+	c.cache.remove(known)
+	return nil
+}
+
+// newStatement returns one that is yet to be described, and makes room for it.
+func (c *conn) newStatement(query string, spellsInterval bool) *statement {
+	cache, s := &c.cache, &statement{query: query, changes: c.changes(), spellsInterval: spellsInterval}
+	if s.isKept = c.cfg.StatementCacheCapacity > 0 && len(query) <= mostCachedText; s.isKept {
+		c.makeRoom()
+	}
+	if s.isKept && cache.prefix != "" {
+		cache.named++
+		s.name = cache.prefix + strconv.FormatUint(cache.named, 10)
+	}
+	return s
+}
+
+func (c *conn) makeRoom() {
+	if c.cache.byUse.Len() >= c.cfg.StatementCacheCapacity {
+		c.cache.remove(c.cache.byUse.Back())
+	}
 }
 
 func (cache *statementCache) remove(element *list.Element) {
@@ -77,13 +98,10 @@ func (c *conn) describe(s *statement) error {
 	if err := checkText(s.query); err != nil {
 		return err
 	}
-	for _, name := range c.cache.closing {
-		_ = c.add(&pgproto3.Close{ObjectType: 'S', Name: name})
-	}
-	if err := c.add(&pgproto3.Parse{Name: s.name, Query: s.query}); err != nil {
+	c.addClosing(len(c.cache.closing))
+	if err := c.addDescribe(s); err != nil {
 		return err
 	}
-	_ = c.add(&pgproto3.Describe{ObjectType: 'S', Name: s.name})
 	c.out = append(c.out, syncMessage...)
 	if err := c.send(reply{}); err != nil {
 		return err
@@ -92,9 +110,35 @@ func (c *conn) describe(s *statement) error {
 	if err := c.drain(); err != nil {
 		return err
 	}
+	c.keepDescribed(s)
+	return nil
+}
+
+// addClosing closes the first of the statements that wait for it.
+func (c *conn) addClosing(count int) {
+	for _, name := range c.cache.closing[:count] {
+		_ = c.add(&pgproto3.Close{ObjectType: 'S', Name: name})
+	}
+}
+
+func (c *conn) addDescribe(s *statement) error {
+	if err := c.add(&pgproto3.Parse{Name: s.name, Query: s.query}); err != nil {
+		return err
+	}
+	return c.add(&pgproto3.Describe{ObjectType: 'S', Name: s.name})
+}
+
+// keepDescribed completes a statement from the description that has just been read.
+func (c *conn) keepDescribed(s *statement) {
+	if cache := &c.cache; s.isKept {
+		if c.makeRoom(); cache.byQuery == nil {
+			cache.byQuery = map[string]*list.Element{}
+		}
+		cache.byQuery[s.query] = cache.byUse.PushFront(s)
+	}
 	s.parameters, s.formats = c.reply.parameters, []byte{0, 0}
 	if c.reply.shape == nil {
-		return nil
+		return
 	}
 	columns := c.reply.shape.columns
 	s.formats = binary.BigEndian.AppendUint16(nil, uint16(len(columns)))
@@ -106,5 +150,4 @@ func (c *conn) describe(s *statement) error {
 		s.formats = binary.BigEndian.AppendUint16(s.formats, format)
 	}
 	s.shape = newShape(nil, columns, c.cfg.Location)
-	return nil
 }

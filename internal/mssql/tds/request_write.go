@@ -62,6 +62,9 @@ func AppendCall(dst []byte, procedure string) ([]byte, error) {
 	return append(dst, 0, 0), nil
 }
 
+// AppendNextCall parts two calls in one request.
+func AppendNextCall(dst []byte) []byte { return append(dst, 0xFF) }
+
 // AppendExecuteSQL is [AppendCall] for sp_executesql, which goes by number.
 func AppendExecuteSQL(dst []byte) []byte { return append(dst, 0xFF, 0xFF, 10, 0, 0, 0) }
 

@@ -85,6 +85,22 @@ func Commits(batch string) bool {
 	return false
 }
 
+// ControlsTransaction reports whether a batch spells out the start or the end of a transaction, or a savepoint.
+func ControlsTransaction(batch string) bool {
+	for _, word := range words(batch) {
+		if word == "COMMIT" || word == "ROLLBACK" || word == "TRAN" || word == "TRANSACTION" || word == "IMPLICIT_TRANSACTIONS" {
+			return true
+		}
+	}
+	return false
+}
+
+// MayFollow reports whether a batch is known to mean the same after another statement. A CREATE VIEW, or a call without EXEC, must be the first.
+func MayFollow(batch string) bool {
+	first, _ := sqltext.SQLServer.Next(batch)
+	return first.IsOneOf("SELECT INSERT UPDATE DELETE WITH MERGE EXEC EXECUTE DECLARE IF SET ( ;")
+}
+
 // ImplicitAfter reports whether a session's statements open transactions by
 // themselves after a batch, given whether they did before.
 func ImplicitAfter(batch string, implicit bool) bool {

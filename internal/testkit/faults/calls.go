@@ -110,6 +110,46 @@ func (s *Site) load(ctx context.Context, db millrace.Execer, token int64) error 
 	return err
 }
 
+// pipeline writes a token between two reads. With fails, the second has no row, which must undo the write.
+func (s *Site) pipeline(ctx context.Context, db millrace.Handle, token int64, count int, fails bool) error {
+	var (
+		p      millrace.Pipeline
+		rows   []streamed
+		result sql.Result
+		last   streamed
+	)
+	millrace.QueueAll(&p, &rows, s.stream, token, count)
+	millrace.QueueExec(&p, &result, s.write, token)
+	if fails {
+		millrace.QueueOne(&p, &last, s.stream, token, 0)
+		if err := p.Run(ctx, db); err != nil {
+			return err
+		}
+		return wrong("a pipeline has succeeded without its row")
+	}
+	millrace.QueueOne(&p, &last, s.stream, token, 1)
+	if err := p.Run(ctx, db); err != nil {
+		return err
+	}
+	seq := sequence{token: token}
+	for _, row := range rows {
+		if err := seq.check(row); err != nil {
+			return err
+		}
+	}
+	if n, err := result.RowsAffected(); n != 1 {
+		return wrong("a pipeline's insert of one row counts %d (%v)", n, err)
+	}
+	return seq.end(count, (&sequence{token: token}).check(last))
+}
+
+// pipelineWrite is a pipeline without reads, whose commit may go out with it.
+func (s *Site) pipelineWrite(ctx context.Context, db millrace.Handle, token int64) error {
+	var p millrace.Pipeline
+	millrace.QueueExec(&p, nil, s.write, token)
+	return p.Run(ctx, db)
+}
+
 // transact writes a token, leaves a reply early, and then commits or rolls back.
 func (s *Site) transact(ctx context.Context, db *sql.DB, token int64, count int, commit bool) error {
 	tx, err := db.BeginTx(ctx, nil)

@@ -116,7 +116,7 @@ func (s *soak) call(ctx context.Context, r *rand.Rand, token int64) (err error) 
 	count := 1 + r.IntN(1+numbersRows>>(1+r.IntN(24)))
 	stopAt := 1 + r.IntN(3*count)
 	saysIfUnknown := false
-	switch r.IntN(11) {
+	switch r.IntN(14) {
 	case 0, 1, 2:
 		return s.site.readTyped(ctx, s.db, token, count, stopAt)
 	case 3, 4:
@@ -131,6 +131,12 @@ func (s *soak) call(ctx context.Context, r *rand.Rand, token int64) (err error) 
 		err = s.site.callProcedure(ctx, s.db, token)
 	case 9:
 		err, saysIfUnknown = s.site.transact(ctx, s.db, token, count, true), true
+	case 10:
+		return s.site.pipeline(ctx, s.db, token, count, true)
+	case 11:
+		err, saysIfUnknown = s.site.pipeline(ctx, s.db, token, count, false), true
+	case 12:
+		err, saysIfUnknown = s.site.pipelineWrite(ctx, s.db, token), true
 	default:
 		err, saysIfUnknown = s.site.load(ctx, s.db, token), true
 	}

@@ -54,6 +54,7 @@ var conversations = map[string]conversation{
 	"write":       func(ctx context.Context, s *Site, db *sql.DB) error { return s.insert(ctx, db, sweepToken) },
 	"procedure":   func(ctx context.Context, s *Site, db *sql.DB) error { return s.callProcedure(ctx, db, sweepToken) },
 	"bulk":        func(ctx context.Context, s *Site, db *sql.DB) error { return s.load(ctx, db, sweepToken) },
+	"pipeline":    func(ctx context.Context, s *Site, db *sql.DB) error { return s.pipeline(ctx, db, sweepToken, 2, false) },
 	"transaction": func(ctx context.Context, s *Site, db *sql.DB) error { return s.transact(ctx, db, sweepToken, 3, true) },
 }
 
