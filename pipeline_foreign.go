@@ -1,9 +1,9 @@
 package millrace
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 
 	"github.com/millrace/millrace/internal/driverkit"
@@ -65,23 +65,25 @@ func underSavepoint(ctx context.Context, tx Handle, run func(Handle) error) erro
 		_, err := tx.ExecContext(context.WithoutCancel(ctx), verb+" "+driverkit.Savepoint)
 		return err
 	}
-	undo, release := "ROLLBACK TO SAVEPOINT", "RELEASE SAVEPOINT"
-	if err := exec("SAVEPOINT"); err != nil {
-		if driverkit.SQLServerNumber(err) == 0 {
-			return err
-		}
-		if undo, release, err = "ROLLBACK TRANSACTION", "", exec("SAVE TRANSACTION"); err != nil {
-			return err
-		}
+	// A savepoint in the wrong words could end the transaction. This is valid everywhere, and only SQL Server's char has 30 places.
+	padded, err := One[string](ctx, tx, "SELECT CAST('x' AS char)")
+	save, undo, release := "SAVEPOINT", "ROLLBACK TO SAVEPOINT", "RELEASE SAVEPOINT"
+	if len(padded) == 30 {
+		save, undo, release = "SAVE TRANSACTION", "ROLLBACK TRANSACTION", ""
 	}
-	err := run(tx)
+	if err == nil {
+		err = exec(save)
+	}
 	if err != nil {
+		return err
+	}
+	if err = run(tx); err != nil {
 		if undoErr := exec(undo); undoErr != nil {
 			return fmt.Errorf("%w; and the transaction must be rolled back: %w", err, undoErr)
 		}
 	}
 	if release != "" {
-		err = errors.Join(err, exec(release))
+		err = cmp.Or(err, exec(release))
 	}
 	return err
 }

@@ -61,13 +61,17 @@ func (c *Conn) runPipeline(ctx context.Context, queued []driverkit.Queued) (driv
 	if writes {
 		p.transaction = c.transaction
 	}
-	for flown := 0; len(statements) > 0 && err == nil; statements = statements[flown:] {
-		flown, err = p.fly(statements)
+	done := 0
+	for flown := 0; done < len(statements) && err == nil; done += flown {
+		flown, err = p.fly(statements[done:])
 	}
 	if err == nil && begins {
 		if err = ctx.Err(); err == nil {
 			err = c.commit(ctx, false)
 		}
+	}
+	if done > 0 && errors.Is(err, driver.ErrBadConn) { // which would have database/sql run them again
+		err = fmt.Errorf("mssql: the connection was lost during a pipeline: %s", err.Error())
 	}
 	switch {
 	case err == nil || !writes || c.broken:

@@ -125,13 +125,18 @@ func (c *conn) attempt(statements []piped, writes, inTurn bool) error {
 		p.guards = append(p.guards, setSavepoint)
 	}
 	var err error
-	for flown := 0; len(statements) > 0 && err == nil; statements = statements[flown:] {
-		if flown = 0; !inTurn {
-			flown, err = p.fly(statements)
+	for done := 0; done < len(statements) && err == nil; {
+		flown := 0
+		if !inTurn {
+			flown, err = p.fly(statements[done:])
 		}
 		if flown == 0 && err == nil {
-			flown, err = 1, p.runAlone(&statements[0])
+			flown, err = 1, p.runAlone(&statements[done])
 		}
+		if done > 0 {
+			err = noRetry(err, "during a pipeline")
+		}
+		done += flown
 	}
 	switch {
 	case p.unguarded:
@@ -140,7 +145,7 @@ func (c *conn) attempt(statements []piped, writes, inTurn bool) error {
 	case err != nil:
 		return p.undo(err)
 	case writes && !p.joins:
-		return p.commit(inTurn)
+		return noRetry(p.commit(inTurn), "before a pipeline's commit")
 	}
 	return nil // in a transaction, autocommit stays off until its end: to turn it on would commit
 }

@@ -9,8 +9,10 @@
 // The routes are:
 //
 //	POST   /authors/{id}/articles                 publish a title and a body
+//	POST   /authors/{id}/series                   publish a list of them, all or none
 //	GET    /authors/{id}/articles?after=&size=    a page of up to 1,000 summaries
 //	GET    /authors/{id}                          totals and the latest articles
+//	GET    /digest?author=&author=                the same for several authors
 //	GET    /articles/{id}
 //	PUT    /articles/{id}
 //	DELETE /articles/{id}

@@ -114,6 +114,18 @@ func exercise(t *testing.T, store *blog.Store) {
 	}
 	users.Wait()
 	c.pages()
+	c.seriesAndDigest()
+}
+
+func (c client) seriesAndDigest() {
+	var ids []int64
+	c.do("POST /authors/8/series", []blog.Draft{{Title: "x", Body: "1"}, {}}, http.StatusBadRequest, nil)
+	c.do("POST /authors/8/series", []blog.Draft{{Title: "y", Body: "1"}, {Title: "z", Body: "22"}}, http.StatusCreated, &ids)
+	var digest blog.Author
+	c.do("GET /digest?author=9&author=5&author=8", nil, http.StatusOK, &digest)
+	if digest.Totals != (blog.Totals{Articles: 9, Size: 73}) || titles(digest.Latest) != "zygfe" || len(ids) != 2 || ids[1] != digest.Latest[0].ID {
+		c.t.Errorf("got the IDs %v and the digest %v", ids, digest)
+	}
 }
 
 func (c client) lifeOfAnArticle(author int, d blog.Draft) {
@@ -168,7 +180,7 @@ func (c client) pages() {
 
 func TestBadRequestsAreRefused(t *testing.T) {
 	c := client{t, blog.Handler(onStandIn(t))}
-	for _, request := range []string{"GET /articles/x", "GET /authors/2147483648", "GET /authors/1/articles?size=1001", "GET /authors/1/articles?after=-1"} {
+	for _, request := range []string{"GET /digest", "GET /articles/x", "GET /authors/2147483648", "GET /authors/1/articles?size=1001", "GET /authors/1/articles?after=-1"} {
 		c.do(request, nil, http.StatusBadRequest, nil)
 	}
 	for _, body := range []any{"{", blog.Draft{}, blog.Draft{Title: strings.Repeat("🌊", 101)}, blog.Draft{Title: "t", Body: strings.Repeat("x", 1<<20)}} {

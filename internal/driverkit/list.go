@@ -151,7 +151,7 @@ func (f ListForm) spread(args []driver.NamedValue) (lists []*spreadList, spread 
 			spread = append(spread, driver.NamedValue{Value: "{}"})
 			continue
 		case n == 0 && f.Mark == '@':
-			spread = append(spread, driver.NamedValue{Name: arg.Name})
+			spread = append(spread, driver.NamedValue{Name: arg.Name, Value: 0}) // unused, but the others keep their numbers
 			continue
 		case n == 0:
 			continue
@@ -246,7 +246,8 @@ func ExpandAnyList(query string, args []driver.NamedValue) (_ string, _ []driver
 	standard.Backslashes = false
 	forms := []ListForm{{Syntax: &sqltext.PostgreSQL, Mark: '$'}, {Syntax: &sqltext.SQLServer, Mark: '@'}, {Syntax: &standard, Mark: '?'}}
 	for _, f := range forms {
-		if places := f.placeholders(query, args); (f.Mark != '?' || len(places) == len(args)) && checkLists(places, args) == nil {
+		places := f.placeholders(query, args)
+		if f.Mark == '?' && len(places) == len(args) || f.Mark != '?' && slices.ContainsFunc(places, func(p placeholder) bool { return p.argument >= 0 }) {
 			return f.Expand(query, args)
 		}
 	}

@@ -34,6 +34,7 @@ func Handler(s *Store) http.Handler {
 		})
 	}
 	route("POST /authors/{id}/articles", http.StatusCreated, math.MaxInt32, s.post)
+	route("POST /authors/{id}/series", http.StatusCreated, math.MaxInt32, s.postSeries)
 	route("GET /authors/{id}/articles", http.StatusOK, math.MaxInt32, s.page)
 	route("GET /authors/{id}", http.StatusOK, math.MaxInt32, func(r *http.Request, id int64) (any, error) {
 		return s.Author(r.Context(), int32(id))
@@ -44,6 +45,10 @@ func Handler(s *Store) http.Handler {
 	route("PUT /articles/{id}", http.StatusNoContent, math.MaxInt64, s.put)
 	route("DELETE /articles/{id}", http.StatusNoContent, math.MaxInt64, func(r *http.Request, id int64) (any, error) {
 		return nil, s.Delete(r.Context(), id)
+	})
+	mux.HandleFunc("GET /digest", func(w http.ResponseWriter, r *http.Request) {
+		reply, err := s.digest(r)
+		respond(w, http.StatusOK, reply, err)
 	})
 	return mux
 }
@@ -57,6 +62,34 @@ func (s *Store) post(r *http.Request, author int64) (any, error) {
 	return struct {
 		ID int64 `json:"id"`
 	}{id}, err
+}
+
+func (s *Store) postSeries(r *http.Request, author int64) (any, error) {
+	var drafts []Draft
+	if err := json.NewDecoder(r.Body).Decode(&drafts); err != nil {
+		return nil, badRequest("the request must be at most 1 MiB of JSON, a list of titles and bodies: " + err.Error())
+	}
+	for _, d := range drafts {
+		if err := d.check(); err != nil {
+			return nil, err
+		}
+	}
+	return s.CreateSeries(r.Context(), int32(author), drafts)
+}
+
+func (s *Store) digest(r *http.Request) (any, error) {
+	var authors []int32
+	for _, text := range r.URL.Query()["author"] {
+		author, err := number("an author", text, math.MaxInt32)
+		if err != nil {
+			return nil, err
+		}
+		authors = append(authors, int32(author))
+	}
+	if len(authors) == 0 || len(authors) > maxPage {
+		return nil, badRequest(fmt.Sprintf("name from 1 to %d authors", maxPage))
+	}
+	return s.Digest(r.Context(), authors)
 }
 
 func (s *Store) put(r *http.Request, id int64) (any, error) {
@@ -98,10 +131,14 @@ func readDraft(r *http.Request) (d Draft, err error) {
 	if err := json.NewDecoder(r.Body).Decode(&d); err != nil {
 		return d, badRequest("the request must be at most 1 MiB of JSON, with a title and a body: " + err.Error())
 	}
+	return d, d.check()
+}
+
+func (d Draft) check() error {
 	if d.Title == "" || len(utf16.Encode([]rune(d.Title))) > maxTitle {
-		return d, badRequest(fmt.Sprintf("the title must have from 1 to %d characters", maxTitle))
+		return badRequest(fmt.Sprintf("the title must have from 1 to %d characters", maxTitle))
 	}
-	return d, nil
+	return nil
 }
 
 func respond(w http.ResponseWriter, status int, reply any, err error) {

@@ -42,16 +42,17 @@ type Totals struct {
 	Size     int64 `json:"size"`
 }
 
-// An Author is the two result sets of one call.
+// An Author is two result sets.
 type Author struct {
 	Totals
 	Latest []Summary `json:"latest"`
 }
 
-// A Dialect is a database's schema, and the statements that call its procedures.
+// A Dialect is a database's schema, the statements that call its procedures, and the queries of a digest.
 type Dialect struct {
 	schema                                     func() []string
 	create, read, update, delete, list, author string
+	totals, latest                             string
 }
 
 var (
@@ -65,11 +66,15 @@ var (
 		func() []string { return strings.Split(mariaDBSchema, "//")[1:] }, // after the DELIMITER line
 		"CALL article_create(?, ?, ?, ?)", "CALL article_read(?)", "CALL article_update(?, ?, ?, ?)",
 		"CALL article_delete(?)", "CALL article_list(?, ?, ?)", "CALL author_read(?)",
+		"SELECT COUNT(*) AS articles, COALESCE(SUM(size), 0) AS size FROM articles WHERE author IN (?)",
+		"SELECT id, title, size, version, published, edited FROM articles WHERE author IN (?) ORDER BY id DESC LIMIT 5",
 	}
 	// SQLServer calls procedures by name, which its drivers send as remote procedure calls.
 	SQLServer = Dialect{
 		func() []string { return batch.Split(sqlServerSchema, "GO") },
 		"article_create", "article_read", "article_update", "article_delete", "article_list", "author_read",
+		"SELECT COUNT_BIG(*) AS articles, COALESCE(SUM(CAST(size AS bigint)), 0) AS size FROM articles WHERE author IN (@p1)",
+		"SELECT TOP (5) id, title, size, version, published, edited FROM articles WHERE author IN (@p1) ORDER BY id DESC",
 	}
 )
 
@@ -97,6 +102,19 @@ func (s *Store) Create(ctx context.Context, author int32, d Draft) (int64, error
 	return millrace.One[int64](ctx, s.DB, s.Dialect.create, author, d.Title, d.Body, len(d.Body))
 }
 
+// CreateSeries publishes all of some articles or none, and returns their IDs.
+func (s *Store) CreateSeries(ctx context.Context, author int32, drafts []Draft) ([]int64, error) {
+	ids := make([]int64, len(drafts))
+	return ids, millrace.Transact(ctx, s.DB, nil, func(tx *sql.Tx) (err error) {
+		for i, d := range drafts {
+			if ids[i], err = millrace.One[int64](ctx, tx, s.Dialect.create, author, d.Title, d.Body, len(d.Body)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
 // Read returns an article.
 func (s *Store) Read(ctx context.Context, id int64) (Article, error) {
 	return millrace.One[Article](ctx, s.DB, s.Dialect.read, id)
@@ -122,6 +140,17 @@ func found(changed int64, err error) error {
 // List returns a page of an author's articles: the first ones whose IDs are above after.
 func (s *Store) List(ctx context.Context, author int32, after int64, size int) ([]Summary, error) {
 	return millrace.All[Summary](ctx, s.DB, s.Dialect.list, author, after, size)
+}
+
+// Digest is [Store.Author] for several authors together. Its two queries share a round trip.
+func (s *Store) Digest(ctx context.Context, authors []int32) (digest Author, err error) {
+	var p millrace.Pipeline
+	millrace.QueueOne(&p, &digest.Totals, s.Dialect.totals, millrace.In(authors))
+	millrace.QueueAll(&p, &digest.Latest, s.Dialect.latest, millrace.In(authors))
+	if err = p.Run(ctx, s.DB); digest.Latest == nil {
+		digest.Latest = []Summary{}
+	}
+	return digest, err
 }
 
 // Author returns an author's totals and five latest articles.

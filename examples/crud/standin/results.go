@@ -1,6 +1,7 @@
 package standin
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/millrace/millrace/frame"
@@ -47,6 +48,22 @@ func (r *results) changed(one bool) {
 		rows = 1
 	}
 	frame.Append(r.next(changedFields).Column(0), rows)
+}
+
+func (r *results) totals(all []*article) {
+	f, size := r.next(totalsFields), int64(0)
+	for _, a := range all {
+		size += int64(a.size)
+	}
+	frame.Append(f.Column(0), int64(len(all)))
+	frame.Append(f.Column(1), size)
+}
+
+func (r *results) latest(all []*article) {
+	f := r.next(summaryFields)
+	for _, a := range slices.Backward(all[max(len(all)-5, 0):]) {
+		appendSummary(f, a)
+	}
 }
 
 func appendSummary(f *frame.Frame, a *article) {

@@ -1,5 +1,5 @@
-// Package standin takes the place of SQL Server for package blog: the procedures
-// of its schema, written in Go over memory, behind the real protocol. It starts
+// Package standin takes the place of SQL Server for package blog: its procedures
+// and queries, written in Go over memory, behind the real protocol. It starts
 // at once, so tests of the service need no database.
 package standin
 
@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -56,8 +57,16 @@ var procedures = map[string]func(*database, *server.Request, *results) error{
 // Serve fills frames under the lock and sends them after, so a slow client holds up no other.
 func (d *database) Serve(_ context.Context, req *server.Request, w *server.Reply) error {
 	procedure := procedures[req.Text]
-	if procedure == nil || req.Kind != server.Call {
-		return &server.Error{Number: 2812, Message: fmt.Sprintf("the stand-in has no procedure %.100q, and runs no SQL", req.Text)}
+	switch {
+	case req.Kind == server.Begin || req.Kind == server.Commit || req.Kind == server.Rollback:
+		d.turn(req)
+		return nil
+	case strings.HasPrefix(req.Text, "SELECT COUNT_BIG(*) AS articles"):
+		procedure = (*database).totals
+	case strings.HasPrefix(req.Text, "SELECT TOP (5) id"):
+		procedure = (*database).latest
+	case procedure == nil || req.Kind != server.Call:
+		return &server.Error{Number: 2812, Message: fmt.Sprintf("the stand-in has no procedure %.100q, and runs no other SQL than the blog's", req.Text)}
 	}
 	r := resultsPool.Get().(*results)
 	defer resultsPool.Put(r)
@@ -73,6 +82,18 @@ func (d *database) Serve(_ context.Context, req *server.Request, w *server.Reply
 	return nil
 }
 
+// turn begins or ends a transaction. A session's data is the articles that its transaction has created.
+func (d *database) turn(req *server.Request) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if created, _ := req.Session.Data.([]*article); req.Kind == server.Rollback {
+		for _, a := range created {
+			d.remove(d.byID[a.id])
+		}
+	}
+	req.Session.Data = nil
+}
+
 func (d *database) create(req *server.Request, r *results) error {
 	a := &article{version: 1, published: time.Now().UnixMicro()}
 	if err := req.Scan(&a.author, &a.title, &a.body, &a.size); err != nil {
@@ -83,6 +104,9 @@ func (d *database) create(req *server.Request, r *results) error {
 	d.lastID++
 	a.id = d.lastID
 	d.byID[a.id], d.byAuthor[a.author] = a, append(d.byAuthor[a.author], a)
+	if created, _ := req.Session.Data.([]*article); req.Session.InTransaction() {
+		req.Session.Data = append(created, a)
+	}
 	frame.Append(r.next(articleFields[:1]).Column(0), a.id)
 	return nil
 }
@@ -124,13 +148,17 @@ func (d *database) delete(req *server.Request, r *results) error {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	a := d.byID[id]
-	if r.changed(a != nil); a != nil {
-		delete(d.byID, id)
-		end := d.firstAfter(a.author, id)
+	r.changed(d.byID[id] != nil)
+	d.remove(d.byID[id])
+	return nil
+}
+
+func (d *database) remove(a *article) {
+	if a != nil {
+		delete(d.byID, a.id)
+		end := d.firstAfter(a.author, a.id)
 		d.byAuthor[a.author] = slices.Delete(d.byAuthor[a.author], end-1, end)
 	}
-	return nil
 }
 
 func (d *database) list(req *server.Request, r *results) error {
@@ -150,21 +178,31 @@ func (d *database) list(req *server.Request, r *results) error {
 }
 
 func (d *database) author(req *server.Request, r *results) error {
-	var author int32
-	if err := req.Scan(&author); err != nil {
+	return d.ofAuthors(req, r.totals, r.latest)
+}
+
+func (d *database) totals(req *server.Request, r *results) error { return d.ofAuthors(req, r.totals) }
+func (d *database) latest(req *server.Request, r *results) error { return d.ofAuthors(req, r.latest) }
+
+// ofAuthors shows the articles of the authors that are the arguments, in order of ID.
+func (d *database) ofAuthors(req *server.Request, show ...func([]*article)) error {
+	authors, targets := make([]int32, req.Params.Width()), make([]any, req.Params.Width())
+	for i := range authors {
+		targets[i] = &authors[i]
+	}
+	if err := req.Scan(targets...); err != nil {
 		return err
 	}
+	slices.Sort(authors)
 	d.mu.RLock()
 	defer d.mu.RUnlock()
-	all, size := d.byAuthor[author], int64(0)
-	for _, a := range all {
-		size += int64(a.size)
+	var all []*article
+	for _, author := range slices.Compact(authors) {
+		all = append(all, d.byAuthor[author]...)
 	}
-	totals, latest := r.next(totalsFields), r.next(summaryFields)
-	frame.Append(totals.Column(0), int64(len(all)))
-	frame.Append(totals.Column(1), size)
-	for _, a := range slices.Backward(all[max(len(all)-5, 0):]) {
-		appendSummary(latest, a)
+	slices.SortFunc(all, func(a, b *article) int { return cmp.Compare(a.id, b.id) })
+	for _, show := range show {
+		show(all)
 	}
 	return nil
 }

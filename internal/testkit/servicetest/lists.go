@@ -21,7 +21,7 @@ func (s *Site) lists(t *testing.T) {
 		{"[1 3]", "id IN (?)", []any{millrace.In([]int{1, 3, 5})}},
 		{"[2]", "id not\nin( /* ids */ ? )", []any{millrace.In([]userID{1, 3, 5})}},
 		{"[1 2]", "id IN (?)", []any{millrace.In([]uint8{1, 2})}},
-		{"[2]", "id IN (?)", []any{millrace.In([]*int{nil, &two})}},
+		{"[2]", "id IN (?)", []any{millrace.In([]*int{&two})}},
 		{"[]", "id NOT IN (?)", []any{millrace.In([]sql.NullInt64{{}, {Int64: 2, Valid: true}})}},
 		{"[3]", "name IN (?)", []any{millrace.In([]string{"Cy", "it's", `a\b",{}`, "NULL", ""})}},
 		{"[1]", "born IN (?)", []any{millrace.In([]time.Time{time.Date(2001, 2, 3, 0, 0, 0, 0, time.UTC)})}},

@@ -53,7 +53,7 @@ func TestEveryBenchmarkRuns(t *testing.T) {
 		{"insert -rows 3000", []string{"postgres/hits", "postgres/lineitem", "pgx CopyFrom"}},
 		{"insert -rows 300 -live", []string{"postgres/lineitem", "millrace Insert"}},
 		{"adstats -hits 500 -dsn DSN", []string{"five GROUP BY on the server"}},
-		{"point -queries 10 -callers 2 -dsn DSN", []string{"mysql/connect", "postgres/query", "tds/idle, new", "millrace, One", "go-mssqldb"}},
+		{"point -queries 10 -callers 2 -dsn DSN", []string{"mysql/connect", "postgres/query", "mysql/pipeline+1ms", "pgx Batch", "tds/idle, new", "millrace, One", "go-mssqldb"}},
 		{"call -calls 10 -deadline -only callers=1/", []string{"callers=1/rows=20", "millrace Query", "go-mssqldb", "bare exchange"}},
 		{"move -hits 100 -lineitems 100 -inserts 1001 -dsn DSN", []string{"hits/load", "lineitem/structs", "draining the reply", "millrace, parquet"}},
 		{"sync -lineitems 100 -dsn DSN", []string{"mysql/postgres", "postgres/parquet", "millrace, a tenth of the rows", "draining both at once"}},

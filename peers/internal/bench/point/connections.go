@@ -18,7 +18,7 @@ const (
 	idleConnections = 32
 )
 
-func serveTDS([]string) error {
+func serveTDS() error {
 	table, err := frame.Collect(workload.Lineitem(2000))
 	if err != nil {
 		return err

@@ -1,11 +1,12 @@
 // Package point measures the small costs of a driver: a one-row query with arguments
-// on live MariaDB and PostgreSQL, the time to connect, and the memory of an idle connection. For
+// on live MariaDB and PostgreSQL, fifty in a pipeline, the time to connect, and the memory of an idle connection. For
 // SQL Server, package server answers from another process.
 package point
 
 import (
 	"flag"
 	"fmt"
+	"time"
 
 	"github.com/millrace/millrace/peers/internal/databases"
 	"github.com/millrace/millrace/peers/internal/harness"
@@ -20,13 +21,20 @@ var (
 )
 
 // Benchmark is the subcommand.
-var Benchmark = harness.Benchmark{About: "one-row queries, connecting, and idle connections", Flags: flags, Rounds: 9, Run: run, Child: serveTDS}
+var Benchmark = harness.Benchmark{About: "one-row queries, pipelines, connecting, and idle connections", Flags: flags, Rounds: 9, Run: run, Child: child}
 
 const (
 	tableRows      = 10_000
 	regions        = 7
 	createAccounts = "CREATE TABLE accounts (id BIGINT PRIMARY KEY, region INT NOT NULL, name VARCHAR(60) NOT NULL, balance DOUBLE PRECISION NOT NULL)"
 )
+
+func child(job []string) error {
+	if job[0] == "delay" {
+		return serveDelayed(job[1], job[2])
+	}
+	return serveTDS()
+}
 
 func run(r *harness.Run) error {
 	live, err := databases.MariaDB(r, *dsn)
@@ -52,6 +60,9 @@ func run(r *harness.Run) error {
 	contests := []harness.Contest{
 		queryContest(r, "mysql/query", live.DSN, selectAccount+"id = ? AND region = ?", mysqlWays),
 		queryContest(r, "postgres/query", postgres.DSN, selectAccount+"id = $1 AND region = $2", postgresWays),
+	}
+	for _, b := range []batches{{"mysql", live.DSN, selectAccount + "id = ? AND region = ?", mysqlBatchWays}, {"postgres", postgres.DSN, selectAccount + "id = $1 AND region = $2", postgresBatchWays}} {
+		contests = append(contests, b.contest(r, 0), b.contest(r, time.Millisecond))
 	}
 	for _, s := range []endpoint{
 		{"mysql", live.DSN, []client{{"millrace", databases.OurMySQL}, {"go-sql-driver", databases.GoSQLDriver}}},

@@ -63,12 +63,20 @@ var (
 
 // check makes a turn's query number i, and checks its answer.
 func (find lookup) check(i int) error {
-	id := 1 + i*7919%tableRows
-	a, err := find(id)
-	if err == nil && (a.ID != int64(id) || a.Balance != float64(id)/4 || a.Name == "") {
-		err = fmt.Errorf("account %d came as %+v", id, a)
+	a, err := find(idOfQuery(i))
+	if err != nil {
+		return err
 	}
-	return err
+	return a.check(idOfQuery(i))
+}
+
+func idOfQuery(i int) int { return 1 + i*7919%tableRows }
+
+func (a account) check(id int) error {
+	if a.ID != int64(id) || a.Balance != float64(id)/4 || a.Name == "" {
+		return fmt.Errorf("account %d came as %+v", id, a)
+	}
+	return nil
 }
 
 func queryContest(r *harness.Run, name, dsn, query string, ways []way) harness.Contest {
