@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"time"
 	"unicode/utf8"
@@ -208,7 +209,7 @@ func (v *value) setOther(c *Conn, arg any) error {
 	}
 	// The zero value of another package's struct may not be fit for its Value or MarshalText method.
 	t := convert.Nullable(reflect.TypeOf(arg))
-	if t != nil && t.Kind() == reflect.Struct && convert.IsValuer(t) && t.PkgPath() != "database/sql" && t.PkgPath() != ownPackage || t != nil && convert.IsOnlyText(t) {
+	if t != nil && !slices.Contains(knownPackages, t.PkgPath()) && (t.Kind() == reflect.Struct && convert.IsValuer(t) || convert.IsOnlyText(t)) {
 		t = nil
 	}
 	v.setNull(c, t)
@@ -216,6 +217,8 @@ func (v *value) setOther(c *Conn, arg any) error {
 }
 
 var ownPackage = reflect.TypeFor[VarChar]().PkgPath()
+
+var knownPackages = []string{"database/sql", ownPackage, reflect.TypeFor[civil.Date]().PkgPath()}
 
 // setNull declares a NULL as a value of Go type t would be, as the server converts
 // not even a NULL from nvarchar to binary. If t is nil, or says nothing, it is nvarchar.

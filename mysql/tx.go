@@ -6,7 +6,6 @@ import (
 	"database/sql/driver"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/millrace/millrace/internal/driverkit"
 )
@@ -43,10 +42,6 @@ func (c *conn) setIsolation(level sql.IsolationLevel) error {
 	return fmt.Errorf("mysql: unsupported isolation level: %v", level)
 }
 
-// rollbackTimeout bounds a rollback whose context has already ended. After it we
-// hang up, and the server rolls back by itself.
-const rollbackTimeout = time.Second
-
 type tx struct {
 	c   *conn
 	ctx context.Context // BeginTx's, which also bounds the transaction's end
@@ -61,12 +56,8 @@ func (t tx) Commit() error {
 }
 
 func (t tx) Rollback() error {
-	ctx := t.ctx
-	if ctx.Err() != nil {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(context.Background(), rollbackTimeout)
-		defer cancel()
-	}
+	ctx, cancel := driverkit.ForRollback(t.ctx)
+	defer cancel()
 	return t.end(ctx, "ROLLBACK")
 }
 

@@ -7,9 +7,10 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/millrace/millrace/internal/driverkit"
 )
 
 // A session's status, as the server reports it.
@@ -69,10 +70,6 @@ func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx
 	return tx{c, ctx}, nil
 }
 
-// rollbackTimeout bounds a rollback whose context has already ended. After it we
-// hang up, and the server rolls back by itself.
-const rollbackTimeout = time.Second
-
 type tx struct {
 	c   *conn
 	ctx context.Context // BeginTx's, which also bounds the transaction's end
@@ -81,12 +78,8 @@ type tx struct {
 func (t tx) Commit() error { return t.end(t.ctx, "COMMIT") }
 
 func (t tx) Rollback() error {
-	ctx := t.ctx
-	if ctx.Err() != nil {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(context.Background(), rollbackTimeout)
-		defer cancel()
-	}
+	ctx, cancel := driverkit.ForRollback(t.ctx)
+	defer cancel()
 	return t.end(ctx, "ROLLBACK")
 }
 
