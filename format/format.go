@@ -1,18 +1,3 @@
-// Package format holds what the file formats share: their options, their error
-// and the shape of their readers and writers.
-//
-// Each format is a package below this one, with a NewReader that turns a file
-// into a [frame.Stream] and a NewWriter that takes frames. Both stream, in
-// memory that does not grow with the rows. Package files chooses a format, and
-// gzip or zstd, by a file's name.
-//
-//	w, err := parquet.NewWriter(file, format.WriteOptions{})
-//	if err != nil {
-//		return err
-//	}
-//	rows, err := format.WriteAll(w, millrace.Frames(ctx, db, query))
-//
-// A value is written and read exactly, or refused with an [*Error].
 package format
 
 import "github.com/millrace/millrace/frame"

@@ -1,34 +1,3 @@
-// Package frame holds rows as batches of typed columns.
-//
-// A [Frame] is what millrace's drivers decode into, what its operators and file
-// formats pass along, and what its servers encode from. A column is a flat
-// slice of values, or offsets into one buffer for text, with a bitmap for
-// NULLs: Arrow's layout. Look at a column's type once, then loop over a slice:
-//
-//	for f, err := range millrace.Frames(ctx, db, "SELECT siteID FROM hits") {
-//		if err != nil {
-//			return err
-//		}
-//		for _, site := range frame.Values[uint32](f.Column(0)) {
-//			counts[site]++
-//		}
-//	}
-//
-// Frames are reused. One that is passed to a loop body or a function is lent
-// until that returns; [Frame.Clone] makes a copy to keep.
-//
-// The operators [Table.Scan], [Filter], [Project], [Limit] and [Group] each
-// return a [Stream], so they nest into a pipeline. Their frames may share memory
-// with their input: read them, and change only a clone.
-//
-// The kinds hold every value of the three databases exactly. That includes dates
-// which no calendar has, such as 0000-00-00 and 2024-02-30: a Date or DateTime
-// keeps them as numbers far below every real date. [Column.AppendText] spells
-// them out and [Column.Time] reports false for them. [Type.Extended]
-// describes the values that only PostgreSQL has.
-//
-// Using a column as another kind, or a row that it does not have, is a mistake
-// in the program and panics, as indexing a slice does.
 package frame
 
 import (

@@ -1,32 +1,3 @@
-// Package partition reads a table or a query in parallel, each row exactly once.
-//
-// [Split] cuts the range of an integer or time column into parts, and
-// [Plan.Read] reads them over several connections:
-//
-//	plan, err := partition.Split(ctx, db, partition.Source{Table: "hits"}, 8)
-//	if err != nil {
-//		return err
-//	}
-//	err = plan.Read(ctx, db, partition.Options{}, func(ctx context.Context, conn *sql.Conn, part partition.Part) error {
-//		for hit, err := range millrace.Query[Hit](ctx, conn, part.Query) {
-//			...
-//		}
-//	})
-//
-// A [Part] is only a number and a statement, so it can be stored, or handed to
-// another machine that runs it on a connection of its own.
-//
-// # What is read
-//
-// Every value of the column belongs to exactly one part: NULL, and values
-// outside the range that Split saw, too. So a table that does not change is
-// always read exactly.
-//
-// A table that does change is read as it was at one moment. Read starts all of its
-// connections on one snapshot: PostgreSQL exports it, and on MySQL and MariaDB it takes a
-// short lock on the tables that are read. Where it cannot, as on SQL Server, it uses one connection,
-// unless [Options.PreferSpeed] is set. Parts that run on other machines each see a
-// moment of their own.
 package partition
 
 import (

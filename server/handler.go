@@ -1,27 +1,3 @@
-// Package server serves frames to MySQL and SQL Server clients.
-//
-// It is the network half of a database, a proxy or a stand-in for tests. It has
-// no SQL parser and no storage: a [Handler] gets each statement or procedure
-// call with its parameters, and answers through a [Reply].
-//
-//	srv := &server.Server{
-//		Password: func(user string) (string, bool) { return secret, user == "app" },
-//		Handler: server.HandlerFunc(func(ctx context.Context, req *server.Request, w *server.Reply) error {
-//			if req.Text == "SELECT * FROM hits" {
-//				return w.Frame(hits)
-//			}
-//			return errors.New("only SELECT * FROM hits is served")
-//		}),
-//	}
-//	go srv.ServeMySQL(mysqlListener)
-//	go srv.ServeTDS(tdsListener)
-//
-// The server does the rest: logins, TLS, prepared statements, the bookkeeping of
-// transactions, cancellation, limits, and the statements that clients send on
-// connecting. Values go from a frame's columns into the write buffer with no
-// allocation for each row.
-//
-// An engine that has its own listener can use [MySQLEncoder] and [TDSEncoder] alone.
 package server
 
 import (

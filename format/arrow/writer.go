@@ -1,12 +1,3 @@
-// Package arrow reads and writes Arrow's IPC file and stream formats, and
-// presents frames to arrow-go as record batches.
-//
-// Each kind has the Arrow type of the same meaning. A wall clock is a timestamp
-// without a zone, and an instant is one in UTC. A time of seven decimal places
-// is a timestamp in microseconds with the rest in a further column, name_nanos;
-// a DateTimeOffset has its minutes in name_offset; and a Variant is text that
-// starts with its type. The reader puts these together again. Dates that no
-// calendar has are refused, or become NULL under the option ZeroDates.
 package arrow
 
 import (

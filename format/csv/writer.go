@@ -1,15 +1,3 @@
-// Package csv reads and writes comma-separated values, and with another
-// delimiter, tab-separated ones.
-//
-// The writer follows RFC 4180, with a header and LF line ends. NULL is an empty
-// field and the empty string is "", so no text is mistaken for NULL. Bytes are
-// written in hexadecimal after 0x, or PostgreSQL's after \x.
-//
-// The reader also takes files as spreadsheets and people save them: with a
-// byte-order mark, any line ends, semicolons, tabs or bars, a title above the
-// header, blank rows, and other spellings of numbers and dates. Where a file
-// could mean two things it returns a [*format.Error] that names the option
-// which settles it.
 package csv
 
 import (

@@ -1,9 +1,3 @@
-// Package jsonl reads and writes JSON Lines, which has an object for each row on
-// a line of its own, and JSON files that are one array of such objects.
-//
-// Integers and decimals are JSON numbers with all their digits. Dates, times,
-// UUIDs and bytes are strings, spelled as in CSV. The reader takes keys in any
-// order, a missing key as NULL, and a nested array or object as a document.
 package jsonl
 
 import (

@@ -1,14 +1,3 @@
-// Package parquet reads and writes Parquet files.
-//
-// The writer gathers frames into row groups of about a million rows or 24 MiB,
-// with statistics, in the two encodings that every reader has: plain and
-// dictionary. Types are mapped as in package arrow: a wall clock is a timestamp
-// that is not adjusted to UTC, and an instant is one that is. But a UUID is text,
-// and a decimal is declared with no more than 38 digits if its values allow.
-//
-// The reader takes other programs' files too: both versions of page, the plain,
-// dictionary, delta and split encodings, and Snappy, zstd, gzip, Brotli and LZ4.
-// Lists, maps and structs are read as JSON. It checks each size that a file claims before it allocates for it.
 package parquet
 
 import (

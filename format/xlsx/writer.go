@@ -1,13 +1,3 @@
-// Package xlsx reads and writes Excel workbooks, one sheet at a time.
-//
-// The reader takes the values that cells store, not what they display, and reads
-// a number in a date's format as a date. The writer makes no formula, and writes
-// as text whatever Excel would change. NULL is an empty cell, and the empty
-// string a cell of text.
-//
-// The workbook, its sheets and its styles go through excelize. The cells are
-// streamed here, as excelize's stream of rows has no types, and its writer keeps
-// rows in a temporary file that would outlive a killed process.
 package xlsx
 
 import (

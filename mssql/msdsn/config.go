@@ -1,15 +1,3 @@
-// Package msdsn reads and writes SQL Server connection strings. Its names are
-// those of go-mssqldb's package of the same name.
-//
-// [Parse] takes three forms:
-//
-//	sqlserver://user:password@host:port/instance?database=shop&encrypt=true
-//	odbc:server=host\instance;user id=user;password={pass;word}
-//	Server=tcp:host,1433;User ID=user;Password="pass;word";Initial Catalog=shop
-//
-// Keys ignore case. An unknown key is kept in [Config.Parameters] and has no
-// effect; a key that asks for something the driver cannot do is an error.
-// docs/mssql-connecting.md lists every key.
 package msdsn
 
 import (

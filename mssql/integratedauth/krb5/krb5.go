@@ -10,7 +10,16 @@
 //	authenticator=krb5;server=db.example.com;user id=alice;krb5-keytabfile=/etc/alice.keytab
 //	authenticator=krb5;server=db.example.com;krb5-credcachefile=/tmp/krb5cc_1000
 //
-// docs/mssql-connecting.md lists the other keys and their defaults.
+// The keys and their defaults are:
+//
+//	krb5-configfile           $KRB5_CONFIG, else /etc/krb5.conf
+//	krb5-realm                the realm in user@REALM, else the configuration's
+//	krb5-keytabfile           given a user and no password: $KRB5_KTNAME, else the configuration's
+//	krb5-credcachefile        $KRB5CCNAME; only files, not KEYRING: or KCM:
+//	krb5-dnslookupkdc         true
+//	krb5-udppreferencelimit   1, which means TCP
+//
+// Kerberos proves the client to the server. Proving the server is left to TLS.
 package krb5
 
 import (

@@ -9,7 +9,19 @@
 //	go run ./cmd/check mssql 'SELECT TOP 100000 * FROM orders ORDER BY id'
 //
 // It exits with 0 if the drivers agree, 1 if they differ, and 2 if it could not tell.
-// docs/migrating.md says how it avoids writing.
+//
+// MySQL queries run both as text and prepared, since the server codes those rows
+// differently. A uniqueidentifier or a BIT is compared by its value. If the old driver
+// differs from itself on a second run, check says so and blames neither. Both drivers get
+// millrace's encryption. It shows up to ten differences for a query, and never the
+// password. At five rounds a query runs 29 times on MySQL and 17 on SQL Server, on two
+// connections.
+//
+// A query must start with SELECT or WITH. On MySQL and MariaDB it runs in a read-only
+// session and transaction, with multiStatements off; OUTFILE and DUMPFILE are refused
+// beforehand. SQL Server has no read-only transactions, so check refuses words such as
+// INSERT, INTO and EXEC, and rolls back the transaction that it runs in. That guards
+// against mistakes; only an account that cannot write is a guarantee.
 package main
 
 import (
