@@ -18,6 +18,7 @@ import (
 	"github.com/millrace/millrace/internal/testkit"
 	"github.com/millrace/millrace/internal/testkit/mysqltest"
 	"github.com/millrace/millrace/internal/testkit/pgtest"
+	"github.com/millrace/millrace/internal/testkit/testenv"
 )
 
 const (
@@ -113,10 +114,14 @@ func faultsOf(recorded, login *tape, withLogin bool) (faults []fault) {
 	for !withLogin && login.needs[received] < len(login.sent) { // up to its ping
 		sent, received = login.needs[received], received+1
 	}
-	for at := received; at < len(recorded.received); at++ {
+	step := 1
+	if testenv.Race { // which is slow, and needs no more than each kind of message
+		step = 5
+	}
+	for at := received; at < len(recorded.received); at += step {
 		faults = append(faults, fault{cut, false, at}, fault{stall, false, at}, fault{split, false, at})
 	}
-	for at := sent; at < len(recorded.sent); at++ {
+	for at := sent; at < len(recorded.sent); at += step {
 		faults = append(faults, fault{cut, true, at}, fault{stall, true, at})
 	}
 	return faults

@@ -62,10 +62,15 @@ var HostileFlags = []string{
 // hostileInit runs only for accounts without SUPER, such as those of [Server.PlainDSN].
 const hostileInit = "SET NAMES latin1, sql_select_limit = 10"
 
-// Each runs test once for each shared server, as a subtest named after it.
+// Each runs test once for each shared server, as a subtest named after it. The race
+// detector is slow and looks only at our own code, so under it the first and the last will do.
 func Each(t *testing.T, test func(*testing.T, *Server)) {
 	t.Helper()
-	for _, s := range all(t) {
+	servers := all(t)
+	if testenv.Race && len(servers) > 2 {
+		servers = slices.Delete(servers, 1, len(servers)-1)
+	}
+	for _, s := range servers {
 		t.Run(s.label(), func(t *testing.T) { test(t, s) })
 	}
 }

@@ -106,9 +106,14 @@ func (s *Server) WithHostileDefaults() *Server {
 }
 
 // EachDirect runs test for each shared server, and for one with hostile defaults, as subtests.
+// The race detector is slow and looks only at our own code, so under it the last of those will do.
 func EachDirect(t *testing.T, test func(*testing.T, *Server)) {
 	t.Helper()
-	for _, s := range append([]*Server{Newest(t).WithHostileDefaults()}, Shared(t)...) {
+	servers := []*Server{Newest(t).WithHostileDefaults()}
+	if !testenv.Race {
+		servers = append(servers, Shared(t)...)
+	}
+	for _, s := range servers {
 		t.Run(s.Name, func(t *testing.T) { test(t, s) })
 	}
 }
@@ -118,7 +123,9 @@ func Each(t *testing.T, test func(*testing.T, *Server)) {
 	t.Helper()
 	EachDirect(t, test)
 	t.Run("pgbouncer", func(t *testing.T) { test(t, Pooler(t)) })
-	t.Run("pgbouncer-hostile", func(t *testing.T) { test(t, Pooler(t).WithHostileDefaults()) })
+	if !testenv.Race {
+		t.Run("pgbouncer-hostile", func(t *testing.T) { test(t, Pooler(t).WithHostileDefaults()) })
+	}
 }
 
 // Start starts a server for this test alone.
