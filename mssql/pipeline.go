@@ -202,7 +202,7 @@ func (c *Conn) sendCalls(ctx context.Context) error {
 	} else {
 		c.wire.call.Watch(ctx)
 		c.reply.resetting, c.reset = c.reset, false
-		c.sending = netio.WriteBehind(c.wire.socket, func() error {
+		c.sending = netio.WriteBehind(c.wire.socket, len(c.out.Buf), func() error {
 			err := c.out.End()
 			if err == nil {
 				c.wire.allowAttention()

@@ -31,7 +31,7 @@ func (f *flight) run(read func(command int) error) (err error) {
 	}
 	out := c.stream.Out
 	c.stream.Out, c.socket.sent, c.inFlight = nil, false, true
-	wait := netio.WriteBehind(c.socket.raw, func() error {
+	wait := netio.WriteBehind(c.socket.raw, len(out), func() error {
 		_, err := c.socket.Write(out)
 		return err
 	})

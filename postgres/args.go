@@ -129,7 +129,15 @@ func (a *arguments) encode(dst []byte, oid uint32, value any) (_ []byte, format 
 		return nil, pgtype.TextFormatCode, nil
 	case string:
 		return append(dst, v...), pgtype.TextFormatCode, nil
-	case int, int64, int32, bool, time.Time:
+	case int:
+		if encoded := appendInteger(dst, oid, int64(v)); encoded != nil {
+			return encoded, pgtype.BinaryFormatCode, nil
+		}
+	case int64:
+		if encoded := appendInteger(dst, oid, v); encoded != nil {
+			return encoded, pgtype.BinaryFormatCode, nil
+		}
+	case int32, bool, time.Time:
 	default:
 		if err := checkFloats(a.elementOf(oid), reflect.ValueOf(value)); err != nil {
 			return nil, 0, err
@@ -188,6 +196,17 @@ func (a *arguments) goesAsText(oid uint32, format int16, value any) bool {
 		return false
 	}
 	return format == pgtype.TextFormatCode || convert.IsValuer(t) || a.typeMap().PlanEncode(oid, format, value) == nil
+}
+
+// appendInteger spares the commonest arguments pgtype's search for a plan. It returns nil for the rest.
+func appendInteger(dst []byte, oid uint32, n int64) []byte {
+	switch {
+	case oid == pgtype.Int8OID:
+		return binary.BigEndian.AppendUint64(dst, uint64(n))
+	case oid == pgtype.Int4OID && n == int64(int32(n)):
+		return binary.BigEndian.AppendUint32(dst, uint32(n))
+	}
+	return nil
 }
 
 // plainOf follows pointers and Value methods as far as they lead.

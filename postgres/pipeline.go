@@ -158,7 +158,7 @@ func (p *pipeline) exchange(r reply, read func() error) (err error) {
 	r.isDue, r.statusBefore, r.inFlight = true, c.status, true
 	c.reply, p.isOpen = r, p.open != ""
 	sent := 0
-	wait := netio.WriteBehind(c.raw, func() (err error) {
+	wait := netio.WriteBehind(c.raw, len(out), func() (err error) {
 		sent, err = c.socket.Write(out)
 		return err
 	})
@@ -242,6 +242,8 @@ func (p *pipeline) fly(statements []piped, keeps bool) error {
 			return s.Blame(err)
 		}
 	}
+	const usualSize = 96 // of a statement's messages
+	c.out = slices.Grow(c.out, usualSize*len(statements))
 	r := p.addOpening()
 	if restore := c.styles.toRestore(true); restore != 0 && p.hasReaders {
 		c.addStatement(restore.query())
