@@ -111,9 +111,9 @@ func (c *conn) checkTransaction(r reply, err error) error {
 	return fmt.Errorf("mysql: %w", driverkit.ErrTransactionLeftOpen)
 }
 
-func rolledBack(cause error) error {
-	return fmt.Errorf("mysql: the server has rolled this transaction back, so run all of it again: %w", cause)
-}
+var errRolledBack = errors.New("mysql: the server has rolled this transaction back, so run all of it again")
+
+func rolledBack(cause error) error { return fmt.Errorf("%w: %w", errRolledBack, cause) }
 
 // restoreAutocommit turns autocommit on again, unless the caller turned it off. No transaction may be open.
 func (c *conn) restoreAutocommit() {

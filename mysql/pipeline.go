@@ -59,7 +59,8 @@ func (c *conn) runPipeline(ctx context.Context, queued []driverkit.Queued) (_ dr
 		writes := driverkit.MayWrite(&sqltext.MySQL, queued)
 		inTurn := c.cfg.noPipeline || c.caps.Has(mysqlwire.CapCompress) || c.caps.Has(mysqlwire.CapZstd)
 		err = c.attempt(statements, writes, inTurn)
-		if number := errorNumber(err); (number == erUnknownStatement || number == erNeedReprepare) && !inTurn && c.lost == nil && c.transaction.aborted == nil {
+		isOutdated := errorNumber(err) == erUnknownStatement || errorNumber(err) == erNeedReprepare
+		if isOutdated && !inTurn && c.lost == nil && !errors.Is(err, errRolledBack) && !errors.Is(err, errWritesStay) {
 			c.cache.clear()
 			err = c.attempt(statements, writes, true)
 		}
@@ -208,6 +209,8 @@ func (p *pipeline) commit(inTurn bool) error {
 	return c.endTransaction(autocommitOn)
 }
 
+var errWritesStay = errors.New("and some writes stay, as their table, such as a MyISAM one, cannot roll back")
+
 // undo takes back what the pipeline has written, and returns cause with what else the caller must know.
 func (p *pipeline) undo(cause error) error {
 	c := p.c
@@ -231,7 +234,7 @@ func (p *pipeline) undo(cause error) error {
 		defer c.restoreAutocommit()
 	}
 	if c.lost == nil && c.tally.warnings > 0 {
-		return fmt.Errorf("%w; and some writes stay, as their table, such as a MyISAM one, cannot roll back", cause)
+		return fmt.Errorf("%w; %w", cause, errWritesStay)
 	}
 	return cause
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/driverkit"
@@ -98,6 +99,7 @@ func (c *conn) checkPiped(query string) (isLast bool, _ error) {
 	for first := range statements(c.syntax(), query) {
 		switch {
 		case first.IsOneOf("SELECT INSERT UPDATE DELETE WITH MERGE VALUES TABLE SHOW ("):
+			isLast = strings.Contains(query, "search_path")
 		case first.IsOneOf("BEGIN START COMMIT END ROLLBACK ABORT PREPARE SAVEPOINT RELEASE"):
 			return false, fmt.Errorf("postgres: %w", driverkit.ErrEndsTransaction)
 		case first.Is("COPY"):
