@@ -4,11 +4,14 @@ import (
 	"fmt"
 	"iter"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/driverkit"
 	"github.com/millrace/millrace/internal/slots"
+	"github.com/millrace/millrace/internal/sqltext"
 )
 
 // A frame made of structs takes rows until it reaches either bound.
@@ -28,33 +31,66 @@ func Slice[T any](rows []T) iter.Seq2[T, error] {
 	}
 }
 
+// Pointers is [Slice] for the addresses of the elements, which [Returning] needs.
+func Pointers[T any](rows []T) iter.Seq2[*T, error] {
+	return func(yield func(*T, error) bool) {
+		for i := range rows {
+			if !yield(&rows[i], nil) {
+				return
+			}
+		}
+	}
+}
+
 // FramesOf turns rows into frames, with a column for each field that [Query]
 // would fill, named by its tag or else as the field is. A [time.Time] becomes a
 // DateTimeOffset, cut to 100 ns; an interface or a [database/sql/driver.Valuer] becomes a Variant;
-// a slice becomes PostgreSQL's text of an array.
+// a slice becomes PostgreSQL's text of an array. A frame has no defaults, so omitzero has no effect.
+//
+// A row is a struct, a pointer to one that is not nil, or a map[string]any with the keys of the first.
 // The source may reuse a row's memory once it has yielded it.
-func FramesOf[T any](rows iter.Seq2[T, error]) frame.Stream { return framesOf(rows, nil) }
+func FramesOf[T any](rows iter.Seq2[T, error]) frame.Stream {
+	return func(yield func(*frame.Frame, error) bool) { new(gatherer[T]).frames(rows)(yield) }
+}
 
-// framesOf also keeps each column's types up to date, if it is given a place for them.
-func framesOf[T any](rows iter.Seq2[T, error], types *[]goTypes) frame.Stream {
+// A gatherer takes the fields that refer to other memory from each row as it
+// comes, and the rest a column at a time.
+type gatherer[T any] struct {
+	bulk  *driverkit.Bulk // nil but for Insert
+	types []goTypes       // of a bulk's columns
+
+	members      []*member
+	eager, later []int // columns
+	optional     []optional
+	frame        *frame.Frame
+	value        frame.Column // of a Valuer
+
+	batch   []T
+	records *records // in place of the batch, where rows are pointers or maps
+	count   int      // of either
+	size    int      // of the eager columns
+	before  int64    // rows in earlier frames
+}
+
+// An optional is a column that a zero field leaves to the server.
+type optional struct {
+	column int
+	isZero func(field reflect.Value) bool
+}
+
+func (g *gatherer[T]) frames(rows iter.Seq2[T, error]) frame.Stream {
 	return func(yield func(*frame.Frame, error) bool) {
-		if err := gatherFrames(rows, types, yield); err != nil {
+		if err := g.gatherAll(rows, yield); err != nil {
 			yield(nil, err)
 		}
 	}
 }
 
-func gatherFrames[T any](rows iter.Seq2[T, error], types *[]goTypes, yield func(*frame.Frame, error) bool) error {
-	g, err := newGatherer[T]()
-	if err != nil {
-		return err
-	}
-	if types != nil {
-		g.types = make([]goTypes, len(g.members))
-		for i, m := range g.members {
-			g.types[i] = newGoTypes(m.writtenType())
+func (g *gatherer[T]) gatherAll(rows iter.Seq2[T, error], yield func(*frame.Frame, error) bool) (err error) {
+	if t := reflect.TypeFor[T](); !writesAsMap(t) {
+		if err := g.takeFields(t); err != nil {
+			return err
 		}
-		*types = g.types
 	}
 	for row, err := range rows {
 		if err == nil {
@@ -63,106 +99,148 @@ func gatherFrames[T any](rows iter.Seq2[T, error], types *[]goTypes, yield func(
 		if err != nil {
 			return err
 		}
-		if len(g.batch) == gatheredRows || g.size >= gatheredBytes {
+		if g.count == gatheredRows || g.size >= gatheredBytes {
 			if more, err := g.flush(yield); !more {
 				return err
 			}
 		}
 	}
-	if len(g.batch) > 0 || g.before == 0 {
+	if g.count > 0 || g.before == 0 && g.frame != nil { // without a map, there are no columns
 		_, err = g.flush(yield)
 	}
 	return err
 }
 
-// A gatherer takes the fields that refer to other memory from each row as it
-// comes, and the rest a column at a time.
-type gatherer[T any] struct {
-	members      []*member
-	eager, later []int     // columns
-	types        []goTypes // or nil
-	frame        *frame.Frame
-	value        frame.Column // of a Valuer
-	batch        []T
-	size         int   // of the eager columns
-	before       int64 // rows in earlier frames
-}
-
-func newGatherer[T any]() (*gatherer[T], error) {
-	l, err := layoutOf[T]()
+func (g *gatherer[T]) takeFields(t reflect.Type) error {
+	if pointsToRecord(t) {
+		t = t.Elem()
+		g.records = newRecords(t, copyPointee)
+	}
+	l, err := layoutFor(t)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if len(l.members) == 0 {
-		return nil, fmt.Errorf("millrace: %s has no exported field to make a column of", l.typ)
+		return fmt.Errorf("millrace: %s has no exported field to make a column of", t)
 	}
-	g, fields := &gatherer[T]{members: l.members}, make([]frame.Field, len(l.members))
-	for i, m := range l.members {
+	return g.takeMembers(t, l.members)
+}
+
+func (g *gatherer[T]) takeMembers(row reflect.Type, members []*member) error {
+	g.members = members
+	fields := make([]frame.Field, len(members))
+	for i, m := range members {
 		switch {
 		case m.valuer:
 			fields[i].Kind = frame.Variant
 		case m.holder != nil:
 			fields[i] = m.holder.field()
 		default:
-			return nil, fmt.Errorf("millrace: %s of %s cannot be a column; implement driver.Valuer, or tag it `db:\"-\"`", m.label, l.typ)
+			return fmt.Errorf("millrace: %s of %s cannot be a column; implement driver.Valuer, or tag it `db:\"%s,json\"` or `db:\"-\"`", m.label, row, m.column)
 		}
-		fields[i].Name = m.column
-		if variesInSize(fields[i].Kind) || m.typ.Kind() == reflect.Pointer {
+		switch fields[i].Name = m.column; {
+		case g.bulk != nil && (m.omitZero || isNamedIn(g.bulk.Returning, m.column)):
+			g.optional = append(g.optional, optional{i, zeroTest(m.typ)})
+			g.bulk.Optional = append(g.bulk.Optional, driverkit.Optional{Column: i, Keeps: !m.omitZero})
+			fields[i].NotNull, fields = false, append(fields, frame.Field{Name: m.column, Type: frame.Type{Kind: frame.Bool}})
+		case variesInSize(fields[i].Kind) || m.typ.Kind() == reflect.Pointer:
 			g.eager = append(g.eager, i)
-		} else {
+		default:
 			g.later = append(g.later, i)
 		}
 	}
-	g.frame = frame.New(fields...)
-	return g, nil
+	if g.frame = frame.New(fields...); g.bulk != nil {
+		g.types = make([]goTypes, len(members))
+		for i, m := range members {
+			g.types[i] = newGoTypes(m.writtenType())
+		}
+	}
+	return nil
+}
+
+func isNamedIn(names []string, column string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return sqltext.Fold(name) == sqltext.Fold(column) })
+}
+
+// zeroTest goes by a type's IsZero, if it has one. A pointer is how a program gives a zero on purpose.
+func zeroTest(t reflect.Type) func(reflect.Value) bool {
+	type zeroer interface{ IsZero() bool }
+	if !reflect.PointerTo(t).Implements(reflect.TypeFor[zeroer]()) {
+		return reflect.Value.IsZero
+	}
+	return func(field reflect.Value) bool { return field.IsZero() || field.Addr().Interface().(zeroer).IsZero() }
 }
 
 func variesInSize(kind frame.Kind) bool { return kind.IsBytes() || kind == frame.Variant }
 
-func (g *gatherer[T]) add(row T) error {
-	g.batch = append(g.batch, row)
-	last := len(g.batch) - 1
+func (g *gatherer[T]) add(row T) (err error) {
+	var one slots.Rows
+	var record reflect.Value
+	if g.frame != nil && g.records == nil {
+		g.batch = append(g.batch, row)
+		one, record = slots.RowsOf(g.batch[g.count:]), reflect.ValueOf(&g.batch[g.count]).Elem()
+	} else if one, record, err = g.addRecord(row); err != nil {
+		return &RowError{Row: g.before + int64(g.count) + 1, Err: err}
+	}
 	for _, i := range g.eager {
-		if err := g.gather(i, last); err != nil {
+		if err := g.gatherOne(i, one, record); err != nil {
 			return err
 		}
-		if c := g.frame.Column(i); variesInSize(c.Kind) {
-			g.size += len(c.Bytes(last))
-		}
-		if g.types != nil && g.types[i].vary {
-			g.types[i].note(g.members[i].path.In(reflect.ValueOf(&g.batch[last]).Elem()), false)
+	}
+	for n, o := range g.optional {
+		isZero := o.isZero(g.members[o.column].path.In(record))
+		if frame.Append(g.frame.Column(len(g.members)+n), isZero); isZero {
+			g.frame.Column(o.column).AppendNull()
+		} else if err := g.gatherOne(o.column, one, record); err != nil {
+			return err
 		}
 	}
+	g.count++
 	return nil
+}
+
+// gatherOne appends a column's value in the row that is being added.
+func (g *gatherer[T]) gatherOne(column int, one slots.Rows, record reflect.Value) (err error) {
+	c, m := g.frame.Column(column), g.members[column]
+	if m.valuer {
+		err = appendValuer(c, &g.value, m.path.In(record))
+	} else {
+		_, err = m.holder.gather(c, one, 1)
+	}
+	if err != nil {
+		return g.misfit(g.count, column, err)
+	}
+	if variesInSize(c.Kind) {
+		g.size += len(c.Bytes(g.count))
+	}
+	if g.types != nil && g.types[column].vary {
+		g.types[column].note(m.path.In(record), false)
+	}
+	return nil
+}
+
+func (g *gatherer[T]) misfit(row, column int, cause error) error {
+	m := g.members[column]
+	return &RowError{Row: g.before + int64(row) + 1, Column: m.column, Err: fmt.Errorf("%s: %w", m.label, cause)}
 }
 
 // flush yields the batch as a frame, and reports whether to go on.
 func (g *gatherer[T]) flush(yield func(*frame.Frame, error) bool) (bool, error) {
+	rows := slots.RowsOf(g.batch)
+	if g.records != nil {
+		rows = slots.RowsIn(g.records.all)
+	}
 	for _, i := range g.later {
-		if err := g.gather(i, 0); err != nil {
-			return false, err
+		if n, err := g.members[i].holder.gather(g.frame.Column(i), rows, g.count); err != nil {
+			return false, g.misfit(n, i, err)
 		}
 	}
 	more := yield(g.frame, nil)
-	g.frame.Truncate(0)
-	g.batch, g.size, g.before = g.batch[:0], 0, g.before+int64(len(g.batch))
+	if g.frame.Truncate(0); g.records != nil {
+		g.records.all.SetLen(0)
+	}
+	g.batch, g.count, g.size, g.before = g.batch[:0], 0, 0, g.before+int64(g.count)
 	return more, nil
-}
-
-// gather appends a column's values from row first to the end of the batch.
-func (g *gatherer[T]) gather(column, first int) error {
-	c, m, rows := g.frame.Column(column), g.members[column], g.batch[first:]
-	var n int
-	var err error
-	if m.valuer { // always eager, so there is one row
-		err = appendValuer(c, &g.value, m.path.In(reflect.ValueOf(&rows[0]).Elem()))
-	} else {
-		n, err = m.holder.gather(c, slots.RowsOf(rows), len(rows))
-	}
-	if err != nil {
-		return &RowError{Row: g.before + int64(first+n) + 1, Column: c.Name, Err: fmt.Errorf("%s: %w", m.label, err)}
-	}
-	return nil
 }
 
 // appendValuer appends a field's Value to a Variant column, by way of a spare column.

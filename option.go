@@ -39,6 +39,36 @@ func (f flag) apply(s *settings) (string, calls) {
 	}
 }
 
+// Upsert has a bulk write update the row that has the same key, where there is one. The key's columns
+// must be just those of the table's primary key, or of a unique index. Rows take effect in their
+// order, so of two with one key the last stays. The count that is returned is of the source's rows.
+//
+// Columns without a field keep their values. A clash on another unique key is an error, as are
+// a NULL in the key and an ID that differs from the updated row's. A row that leaves a part of its
+// key to the server, as with a zero ID, is inserted.
+func Upsert(key ...string) Option { return upsert(slices.Clone(key)) }
+
+type upsert []string
+
+func (key upsert) apply(s *settings) (string, calls) {
+	s.key = append([]string{}, key...)
+	return "Upsert", bulkWrites
+}
+
+// Returning has [Insert] set these columns' fields to what the server stored, such as the IDs that
+// it gave. The rows must be pointers, as [Pointers] yields, or maps. They change only if the write
+// succeeds. Where such a field is zero, a new row gets the column's default, and an updated row keeps its value.
+//
+// MySQL, unlike MariaDB, can give back only an AUTO_INCREMENT column, and takes a round trip for each row.
+func Returning(columns ...string) Option { return returning(slices.Clone(columns)) }
+
+type returning []string
+
+func (columns returning) apply(s *settings) (string, calls) {
+	s.returning = append([]string{}, columns...)
+	return "Returning", bulkWrites
+}
+
 // calls describes a family of functions to their user.
 type calls string
 
@@ -52,6 +82,7 @@ const (
 type settings struct {
 	leniency
 	withoutTransactions bool
+	key, returning      []string // nil without their options
 }
 
 // leniency is the ways in which a result's columns may differ from a struct's fields.

@@ -204,7 +204,7 @@ func TestCopyInOnThePoolFailsRatherThanLoseRows(t *testing.T) {
 	testkit.WantText(t, err, "prepare CopyIn on a Tx or a Conn")
 }
 
-const insertPeople = "SELECT TOP 0 * FROM [t] / begin / " +
+const insertPeople = "SELECT TOP 0 * FROM [t]; IF @@ERROR = 0 BEGIN TRANSACTION / " +
 	"INSERT BULK [t] ([id] int, [name] nvarchar(10)) WITH (CHECK_CONSTRAINTS,FIRE_TRIGGERS,KEEP_NULLS) / "
 
 func TestBulkWriteHasATransactionOfItsOwn(t *testing.T) {
@@ -213,7 +213,7 @@ func TestBulkWriteHasATransactionOfItsOwn(t *testing.T) {
 	testkit.Check(t, err)
 	testkit.Equal(t, n, 30_000)
 	testkit.Equal(t, db.history(), insertPeople+"bulk / commit")
-	testkit.Equal(t, loadedRows(db.messages()[3])[29_999], "30000,somebody")
+	testkit.Equal(t, loadedRows(db.messages()[2])[29_999], "30000,somebody")
 }
 
 func TestBulkWriteNamesTheRowAndColumnThatFail(t *testing.T) {

@@ -1,9 +1,12 @@
 package mssql
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 	"unicode/utf8"
 
 	"github.com/millrace/millrace/frame"
@@ -29,6 +32,9 @@ type sink struct {
 	identity       int // among the columns that are sent, or -1
 	whole, unkeyed *layout
 	run            frame.Frame
+
+	statements *statements // in place of loads, or nil
+	reserved   bool        // the connection, between the sink's calls
 }
 
 func (c *Conn) bulkSession() driverkit.Session {
@@ -43,11 +49,65 @@ func (c *Conn) bulkSession() driverkit.Session {
 func (s *sink) Prepare() error { return s.conn.ready(s.bulk.Context) }
 
 func (s *sink) Columns(wanted []string) (_ []string, err error) {
-	s.described, err = s.conn.describe(s.bulk.Context, s.table, wanted)
+	c, ctx := s.conn, s.bulk.Context
+	if c.transaction == 0 && !c.implicit && !c.connector.isOurServer.Load() {
+		err = s.describeAndBegin()
+	}
+	// A server that only speaks the protocol may know the query alone.
+	if _, refused := errors.AsType[Error](err); s.described == nil && (err == nil || refused && c.ready(ctx) == nil) {
+		s.described, err = c.describeSelection(ctx, s.table, "*", "")
+	}
+	if err == nil {
+		s.described, err = c.addOmitted(ctx, s.table, wanted, s.described)
+	}
 	return namesOf(s.described), err
 }
 
+// unannounced stands for the descriptor of a transaction that the server has not told of, as Babelfish does not.
+const unannounced = 1
+
+// describeAndBegin saves the round trip of a BEGIN, which cannot share a batch with INSERT BULK.
+func (s *sink) describeAndBegin() (err error) {
+	c, ctx := s.conn, s.bulk.Context
+	s.described, err = c.describeSelection(ctx, s.table, "*", "; IF @@ERROR = 0 BEGIN TRANSACTION")
+	if _, refused := errors.AsType[Error](err); c.transaction == 0 && err == nil {
+		c.transaction = unannounced
+	} else if c.transaction == 0 && !refused && c.ready(context.Background()) == nil {
+		s.tidy("IF @@TRANCOUNT > 0 ROLLBACK")
+	}
+	s.ownTransaction = c.transaction != 0
+	return err
+}
+
+// tidy runs a statement even if the write's context has ended, and reports whether it succeeded.
+func (s *sink) tidy(statement string) bool {
+	const timeout = 5 * time.Second
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.bulk.Context), timeout)
+	defer cancel()
+	return s.conn.run(ctx, statement) == nil
+}
+
+// reserve keeps other statements out of the write's transaction until its next call, as an open load does.
+func (s *sink) reserve() {
+	if s.reserved = s.conn.busy == nil && !s.conn.broken; s.reserved {
+		s.conn.busy = errBulkOpen
+	}
+}
+
+func (s *sink) resume() {
+	if s.reserved && s.conn.busy == errBulkOpen {
+		s.conn.busy = nil
+	}
+	s.reserved = false
+}
+
 func (s *sink) Begin(source []frame.Field, positions []int) (plan driverkit.Plan, err error) {
+	defer s.reserve()
+	if s.bulk.Key != nil || s.bulk.Returning != nil {
+		if plan.Keys, err = s.inspect(); err != nil {
+			return plan, err
+		}
+	}
 	var sent []tds.Column
 	for _, at := range positions {
 		if s.described[at].UserType != tds.UserTypeRowVersion {
@@ -61,6 +121,9 @@ func (s *sink) Begin(source []frame.Field, positions []int) (plan driverkit.Plan
 		return plan, err
 	}
 	s.whole.encoder.Exact = s.bulk.Mode == convert.Exact
+	if s.bulk.Key != nil || s.bulk.Returning != nil || s.bulk.Optional != nil {
+		s.statements = s.newStatements()
+	}
 	s.identity = slices.IndexFunc(sent, isIdentity)
 	fields := s.whole.fields()
 	for i, at := range positions {
@@ -76,7 +139,7 @@ func (s *sink) Begin(source []frame.Field, positions []int) (plan driverkit.Plan
 func isIdentity(column tds.Column) bool { return column.Flags&tds.FlagIdentity != 0 }
 
 func (s *sink) column(described tds.Column, field frame.Field, from frame.Kind) driverkit.Column {
-	column := driverkit.Column{Field: field}
+	column := driverkit.Column{Field: field, IsCounter: isIdentity(described)}
 	column.Location, column.NotNull = s.conn.config.Encoding.Timezone, field.NotNull && !isIdentity(described)
 	if s.bulk.Mode != convert.Exact {
 		agreeWithArguments(&column, from)
@@ -121,10 +184,17 @@ func cutting(period int64, starts ...int64) func(*frame.Column, int) (int, error
 }
 
 func (s *sink) Write(rows *frame.Frame, before int64) error {
+	s.resume()
+	defer s.reserve()
+	if s.statements != nil {
+		return s.writeStatements(rows, before)
+	}
 	for from, to := 0, 0; from < rows.Len(); from = to {
 		layout, run := s.whole, rows
-		var numbered bool
-		if to, numbered = s.nextRun(rows, from); numbered {
+		var omitted []int
+		omitted, to = s.bulk.Roles.NextRun(rows, from)
+		numbered := omitted != nil
+		if numbered {
 			if rows.Width() == 1 {
 				return &driverkit.RowError{Row: before + int64(from) + 1, Column: rows.Column(0).Name, Err: errNothingToSend}
 			}
@@ -141,21 +211,6 @@ func (s *sink) Write(rows *frame.Frame, before int64) error {
 		}
 	}
 	return nil
-}
-
-// nextRun returns where the rows that are like row from end, and whether the server is to number them.
-func (s *sink) nextRun(rows *frame.Frame, from int) (to int, numbered bool) {
-	if s.identity < 0 {
-		return rows.Len(), false
-	}
-	ids := rows.Column(s.identity)
-	var digits [40]byte
-	asks := func(row int) bool { // a struct's zero does, as on MySQL, but a frame's is data
-		return ids.IsNull(row) || s.bulk.Mode != convert.Exact && string(ids.AppendText(digits[:0], row)) == "0"
-	}
-	for to, numbered = from+1, asks(from); to < rows.Len() && asks(to) == numbered; to++ {
-	}
-	return to, numbered
 }
 
 func (s *sink) copyRun(rows *frame.Frame, from, to int, withoutIdentity bool) *frame.Frame {
@@ -175,11 +230,21 @@ func (s *sink) copyRun(rows *frame.Frame, from, to int, withoutIdentity bool) *f
 }
 
 func (s *sink) Commit() error {
+	s.resume()
+	if s.statements != nil {
+		if err := cmp.Or(s.bulk.Context.Err(), s.bulk.Deliver(&s.statements.returned, s.conn.style())); err != nil {
+			_ = s.Abort()
+			return err
+		}
+	}
 	_, err := s.finish(s.bulk.Context)
 	return err
 }
 
 func (s *sink) Abort() error {
+	if s.resume(); s.statements != nil {
+		s.undoStatements()
+	}
 	s.abort(s.bulk.Context)
 	return nil
 }

@@ -49,7 +49,7 @@ func TestBulkWriteLeavesIdentitiesAndRowVersionsToTheServer(t *testing.T) {
 	testkit.Check(t, err)
 	testkit.Equal(t, n, 4)
 	testkit.Equal(t, db.loads(), unkeyed+"a|b "+keyed+"7,c "+unkeyed+"d")
-	testkit.Equal(t, strings.Count(db.history(), "begin")+strings.Count(db.history(), "commit"), 2)
+	testkit.Equal(t, strings.Count(strings.ToLower(db.history()), "begin")+strings.Count(db.history(), "commit"), 2)
 
 	db = withTable(t, keyedTable())
 	_, err = millrace.InsertFrames(t.Context(), db, "t", millrace.FramesOf(rows))
@@ -168,10 +168,8 @@ func TestBulkWriteFindsColumnsThatAnAsteriskOmits(t *testing.T) {
 func TestBulkWriteSaysWhenItsCommitIsInDoubt(t *testing.T) {
 	connector, err := mssql.NewConnector(tdsmock.Start(t, func(s *session, m message) {
 		switch textOf(m) {
-		case "begin":
-			s.Reply(tdsmock.Env(tds.EnvChange{Type: tds.EnvBegin, Transaction: 1}), done)
-		case "SELECT TOP 0 * FROM [t]":
-			s.Reply(numbers.Metadata(), done)
+		case "SELECT TOP 0 * FROM [t]; IF @@ERROR = 0 BEGIN TRANSACTION":
+			s.Reply(numbers.Metadata(), tdsmock.Done(tds.DoneMore, 0), tdsmock.Env(tds.EnvChange{Type: tds.EnvBegin, Transaction: 7}), done)
 		case "commit":
 			s.Close()
 		default:

@@ -79,6 +79,8 @@ type Connector struct {
 	// strandedCopies has the CopyIn statements whose connection went back to the
 	// pool in mid copy. Their next Exec comes to another connection, and must fail.
 	strandedCopies sync.Map
+	// isOurServer says that package server answers, which reads no batch of several statements.
+	isOurServer atomic.Bool
 }
 
 // A Dialer opens network connections. A *net.Dialer is one.
@@ -179,6 +181,7 @@ func (c *Connector) Connect(ctx context.Context) (driver.Conn, error) {
 	if err != nil {
 		return nil, c.loginError(err)
 	}
+	c.isOurServer.Store(session.Program == "millrace")
 	conn := newConn(c, session)
 	if err := conn.initSession(ctx); err != nil {
 		conn.Close()

@@ -32,19 +32,27 @@ type load struct {
 	tainted        bool // the transaction has rows that only its rollback undoes
 }
 
-func (l *load) start(ctx context.Context, layout *layout) error {
+// begin sees to it that the connection is in a transaction.
+func (l *load) begin(ctx context.Context) error {
 	c := l.conn
 	if err := c.ready(ctx); err != nil {
 		return err
 	}
-	if c.transaction == 0 {
-		if l.answered > 0 {
-			return errTransactionGone
-		}
-		if err := c.manage(ctx, func(dst []byte) []byte { return tds.AppendBegin(dst, 0) }); err != nil {
-			return err
-		}
-		l.ownTransaction = true
+	if c.transaction != 0 {
+		return nil
+	}
+	if l.answered > 0 {
+		return errTransactionGone
+	}
+	err := c.manage(ctx, func(dst []byte) []byte { return tds.AppendBegin(dst, 0) })
+	l.ownTransaction = err == nil
+	return err
+}
+
+func (l *load) start(ctx context.Context, layout *layout) error {
+	c := l.conn
+	if err := l.begin(ctx); err != nil {
+		return err
 	}
 	err := c.run(ctx, "INSERT BULK "+quoteTable(l.table)+" ("+strings.Join(layout.declarations, ", ")+")"+layout.options.clause())
 	if err != nil {

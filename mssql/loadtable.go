@@ -29,10 +29,15 @@ func namesOf(columns []tds.Column) []string {
 // describe returns columns of a table, among them the wanted ones if it has those.
 // An asterisk omits hidden columns, and the sparse ones of a column set.
 func (c *Conn) describe(ctx context.Context, table, wanted []string) ([]tds.Column, error) {
-	shown, err := c.describeSelection(ctx, table, "*")
+	shown, err := c.describeSelection(ctx, table, "*", "")
 	if err != nil {
 		return nil, err
 	}
+	return c.addOmitted(ctx, table, wanted, shown)
+}
+
+// addOmitted adds the wanted columns to those that an asterisk has shown.
+func (c *Conn) addOmitted(ctx context.Context, table, wanted []string, shown []tds.Column) ([]tds.Column, error) {
 	missing := map[string]string{}
 	for _, name := range wanted {
 		missing[sqltext.Fold(name)] = name
@@ -51,7 +56,7 @@ func (c *Conn) describe(ctx context.Context, table, wanted []string) ([]tds.Colu
 		return shown, nil
 	}
 	// A refusal means that there is no such column, which the caller says better.
-	omitted, err := c.describeSelection(ctx, table, sqltext.SQLServer.Join(names, ", "))
+	omitted, err := c.describeSelection(ctx, table, sqltext.SQLServer.Join(names, ", "), "")
 	if c.ready(ctx) != nil && err != nil {
 		return nil, err
 	}
@@ -60,8 +65,8 @@ func (c *Conn) describe(ctx context.Context, table, wanted []string) ([]tds.Colu
 	})), nil
 }
 
-func (c *Conn) describeSelection(ctx context.Context, table []string, selection string) ([]tds.Column, error) {
-	if err := c.start(ctx, &request{text: "SELECT TOP 0 " + selection + " FROM " + quoteTable(table)}); err != nil {
+func (c *Conn) describeSelection(ctx context.Context, table []string, selection, then string) ([]tds.Column, error) {
+	if err := c.start(ctx, &request{text: "SELECT TOP 0 " + selection + " FROM " + quoteTable(table) + then}); err != nil {
 		return nil, err
 	}
 	c.reply.seek()

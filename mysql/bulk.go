@@ -1,11 +1,14 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"database/sql/driver"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
@@ -16,6 +19,8 @@ const (
 	// Rows go in batches of about this size, a statement for each. So a bad row ends
 	// the write early, and a slow source never keeps the server waiting inside a statement.
 	batchBytes = 4 << 20
+	// Up to this size, an INSERT that asks nothing about the session beats LOAD DATA.
+	smallBytes = 32 << 10
 
 	wholeSavepoint = "millrace_write"
 	batchSavepoint = "millrace_batch"
@@ -41,15 +46,18 @@ type sink struct {
 	table    *table
 	joins    bool // the caller's transaction
 	preparer int  // the call in which all that was learned
+	mustAsk  bool // about the session, which a small write of Go values is spared
 
 	calling bool
 	targets []target // one for each of the source's fields
+	lacking []string // the columns that have neither a field nor a default, quoted
 	undo    string   // the whole write, once it has begun
 	undoOne string   // the last statement, and stays in the transaction
 	hasSent bool
 
-	sent    batch
-	pending span // the rows of sent that the server has yet to answer for
+	sent     batch
+	pending  span // the rows of sent that the server has yet to answer for
+	returned frame.Frame
 }
 
 // A batch is rows that have been cast to the table's types.
@@ -69,6 +77,7 @@ func (c *conn) bulkSession() driverkit.Session {
 }
 
 func (s *sink) Prepare() error {
+	s.mustAsk = s.bulk.Mode == convert.Exact || s.bulk.Key != nil || s.bulk.Returning != nil
 	return s.c.call(s.bulk.Context, func() error {
 		if err := s.inspect(); err != nil {
 			s.session.restore(s.c)
@@ -85,14 +94,19 @@ func (s *sink) inspect() (err error) {
 	if err := c.learnZone(""); err != nil {
 		return err
 	}
-	if s.session, err = c.askBulkSession(); err != nil {
-		return err
+	if s.mustAsk = s.mustAsk || !s.assume(); s.mustAsk {
+		if s.session, err = c.askBulkSession(); err != nil {
+			return err
+		}
 	}
 	// With autocommit off, committing is the caller's part, unless there is only a pool to tell.
 	pooled := s.bulk.Holder == driverkit.Pool || s.bulk.Holder == driverkit.PoolOfOne
 	open, manual := c.transaction.byBeginTx || c.isOpen(), s.session.original[autocommit] == "0"
 	if s.joins, s.preparer = open || manual && !pooled, c.calls; open && manual && s.bulk.Holder == driverkit.Pool {
 		return errPooledTransaction
+	}
+	if !s.mustAsk {
+		return nil
 	}
 	if err := s.session.set(c, s.session.forWriting()); err != nil {
 		return err
@@ -104,6 +118,44 @@ func (s *sink) inspect() (err error) {
 		return fmt.Errorf("mysql: %s %s, so %w", s.table.name, s.table.whyNot, driverkit.ErrCannotRollBack)
 	}
 	return s.session.set(c, s.session.forWaiting())
+}
+
+// assume learns the table in one round trip, and reports whether that is all that a small write needs.
+func (s *sink) assume() (ok bool) {
+	// Should the character set have changed unseen, a backquote could be the tail of a letter.
+	if s.session, ok = s.c.assumeBulkSession(); !ok || s.c.moved && strings.ContainsFunc(strings.Join(s.bulk.Table, ""), isNotASCII) {
+		return false
+	}
+	var err error
+	s.table, _, err = s.c.define(s.bulk.Table)
+	return err == nil && s.table.transactional
+}
+
+func isNotASCII(r rune) bool { return r > unicode.MaxASCII }
+
+// ask learns the session, once the write turns out to need that.
+func (s *sink) ask() error {
+	if s.mustAsk = true; s.session.isKnown {
+		return nil
+	}
+	session, err := s.c.askBulkSession()
+	if err == nil {
+		s.session = session
+	}
+	return err
+}
+
+// KeepWaiting leaves it to the write's next statement to meet any failure again.
+func (s *sink) KeepWaiting() {
+	if s.session.isKnown || s.undo != "" {
+		return
+	}
+	wait := func() error { return cmp.Or(s.ask(), s.session.set(s.c, s.session.forWaiting())) }
+	if s.calling {
+		_ = wait()
+	} else {
+		_ = s.c.call(s.bulk.Context, wait)
+	}
 }
 
 func (s *sink) Columns([]string) (names []string, err error) {
@@ -124,7 +176,7 @@ func (s *sink) Columns([]string) (names []string, err error) {
 }
 
 func (s *sink) Begin(source []frame.Field, positions []int) (driverkit.Plan, error) {
-	plan, wanted := driverkit.Plan{BatchBytes: batchBytes}, s.session.forWriting()
+	plan := driverkit.Plan{BatchBytes: batchBytes, Keys: s.table.keys}
 	for i, position := range positions {
 		t := s.table.columns[position]
 		if source[i].SQLType == driverkit.StoredText && t.Kind == frame.String {
@@ -132,21 +184,37 @@ func (s *sink) Begin(source []frame.Field, positions []int) (driverkit.Plan, err
 		}
 		t.isMisread = t.SQLType == "JSON" && s.bulk.Mode == convert.Exact && s.c.misreadsJSON()
 		s.targets, plan.Columns = append(s.targets, t), append(plan.Columns, s.column(t, source[i].Kind))
-		// A struct's zero ID asks for the next one, as in an INSERT. A frame's is data.
-		if t.autoIncrement && s.bulk.Mode == convert.Exact {
-			wanted.addMode("NO_AUTO_VALUE_ON_ZERO")
-		}
 	}
 	for position, column := range s.table.columns {
-		// MySQL's LOAD DATA would make a value up. An INSERT complains, unless a trigger gives one.
 		if column.required && !slices.Contains(positions, position) {
-			s.session.localFiles = false
+			s.lacking = append(s.lacking, quoteName(column.Name))
 		}
 	}
-	return plan, s.begin(wanted)
+	return plan, nil
 }
 
-func (s *sink) begin(wanted settings) error {
+// isSmall reports whether the first batch is all of the write, and can do without the session's settings.
+// The server tells of spaces that it cuts only in a note, which the session may have turned off.
+func (s *sink) isSmall(rows *frame.Frame) bool {
+	if driverkit.SizeOf(rows) > smallBytes {
+		return false
+	}
+	for i, t := range s.targets {
+		for row := 0; t.Kind == frame.String && row < rows.Len(); row++ {
+			if value := rows.Column(i).Bytes(row); len(value) > 0 && value[len(value)-1] <= ' ' && len(value) > t.room() {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (s *sink) begin() error {
+	wanted := s.session.forWriting()
+	// A struct's zero ID asks for the next one, as in an INSERT. A frame's is data.
+	if s.session.isKnown && slices.ContainsFunc(s.targets, func(t target) bool { return t.autoIncrement }) {
+		wanted.setMode("NO_AUTO_VALUE_ON_ZERO", s.bulk.Mode == convert.Exact)
+	}
 	start, undo, undoOne := "START TRANSACTION", rollbackAlone, "ROLLBACK AND CHAIN NO RELEASE"
 	switch {
 	case s.joins:
@@ -167,7 +235,14 @@ func (s *sink) begin(wanted settings) error {
 // Write leaves the server at work on the last of the rows.
 func (s *sink) Write(rows *frame.Frame, before int64) error {
 	err := s.await()
-	s.sent = batch{rows, before}
+	if s.sent = (batch{rows, before}); before == 0 {
+		if !s.session.isKnown && !s.isSmall(rows) {
+			err = s.ask()
+		}
+		if err = cmp.Or(err, s.checkReturning()); err == nil {
+			err = s.begin()
+		}
+	}
 	for rest := (span{0, rows.Len()}); err == nil && rest.from < rest.to; rest.from = s.pending.to {
 		if err = s.await(); err == nil {
 			s.pending, err = s.send(rest)
@@ -178,13 +253,22 @@ func (s *sink) Write(rows *frame.Frame, before int64) error {
 
 // send sends one statement, with as many of the rows as it can hold.
 func (s *sink) send(rows span) (sent span, err error) {
-	if s.hasSent && s.table.transactional {
+	var update *driverkit.Update
+	if s.returnsByID() {
+		rows.to = rows.from + 1
+	}
+	if s.bulk.Key != nil {
+		var omitted []int
+		omitted, rows.to = s.bulk.Roles.NextUpdateRun(s.sent.Frame, rows.from, rows.to)
+		update = s.bulk.Roles.UpdateFor(omitted)
+	}
+	if s.hasSent && s.table.transactional && rows.to-rows.from > 1 { // one row needs no search
 		if err := s.c.exec("SAVEPOINT " + batchSavepoint); err != nil {
 			return span{}, err
 		}
 		s.undoOne = "ROLLBACK TO " + batchSavepoint
 	}
-	if s.hasSent = true; s.session.localFiles && !s.needsTrigger() {
+	if s.hasSent = true; s.session.localFiles && s.suitsFile() {
 		switch err := s.sendFile(rows); errorNumber(err) {
 		case erNotAllowedCommand, erLocalFilesDisabled, erLoadInfileDisabled:
 			s.session.localFiles = false
@@ -195,18 +279,18 @@ func (s *sink) send(rows span) (sent span, err error) {
 			return rows, nil
 		}
 	}
-	return s.sendInsert(rows)
+	return s.sendInsert(rows, update)
 }
 
-// needsTrigger reports whether the batch has a NULL that only a trigger could make
-// valid. LOAD DATA would put a zero in its place first.
-func (s *sink) needsTrigger() bool {
+// suitsFile reports whether LOAD DATA can store the batch. It would make up a value for a
+// lacking column, or for a NULL, where an INSERT complains unless a trigger gives one.
+func (s *sink) suitsFile() bool {
 	for i, t := range s.targets {
 		if t.NotNull && !t.autoIncrement && s.sent.Column(i).HasNulls() {
-			return true
+			return false
 		}
 	}
-	return false
+	return s.lacking == nil && s.bulk.Key == nil && s.bulk.Returning == nil && !s.bulk.Roles.HasMarks(s.sent.Frame)
 }
 
 // await reads the server's answer to the last statement, if it is still due.
@@ -224,20 +308,53 @@ func (s *sink) await() error {
 
 func (s *sink) Commit() error {
 	c, err := s.c, s.await()
+	if errors.Is(err, errUnlisted) && !s.session.isKnown {
+		err = s.writeAgain()
+	}
+	if err == nil {
+		err = s.bulk.Deliver(&s.returned, convert.Style{TextAsBytes: true, UnknownZone: c.zone.readError()})
+	}
 	switch {
 	case err != nil || s.undo == "":
+	case s.joins && !s.session.isKnown: // a savepoint costs the server less than a round trip, and the next replaces it
 	case s.joins:
 		err = c.exec("RELEASE SAVEPOINT " + wholeSavepoint)
 	default:
 		if err = s.bulk.Context.Err(); err != nil {
 			break
 		}
-		if err = c.exec(commitAlone); err != nil && c.lost != nil && err != driver.ErrBadConn {
+		if err = s.commit(); err != nil && c.lost != nil && err != driver.ErrBadConn {
 			err = fmt.Errorf("mysql: %w", driverkit.CommitUnknown(err))
 		}
 	}
 	s.end(err != nil)
 	return noRetry(err, "during a bulk write")
+}
+
+func (s *sink) commit() error {
+	// Turning autocommit on again commits. It is all that a small write has to put back.
+	if !s.session.isKnown && s.session.current != s.session.original {
+		current := s.session.current
+		err := s.session.set(s.c, s.session.original)
+		if err != nil {
+			s.session.current = current
+		}
+		return err
+	}
+	return s.c.exec(commitAlone)
+}
+
+// writeAgain repeats a small write under settings that show the server's warnings.
+func (s *sink) writeAgain() error {
+	if err := s.c.exec(s.undo); err != nil {
+		return err
+	}
+	s.undo, s.hasSent = "", false
+	s.session.restore(s.c)
+	if err := s.ask(); err != nil {
+		return err
+	}
+	return cmp.Or(s.Write(s.sent.Frame, 0), s.await())
 }
 
 func (s *sink) Abort() error {

@@ -19,7 +19,7 @@ import (
 // column says how values of a kind go into t. Its checks are for what the server
 // would change without a warning.
 func (s *sink) column(t target, from frame.Kind) driverkit.Column {
-	column := driverkit.Column{Field: t.Field}
+	column := driverkit.Column{Field: t.Field, IsCounter: t.autoIncrement}
 	column.Location = s.c.zone.location
 	// A trigger may fill a NULL in, so the server judges it, if it can still undo the
 	// row. But in a TIMESTAMP it would store the present time.

@@ -7,13 +7,9 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/driverkit"
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
 	"github.com/millrace/millrace/internal/text"
 )
-
-// insertBytes is the size at which a multi-row INSERT is long enough.
-const insertBytes = 1 << 20
 
 // A cell appends one column's value in the given row, which is not NULL.
 type cell func(dst []byte, row int) []byte
@@ -59,7 +55,7 @@ func (s *sink) sendFile(rows span) error {
 	cells := s.cells(false)
 	var lines []byte
 	for row := rows.from; row < rows.to; row++ {
-		lines = s.appendRow(lines, cells, row, `\N`, '\t', '\n')
+		lines = s.appendLine(lines, cells, row)
 		if len(lines) >= uploadPacket-1024 || row == rows.to-1 {
 			if err := c.sendUpload(lines); err != nil {
 				return err
@@ -70,41 +66,16 @@ func (s *sink) sendFile(rows span) error {
 	return c.send(c.stream.Begin())
 }
 
-// sendInsert sends the first of the rows, and as many more as suit one INSERT.
-func (s *sink) sendInsert(rows span) (sent span, err error) {
-	c, cells := s.c, s.cells(true)
-	var columns []string
-	for _, t := range s.targets {
-		columns = append(columns, quoteName(t.Name))
-	}
-	statement := "INSERT INTO " + s.table.name + " (" + strings.Join(columns, ", ") + ") VALUES"
-	payload, separator := append(c.beginQuery(), statement...), byte(' ')
-	for sent = (span{rows.from, rows.from}); sent.to < rows.to && c.stream.Size(payload) < insertBytes; sent.to++ {
-		longer := s.appendRow(append(payload, separator, '('), cells, sent.to, "NULL", ',', ')')
-		if c.stream.Size(longer) > c.maxPacket {
-			break
-		}
-		payload, separator = longer, ','
-	}
-	if sent.from == sent.to {
-		return span{}, &driverkit.RowError{Row: s.sent.before + int64(sent.from) + 1, Err: ErrPktTooLarge}
-	}
-	if err := c.sendQuery(payload, statement); err != nil {
-		return span{}, err
-	}
-	return sent, nil
-}
-
-func (s *sink) appendRow(dst []byte, cells []cell, row int, null string, between, end byte) []byte {
+func (s *sink) appendLine(dst []byte, cells []cell, row int) []byte {
 	for i, appendValue := range cells {
 		if s.sent.Column(i).IsNull(row) {
-			dst = append(dst, null...)
+			dst = append(dst, `\N`...)
 		} else {
 			dst = appendValue(dst, row)
 		}
-		dst = append(dst, between)
+		dst = append(dst, '\t')
 	}
-	dst[len(dst)-1] = end
+	dst[len(dst)-1] = '\n'
 	return dst
 }
 
@@ -128,7 +99,7 @@ func (s *sink) cells(literals bool) []cell {
 				introducer = "_" + s.session.charset
 			}
 			cells[i] = func(dst []byte, row int) []byte {
-				return appendQuoted(append(dst, introducer...), value(row), true)
+				return s.appendLiteral(append(dst, introducer...), value(row))
 			}
 		case t.isMisread:
 			cells[i] = func(dst []byte, row int) []byte { return appendField(dst, value(row)) }

@@ -16,6 +16,9 @@ import (
 func (s *sink) verdict(rows span) (complaint *MySQLError, err error) {
 	c := s.c
 	if err = c.nextResult(); err == nil {
+		err = s.readReturned()
+	}
+	if err == nil {
 		err = c.drain()
 	}
 	if e, ok := errors.AsType[*MySQLError](err); ok && c.lost == nil && e.isAboutARow() {
@@ -29,12 +32,16 @@ func (s *sink) verdict(rows span) (complaint *MySQLError, err error) {
 	if err != nil {
 		return nil, err
 	}
-	ok := c.reply.ok
+	ok, hadRows := c.reply.ok, c.reply.shape != nil
 	if complaint, err = c.firstWarning(int(ok.Warnings)); complaint != nil || err != nil {
 		return complaint, err
 	}
-	if count := rows.to - rows.from; ok.AffectedRows != uint64(count) {
+	// An update counts twice or not at all, and rows that come back are counted at the end.
+	if count := rows.to - rows.from; ok.AffectedRows != uint64(count) && s.bulk.Key == nil && !hadRows {
 		return nil, fmt.Errorf("mysql: the server stored %d of a batch of %d rows, and gave no reason", ok.AffectedRows, count)
+	}
+	if s.returnsByID() {
+		return nil, s.keepID(rows.from, ok.LastInsertID)
 	}
 	return nil, nil
 }
@@ -42,6 +49,8 @@ func (s *sink) verdict(rows span) (complaint *MySQLError, err error) {
 // harmless are the warnings that speak of a statement, and not of its rows: of
 // deprecated syntax or character sets, and of statement-based replication.
 var harmless = []uint16{1287, 1592, 1681, 3719}
+
+var errUnlisted = errors.New("mysql: the server does not list all of its warnings about a batch of rows")
 
 // firstWarning returns the first of the last statement's warnings that may be about a row.
 func (c *conn) firstWarning(count int) (*MySQLError, error) {
@@ -63,7 +72,7 @@ func (c *conn) firstWarning(count int) (*MySQLError, error) {
 		}
 	}
 	if len(warnings) < count {
-		return nil, fmt.Errorf("mysql: the server has %d warnings about a batch of rows, and lists only %d", count, len(warnings))
+		return nil, fmt.Errorf("%w: it has %d, and lists %d", errUnlisted, count, len(warnings))
 	}
 	return nil, nil
 }
@@ -94,7 +103,9 @@ var atRow = regexp.MustCompile(` at row (\d+)$`)
 // blame finds the row that a complaint is about.
 func (s *sink) blame(rows span, complaint *MySQLError) error {
 	row := -1
-	if match := atRow.FindStringSubmatch(complaint.Message); match != nil && s.columnIn(complaint.Message) != "" {
+	if rows.to-rows.from == 1 {
+		row = rows.from
+	} else if match := atRow.FindStringSubmatch(complaint.Message); match != nil && s.columnIn(complaint.Message) != "" {
 		if n, _ := strconv.Atoi(match[1]); n >= 1 && n <= rows.to-rows.from {
 			row = rows.from + n - 1
 		}
@@ -104,9 +115,12 @@ func (s *sink) blame(rows span, complaint *MySQLError) error {
 	}
 	complaint.Message = atRow.ReplaceAllString(complaint.Message, "") // it counts from the batch's start
 	if row < 0 {
-		return fmt.Errorf("mysql: one of rows %d to %d was refused: %w", s.sent.before+int64(rows.from)+1, s.sent.before+int64(rows.to), complaint)
+		return fmt.Errorf("mysql: one of rows %d to %d was refused: %w", s.sent.before+int64(rows.from)+1, s.sent.before+int64(rows.to), s.explainGuard(complaint))
 	}
-	refusal := &driverkit.RowError{Row: s.sent.before + int64(row) + 1, Column: s.columnIn(complaint.Message), Err: complaint}
+	refusal := &driverkit.RowError{Row: s.sent.before + int64(row) + 1, Column: s.columnIn(complaint.Message), Err: s.explainGuard(complaint)}
+	if refusal.Err == driverkit.ErrOtherID {
+		refusal.Column = s.targets[s.bulk.Roles.UpdateFor(nil).Compared[0]].Name
+	}
 	if complaint.Number != erBadNull {
 		return refusal
 	}

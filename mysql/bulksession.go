@@ -12,8 +12,11 @@ import (
 
 // A bulkSession is what a bulk write knows of its session.
 type bulkSession struct {
-	charset    string
-	localFiles bool
+	isKnown bool // else the settings are empty, but for autocommit
+
+	charset                   string
+	localFiles                bool
+	hasRowAlias, hasReturning bool // in an INSERT
 
 	original, current settings
 }
@@ -38,7 +41,7 @@ var settingNames = [...]string{
 }
 
 const (
-	askSettings = "SELECT @@character_set_client, @@local_infile + 0, " +
+	askSettings = "SELECT @@character_set_client, @@local_infile + 0, 0 /*!80019 + 1 */, 0 /*M!100500 + 1 */, " +
 		"@@sql_mode, @@sql_notes + 0, @@max_error_count, @@sql_select_limit, @@autocommit + 0, @@wait_timeout " +
 		"/*M!100300 , @@idle_transaction_timeout, @@idle_write_transaction_timeout, @@idle_readonly_transaction_timeout */ LIMIT 1"
 
@@ -58,19 +61,33 @@ func (c *conn) askBulkSession() (s bulkSession, err error) {
 	if err != nil {
 		return s, err
 	}
-	if len(v) <= 2+firstTimeout || !plainWord.MatchString(v[0]+strings.Join(v[3:], "")) || !plainModes.MatchString(v[2]) {
+	const first = 4 // of the settings
+	if len(v) <= first+firstTimeout || !plainWord.MatchString(v[0]+strings.Join(v[first+1:], "")) || !plainModes.MatchString(v[first]) {
 		return s, malformed("the server's variables make no sense")
 	}
 	if hidesBackslash(v[0]) {
 		return s, fmt.Errorf("mysql: a bulk write is unsafe with character set %s: connect with utf8mb4", v[0])
 	}
-	s = bulkSession{charset: v[0], localFiles: v[1] == "1" && c.caps.Has(mysqlwire.CapLocalFiles)}
+	s = bulkSession{
+		isKnown: true, charset: v[0], localFiles: v[1] == "1" && c.caps.Has(mysqlwire.CapLocalFiles),
+		hasRowAlias: v[2] == "1", hasReturning: v[3] == "1",
+	}
 	if s.charset == "utf8" || s.charset == "utf8mb3" { // naming which draws a warning each time
 		s.charset = "utf8mb4"
 	}
-	copy(s.original[:], v[2:])
+	copy(s.original[:], v[first:])
 	s.current = s.original
 	return s, nil
+}
+
+// assumeBulkSession returns what is known without asking, if that will do for a small write.
+func (c *conn) assumeBulkSession() (s bulkSession, ok bool) {
+	s.charset, s.original[autocommit] = "utf8mb4", "1"
+	if c.isManual() {
+		s.original[autocommit] = "0"
+	}
+	s.current = s.original
+	return s, c.utf8 && (!c.moved || c.caps.Has(mysqlwire.CapSessionTrack))
 }
 
 // forWaiting returns the session's own settings, with time enough for a slow source.
@@ -88,6 +105,9 @@ func (s *bulkSession) forWaiting() settings {
 // valid. Usually that is all of them.
 func (s *bulkSession) forWriting() settings {
 	wanted := s.forWaiting()
+	if !s.isKnown {
+		return wanted
+	}
 	modes := slices.DeleteFunc(strings.Split(wanted[sqlMode], ","), func(mode string) bool {
 		switch mode {
 		case "STRICT_TRANS_TABLES", "STRICT_ALL_TABLES", "NO_ZERO_DATE", "NO_ZERO_IN_DATE", "ALLOW_INVALID_DATES", "ERROR_FOR_DIVISION_BY_ZERO",
@@ -103,10 +123,15 @@ func (s *bulkSession) forWriting() settings {
 	return wanted
 }
 
-func (s *settings) addMode(mode string) {
-	if !strings.Contains(s[sqlMode], mode) {
-		s[sqlMode] = strings.TrimPrefix(s[sqlMode]+","+mode, ",")
+func (s *settings) setMode(mode string, on bool) {
+	if strings.Contains(s[sqlMode], mode) == on {
+		return
 	}
+	modes := slices.DeleteFunc(strings.Split(s[sqlMode], ","), func(other string) bool { return other == mode || other == "" })
+	if on {
+		modes = append(modes, mode)
+	}
+	s[sqlMode] = strings.Join(modes, ",")
 }
 
 // set changes the variables that differ, if any.

@@ -7,13 +7,16 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/driverkit"
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
+	"github.com/millrace/millrace/internal/sqltext"
 )
 
 // A table is what a bulk write needs to know of its destination.
 type table struct {
 	name          string // quoted
 	columns       []target
+	keys          []driverkit.UniqueKey
 	transactional bool
 	whyNot        string
 }
@@ -24,22 +27,70 @@ type target struct {
 	declared      string // its type
 	charset       string // of a String, if it has one
 	autoIncrement bool
+	isGenerated   bool
+	isDerived     bool // its default may refer to other columns
 	required      bool // it has no default
 	isMisread     bool // it is JSON, whose floats the server reads inexactly
+}
+
+// room returns a number of bytes that a column of text is sure to hold.
+func (t target) room() int {
+	const widestCharacter, longestChar = 4, 255
+	switch t.SQLType {
+	case "TEXT", "MEDIUMTEXT", "LONGTEXT", "JSON":
+		return 1<<16/widestCharacter - 1
+	case "TINYTEXT":
+		return longestChar / widestCharacter
+	}
+	_, size, _ := strings.Cut(t.declared, "(")
+	length, _ := strconv.Atoi(strings.TrimSuffix(size, ")"))
+	return length
+}
+
+// define describes a table by its definition alone. It leaves the columns out if that
+// is denied or not understood, or is a view's.
+func (c *conn) define(parts []string) (t *table, engine string, err error) {
+	if len(parts) > 2 {
+		return nil, "", fmt.Errorf("mysql: %q is not a table's name, or a database's and a table's", strings.Join(parts, "."))
+	}
+	t = &table{name: sqltext.MySQL.Join(parts, ".")}
+	shown, err := c.askRow("SHOW CREATE TABLE " + t.name)
+	if len(shown) == 2 { // a view's has more columns
+		if d := parseDefinition(shown[1]); d.engine != "" {
+			t.columns, t.keys, engine = d.columns, d.keys, d.engine
+		}
+	}
+	t.transactional = engine == "InnoDB"
+	return t, engine, err
 }
 
 // describe prefers SHOW, which knows of temporary tables. Where that is denied to a
 // user who may only insert, information_schema still answers.
 func (c *conn) describe(parts []string) (*table, error) {
-	if len(parts) > 2 {
-		return nil, fmt.Errorf("mysql: %q is not a table's name, or a database's and a table's", strings.Join(parts, "."))
+	t, engine, err := c.define(parts)
+	if err != nil && (t == nil || c.lost != nil) {
+		return nil, err
 	}
 	literal := func(name string) string { return string(appendQuoted(nil, []byte(name), true)) }
-	t, schema := &table{name: quoteName(parts[0])}, "DATABASE()"
+	schema := "DATABASE()"
 	if len(parts) == 2 {
-		t.name, schema = t.name+"."+quoteName(parts[1]), literal(parts[0])
+		schema = literal(parts[0])
 	}
 	where := " WHERE TABLE_SCHEMA = " + schema + " AND TABLE_NAME = " + literal(parts[len(parts)-1])
+	if err != nil {
+		if listed, _ := c.askRow("SELECT ENGINE FROM information_schema.TABLES" + where + " AND ENGINE IS NOT NULL"); listed != nil {
+			engine = listed[0]
+		}
+	}
+	if t.columns == nil {
+		if err := c.listColumns(t, where); err != nil {
+			return nil, err
+		}
+	}
+	return t, c.describeEngine(t, engine)
+}
+
+func (c *conn) listColumns(t *table, where string) error {
 	columns, err := c.ask("SHOW FULL COLUMNS FROM " + t.name)
 	if denied := err; errorNumber(denied) == erTableDenied {
 		columns, err = c.ask("SELECT COLUMN_NAME, COLUMN_TYPE, COLLATION_NAME, IS_NULLABLE, COLUMN_KEY, COLUMN_DEFAULT, EXTRA " +
@@ -49,12 +100,12 @@ func (c *conn) describe(parts []string) (*table, error) {
 		}
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	const name, sqlType, collation, null, byDefault, extra = 0, 1, 2, 3, 5, 6
 	for _, row := range columns {
 		if len(row) <= extra {
-			return nil, malformed("SHOW FULL COLUMNS has too few columns")
+			return malformed("SHOW FULL COLUMNS has too few columns")
 		}
 		field := frame.Field{Name: row[name], Type: parseType(row[sqlType]), NotNull: row[null] == "NO"}
 		t.columns = append(t.columns, target{
@@ -62,28 +113,14 @@ func (c *conn) describe(parts []string) (*table, error) {
 			declared:      row[sqlType],
 			charset:       charsetOf(row[collation]),
 			autoIncrement: strings.Contains(row[extra], "auto_increment"),
+			isDerived:     strings.Contains(row[extra], "DEFAULT_GENERATED") || strings.ContainsAny(row[byDefault], "(`"),
 			required:      field.NotNull && row[byDefault] == mysqlwire.NullText && row[extra] == "",
 		})
 	}
-	return t, c.describeEngine(t, where)
+	return nil
 }
 
-var engineClause = regexp.MustCompile(`(?s).*\n\)[^\n']* ENGINE=(\w+)`)
-
-func (c *conn) describeEngine(t *table, where string) error {
-	var engine string
-	switch definition, err := c.askRow("SHOW CREATE TABLE " + t.name); {
-	case c.lost != nil:
-		return err
-	case err != nil:
-		if listed, _ := c.askRow("SELECT ENGINE FROM information_schema.TABLES" + where + " AND ENGINE IS NOT NULL"); listed != nil {
-			engine = listed[0]
-		}
-	case len(definition) == 2: // a view's has more columns
-		if match := engineClause.FindStringSubmatch(definition[1]); match != nil {
-			engine = match[1]
-		}
-	}
+func (c *conn) describeEngine(t *table, engine string) error {
 	if !plainWord.MatchString(engine) {
 		t.whyNot = "is a view, or its engine is hidden from this user"
 		return c.lost

@@ -27,8 +27,9 @@ type sink struct {
 
 	targets  []target // one for each column of the frames
 	counters []int    // those of them that the server numbers
-	way      way      // for rows that all leave the same counters out
+	way      way      // for rows that all leave the same columns out
 	stream   stream
+	returned returned
 }
 
 func (c *conn) bulkSession() driverkit.Session {
@@ -59,7 +60,7 @@ func (s *sink) Columns([]string) (names []string, err error) {
 	} else {
 		c.addStatement("BEGIN")
 	}
-	s.table, err = c.lockTable(s.bulk.Table)
+	s.table, err = c.lockTable(s.bulk.Table, s.bulk.Key != nil)
 	if s.began = c.reply.completed > 0; err != nil {
 		return nil, err
 	}
@@ -74,15 +75,15 @@ func (s *sink) Columns([]string) (names []string, err error) {
 
 func (s *sink) Begin(source []frame.Field, positions []int) (driverkit.Plan, error) {
 	// Batches have the table's own types, which the encoders go by.
-	plan := driverkit.Plan{BatchBytes: 16 << 10}
-	if s.way = binaryCopy; !s.table.takesCopy {
+	plan := driverkit.Plan{BatchBytes: 16 << 10, Keys: s.table.keys}
+	if s.way = binaryCopy; !s.table.takesCopy || s.bulk.Key != nil || s.bulk.Returning != nil {
 		s.way = inserts
+	}
+	if err := s.c.findParts(s.table.columns, positions); err != nil {
+		return plan, err
 	}
 	for i, position := range positions {
 		t := s.table.columns[position]
-		if err := s.c.findElement(&t); err != nil {
-			return plan, err
-		}
 		if s.bulk.GoTypes != nil {
 			t.goTypes = func() []reflect.Type { return s.bulk.GoTypes(i) }
 		}
@@ -99,7 +100,7 @@ func (s *sink) Begin(source []frame.Field, positions []int) (driverkit.Plan, err
 	if len(s.targets) == 0 {
 		return plan, fmt.Errorf("postgres: the server computes every given column of %s, which leaves nothing to store; add another", s.table.name)
 	}
-	if s.weighOffer(source); s.way == binaryCopy && s.counters == nil { // else some rows may go as text
+	if s.weighOffer(source); s.way == binaryCopy && s.counters == nil && s.bulk.Optional == nil { // else some rows may go as text
 		plan.TakesAsIs = func(f *frame.Frame) bool {
 			for i := range plan.Columns {
 				if !pgrow.EncodesAlike(plan.Columns[i].Type, f.Column(i).Type) {
@@ -123,7 +124,7 @@ func (s *sink) Write(rows *frame.Frame, before int64) error {
 	}
 	for from, to := 0, 0; from < rows.Len(); from = to {
 		var omitted []int
-		omitted, to = s.nextRun(rows, from)
+		omitted, to = s.bulk.Roles.NextRun(rows, from)
 		way := s.way
 		if to-from < rows.Len() || len(omitted) == len(s.targets) { // a COPY for each run would cost two round trips
 			way = inserts
@@ -135,35 +136,11 @@ func (s *sink) Write(rows *frame.Frame, before int64) error {
 	return nil
 }
 
-// nextRun returns the counters that a row leaves to the server, and the end of the rows that leave the same.
-func (s *sink) nextRun(rows *frame.Frame, from int) (omitted []int, to int) {
-	to = rows.Len()
-	for _, i := range s.counters {
-		c := rows.Column(i)
-		isUnset := s.isUnset(c, from)
-		if isUnset {
-			omitted = append(omitted, i)
-		}
-		for row := from + 1; row < to; row++ {
-			if s.isUnset(c, row) != isUnset {
-				to = row
-			}
-		}
-	}
-	return omitted, to
-}
-
-// isUnset reports whether a row asks for the next ID. A struct's zero does, and a frame's is data.
-func (s *sink) isUnset(c *frame.Column, row int) bool {
-	if s.bulk.Mode == convert.Exact {
-		return c.IsNull(row)
-	}
-	id, isInteger := convert.Int64(c, row)
-	return c.IsNull(row) || isInteger && id == 0
-}
-
 func (s *sink) Commit() error {
 	c, err := s.c, s.closeStream(true)
+	if err == nil {
+		err = s.bulk.Deliver(&s.returned.rows, convert.Style{WideFloats: true, ServerText: true})
+	}
 	switch {
 	case err != nil || !s.began:
 	case s.joins:

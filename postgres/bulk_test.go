@@ -145,7 +145,8 @@ func TestWhatInsertStoresAnArgumentFinds(t *testing.T) {
 
 func TestWhatTheServerWouldChangeIsRefused(t *testing.T) {
 	db := pgtest.Newest(t).Open(t)
-	pgtest.Run(t, db, pgtest.OwnTypes)
+	pgtest.Run(t, db, pgtest.OwnTypes, `CREATE DOMAIN stay AS visit; CREATE TYPE days AS RANGE (subtype = date);
+		CREATE TYPE trip AS (gone int, note text, first stay, days date[], at timestamptz(0), during daterange, cost price); ALTER TYPE trip DROP ATTRIBUTE gone`)
 	for _, c := range [][3]string{ // a type, a value that it keeps, and one that it would change
 		{"varchar(2)", "é ", "é  "}, {"varchar(2)[]", `{"a "}`, `{{"a  "}}`}, {"name", strings.Repeat("n", 63), strings.Repeat("n", 64)}, {`"char"`, "a", "ab"},
 		{"numeric(5,2)", "1.230", "1.239"}, {"numeric(90,2)", "1230e-3", "1e-3"}, {"numeric(3,-2)", "1200.0", "1250"}, {"numeric(5,1)[]", "{1.5,10,NaN}", "{1.55}"},
@@ -155,6 +156,11 @@ func TestWhatTheServerWouldChangeIsRefused(t *testing.T) {
 		{"jsonb", `{"a": {"a": 1}}`, `{"a": 1, "a": 2}`}, {"date", "0001-01-01 BC", "2024-02-30"},
 		{"date[]", "{2024-02-01}", " {01/02/2024}"}, {"date[]", "[0:0]={infinity}", `{"2024-02-01 10:00:00"}`}, {"price[]", "{1.50}", "{1.555}"}, {"money[]", "{1.50}", "{1.555}"},
 		{"daterange", "[2024-02-01,)", "[01/02/2024,)"}, {"tsrange[]", `{"[2024-02-01 10:00,)",empty}`, `{"[2024-02-01 10:00+02,)"}`},
+		{"visit", "(2024-02-01,,,)", "(01/02/2024,,,)"}, {"visit", ` ("infinity",1,,)`, `("01/"02\/2024,,,)`}, {"visit", "(,,,)", "(2024-02-01 10:00,,,)"},
+		{"visit[]", `{"(2024-02-01,,,)"}`, `{"(01/02/2024,,,)"}`}, {"visit[]", `["(2024-02-01,,,)"]`, `["(today,,,)"]`}, {"stay", "(2024-02-01,,,)", "(01/02/2024,,,)"},
+		{"trip", `("a,""b)","(2024-02-01,,,)",,,,)`, `("a,""b)","(01/02/2024,,,)",,,,)`}, {"trip", `(,,"{2024-02-01,NULL}",,,)`, `(,,{01/02/2024},,,)`},
+		{"trip", `(,,,"2024-02-01 10:00+02",,)`, `(,,,"01/02/2024 10:00+02",,)`}, {"trip", `(,,,,"[2024-02-01,)",)`, `(,,,,"[01/02/2024,)",)`}, {"trip", "(,,,,,1.50)", "(,,,,,1.555)"},
+		{"days", "[2024-02-01,2024-02-02]", "(,01/02/2024]"}, {"days", "empty", "[01/02/2024,)"}, {"days_multirange", "{empty,[2024-02-01,)}", "{(,2020-01-01), [01/02/2024,)}"},
 		{"int4[]", "[[1],[2]]", "[[1],[[2]]]"}, {"int4[]", "[]", "[[]]"}, {"int4[]", "[1.0]", "[1.5]"}, {"text[]", `["\ufffd"]`, `["\ud800"]`}, {"interval[]", `["5 days"]`, "[5]"},
 	} {
 		pgtest.Run(t, db, "DROP TABLE IF EXISTS t; CREATE TABLE t (v "+c[0]+")")
@@ -193,6 +199,7 @@ func TestArraysAreCastByElement(t *testing.T) {
 		{`'["so, so"]'::json`, "mood[]", `{"so, so"}`},
 		{`'[[1],"a",null]'::json`, "jsonb[]", `{[1],"\"a\"",NULL}`},
 		{`'{}'::json`, "int4[]", "! no JSON array"},
+		{`'{}'::json`, "mood[]", "! no JSON array"},
 		{`'["01/02/2024"]'::json`, "date[]", "! is not a date"},
 		{`'{2024-02-03 04:05:06}'::timestamp[]`, "date[]", "! time of day"},
 		{`'[0:1]={2024-02-03,infinity}'::timestamp[]`, "date[]", "[0:1]={2024-02-03,infinity}"},

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -18,8 +19,17 @@ import (
 
 // silentChange returns a check for the text that the server would cut or round to fit t, or nil if there is none.
 func (t target) silentChange(from frame.Type, mode convert.Mode) func(value []byte) error {
-	if t.element != nil {
+	switch {
+	case t.element != nil:
 		return eachElement(t.delimiter, t.element.silentChange(frame.Type{SQLType: strings.TrimPrefix(from.SQLType, "_")}, mode))
+	case t.fields != nil:
+		return t.eachField(mode)
+	case t.isUncast && t.OID == pgtype.DateOID:
+		return guessesDate(dateExample, "")
+	case t.isUncast && t.OID == pgtype.TimestampOID:
+		return both(guessesDate(timestampExample, clockPattern), t.roundsTime())
+	case t.isUncast && t.OID == pgtype.TimestamptzOID:
+		return both(guessesDate(instantExample, instantPattern), t.roundsTime())
 	}
 	switch t.OID {
 	case pgtype.VarcharOID:
@@ -38,11 +48,11 @@ func (t target) silentChange(from frame.Type, mode convert.Mode) func(value []by
 	case pgtype.TimeOID, pgtype.TimetzOID, pgtype.TimestampOID, pgtype.TimestamptzOID, pgtype.IntervalOID:
 		return t.roundsTime()
 	case pgtype.DaterangeOID, pgtype.DatemultirangeOID:
-		return guessesBounds("2006-01-02", "")
+		return guessesBounds(dateExample, "")
 	case pgtype.TsrangeOID, pgtype.TsmultirangeOID:
-		return guessesBounds("2006-01-02 15:04:05", clockPattern)
+		return guessesBounds(timestampExample, clockPattern)
 	case pgtype.TstzrangeOID, pgtype.TstzmultirangeOID:
-		return guessesBounds("2006-01-02 15:04:05+00", clockPattern+`( ?(Z|UTC|[+-][\d:]+))?`)
+		return guessesBounds(instantExample, instantPattern)
 	case pgtype.JSONBOID:
 		if from.SQLType != "JSONB" && mode == convert.Exact {
 			return dropsKey
@@ -142,7 +152,22 @@ func (t target) roundsTime() func([]byte) error {
 	})
 }
 
-const clockPattern = `([ T]\d\d?:\d\d(:\d\d(\.\d{1,6}0*)?)?)?`
+const (
+	clockPattern   = `([ T]\d\d?:\d\d(:\d\d(\.\d{1,6}0*)?)?)?`
+	instantPattern = clockPattern + `( ?(Z|UTC|[+-][\d:]+))?`
+
+	dateExample, timestampExample, instantExample = "2006-01-02", "2006-01-02 15:04:05", "2006-01-02 15:04:05+00"
+)
+
+// guessesDate is for a value that no cast reads before the server, which would go by its DateStyle.
+func guessesDate(example, afterDate string) func([]byte) error {
+	plain := regexp.MustCompile(`(?i)^\s*([+-]?infinity|\d{4,}-\d\d-\d\d` + afterDate + `( BC)?)\s*$`)
+	return refusing("is not written like "+example, func(value []byte) bool { return !plain.Match(value) })
+}
+
+func both(first, second func([]byte) error) func([]byte) error {
+	return func(value []byte) error { return cmp.Or(first(value), second(value)) }
+}
 
 // guessesBounds is for ranges, whose bounds the server would read by its DateStyle, and cut to their type.
 func guessesBounds(example, afterDate string) func([]byte) error {

@@ -17,7 +17,7 @@ import (
 // column says how values of a type go into t. Its checks are for what the server would
 // change without a word, or refuse without naming the row. NULLs are left to it, as a trigger may fill them.
 func (t target) column(from frame.Type, mode convert.Mode) driverkit.Column {
-	column := driverkit.Column{Field: frame.Field{Name: t.Name, Type: t.Type()}, Ignored: t.isGenerated, IsArray: t.isArray}
+	column := driverkit.Column{Field: frame.Field{Name: t.Name, Type: t.Type()}, Ignored: t.isGenerated, IsArray: t.isArray, IsCounter: t.isCounter}
 	isGoValue, isAnything := mode != convert.Exact, from.Kind == frame.Variant
 	switch {
 	case t.element != nil:

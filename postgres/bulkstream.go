@@ -40,9 +40,11 @@ const (
 // A stream is rows on their way to the server, with no wait for its verdict.
 type stream struct {
 	way     way   // zero if none is open
-	omitted []int // the counters that its statement leaves out
+	omitted []int // the columns that its statement leaves out
+	again   []int // and those that it takes a second time
 	before  int64 // the rows of the write that came before it
 	sent    int64
+	passed  int64 // the first of its inserts that stored nothing, or 0
 	refused atomic.Bool
 
 	pending []byte // of a COPY, after room for a message's header
@@ -60,7 +62,9 @@ func (s *sink) turnTo(way way, omitted []int, before int64) (err error) {
 		}
 	}
 	if isOther && err == nil && way == inserts {
-		st.omitted, err = omitted, s.c.add(&pgproto3.Parse{Query: s.insert(omitted)})
+		var statement string
+		statement, st.again = s.insert(omitted)
+		st.omitted, err = omitted, s.c.add(&pgproto3.Parse{Query: statement})
 	}
 	return err
 }
@@ -74,6 +78,9 @@ func (s *sink) send(way way, omitted []int, rows *frame.Frame, from, to int, bef
 			st.columns = append(st.columns, rows.Column(i))
 		}
 	}
+	for _, i := range st.again {
+		st.columns = append(st.columns, rows.Column(i))
+	}
 	for row := from; row < to && err == nil; {
 		next := row + 1
 		switch way {
@@ -82,7 +89,7 @@ func (s *sink) send(way way, omitted []int, rows *frame.Frame, from, to int, bef
 		case textCopy:
 			st.pending = pgrow.AppendLine(st.pending, st.columns, row)
 		default:
-			s.c.addRow(st.columns, row)
+			s.addRow(row)
 		}
 		if st.sent, row = st.sent+int64(next-row), next; s.isFull() {
 			if err = s.flushStream(); err != nil || st.refused.Load() {
@@ -104,59 +111,39 @@ func (s *sink) names(omitted []int) (names []string) {
 	return names
 }
 
-func (s *sink) insert(omitted []int) string {
-	names := s.names(omitted)
-	if names == nil {
-		return "INSERT INTO " + s.table.name + " DEFAULT VALUES"
-	}
-	marks := make([]string, len(names))
-	for i := range marks {
-		marks[i] = "$" + strconv.Itoa(i+1)
-	}
-	return "INSERT INTO " + s.table.name + " (" + sqltext.PostgreSQL.Join(names, ", ") + ") OVERRIDING SYSTEM VALUE VALUES (" + strings.Join(marks, ", ") + ")"
-}
-
-// addRow runs the unnamed statement with a row's values.
-func (c *conn) addRow(columns []*frame.Column, row int) {
-	start := len(c.out)
-	c.out = append(pgrow.AppendArguments(append(c.out, "B\x00\x00\x00\x00"+"\x00\x00"+"\x00\x00"...), columns, row), 0, 0)
-	binary.BigEndian.PutUint32(c.out[start+1:], uint32(len(c.out)-start-1))
-	c.out = append(c.out, executeMessage...)
-}
-
 var copyBuffers = sync.Pool{New: func() any { return new([2 * flushBytes]byte) }}
 
 func (s *sink) openStream(way way, omitted []int, before int64) error {
 	c, st := s.c, &s.stream
 	if way == inserts {
 		c.reply = reply{isDue: true, statusBefore: c.status}
+		s.prepareToReturn()
 	} else {
 		statement := "COPY " + s.table.name + " (" + sqltext.PostgreSQL.Join(s.names(omitted), ", ") + ") FROM STDIN"
 		if st.pending = copyBuffers.Get().(*[2 * flushBytes]byte)[:pgrow.HeaderSize]; way == binaryCopy {
 			statement, st.pending = statement+" (FORMAT binary)", append(st.pending, pgrow.CopyHeader...)
 		}
-		err := c.sendScript(statement, reply{isCopy: true})
-		if err == nil {
-			err = c.readUntil(func(r *reply) bool { return r.inCopy })
-		}
-		if err == nil && !c.reply.inCopy {
-			err = malformed("a COPY has ended without asking for rows")
-		}
-		if err != nil {
+		// The rows follow without a wait. A server that refuses the statement drops them.
+		if err := c.sendScript(statement, reply{isCopy: true}); err != nil {
 			return err
 		}
 	}
-	st.way, st.omitted, st.before, st.sent = way, omitted, before, 0
-	c.listen(&st.refused)
+	st.way, st.omitted, st.before, st.sent, st.passed = way, omitted, before, 0, 0
+	s.listen(way)
 	return nil
 }
 
 // listen reads the reply while rows are sent. The server would otherwise stop reading once its notices filled the socket.
-func (c *conn) listen(refused *atomic.Bool) {
-	outcome := make(chan error, 1)
+func (s *sink) listen(way way) {
+	c, refused, outcome := s.c, &s.stream.refused, make(chan error, 1)
 	c.listener = outcome
 	go func() {
-		err := c.readUntil(func(r *reply) bool { return r.refusal != nil })
+		var err error
+		if way == inserts {
+			err = s.readInserts()
+		} else {
+			err = c.readUntil(func(r *reply) bool { return r.refusal != nil })
+		}
 		if refused.Store(err != nil || c.reply.refusal != nil); err == nil {
 			err = c.drain()
 		}
@@ -234,6 +221,8 @@ func (s *sink) closeStream(keep bool) (err error) {
 		return nil
 	case verdict != nil:
 		return s.blame(verdict, way)
+	case err == nil && s.bulk.Key != nil:
+		return s.blamePassed()
 	case err == nil && c.reply.counted != st.sent && !s.table.hasChildren:
 		return fmt.Errorf("postgres: %s took %d of %d rows, as a trigger or a rule passed over the others; write those with INSERT", s.table.name, c.reply.counted, st.sent)
 	}

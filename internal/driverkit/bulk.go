@@ -43,14 +43,25 @@ type Bulk struct {
 	GoTypes func(column int) []reflect.Type
 	// WithoutTransactions accepts a table that cannot roll a failure back.
 	WithoutTransactions bool
-	// Holder is set by Run.
-	Holder Holder
+	// Key names the columns of an upsert, or is nil.
+	Key []string
+	// Optional is in the order of its marks. It is read when the first frame has come.
+	Optional []Optional
+	// Returning names the columns that Receive gets, in one frame and under the source's names.
+	Returning []string
+	Receive   func(*frame.Frame, convert.Style) error
 
-	db     Execer
-	conn   any // the sink's
-	sink   Sink
-	caster *caster
-	ended  bool
+	// Holder is set by Run, and Roles before the sink's first Write.
+	Holder Holder
+	Roles  *Roles
+
+	db        Execer
+	conn      any // the sink's
+	sink      Sink
+	caster    *caster
+	vigil     vigil
+	inOneStep bool
+	ended     bool
 
 	held     []*frame.Frame // read ahead
 	heldSize int
@@ -67,6 +78,8 @@ func (b *Bulk) Run(db Execer, source frame.Stream) (int64, error) {
 		}
 		defer done()
 	}
+	b.vigil.Lock()
+	defer b.vigil.end()
 	defer b.release()
 	if err := b.run(source); err != nil || b.caster == nil {
 		return 0, err
@@ -80,6 +93,7 @@ func (b *Bulk) run(source frame.Stream) error {
 			if b.Holder == Caller {
 				return nil
 			}
+			b.inOneStep = true
 			return b.end(b.read(source, b.write))
 		})
 		if err != errRowsOpen && (err != nil || b.ended) {
@@ -106,11 +120,18 @@ func (b *Bulk) run(source frame.Stream) error {
 }
 
 func (b *Bulk) read(source frame.Stream, take func(*frame.Frame) error) error {
-	for f, err := range source {
-		if err = cmp.Or(err, b.Context.Err()); err == nil {
-			err = take(f)
+	locked := func(f *frame.Frame, err error) error {
+		b.vigil.Lock()
+		defer b.vigil.Unlock()
+		if err = cmp.Or(err, b.Context.Err()); err != nil {
+			return err
 		}
-		if err != nil {
+		return take(f)
+	}
+	b.vigil.Unlock()
+	defer b.vigil.Lock()
+	for f, err := range source {
+		if err := locked(f, err); err != nil {
 			return err
 		}
 	}
@@ -120,7 +141,7 @@ func (b *Bulk) read(source frame.Stream, take func(*frame.Frame) error) error {
 // offer writes a frame in a step of its own, or holds it while the source may need the connection.
 func (b *Bulk) offer(f *frame.Frame) error {
 	if b.caster == nil {
-		if b.heldSize += sizeOf(f); b.heldSize < readAhead || b.Holder == PoolOfOne && b.db.(pool).Stats().InUse > 0 {
+		if b.heldSize += SizeOf(f); b.heldSize < readAhead || b.Holder == PoolOfOne && b.db.(pool).Stats().InUse > 0 {
 			return b.hold(f)
 		}
 		if err := b.reserve(); err != nil {
@@ -185,7 +206,7 @@ func (b *Bulk) writeHeld() error {
 
 func (b *Bulk) write(f *frame.Frame) (err error) {
 	if err = b.Context.Err(); err == nil && b.caster == nil {
-		b.caster, err = newCaster(b.sink, b.Table, f.Fields(), b.Mode)
+		b.caster, err = newCaster(b, f.Fields())
 	}
 	if err != nil {
 		return err
@@ -196,7 +217,7 @@ func (b *Bulk) write(f *frame.Frame) (err error) {
 // end commits the write, or after an error undoes it.
 func (b *Bulk) end(err error) error {
 	if err == nil && b.caster != nil {
-		err = b.caster.flush()
+		err = b.caster.finish()
 	}
 	if b.ended = true; err == nil {
 		err = b.Context.Err()

@@ -3,6 +3,7 @@ package driverkit
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/millrace/millrace/frame"
@@ -19,8 +20,10 @@ var ErrNull = errors.New("the value is NULL, and the column is NOT NULL")
 // A caster turns the source's frames into a sink's.
 type caster struct {
 	Plan
-	sink Sink
-	mode convert.Mode
+	sink  Sink
+	mode  convert.Mode
+	roles *Roles
+	marks []int // for each of the source's columns: that of its mark, or 0
 
 	batch, spare *frame.Frame // the sink may still be reading the spare
 	piece        frame.Frame
@@ -28,7 +31,10 @@ type caster struct {
 }
 
 // newCaster matches the source's fields to the table's columns, and begins the write.
-func newCaster(sink Sink, table []string, source []frame.Field, mode convert.Mode) (*caster, error) {
+func newCaster(b *Bulk, source []frame.Field) (*caster, error) {
+	sink, mode, own := b.sink, b.Mode, len(source)-len(b.Optional)
+	source, marks := source[:own], source[own:]
+	aboutTable := func(err error) error { return fmt.Errorf("millrace: table `%s`: %w", strings.Join(b.Table, "."), err) }
 	if len(source) == 0 {
 		return nil, errors.New("millrace: the rows to write have no columns")
 	}
@@ -42,13 +48,20 @@ func newCaster(sink Sink, table []string, source []frame.Field, mode convert.Mod
 	}
 	positions, err := sqltext.Match(wanted, present)
 	if err != nil {
-		return nil, fmt.Errorf("millrace: table `%s`: %w", strings.Join(table, "."), err)
+		return nil, aboutTable(err)
 	}
 	plan, err := sink.Begin(source, positions)
 	if err != nil {
 		return nil, err
 	}
-	var fields []frame.Field
+	if b.Roles, err = newRoles(b, plan, source, present, positions); err != nil {
+		return nil, aboutTable(err)
+	}
+	c := &caster{Plan: plan, sink: sink, mode: mode, roles: b.Roles, marks: make([]int, own+len(marks))}
+	for i, mark := range marks {
+		c.Columns, c.marks[b.Optional[i].Column] = append(c.Columns, Column{Field: mark}), own+i
+	}
+	fields := make([]frame.Field, 0, len(c.Columns))
 	for i, column := range plan.Columns {
 		if source[i].SQLType == ArrayText && mode != convert.Exact && !column.IsArray && !column.Ignored {
 			return nil, fmt.Errorf("millrace: column %q is no array, so it cannot take a slice; give the field's type a Value method", column.Name)
@@ -60,7 +73,8 @@ func newCaster(sink Sink, table []string, source []frame.Field, mode convert.Mod
 			fields = append(fields, column.Field)
 		}
 	}
-	return &caster{Plan: plan, sink: sink, mode: mode, batch: frame.New(fields...), spare: frame.New(fields...)}, nil
+	c.batch = frame.New(append(fields, marks...)...)
+	return c, nil
 }
 
 func (c *caster) add(f *frame.Frame) error {
@@ -98,7 +112,7 @@ func (c *caster) add(f *frame.Frame) error {
 
 // passes reports whether the sink can have f itself, without a copy.
 func (c *caster) passes(f *frame.Frame) bool {
-	if c.BatchBytes > 0 && (c.TakesAsIs == nil || sizeOf(f) < c.BatchBytes) {
+	if c.BatchBytes > 0 && (c.TakesAsIs == nil || SizeOf(f) < c.BatchBytes) {
 		return false
 	}
 	for i := range c.Columns {
@@ -111,7 +125,7 @@ func (c *caster) passes(f *frame.Frame) bool {
 
 // gather casts f onto the end of the batch, and writes that if it is full.
 func (c *caster) gather(f *frame.Frame) error {
-	if err := c.cast(f, c.batch); err != nil || sizeOf(c.batch) < c.BatchBytes {
+	if err := c.cast(f, c.batch); err != nil || SizeOf(c.batch) < c.BatchBytes {
 		return err
 	}
 	return c.flush()
@@ -121,12 +135,13 @@ func (c *caster) gather(f *frame.Frame) error {
 // is about the first row that any column refuses.
 func (c *caster) cast(f, dst *frame.Frame) error {
 	var refusal *RowError
-	first, next := c.batch.Len(), 0
+	first, sent := c.batch.Len(), -1
 	for i := range c.Columns {
 		column, values := &c.Columns[i], f.Column(i)
 		if column.Ignored {
 			continue
 		}
+		sent++
 		refuse := func(row int, err error) {
 			if number := c.written + int64(first+row) + 1; err != nil && (refusal == nil || number < refusal.Row) {
 				refusal = &RowError{Row: number, Column: column.Name, Err: err}
@@ -137,12 +152,12 @@ func (c *caster) cast(f, dst *frame.Frame) error {
 			values = admitted
 			refuse(row, err)
 		}
-		if column.NotNull && values.HasNulls() {
-			refuse(values.NextNull(0), ErrNull)
+		if values.HasNulls() {
+			refuse(c.refuseNull(f, values, i, sent))
 		}
 		if dst != nil {
-			refuse(convert.Cast(dst.Column(next), values, c.mode))
-			values, next = dst.Column(next), next+1
+			refuse(convert.Cast(dst.Column(sent), values, c.mode))
+			values = dst.Column(sent)
 		}
 		if column.Check != nil {
 			row, err := column.Check(values, first)
@@ -155,16 +170,44 @@ func (c *caster) cast(f, dst *frame.Frame) error {
 	return nil
 }
 
+// refuseNull finds a NULL that a column cannot take, given its place in the source and in the sink's frames.
+func (c *caster) refuseNull(f *frame.Frame, values *frame.Column, source, sent int) (int, error) {
+	column, cause := &c.Columns[source], ErrNull
+	if !column.IsCounter && slices.Contains(c.roles.Key, sent) {
+		cause = errNullKey
+	} else if !column.NotNull {
+		return 0, nil
+	}
+	for row := values.NextNull(0); row >= 0; row = values.NextNull(row + 1) {
+		if mark := c.marks[source]; mark == 0 || !frame.Values[bool](f.Column(mark))[row] {
+			return row, cause
+		}
+	}
+	return 0, nil
+}
+
+// flush writes the batch, if it has rows.
 func (c *caster) flush() error {
 	if c.batch.Len() == 0 {
 		return nil
 	}
 	err := c.write(c.batch)
 	if c.BatchBytes > 0 {
+		if c.spare == nil {
+			c.spare = frame.New(c.batch.Fields()...)
+		}
 		c.batch, c.spare = c.spare, c.batch
 	}
 	c.batch.Truncate(0)
 	return err
+}
+
+// finish writes the last rows.
+func (c *caster) finish() error {
+	if c.batch.Len() == 0 {
+		return nil
+	}
+	return c.write(c.batch)
 }
 
 func (c *caster) write(f *frame.Frame) error {
@@ -173,8 +216,8 @@ func (c *caster) write(f *frame.Frame) error {
 	return c.sink.Write(f, before)
 }
 
-// sizeOf is roughly the bytes of a frame's values.
-func sizeOf(f *frame.Frame) int {
+// SizeOf is roughly the bytes of a frame's values.
+func SizeOf(f *frame.Frame) int {
 	size := 8 * f.Len() * f.Width()
 	for i := range f.Width() {
 		if column := f.Column(i); column.Kind.IsBytes() || column.Kind == frame.Variant {

@@ -9,11 +9,23 @@ import (
 	"reflect"
 	"strings"
 	"sync"
+	"unicode"
 )
 
 // bulkStatement carries a step of a bulk write through ExecContext. It is no SQL,
 // so a server refuses it when another driver sends it on.
 const bulkStatement = "MILLRACE BULK INSERT"
+
+// statement names the table, for a wrapper that traces. A server may be sent it, so only
+// what can be no more than a name is kept: no quote, comment, placeholder or semicolon.
+func (b *Bulk) statement() string {
+	return bulkStatement + " INTO " + strings.Map(func(r rune) rune {
+		if r == '.' || unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return r
+		}
+		return '_'
+	}, strings.Join(b.Table, "."))
+}
 
 // An Execer is a [*sql.DB], [*sql.Conn], [*sql.Tx] or something that wraps one.
 type Execer interface {
@@ -100,7 +112,7 @@ type Step struct {
 // An error of work's ends the write.
 func (b *Bulk) step(ctx context.Context, p patience, work func() error) error {
 	s := &Step{Context: ctx, bulk: b, patience: p, work: work}
-	_, err := b.db.ExecContext(s, bulkStatement)
+	_, err := b.db.ExecContext(s, b.statement())
 	switch {
 	case s.ran:
 		return s.err
@@ -157,6 +169,7 @@ func (s *Step) Run(ctx context.Context, session Session) (driver.Result, error) 
 			return nil, err
 		}
 		b.conn, b.sink = session.Conn, sink
+		b.watch()
 		s.run()
 	case b.conn == session.Conn:
 		s.run()

@@ -7,9 +7,8 @@ import "github.com/millrace/millrace/frame"
 // between them, so once a sink has rows in flight its connection must refuse other
 // statements, a commit above all, and must not return to a pool.
 type Sink interface {
-	// Prepare comes before the source is read, where it can. It refuses a table
-	// that cannot roll back, and keeps the server from hanging up on a slow source.
-	// It leaves the connection free for the source's own queries.
+	// Prepare comes before the source is read, where it can. It refuses a table that
+	// cannot roll back, and leaves the connection free for the source's own queries.
 	Prepare() error
 
 	// Columns returns the names of the table's columns. It may leave out those that are not wanted.
@@ -21,7 +20,8 @@ type Sink interface {
 
 	// Write sends rows that have the plan's types, and follow so many earlier ones.
 	// It need not wait for the server's verdict on them. If the plan asks for
-	// batches, the frame stays as it is until the next Write has returned.
+	// batches, the frame stays as it is until the next Write has returned. Its last
+	// columns are the marks of [Bulk.Optional], which [Roles] read.
 	Write(rows *frame.Frame, before int64) error
 
 	// Commit stores every row or, with an error, none, unless that error is
@@ -44,6 +44,8 @@ const ArrayText = "ARRAY"
 type Plan struct {
 	// Columns has an entry for each of the source's fields.
 	Columns []Column
+	// Keys are the table's. Only an upsert needs them.
+	Keys []UniqueKey
 	// BatchBytes is the size to which rows are gathered for each Write. With zero,
 	// they are written as they come.
 	BatchBytes int
@@ -60,6 +62,8 @@ type Column struct {
 	Ignored bool
 	// IsArray says that the column takes a slice.
 	IsArray bool
+	// IsCounter says that the server numbers the rows that ask for it.
+	IsCounter bool
 	// Admit, if set, sees the source's values first. It returns those to cast in
 	// their place, and refuses a row whose value a cast would misread.
 	Admit func(source *frame.Column) (values *frame.Column, row int, err error)

@@ -64,6 +64,7 @@ type Session struct {
 	PacketSize    int
 	Collation     tdstype.Collation
 	Database      string
+	Program       string    // the server's name for itself
 	ServerVersion [4]byte   // major, minor, and the build's high and low bytes
 	ConnectionID  [16]byte  // as the server's traces show it
 	Expiry        time.Time // of the access token, if it tells

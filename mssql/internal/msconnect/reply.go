@@ -76,7 +76,7 @@ func (a *attempt) decodeToken(ctx context.Context, r *tds.Reader, token tds.Toke
 		if major := ack.TDSVersion >> 24; err == nil && (major == 0x07 || major == 0x70 || major == 0x71) {
 			return errors.New("the server speaks a version of TDS before 7.2: SQL Server 2005 or later is needed")
 		}
-		rep.acknowledged, a.ServerVersion = true, ack.Version
+		rep.acknowledged, a.ServerVersion, a.Program = true, ack.Version, ack.Program
 		return err
 	case tds.TokenEnvChange:
 		change, err := r.ReadEnvChange()
