@@ -1,5 +1,5 @@
-// Package insert measures what writing structs to PostgreSQL costs a client. Another
-// process counts and drops each COPY's rows, unless the run is live.
+// Package insert measures what writing structs costs a client. MariaDB stores them. For
+// PostgreSQL another process counts and drops each COPY's rows, unless the run is live.
 package insert
 
 import (
@@ -21,15 +21,16 @@ import (
 )
 
 var (
-	flags = flag.NewFlagSet("insert", flag.ExitOnError)
-	dsn   = databases.PostgresFlag(flags)
-	count = flags.Int("rows", 200_000, "rows in a turn; five times as many of hits")
-	live  = flags.Bool("live", false, "let the server store the rows")
+	flags    = flag.NewFlagSet("insert", flag.ExitOnError)
+	dsn      = databases.PostgresFlag(flags)
+	mysqlDSN = databases.DSNFlag(flags)
+	count    = flags.Int("rows", 200_000, "rows in a turn; five times as many of hits, and half as many in MariaDB's large write")
+	live     = flags.Bool("live", false, "let PostgreSQL store the rows")
 )
 
 // Benchmark is the subcommand.
 var Benchmark = harness.Benchmark{
-	About: "bulk writes to PostgreSQL with Insert", Flags: flags, Rounds: 7, Run: run,
+	About: "bulk writes to PostgreSQL and MariaDB with Insert", Flags: flags, Rounds: 7, Run: run,
 	Child: func(job []string) error {
 		return harness.Serve(func(l net.Listener) error { return replay.SwallowCopies(l, job[1]) })
 	},
@@ -56,7 +57,8 @@ func run(r *harness.Run) error {
 		contest(r, db, through, "postgres/lineitem", lineitemColumns, workload.Lineitem(*count), func(l *databases.Lineitem, to []any) []any {
 			return append(to, l.LOrderkey, l.LPartkey, l.LSuppkey, l.LLinenumber, l.LQuantity, l.LExtendedprice, l.LDiscount, l.LTax,
 				l.LReturnflag, l.LLinestatus, l.LShipdate, l.LCommitdate, l.LReceiptdate, l.LShipinstruct, l.LShipmode, l.LComment)
-		}))
+		}),
+		mysqlContest(r, 3), mysqlContest(r, 100), mysqlContest(r, max(*count/2, 1)))
 }
 
 // contest has both write one slice of structs to a table without indexes. pgx gets one reused slice of values.
