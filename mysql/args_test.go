@@ -32,7 +32,11 @@ func insertOne[T any](t *testing.T, db *sql.DB, table string, v T) error {
 func agreesAs[T any](declared string, v, want T) agreement {
 	return agreement{declared, func(t *testing.T, db *sql.DB, table string) {
 		testkit.Check(t, insertOne(t, db, table, v))
-		exec(t, db, "INSERT INTO "+table+" VALUES (?)", v)
+		_, err := db.Exec("INSERT INTO "+table+" VALUES (?)", v)
+		if strings.HasPrefix(declared, "TIME") && testkit.Says(err, "before 8.0.22") {
+			t.Skip(err)
+		}
+		testkit.Check(t, err)
 		testkit.Equal(t, get[int](t, db, "SELECT COUNT(DISTINCT HEX(v)) <= 1 AND COUNT(v) <> 1 FROM "+table), 1, "distinct values")
 		query := "SELECT v FROM " + table + " WHERE v <=> ?"
 		got, err := millrace.All[struct{ V T }](t.Context(), db, query, v)

@@ -106,7 +106,7 @@ func TestBulkWriteOfStructs(t *testing.T) {
 
 func TestBulkWriteFailsOnWhatTheServerWouldCutOrSkip(t *testing.T) {
 	// In this session the server would say as little as it can.
-	eachBulkWay(t, "sql_mode=''&sql_notes=0&max_error_count=0", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
+	eachBulkWay(t, "sql_mode=''&sql_notes=0&max_error_count=0", func(t *testing.T, s *mysqltest.Server, db *sql.DB) {
 		exec(t, db, "CREATE TABLE t (id INT PRIMARY KEY, name VARCHAR(3) NOT NULL, CONSTRAINT small_id CHECK (id < 5000))")
 		for _, c := range []struct {
 			bad           pair
@@ -117,6 +117,9 @@ func TestBulkWriteFailsOnWhatTheServerWouldCutOrSkip(t *testing.T) {
 			{pair{777, "abc  "}, "name", "Error 1265"},
 			{pair{9000, "abc"}, "", "small_id"},
 		} {
+			if s.IsOld() && c.cause == "small_id" { // it ignores CHECK
+				continue
+			}
 			n, err := millrace.Insert(t.Context(), db, "t", pairs(1000, func(p *pair) {
 				if p.ID == 777 {
 					*p = c.bad

@@ -30,6 +30,7 @@ type conn struct {
 	watcher   *netio.Watcher
 	probe     *netio.Probe
 	caps      mysqlwire.Capabilities
+	vintage   vintage
 	maxPacket int
 
 	pool      *connector

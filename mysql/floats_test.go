@@ -16,8 +16,11 @@ func TestPlainQueryGetsEveryDigitOfAFloat(t *testing.T) {
 		exec(t, db, "CREATE PROCEDURE p() SELECT f FROM t")
 		exec(t, db, "CREATE FUNCTION counted() RETURNS FLOAT DETERMINISTIC BEGIN SET @calls = IFNULL(@calls, 0) + 1; RETURN 16777216; END")
 		queries := []string{
-			"SELECT f FROM t", "/* f */ (select * from t where ';' <> '');", "WITH c AS (SELECT f FROM t) SELECT * FROM c", "CALL p()",
+			"SELECT f FROM t", "/* f */ (select * from t where ';' <> '');", "CALL p()",
 			"SELECT MAX(f) FROM t WHERE @none IS NULL", "SELECT counted()",
+		}
+		if !s.IsOld() {
+			queries = append(queries, "WITH c AS (SELECT f FROM t) SELECT * FROM c")
 		}
 		if s.MariaDB {
 			queries = append(queries, "INSERT INTO t VALUES (16777216) RETURNING f")

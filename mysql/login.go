@@ -94,7 +94,7 @@ func (c *conn) login(ctx context.Context, encryption *tls.Config) error {
 	if err != nil {
 		return c.fail(err)
 	}
-	c.id = greeting.ConnectionID
+	c.id, c.vintage = greeting.ConnectionID, vintageOf(greeting.Version)
 	if c.caps, err = c.cfg.negotiate(greeting.Capabilities, encryption != nil); err != nil {
 		return err
 	}

@@ -58,6 +58,9 @@ func TestLoginByEachPlugin(t *testing.T) {
 					continue
 				}
 				for _, params := range []string{"", "tls=skip-verify"} {
+					if s.IsOld() && (params != "" || plugin == "sha256_password") {
+						continue // conda-forge's build has neither RSA nor a TLS that Go accepts
+					}
 					login := account(t, s, identified)
 					// caching_sha2_password's cache is cold, and then warm.
 					if err := errors.Join(login(password, params), login(password, params)); err != nil {
@@ -74,6 +77,9 @@ func TestLoginByEachPlugin(t *testing.T) {
 
 func TestLoginWithAPinnedKey(t *testing.T) {
 	for _, s := range mysqltest.MySQL(t) {
+		if s.IsOld() {
+			continue
+		}
 		var name, key string
 		testkit.Check(t, s.Open(t).QueryRow("SHOW STATUS LIKE 'Caching_sha2_password_rsa_public_key'").Scan(&name, &key))
 		public := testkit.Must(mysqlwire.ParsePublicKey([]byte(key)))

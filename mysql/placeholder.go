@@ -41,10 +41,13 @@ func (c *conn) fitArguments(query string, args []driver.NamedValue) ([]driver.Na
 		switch d, isDuration := arg.Value.(time.Duration); {
 		case isDuration && types[i] == mysqlrow.TypeTime:
 			args[i].Value = string(text.AppendClock(nil, int64(d.Truncate(time.Microsecond)), 6))
+		case isDuration && mayBe(types[i], mayBeTime):
+			return nil, fmt.Errorf("mysql: argument %d is a time.Duration, and a MySQL before 8.0.22 does not say whether it meets the statement's TIME column: "+
+				"pass a string such as 01:30:00, or an int64 of nanoseconds", i+1)
 		case isDuration:
 			args[i].Value = int64(d)
 		case !c.dependsOnColumn(arg):
-		case types[i] == mysqlrow.TypeTimestamp:
+		case types[i] == mysqlrow.TypeTimestamp, mayBe(types[i], mayBeTimestamp):
 			return nil, fmt.Errorf("mysql: argument %d: %w", i+1, repeatedHour(arg.Value.(time.Time).In(c.zone.location)))
 		case types[i] == mysqlrow.TypeDateTime: // which is MySQL's word for a TIMESTAMP too
 			if args[i].Value, err = c.withOffset(arg.Value.(time.Time)); err != nil {
@@ -97,6 +100,8 @@ func (c *conn) placeholderTypes(query string, args []driver.NamedValue) (types [
 	case c.cfg.holdsSeveral(query):
 		return nil, fmt.Errorf("mysql: the form of argument %d, a %T, depends on its column, which cannot be learned among several statements: "+
 			"send its statement alone, or pass a number or a string", wanted[0]+1, args[wanted[0]].Value)
+	case c.vintage.describesNoParameter:
+		err = c.askTables(query, types)
 	case c.caps.Has(mysqlwire.CapMySQL):
 		err = c.askMySQL(query, types)
 	default:

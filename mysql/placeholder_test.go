@@ -14,8 +14,12 @@ func TestDurationTakesTheFormOfItsColumn(t *testing.T) {
 	const d, row = 90 * time.Minute, "01:30:00,5400000000000"
 	for _, params := range []string{"", "interpolateParams=true&multiStatements=true&lc_messages=de_DE"} {
 		t.Run(params, func(t *testing.T) {
-			eachDB(t, params, func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
+			eachDB(t, params, func(t *testing.T, s *mysqltest.Server, db *sql.DB) {
 				exec(t, db, "CREATE TABLE t (clock TIME, `time` BIGINT, id INT UNIQUE)")
+				if s.IsOld() {
+					durationIsRefusedBesideATime(t, db)
+					return
+				}
 				for _, write := range []struct {
 					query string
 					args  []any
@@ -45,6 +49,18 @@ func TestDurationTakesTheFormOfItsColumn(t *testing.T) {
 			})
 		})
 	}
+}
+
+func durationIsRefusedBesideATime(t *testing.T, db *sql.DB) {
+	name := get[string](t, db, "SELECT DATABASE()") + ".`t`"
+	for _, query := range []string{
+		"INSERT INTO t VALUES (?, 0, 1)", "REPLACE " + name + " SELECT ?, 0, 1", "INSERT IGNORE t (CLOCK) VALUES (?)",
+		"UPDATE t SET clock = ?", "SELECT 1 FROM (SELECT 1) x, t y WHERE y.clock < ?",
+	} {
+		testkit.WantText(t, testkit.ErrorOf(db.Exec(query, time.Microsecond)), "before 8.0.22")
+	}
+	exec(t, db, "INSERT INTO t (id, `time`) VALUES (1, ?)", time.Microsecond)
+	expect(t, db, "1000", "SELECT `time` FROM t WHERE `time` = ?", time.Microsecond)
 }
 
 func TestBytesGoIntoABitAsItsBits(t *testing.T) {

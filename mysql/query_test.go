@@ -208,7 +208,7 @@ func TestLongArgumentsGoInParts(t *testing.T) {
 func TestCompression(t *testing.T) {
 	eachDB(t, "compress=true", func(t *testing.T, s *mysqltest.Server, db *sql.DB) {
 		expect(t, db, "Compression,ON", "SHOW STATUS LIKE 'Compression'")
-		if !s.MariaDB {
+		if !s.MariaDB && !s.IsOld() {
 			expect(t, db, "Compression_algorithm,zstd", "SHOW STATUS LIKE 'Compression_algorithm'")
 		}
 		query := "SELECT n, SHA2(n, 256) FROM " + series(4) + " ORDER BY n"
@@ -289,7 +289,7 @@ func TestSessionSettings(t *testing.T) {
 			"charset=nonesuch,latin1":   "latin1_swedish_ci",
 			"charset=ascii&collation=ascii_bin&maxAllowedPacket=0": "ascii_bin",
 		}
-		if !s.MariaDB { // its number does not fit the handshake's byte
+		if !s.MariaDB && !s.IsOld() { // its number does not fit the handshake's byte
 			cases["collation=utf8mb4_0900_as_ci"] = "utf8mb4_0900_as_ci"
 		}
 		dsn := s.DSN(t)

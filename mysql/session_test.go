@@ -222,7 +222,9 @@ func TestBytesThatAreNotTextStayAsTheyAre(t *testing.T) {
 			exec(t, db, "CREATE TABLE texts (doc JSON, latin VARCHAR(5) CHARSET latin1)")
 			exec(t, db, "INSERT INTO texts VALUES (?, ?)", json.RawMessage(`"é"`), "é")
 			expect(t, db, `"é",E9`, "SELECT doc, HEX(latin) FROM texts")
-			expect(t, db, odd+",?\\", `WITH x AS (SELECT CONCAT(?) a, '?\\' b LIMIT 1) SELECT * FROM x`, odd)
+			if !s.IsOld() {
+				expect(t, db, odd+",?\\", `WITH x AS (SELECT CONCAT(?) a, '?\\' b LIMIT 1) SELECT * FROM x`, odd)
+			}
 			var echo string
 			testkit.Check(t, testkit.Must(db.Prepare("SELECT * FROM (SELECT ? LIMIT 1) x")).QueryRow(odd).Scan(&echo))
 			testkit.Equal(t, echo, odd, "echo")

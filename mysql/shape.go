@@ -125,6 +125,7 @@ func (c *conn) parse(s *shape) error {
 		if err != nil {
 			return c.failDecoding(err)
 		}
+		c.vintage.mend(&column)
 		if c.cfg.ColumnsWithAlias && column.Table != "" {
 			column.Name = column.Table + "." + column.Name
 		} else if !column.Renamed {

@@ -186,7 +186,9 @@ func TestEveryTypeInBothProtocols(t *testing.T) {
 		// Several statements cannot be prepared, so the second form is typed and in text.
 		several := s.Open(t, anyDate, "multiStatements=true")
 		table := get[string](t, db, "SELECT DATABASE()") + ".t"
-		testkit.WantText(t, testkit.ErrorOf(millrace.One[float32](t.Context(), several, "DO 1; SELECT CAST(1 AS FLOAT) f")), `column "f" would lose digits`)
+		if !s.IsOld() {
+			testkit.WantText(t, testkit.ErrorOf(millrace.One[float32](t.Context(), several, "DO 1; SELECT CAST(1 AS FLOAT) f")), `column "f" would lose digits`)
+		}
 		exact := "id"
 		for i, c := range cases {
 			if c.isRoundedInText() {

@@ -107,6 +107,9 @@ func TestPartsShowOneMoment(t *testing.T) {
 			{reader, byKey("SELECT * FROM t"), "LOCK TABLES privilege"},
 		} {
 			t.Run(c.source.Table+c.source.Where+c.source.Query, func(t *testing.T) {
+				if s.IsOld() && strings.HasPrefix(c.source.Query, "WITH") {
+					t.Skip("this server has no WITH")
+				}
 				connections := 4
 				if c.warning != "" {
 					connections = 1
@@ -172,7 +175,11 @@ func TestOpenWriteLeavesOneConnection(t *testing.T) {
 					t.Fatal(err)
 				}
 				commit := func() { _ = tx.Commit() }
-				observe(t, reader, split(t, db, partition.Source{Table: c.table, On: "k"}, 4), false, commit).expect(t, want, 1, "Lock wait timeout")
+				why := "Lock wait timeout"
+				if s.IsOld() {
+					why = "a lock does not stop the foreign key"
+				}
+				observe(t, reader, split(t, db, partition.Source{Table: c.table, On: "k"}, 4), false, commit).expect(t, want, 1, why)
 			}
 			cases.Go(func() { t.Run(name, test) })
 		}
@@ -181,6 +188,9 @@ func TestOpenWriteLeavesOneConnection(t *testing.T) {
 
 func TestTablesThatAreNotReadAreNotLocked(t *testing.T) {
 	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
+		if s.IsOld() {
+			t.Skip("this server has no WITH")
+		}
 		dsn := s.DSN(t)
 		db := mysqltest.Open(t, dsn)
 		want := eightRows(t, db)

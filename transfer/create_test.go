@@ -145,7 +145,11 @@ func TestTextThatUnicodeLacksIsNeverChangedUnseen(t *testing.T) {
 func TestServersHabitsDoNotReachANewTable(t *testing.T) {
 	eachServer(t, func(t *testing.T, s *mysqltest.Server, db database) {
 		db.exec("CREATE TABLE t (k INT NOT NULL, a TIMESTAMP NOT NULL DEFAULT '2020-01-01', b TIMESTAMP NOT NULL DEFAULT '2020-01-01')", "INSERT INTO t (k) VALUES (1)")
-		db.must(db.with(inUTC, "explicit_defaults_for_timestamp=0").copy("t", "stamps", copyAnew))
+		habit := "explicit_defaults_for_timestamp=0"
+		if s.IsOld() { // where that is the default, and setting it takes SUPER
+			habit = ""
+		}
+		db.must(db.with(inUTC, habit).copy("t", "stamps", copyAnew))
 		db.exec("UPDATE stamps SET k = 2")
 		db.expect("SELECT CONCAT(a, b) FROM stamps", "2020-01-01 00:00:002020-01-01 00:00:00")
 
@@ -157,6 +161,9 @@ func TestServersHabitsDoNotReachANewTable(t *testing.T) {
 			db.expect("SELECT y FROM numbers", "70;0")
 			db.exec("ALTER TABLE t ADD SYSTEM VERSIONING")
 			mention(t, fmt.Sprint(db.must(db.copy("t", "current", copyAnew)).Warnings), "history stays behind")
+			return
+		}
+		if s.IsOld() {
 			return
 		}
 		generating := db.asRoot(s, "sql_generate_invisible_primary_key=ON")

@@ -101,6 +101,9 @@ func TestTableWithoutTransactionsNeedsAFlag(t *testing.T) {
 func TestHiddenAndGeneratedColumnsSurvive(t *testing.T) {
 	t.Parallel()
 	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
+		if s.IsOld() {
+			t.Skip("this server has no invisible columns")
+		}
 		db := newDatabase(t, s, "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, a INT, twice INT AS (2 * a), hidden INT INVISIBLE)",
 			"CREATE TABLE back LIKE t", "INSERT INTO t (a, hidden) VALUES (3, 9)", "UPDATE t SET id = 0")
 		file := filepath.Join(t.TempDir(), "t.csv")

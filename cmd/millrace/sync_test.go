@@ -208,11 +208,15 @@ func TestDefaultsKeepTheirValuesOrAreListed(t *testing.T) {
 	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
 		from, to := postgres(t, pg, `CREATE TABLE t (id int, a text DEFAULT 'C:\new it''s', b varchar(9) DEFAULT '\\', c int DEFAULT -3, d timestamp DEFAULT current_date,
 			e numeric(9,2) DEFAULT 1.55::numeric(3,1), f float8 DEFAULT 'NaN', g text DEFAULT '')`), newDatabase(t, s)
-		if o := succeed(t, "copy", from.url, to.url, "--table", "t", "--create"); !mentions(o.stderr, `column "e"...column "f"`) {
+		lost, want := `column "e"...column "f"`, `C:\new it's|\\|-3|0|<null>|<null>|`
+		if s.IsOld() { // which has no expressions for defaults
+			lost, want = lost+`...column "a"...column "d"...column "g"`, `<null>|\\|-3|<null>|<null>|<null>|<null>`
+		}
+		if o := succeed(t, "copy", from.url, to.url, "--table", "t", "--create"); !mentions(o.stderr, lost) {
 			t.Error(o.stderr)
 		}
 		to.exec("INSERT INTO t (id) VALUES (1)")
-		to.expect("SELECT a, b, c, HOUR(d), e, f, g FROM t", `C:\new it's|\\|-3|0|<null>|<null>|`)
+		to.expect("SELECT a, b, c, HOUR(d), e, f, g FROM t", want)
 
 		from = newDatabase(t, s, "CREATE TABLE u (id INT, s VARCHAR(5) DEFAULT '😀?', f FLOAT DEFAULT 1.2345678, b BIT(1) NOT NULL DEFAULT 1) CHARACTER SET utf8mb4", "INSERT INTO u (id) VALUES (1)")
 		for _, to := range []database{to, mariaDB(t), postgres(t, pg)} {

@@ -64,7 +64,7 @@ func (d *Design) carry() {
 				d.lose("the counter of column %q", c.Name)
 			}
 		case detail.Default != "":
-			if value := d.defaultOf(c, detail); value != "" {
+			if value := d.defaultOf(c, detail); value != "" && (!d.lacksExpressions || value[0] != '(') {
 				c.fallback = value
 			} else {
 				d.lose("the default of column %q, %s", c.Name, detail.Default)

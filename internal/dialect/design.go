@@ -50,6 +50,7 @@ type Design struct {
 	schema                                         *Schema
 	rows                                           int64
 	isRehearsal, lacksTypes, isMariaDB, hasEscapes bool
+	lacksExpressions                               bool // as defaults, which are in brackets
 	mirrored                                       *mysqlDefinition
 	before                                         []string // statements between the table and its rows
 	steps                                          []step

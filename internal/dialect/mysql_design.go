@@ -72,6 +72,7 @@ func (mysql) design(ctx context.Context, db millrace.Querier, d *Design) error {
 	}
 	known := map[string]bool{}
 	d.isMariaDB = server.isMariaDB()
+	d.lacksExpressions = !d.isMariaDB && strings.HasPrefix(server["version"], "5.")
 	m := mysqlDesigner{d, server, func(charset, collation string) bool {
 		if _, asked := known[collation]; !asked && plainName.MatchString(charset+collation) {
 			_, err := millrace.One[int](ctx, db, "SELECT LENGTH(CONVERT('a' USING "+charset+") COLLATE "+collation+") LIMIT 1")
