@@ -15,6 +15,7 @@ import (
 // A cursor is an incremental copy's place in one table.
 type cursor struct {
 	job    string
+	field  frame.Field
 	note   cursorNote
 	latest string // the greatest value that was committed before the open transactions were listed
 	since  string // the condition on the rows that are read, or empty for all
@@ -45,7 +46,7 @@ func (c *copying) findCursor(ctx context.Context, notes *notes, isAlone bool) er
 			return nil
 		}
 		field := fields[at[0]]
-		k := &cursor{job: fingerprint(ofCursor, c.move.Table, c.source.place, from.Table, from.Where)}
+		k := &cursor{field: field, job: fingerprint(ofCursor, c.move.Table, c.source.place, from.Table, from.Where)}
 		of := fingerprint(field.Name, field.Kind, c.names, t.key, from.clock.String())
 		if json.Unmarshal([]byte(notes.stored[k.job].Content), &k.note) != nil || k.note.Of != of || t.create || c.isTargetEmpty {
 			k.note = cursorNote{Of: of}
@@ -74,9 +75,9 @@ func both(a, b string) string {
 // holdBack settles the cursors. It comes after their latest values were read, and before the rows are: a
 // transaction with an earlier stamp is then either still open, or has committed in time for the snapshot.
 func holdBack(ctx context.Context, db *database, copies []*copying) error {
-	var h dialect.Horizon
+	var h dialect.Watch
 	err := db.borrow(ctx, func(s *session) (err error) {
-		h, err = db.dialect.Horizon(ctx, s.Conn)
+		h, err = dialect.WatchOf(ctx, db.dialect, s.Conn)
 		return err
 	})
 	if err != nil {
@@ -86,9 +87,10 @@ func holdBack(ctx context.Context, db *database, copies []*copying) error {
 	}
 	for _, c := range copies {
 		k := c.move.cursor
-		switch {
-		case k == nil:
+		if k == nil {
 			continue
+		}
+		switch k.latest = h.Floor(k.field, k.latest); {
 		case h.Hidden != "":
 			k.since = ""
 		case h.Oldest == nil:

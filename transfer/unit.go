@@ -123,7 +123,7 @@ func (u *unit) transact(ctx context.Context, s *session, reader *sql.Conn) error
 	var postponed []*move
 	switch {
 	case r.mode == Replace:
-		each(backwards, func(m *move) error { return m.target.table.Empty(ctx, s.Conn) })
+		each(backwards, func(m *move) error { return u.empty(ctx, s, m) })
 	case r.deletes: // before the new rows where that can be, as those may take over a unique value
 		each(backwards, func(m *move) error {
 			found, err := u.merges[m].FindLost(ctx, s.Conn, r.where)
@@ -153,15 +153,31 @@ func (u *unit) position(name dialect.Name, has func(*dialect.Schema, dialect.Nam
 	return slices.IndexFunc(u.moves, func(m *move) bool { return m.target.schema != nil && has(m.target.schema, name) })
 }
 
-// suspend suspends the foreign keys that no order of the tables would satisfy, or that would cascade.
-func (u *unit) suspend(ctx context.Context, s *session) (err error) {
-	var needed, spare dialect.References
-	var names []dialect.Name
+func (u *unit) names() (names []dialect.Name) {
 	for _, m := range u.moves {
 		if m.target.schema != nil {
 			names = append(names, m.target.schema.Name)
 		}
 	}
+	return names
+}
+
+// remove calls do, which deletes the rows that lost has found, or without it all, unless a hidden table may refer to them.
+func (u *unit) remove(ctx context.Context, s *session, m *move, lost *dialect.Merge, do func() error) error {
+	doubt, err := dialect.Removal{Schema: m.target.schema, Lost: lost, All: u.of.all, Written: u.names()}.Run(ctx, s.db.dialect, s.Conn, do)
+	if doubt != "" && err == nil {
+		m.target.db.report.warn(doubt)
+	}
+	return err
+}
+
+func (u *unit) empty(ctx context.Context, s *session, m *move) error {
+	return u.remove(ctx, s, m, nil, func() error { return m.target.table.Empty(ctx, s.Conn) })
+}
+
+// suspend suspends the foreign keys that no order of the tables would satisfy, or that would cascade.
+func (u *unit) suspend(ctx context.Context, s *session) (err error) {
+	var needed, spare dialect.References
 	for _, ref := range u.of.all {
 		switch child, parent := u.position(ref.Child, (*dialect.Schema).Holds), u.position(ref.Parent, (*dialect.Schema).Overlaps); {
 		case parent < 0:
@@ -171,7 +187,7 @@ func (u *unit) suspend(ctx context.Context, s *session) (err error) {
 			spare = append(spare, ref)
 		}
 	}
-	if u.suspended, err = dialect.Suspend(ctx, u.of.db.dialect, s.Conn, needed, spare, u.of.all, names); err == nil && u.suspended.ReadersWait {
+	if u.suspended, err = dialect.Suspend(ctx, u.of.db.dialect, s.Conn, needed, spare, u.of.all, u.names()); err == nil && u.suspended.ReadersWait {
 		u.moves[0].target.db.report.warn(fmt.Sprintf("the foreign key %s is dropped and added again within the transaction, so readers of its tables wait for that", needed[0].Name))
 	}
 	return err
@@ -226,7 +242,7 @@ func (u *unit) stage(ctx context.Context, s *session, reader *sql.Conn, m *move)
 func (u *unit) fill(ctx context.Context, s *session, reader *sql.Conn, m *move) (err error) {
 	t, merge := m.target, u.merges[m]
 	if m.isFed {
-		err = t.table.Empty(ctx, s.Conn)
+		err = u.empty(ctx, s, m)
 	}
 	switch {
 	case err != nil:
@@ -255,8 +271,11 @@ func (u *unit) deleteLost(ctx context.Context, s *session, m *move, atLast bool)
 		}
 		err = cmp.Or(err, u.merges[m].CheckReferrers(ctx, s.Conn, ref, ofChild))
 	}
-	if err == nil {
-		m.Deleted, err = u.merges[m].DeleteLost(ctx, s.Conn, u.of.where)
+	if err != nil {
+		return err
 	}
-	return err
+	return u.remove(ctx, s, m, u.merges[m], func() (err error) {
+		m.Deleted, err = u.merges[m].DeleteLost(ctx, s.Conn, u.of.where)
+		return err
+	})
 }

@@ -2,9 +2,11 @@ package dialect
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
@@ -17,6 +19,52 @@ type Horizon struct {
 	Oldest *int64 // nil if none is open
 	// Hidden says why the user cannot see them all, if that is so.
 	Hidden string
+}
+
+// No zone's clocks are set back by more than mostSetBack, or are more than mostBehind UTC.
+const mostSetBack, mostBehind = 2 * time.Hour, 12 * time.Hour
+
+// A Watch is what an incremental copy must know of its source's clocks and transactions.
+type Watch struct {
+	Horizon
+	at      time.Time
+	setBack time.Duration
+}
+
+// WatchOf asks a source. Where clocks are set back, a transaction may be older than they make it.
+func WatchOf(ctx context.Context, d Dialect, conn *sql.Conn) (w Watch, err error) {
+	w.at = time.Now().UTC()
+	if w.setBack, err = d.setBack(ctx, conn); err != nil {
+		return w, err
+	}
+	if w.Horizon, err = d.Horizon(ctx, conn); w.Oldest != nil {
+		*w.Oldest -= int64(w.setBack / time.Second)
+	}
+	return w, err
+}
+
+// IsWallClock reports whether a cursor's values may go back at the end of summer time, in whatever zone its writers have.
+func IsWallClock(cursor frame.Field) bool {
+	return (cursor.Kind == frame.DateTime || cursor.Kind == frame.Date) && !cursor.Instant
+}
+
+// Floor returns the least value that later changes can have, given a literal of [Rows.Latest].
+func (w Watch) Floor(cursor frame.Field, literal string) string {
+	layout, by := "'2006-01-02T15:04:05'", mostSetBack
+	if cursor.Kind == frame.Date {
+		layout = "'2006-01-02'"
+	}
+	if cursor.Instant { // NOW() reaches such a column by way of the session's wall clock
+		by = w.setBack
+	} else if !IsWallClock(cursor) {
+		return literal
+	}
+	latest, err := time.Parse(layout, literal)
+	passed := w.at.Add(-mostBehind - mostSetBack) // by every clock, for good
+	if err != nil || by == 0 || !latest.After(passed) {
+		return literal
+	}
+	return latest.Add(-by).Truncate(time.Minute).Format(layout)
 }
 
 var plainLiteral = regexp.MustCompile(`^(-?\d+(\.\d+)?(e[-+]?\d+)?|0x[0-9A-F]+|'\d{4}-[-+:. T\d]+')$`)

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
@@ -27,6 +28,10 @@ type Dialect interface {
 	merger
 	// Horizon finds the transactions that are open in the session's database.
 	Horizon(ctx context.Context, conn *sql.Conn) (Horizon, error)
+	// setBack returns by how much the server's wall clocks may be set back within a day of now.
+	setBack(ctx context.Context, conn *sql.Conn) (time.Duration, error)
+	// remove is [Removal.Run].
+	remove(ctx context.Context, conn *sql.Conn, r Removal, do func() error) (doubt string, err error)
 
 	// Name is what people call the database, and what its driver's SQLDialect returns.
 	Name() string

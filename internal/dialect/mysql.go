@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
@@ -309,6 +310,17 @@ func (s *mysqlSources) search(ctx context.Context, conn *sql.Conn, syntax *sqlte
 	return nil
 }
 
+// searchCascades is for MySQL 5.7, where a foreign key changes a table that is locked.
+func (s *mysqlSources) searchCascades(ctx context.Context, conn *sql.Conn, t Table) error {
+	query, args := about(t, "SELECT CONSTRAINT_NAME FROM information_schema.REFERENTIAL_CONSTRAINTS WHERE %s "+
+		"AND (DELETE_RULE IN ('CASCADE', 'SET NULL') OR UPDATE_RULE IN ('CASCADE', 'SET NULL')) /*!80000 AND FALSE */ /*M! AND FALSE */")
+	keys, err := millrace.All[string](ctx, conn, strings.Replace(query, "TABLE_SCHEMA", "CONSTRAINT_SCHEMA", 1), args...)
+	if len(keys) > 0 {
+		s.unknown = fmt.Sprintf("on this server a lock does not stop the foreign key %s from changing %s", keys[0], t)
+	}
+	return err
+}
+
 func (s *mysqlSources) searchTable(ctx context.Context, conn *sql.Conn, t Table) error {
 	views, err := askAbout[struct{ Name, Definition sql.NullString }](ctx, conn, t,
 		"SELECT TABLE_SCHEMA AS name, VIEW_DEFINITION AS definition FROM information_schema.VIEWS WHERE %s")
@@ -320,7 +332,7 @@ func (s *mysqlSources) searchTable(ctx context.Context, conn *sql.Conn, t Table)
 		if lacks {
 			s.unversioned = fmt.Sprintf("the engine of %s keeps no snapshots", t)
 		}
-		return err
+		return cmp.Or(err, s.searchCascades(ctx, conn, t))
 	case views[0].Definition.String != "":
 		return s.search(ctx, conn, &sqltext.MySQL, views[0].Definition.String)
 	}
@@ -330,4 +342,15 @@ func (s *mysqlSources) searchTable(ctx context.Context, conn *sql.Conn, t Table)
 		s.unversioned = fmt.Sprintf("%s, and the engine of %s beside it keeps no snapshots", s.unknown, suspects[0])
 	}
 	return err
+}
+
+// setBack looks at the zone in which transactions are listed, and at that of others' sessions.
+func (mysql) setBack(ctx context.Context, conn *sql.Conn) (time.Duration, error) {
+	const over2Days = "TIMESTAMPDIFF(SECOND, CONVERT_TZ(UTC_TIMESTAMP() + INTERVAL 1 DAY, '+00:00', %[1]s), " +
+		"CONVERT_TZ(UTC_TIMESTAMP() - INTERVAL 1 DAY, '+00:00', %[1]s) + INTERVAL 2 DAY)"
+	seconds, err := millrace.One[int64](ctx, conn, "SELECT GREATEST(0, "+fmt.Sprintf(over2Days, "'SYSTEM'")+", "+fmt.Sprintf(over2Days, "@@global.time_zone")+") LIMIT 1")
+	if err != nil {
+		return mostSetBack, unlessAlive(ctx, conn, err)
+	}
+	return time.Duration(seconds) * time.Second, nil
 }

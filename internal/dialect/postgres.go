@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
@@ -204,3 +205,11 @@ func (postgres) Remedy(err error, _ Column) string {
 	}
 	return ""
 }
+
+// The catalogue shows every foreign key to everybody.
+func (postgres) remove(_ context.Context, _ *sql.Conn, _ Removal, do func() error) (string, error) {
+	return "", do()
+}
+
+// The starts of transactions are instants.
+func (postgres) setBack(context.Context, *sql.Conn) (time.Duration, error) { return 0, nil }

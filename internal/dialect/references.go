@@ -148,6 +148,23 @@ func Suspend(ctx context.Context, d Dialect, conn *sql.Conn, needed, spare, all 
 	return s, nil
 }
 
+// A Removal is the deleting of a table's rows, in a transaction.
+type Removal struct {
+	Schema  *Schema
+	Lost    *Merge // has found the rows. Nil means all.
+	All     References
+	Written []Name // the transaction's tables
+}
+
+// Run calls do, which deletes the rows, unless they may be referred to from where the user cannot
+// see: that is a [Violation]. If the server leaves it open, doubt says so.
+func (r Removal) Run(ctx context.Context, d Dialect, conn *sql.Conn, do func() error) (doubt string, err error) {
+	if r.Schema == nil {
+		return "", do()
+	}
+	return d.remove(ctx, conn, r, do)
+}
+
 // Has reports whether a key is among these.
 func (all References) Has(r Reference) bool {
 	return slices.ContainsFunc(all, func(other Reference) bool { return other.Name == r.Name && other.Child == r.Child })

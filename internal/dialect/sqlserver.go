@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
@@ -288,4 +289,19 @@ func (d sqlServer) versionsKept(ctx context.Context, conn *sql.Conn, tables []me
 		SELECT COALESCE(MIN(CASE snapshot_isolation_state WHEN 1 THEN 1 ELSE 0 END), 0) AS per_transaction,
 			COALESCE(MIN(CAST(is_read_committed_snapshot_on AS int)), 0) AS per_statement
 		FROM sys.databases WHERE name IN (`+strings.Join(databases, ", ")+`)`)
+}
+
+// A key that the user cannot see is never suspended, so the server does what its owner has declared.
+func (sqlServer) remove(_ context.Context, _ *sql.Conn, _ Removal, do func() error) (string, error) {
+	return "", do()
+}
+
+// setBack takes the worst for a server before 2022, which does not name its zone.
+func (sqlServer) setBack(ctx context.Context, conn *sql.Conn) (time.Duration, error) {
+	const offsetIn = "DATEPART(tzoffset, DATEADD(day, %d, SYSDATETIMEOFFSET()) AT TIME ZONE CURRENT_TIMEZONE_ID())"
+	minutes, err := millrace.One[int64](ctx, conn, fmt.Sprintf("SELECT "+offsetIn+" - "+offsetIn, -1, 1))
+	if err != nil {
+		return mostSetBack, unlessAlive(ctx, conn, err)
+	}
+	return time.Duration(max(minutes, 0)) * time.Minute, nil
 }
