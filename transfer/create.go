@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/ctxio"
 	"github.com/millrace/millrace/internal/dialect"
 	"github.com/millrace/millrace/internal/sqltext"
 )
@@ -107,7 +108,7 @@ func (t *target) createAndFill(ctx context.Context, s *session, created *bool, f
 		}
 		return rows, nil
 	}
-	ctx, cancel := dialect.Outlast(ctx, dialect.Patience)
+	ctx, cancel := ctxio.Outlast(ctx, dialect.Patience)
 	defer cancel()
 	if err := creation.Keep(ctx); err != nil {
 		t.db.report.warn(fmt.Sprintf("%s has all its rows, but is still marked as unfinished, so that it could be created anew whenever it is empty: %v", t.table, err))
@@ -118,7 +119,7 @@ func (t *target) createAndFill(ctx context.Context, s *session, created *bool, f
 // drop removes the new table, once the server has undone the rows that it was sent.
 func (t *target) drop(ctx context.Context, sent int64) {
 	const undoingEach = 50 * time.Microsecond
-	ctx, cancel := dialect.Outlast(ctx, dialect.Patience+time.Duration(sent)*undoingEach)
+	ctx, cancel := ctxio.Outlast(ctx, dialect.Patience+time.Duration(sent)*undoingEach)
 	defer cancel()
 	err := t.db.borrow(ctx, func(s *session) error {
 		place, err := dialect.PlaceOf(ctx, t.db.dialect, s)

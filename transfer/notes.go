@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/millrace/millrace/internal/ctxio"
 	"github.com/millrace/millrace/internal/dialect"
 )
 
@@ -16,10 +17,11 @@ const ofRun, ofCursor = "run", "cursor"
 
 // A runNote is how far a run has got with one table. It is changed in the transaction of the rows.
 type runNote struct {
-	Of      string `json:"of"` // the move's job
-	Creates bool   `json:"creates,omitempty"`
-	Done    bool   `json:"done,omitempty"`
-	Rows    int64  `json:"rows,omitempty"`
+	Of             string `json:"of"` // the move's job
+	Creates        bool   `json:"creates,omitempty"`
+	CreatedEarlier bool   `json:"createdEarlier,omitempty"` // by a run that did not finish
+	Done           bool   `json:"done,omitempty"`
+	Rows           int64  `json:"rows,omitempty"`
 }
 
 // notes are a run's dealings with the target's table of state.
@@ -65,7 +67,7 @@ func (n *notes) recall(ctx context.Context, m *move) error {
 		}
 		hasRows, err := table.HasRows(ctx, s)
 		if dialect.IsMistake(err) || !note.Done { // the user has dropped it, or it was never reached
-			m.note.Creates = note.Creates && err == nil && note.Rows < 0
+			m.note.Creates = note.Creates && err == nil && note.CreatedEarlier
 			return nil
 		}
 		m.note.Creates = note.Creates
@@ -95,7 +97,7 @@ func (n *notes) begin(ctx context.Context, s *session, r *run) (err error) {
 	var added []dialect.Note
 	for _, m := range r.moves {
 		if m.note.Of = m.job; m.note.Creates && !m.target.create && m.Status != DoneEarlier {
-			m.note.Rows = -1 // an earlier run has created it
+			m.note.CreatedEarlier = true
 		}
 		if stored, has := n.stored[m.noteJob()]; !has {
 			added = append(added, dialect.Note{Job: m.noteJob(), TableName: m.Table, Kind: ofRun, Content: asJSON(m.note)})
@@ -133,18 +135,18 @@ func (n *notes) noteDone(ctx context.Context, s *session, m *move) (err error) {
 			err = n.state.Change(ctx, s.Conn, c.job, asJSON(c.note))
 		}
 	}
-	return cmp.Or(err, n.state.Change(ctx, s.Conn, m.noteJob(), asJSON(runNote{m.job, m.note.Creates, true, m.Rows})))
+	return cmp.Or(err, n.state.Change(ctx, s.Conn, m.noteJob(), asJSON(runNote{Of: m.job, Creates: m.note.Creates, Done: true, Rows: m.Rows})))
 }
 
 // end removes the run's notes, unless it has left work for another to take up.
 func (n *notes) end(ctx context.Context, r *run, isFinished bool) error {
 	isUntouched := r.db.report.left == LeftNothing && !slices.ContainsFunc(r.moves, func(m *move) bool {
-		return m.Status == Done || m.Status == DoneEarlier || m.note.Rows < 0
+		return m.Status == Done || m.Status == DoneEarlier || m.note.CreatedEarlier
 	})
 	if !isFinished && !isUntouched || !n.inUse && !n.exists {
 		return nil
 	}
-	ctx, cancel := dialect.Outlast(ctx, dialect.Patience)
+	ctx, cancel := ctxio.Outlast(ctx, dialect.Patience)
 	defer cancel()
 	var jobs []string
 	for i := 0; n.inUse && i < len(r.moves); i++ {

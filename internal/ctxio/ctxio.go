@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"time"
 )
 
 // Do runs work that may block where no context reaches it, and returns without
@@ -111,4 +112,11 @@ func (w *writer) Write(p []byte) (written int, err error) {
 		written += n
 	}
 	return written, err
+}
+
+// Outlast returns a context for cleaning up, which ends some time after ctx.
+func Outlast(ctx context.Context, by time.Duration) (context.Context, context.CancelFunc) {
+	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(by, cancel) })
+	return longer, func() { stop(); cancel() }
 }

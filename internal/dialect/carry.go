@@ -138,7 +138,7 @@ func (d *Design) defaultOf(c *newColumn, detail *Detail) string {
 	case d.isMariaDB: // which garbles an expression's hexadecimal text
 		d.hasEscapes = d.hasEscapes || strings.Contains(text, `\`)
 		return "'" + strings.NewReplacer(`\`, `\\`, "'", "''").Replace(text) + "'"
-	case dialect == mysql{} && (isLong || t.IsJSON()):
+	case dialect.features().bracketedDefaults && (isLong || t.IsJSON()):
 		return "(" + dialect.text(text) + ")"
 	}
 	return dialect.text(text)
@@ -158,7 +158,7 @@ func (d *Design) indexed(columns []IndexColumn) string {
 	var list []string
 	for _, c := range columns {
 		part := d.table.dialect.syntax().Quote(c.Name)
-		if c.Prefix > 0 && d.table.dialect == (mysql{}) {
+		if c.Prefix > 0 && d.table.dialect.features().indexPrefixes {
 			part += fmt.Sprintf("(%d)", c.Prefix)
 		}
 		if c.IsDescending {
@@ -222,7 +222,7 @@ func (d *Design) Script() string {
 func (d *Design) Complete(ctx context.Context, conn *sql.Conn) error {
 	for _, s := range d.steps {
 		statement, undo := s.statement, "SELECT 1"
-		if d.table.dialect == (postgres{}) {
+		if d.table.dialect.features().transactionalDDL {
 			statement, undo = "SAVEPOINT step; "+statement+"\n; RELEASE step", "ROLLBACK TO step"
 		}
 		err := Execute(ctx, conn, statement)

@@ -36,7 +36,7 @@ func (t Table) Counters(ctx context.Context, conn *sql.Conn, columns []Column) (
 // Advance moves the counters of the columns that were written past their values, and as
 // far as the source's, which are under the same names. None moves back.
 func (t Table) Advance(ctx context.Context, conn *sql.Conn, written []Column, source []Counter) error {
-	if t.dialect != (postgres{}) && len(source) == 0 { // the others follow by themselves
+	if !t.dialect.features().lazyCounters && len(source) == 0 {
 		return nil
 	}
 	counters, err := t.Counters(ctx, conn, written)

@@ -73,7 +73,7 @@ var plainLiteral = regexp.MustCompile(`^(-?\d+(\.\d+)?(e[-+]?\d+)?|0x[0-9A-F]+|'
 func (r Rows) Latest(ctx context.Context, db millrace.Querier, cursor frame.Field) (literal string, err error) {
 	name := r.dialect.syntax().Quote(cursor.Name)
 	var conditions []string
-	switch isVersion := cursor.Kind == frame.Bytes && r.dialect == (sqlServer{}) && cursor.Length == 8; {
+	switch isVersion := cursor.Kind == frame.Bytes && r.dialect.features().rowVersions && cursor.Length == 8; {
 	case hasDay(cursor.Kind):
 		conditions = []string{name + " <= " + r.dialect.now(cursor.Type)}
 	case !isVersion && !cursor.Kind.IsInteger() && !cursor.Kind.IsDecimal():
@@ -103,7 +103,7 @@ func Since(d Dialect, cursor frame.Field, literal string) string {
 		return ""
 	}
 	name := d.syntax().Quote(cursor.Name)
-	if d == (mysql{}) && hasDay(cursor.Kind) { // a zero date
+	if d.features().zeroDates && hasDay(cursor.Kind) {
 		return "(" + name + " >= " + literal + " OR " + name + " IS NULL OR " + name + " < '1000-01-01')"
 	}
 	return "(" + name + " >= " + literal + " OR " + name + " IS NULL)"

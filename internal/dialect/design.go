@@ -13,6 +13,7 @@ import (
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/ctxio"
 )
 
 // A Shape is what a new table is made from.
@@ -103,7 +104,7 @@ func (t Table) Design(ctx context.Context, db millrace.Querier, shape Shape) (*D
 		if c.declared, c.isGiven = shape.Types[field.Name]; shape.Inferred {
 			c.Type = withRoom(c.Type, t.dialect.mostDigits())
 		}
-		if convert.IsNumeric(c.Type) && c.Precision > 0 && t.dialect != (postgres{}) { // a computed one stays a number
+		if convert.IsNumeric(c.Type) && c.Precision > 0 && !t.dialect.features().anyNumeric { // a computed one stays a number
 			c.Type = frame.Decimal(c.Precision, c.Scale)
 		}
 		d.columns = append(d.columns, c)
@@ -193,7 +194,7 @@ func (d *Design) finish() {
 		}
 	}
 	lines = append(lines, d.extra...)
-	if primary := "PRIMARY KEY (" + strings.Join(key, ", ") + ")"; key != nil && d.schema.Dialect != "" && d.table.dialect == (postgres{}) {
+	if primary := "PRIMARY KEY (" + strings.Join(key, ", ") + ")"; key != nil && d.schema.Dialect != "" && d.table.dialect.features().transactionalDDL {
 		d.steps = slices.Insert(d.steps, 0, step{"the primary key", "ALTER TABLE " + d.table.String() + " ADD " + primary})
 	} else if key != nil {
 		lines = append(lines, primary)
@@ -246,7 +247,7 @@ func leftUnfinished(t Table) string {
 
 // runCreate outlasts ctx, since once it is cut short nobody knows whether there is a table to drop.
 func runCreate(ctx context.Context, conn *sql.Conn, statement string) error {
-	ctx, cancel := Outlast(ctx, Patience)
+	ctx, cancel := ctxio.Outlast(ctx, Patience)
 	defer cancel()
 	err := Execute(ctx, conn, statement)
 	if err != nil && conn.PingContext(ctx) != nil {

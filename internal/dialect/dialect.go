@@ -35,6 +35,7 @@ type Dialect interface {
 
 	// Name is what people call the database, and what its driver's SQLDialect returns.
 	Name() string
+	features() features
 	// recognizes reports whether a server is of this kind.
 	recognizes(ctx context.Context, db millrace.Querier) (bool, error)
 	// meaning classifies a refusal by this kind of server.

@@ -11,7 +11,7 @@ import (
 
 // SharesRows reports whether a SELECT of one of two tables shows the other's rows. The traits are the tables' own.
 func (t Table) SharesRows(ctx context.Context, db millrace.Querier, traits Traits, other *Schema, others Traits) (bool, error) {
-	if traits.Identity == others.Identity || other == nil || t.dialect != (postgres{}) || path.Dir(traits.Identity) != path.Dir(others.Identity) {
+	if traits.Identity == others.Identity || other == nil || !t.dialect.features().inheritance || path.Dir(traits.Identity) != path.Dir(others.Identity) {
 		return traits.Identity == others.Identity, nil
 	}
 	own, above, _, err := t.Ancestry(ctx, db)
@@ -21,7 +21,7 @@ func (t Table) SharesRows(ctx context.Context, db millrace.Querier, traits Trait
 
 // Ancestry returns a table's own name, and those of the tables whose SELECT shows its rows too.
 func (t Table) Ancestry(ctx context.Context, db millrace.Querier) (own Name, above []Name, isPartition bool, err error) {
-	if t.dialect != (postgres{}) {
+	if !t.dialect.features().inheritance {
 		return own, nil, false, nil
 	}
 	line, err := askPostgres[struct {

@@ -189,7 +189,7 @@ func (r Reference) AddTo(s *Schema, child, parent Table) string {
 	if s.Dialect != d.Name() {
 		tail = ""
 		for _, rule := range [][2]string{{"DELETE", r.OnDelete}, {"UPDATE", r.OnUpdate}} {
-			if action := cmp.Or(rule[1], "NO ACTION"); action != "NO ACTION" && (action != "RESTRICT" || d != sqlServer{}) {
+			if action := cmp.Or(rule[1], "NO ACTION"); action != "NO ACTION" && (action != "RESTRICT" || !d.features().lacksRestrict) {
 				tail += " ON " + rule[0] + " " + action
 			}
 		}
@@ -199,7 +199,7 @@ func (r Reference) AddTo(s *Schema, child, parent Table) string {
 }
 
 func (r Reference) nameIn(s *Schema, child Table) string {
-	if s.Dialect == (postgres{}).Name() && child.dialect != (postgres{}) && !strings.Contains(r.Name, s.Name.Table) { // only there may two tables share one
+	if origin := ByName(s.Dialect); origin != nil && origin.features().localKeyNames && !child.dialect.features().localKeyNames && !strings.Contains(r.Name, s.Name.Table) {
 		return shortName(child.Name() + "_" + r.Name)
 	}
 	return shortName(renamed(r.Name, s.Name.Table, child.Name()))
@@ -210,7 +210,7 @@ var ErrRefused = errors.New("the server refuses it")
 
 // Add runs [Reference.AddTo], unless the key is among those that the child has. Rows that break it are a [Violation].
 func (r Reference) Add(ctx context.Context, conn *sql.Conn, s *Schema, child, parent Table, has References) (err error) {
-	name, isUnchecked := r.nameIn(s, child), child.dialect == mysql{}
+	name, isUnchecked := r.nameIn(s, child), child.dialect.features().uncheckedKeys
 	if isUnchecked && s.Dialect != child.dialect.Name() && slices.Contains([]string{r.OnDelete, r.OnUpdate}, "SET DEFAULT") {
 		return fmt.Errorf("%w: it would ignore SET DEFAULT", ErrRefused)
 	} else if isUnchecked { // else it would copy the table

@@ -237,7 +237,7 @@ func (p Piece) Writes(d Dialect) (tables []string) {
 
 // OutlastsRows reports whether a new table of this schema is still unfinished when its rows are committed.
 func (s *Schema) OutlastsRows(d Dialect) bool {
-	return len(s.References) > 0 || d != postgres{} && (len(s.Indexes) > 1 || len(s.Counters) > 0 || len(s.Indexes) == 1 && !s.Indexes[0].IsPrimary)
+	return len(s.References) > 0 || !d.features().transactionalDDL && (len(s.Indexes) > 1 || len(s.Counters) > 0 || len(s.Indexes) == 1 && !s.Indexes[0].IsPrimary)
 }
 
 // IndexesAnyLength reports whether a new table's keys need no [Schema.Measure].

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace"
+	"github.com/millrace/millrace/internal/ctxio"
 	"github.com/millrace/millrace/internal/driverkit"
 )
 
@@ -68,7 +69,7 @@ func (s *Session) Return(ctx context.Context) { s.ReturnAfter(ctx, run()) }
 
 // ReturnAfter is Return for a session that must first leave a [Snapshot].
 func (s *Session) ReturnAfter(ctx context.Context, leave func(context.Context, *sql.Conn) error) {
-	ctx, cancel := Outlast(ctx, time.Second)
+	ctx, cancel := ctxio.Outlast(ctx, time.Second)
 	defer cancel()
 	if leave == nil || s.putBack == nil || leave(ctx, s.Conn) != nil || s.putBack(ctx, s.Conn) != nil {
 		s.Discard()
@@ -80,13 +81,6 @@ func (s *Session) ReturnAfter(ctx context.Context, leave func(context.Context, *
 // Discard closes the session for good, so that its settings, locks and transaction never reach the pool.
 func (s *Session) Discard() {
 	_ = s.Raw(func(any) error { return driver.ErrBadConn })
-}
-
-// Outlast returns a context for cleaning up, which ends some time after ctx.
-func Outlast(ctx context.Context, by time.Duration) (context.Context, context.CancelFunc) {
-	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(by, cancel) })
-	return longer, func() { stop(); cancel() }
 }
 
 // Execute runs statements until one fails.
@@ -101,7 +95,7 @@ func Execute(ctx context.Context, conn *sql.Conn, statements ...string) error {
 
 // tidy runs a statement that puts a session back, even after ctx has ended, or else discards the session.
 func tidy(ctx context.Context, conn *sql.Conn, statement string) {
-	ctx, cancel := Outlast(ctx, time.Second)
+	ctx, cancel := ctxio.Outlast(ctx, time.Second)
 	defer cancel()
 	if Execute(ctx, conn, statement) != nil {
 		(&Session{Conn: conn}).Discard()

@@ -90,7 +90,7 @@ func mentions(d Dialect, tokens []sqltext.Token) (tables []mention) {
 			c.inTables, c.wantName = false, false
 		case token.IsOneOf(", STRAIGHT_JOIN"):
 			c.wantName = c.inTables || c.inWith
-		case !c.wantName || !isName(token) || token.IsOneOf("RECURSIVE LATERAL") || token.Is("ONLY") && d == postgres{}:
+		case !c.wantName || !isName(token) || token.IsOneOf("RECURSIVE LATERAL") || token.Is("ONLY") && d.features().inheritance:
 		case c.inWith:
 			withs, c.wantName = append(withs, token.Unquoted()), false
 		default:

@@ -20,7 +20,7 @@ type Table struct {
 
 // Only returns the table without the rows of those that inherit from it.
 func (t Table) Only() Table {
-	t.only = t.dialect == postgres{}
+	t.only = t.dialect.features().inheritance
 	return t
 }
 

@@ -74,7 +74,7 @@ func ParseType(d Dialect, text string) (Type, error) {
 		}
 	}
 	t, err := d.parseType(spelled)
-	if match[6]+match[7] != "" && (d != postgres{} || match[6] != "" && !strings.HasPrefix(spelled.name, "TIME")) {
+	if match[6]+match[7] != "" && (!d.features().typeSuffixes || match[6] != "" && !strings.HasPrefix(spelled.name, "TIME")) {
 		err = fmt.Errorf("%s cannot follow %s", strings.TrimSpace(match[6]+match[7]), spelled.name)
 	}
 	if err != nil {

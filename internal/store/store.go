@@ -131,12 +131,7 @@ func Remove(ctx context.Context, path string) (err error) {
 
 // Linger returns a context that ends a few seconds after ctx, for cleaning up.
 func Linger(ctx context.Context) (context.Context, context.CancelFunc) {
-	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(5*time.Second, cancel) })
-	return longer, func() {
-		stop()
-		cancel()
-	}
+	return ctxio.Outlast(ctx, 5*time.Second)
 }
 
 // in does work on the object at a path, and words its failure.

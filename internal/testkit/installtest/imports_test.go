@@ -45,7 +45,8 @@ type layer struct{ name, folders, imports string }
 var layers = []layer{
 	{"values", `/(frame|internal/(calendar|text|peek|slots|convert|sqltext))/`, ""},
 	{"netio", `/internal/netio/`, ""},
-	{"ctxio", `/internal/(ctxio|store|atomicfile)/`, ""},
+	{"ctxio", `/internal/ctxio/`, ""},
+	{"store", `/internal/(store|atomicfile)/`, "ctxio"},
 	{"driverkit", `/internal/driverkit/`, "values"},
 	{"mysql codec", `/internal/mysql/.*`, "values, netio"},
 	{"mssql codec", `/internal/mssql/.*`, "values, netio"},
@@ -55,12 +56,12 @@ var layers = []layer{
 	{"mssql", `/mssql/.*`, "mssql codec, driverkit, values, netio"},
 	{"server", `/server/.*`, "mysql codec, mssql codec, values, netio"},
 	{"root", `/`, "driverkit, values"},
-	{"dialect", `/internal/dialect/`, "root, driverkit, values"},
+	{"dialect", `/internal/dialect/`, "root, driverkit, ctxio, values"},
 	{"format", `/(format/.*|internal/columns/)`, "values"},
 	{"partition", `/partition/`, "dialect, root, values"},
-	{"transfer", `/transfer/.*`, "partition, format, dialect, root, driverkit, ctxio, values"},
+	{"transfer", `/transfer/.*`, "partition, format, dialect, root, driverkit, store, ctxio, values"},
 	{"examples", `/examples/.*`, "transfer, partition, format, root, server, mysql, mssql, values"},
-	{"command", `/cmd/.*`, "examples, transfer, partition, format, dialect, root, server, mysql, mssql, postgres, ctxio, values"},
+	{"command", `/cmd/.*`, "examples, transfer, partition, format, dialect, root, server, mysql, mssql, postgres, store, ctxio, values"},
 	{"testkit", `/internal/testkit/.*`, "examples, root, server, mysql, mssql, postgres, mysql codec, mssql codec, values"},
 }
 
