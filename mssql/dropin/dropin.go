@@ -7,8 +7,8 @@
 // $1, :1, $name and :name.
 //
 // database/sql panics when a name is registered twice, so a program that still
-// links go-mssqldb, perhaps through an ORM, uses the name "millrace-mssql" or a
-// connector instead.
+// links go-mssqldb, perhaps through an ORM, replaces that module with
+// github.com/millrace/millrace/alias/mssql, or uses the name "millrace-mssql".
 package dropin
 
 import (

@@ -4,9 +4,8 @@
 //	import _ "github.com/millrace/millrace/mysql/dropin"
 //
 // github.com/go-sql-driver/mysql takes the same name, and database/sql panics when
-// a name is taken twice. If a dependency imports that driver, make it take none:
-//
-//	go build -ldflags '-X github.com/go-sql-driver/mysql.driverName='
+// a name is taken twice. If a dependency imports that driver, replace its module with
+// github.com/millrace/millrace/alias/mysql.
 package dropin
 
 import (

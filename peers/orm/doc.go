@@ -1,4 +1,4 @@
-// Package orm holds tests that run gorm, sqlx, goose and otelsql on millrace's
-// drivers. The recipes of docs/migrating.md stand in recipes_test.go, and a test
-// keeps the page the same as the code.
+// Package orm holds tests that run gorm, sqlx, goose, golang-migrate and otelsql on
+// millrace's drivers. It is a module of its own, whose go.mod replaces the old drivers
+// as docs/migrating.md says. That page's code stands in recipes_test.go.
 package orm

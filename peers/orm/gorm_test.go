@@ -11,6 +11,7 @@ import (
 	"time"
 
 	gormmysql "gorm.io/driver/mysql"
+	"gorm.io/driver/sqlserver"
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 	"gorm.io/gorm/logger"
@@ -53,6 +54,10 @@ type Book struct {
 type Tag struct {
 	ID   uint
 	Name string `gorm:"size:20"`
+}
+
+func openGormMySQL(dsn string) (*gorm.DB, error) {
+	return gorm.Open(gormmysql.Open(dsn), &gorm.Config{TranslateError: true})
 }
 
 func quiet(t *testing.T, db *gorm.DB) *gorm.DB {
@@ -165,12 +170,6 @@ func testErrors(t *testing.T, db *gorm.DB) {
 	testkit.WantIs(t, db.Create(&Book{AuthorID: 9999, Title: "Orphan"}).Error, gorm.ErrForeignKeyViolated)
 	testkit.WantIs(t, db.Unscoped().Delete(&author).Error, gorm.ErrForeignKeyViolated)
 	testkit.WantIs(t, db.Exec("SELECT nothing").Error, &mysql.MySQLError{Number: 1054})
-
-	// This is why the recipe has a dialector of its own.
-	pool, _ := db.DB()
-	stock, err := gorm.Open(gormmysql.New(gormmysql.Config{Conn: pool}), &gorm.Config{TranslateError: true, Logger: logger.Discard})
-	testkit.Check(t, err)
-	testkit.WantIs(t, stock.Create(&Author{Name: "Twin"}).Error, &mysql.MySQLError{Number: 1062})
 }
 
 // alterations is a logger that keeps the statements that change a table.
@@ -235,7 +234,7 @@ func startTagServer(t *testing.T) (dsn string) {
 }
 
 func TestGormOnSQLServer(t *testing.T) {
-	db, err := openGormSQLServer(startTagServer(t))
+	db, err := gorm.Open(sqlserver.Open(startTagServer(t)), &gorm.Config{TranslateError: true})
 	testkit.Check(t, err)
 	db = quiet(t, db)
 	for i, name := range []string{"new", "long"} {

@@ -48,7 +48,7 @@ func TestSqlx(t *testing.T) {
 		Joined time.Time `db:"joined_at"`
 	}
 	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
-		db, err := openSqlxMySQL(s.DSN(t, "parseTime=true"))
+		db, err := sqlx.Connect("mysql", s.DSN(t, "parseTime=true"))
 		testkit.Check(t, err)
 		defer db.Close()
 		db.MustExec("CREATE TABLE people (id BIGINT PRIMARY KEY, name TEXT, email TEXT, joined_at DATETIME(6))")
@@ -80,7 +80,7 @@ func TestSqlx(t *testing.T) {
 }
 
 func TestSqlxOnSQLServer(t *testing.T) {
-	db, err := openSqlxSQLServer(startTagServer(t))
+	db, err := sqlx.Connect("sqlserver", startTagServer(t))
 	testkit.Check(t, err)
 	defer db.Close()
 	_, err = db.NamedExec("INSERT INTO tags (name) VALUES (:name)", Tag{Name: "new"})
@@ -99,13 +99,13 @@ func TestGoose(t *testing.T) {
 	}
 	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
 		ctx, db := t.Context(), s.Open(t, "parseTime=true", "multiStatements=true")
-		testkit.WantIs(t, migrate(ctx, db, migrations), &mysql.MySQLError{Number: 1146})
+		provider, err := goose.NewProvider(goose.DialectMySQL, db, migrations)
+		testkit.Check(t, err)
+		testkit.WantIs(t, testkit.ErrorOf(provider.Up(ctx)), &mysql.MySQLError{Number: 1146})
 		notes, err := millrace.All[string](ctx, db, "SELECT body FROM notes ORDER BY body")
 		testkit.Check(t, err)
 		equal(t, "the notes", notes, []string{"a?", "b"})
 
-		provider, err := goose.NewProvider(goose.DialectMySQL, db, migrations)
-		testkit.Check(t, err)
 		status, err := provider.Status(ctx)
 		testkit.Check(t, err)
 		for i, want := range []goose.State{goose.StateApplied, goose.StateApplied, goose.StatePending} {
@@ -121,7 +121,7 @@ func TestGoose(t *testing.T) {
 
 func traced(t *testing.T, dsn string) (*sql.DB, *tracetest.SpanRecorder) {
 	spans := tracetest.NewSpanRecorder()
-	db, err := openTraced(dsn, otelsql.WithTracerProvider(trace.NewTracerProvider(trace.WithSpanProcessor(spans))), otelsql.WithSpanOptions(otelsql.SpanOptions{RowsNext: true}))
+	db, err := otelsql.Open("mysql", dsn, otelsql.WithTracerProvider(trace.NewTracerProvider(trace.WithSpanProcessor(spans))), otelsql.WithSpanOptions(otelsql.SpanOptions{RowsNext: true}))
 	testkit.Check(t, err)
 	t.Cleanup(func() { db.Close() })
 	return db, spans
@@ -173,7 +173,7 @@ func readMany(t *testing.T, db millrace.Querier) {
 func TestQueryStaysOnTheFastPath(t *testing.T) {
 	dsn := mysqltest.MariaDB(t).DSN(t)
 	t.Run("sqlx", func(t *testing.T) {
-		db, err := openSqlxMySQL(dsn)
+		db, err := sqlx.Connect("millrace-mysql", dsn)
 		testkit.Check(t, err)
 		defer db.Close()
 		readMany(t, db)
