@@ -62,7 +62,8 @@ func kinds(t *testing.T) []kind {
 		return db
 	}}}
 	if servers := mysqltest.Shared(t); len(servers) > 1 {
-		all = append(all, ofMySQL("mysql", servers[len(servers)-1]))
+		s := servers[len(servers)-1]
+		all = append(all, ofMySQL(map[bool]string{false: "mysql", true: s.Name}[s.IsOld()], s))
 	}
 	return all
 }
@@ -116,6 +117,9 @@ func (db database) isShop() {
 
 func TestWholeDatabaseArrivesWithItsSchema(t *testing.T) {
 	eachPair(t, true, func(t *testing.T, fromKind, toKind kind) {
+		if toKind.name == "mysql57" && fromKind.name != toKind.name {
+			t.Skip("there no default can be the time in UTC")
+		}
 		from, to, folder := fromKind.open(t, shop...), toKind.open(t), t.TempDir()+"/shop/"
 		if o := succeed(t, "copy", from.url, to.url, "--all", "--create", "--dry-run"); !mentions(o.stdout, "CREATE TABLE...by_time...FOREIGN KEY") || to.tables() != "" {
 			t.Errorf("the dry run printed %s", o.stdout)
