@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -47,11 +48,10 @@ func publish(t *testing.T) {
 	cache, toolchain := run(t, root, "go", "env", "GOMODCACHE"), filepath.Join(run(t, root, "go", "env", "GOROOT"), "bin")
 	settings := filepath.Join(t.TempDir(), "gitconfig")
 	write(t, settings, "[user]\nname = test\nemail = test@example.com\n[url \"file://"+repository+"\"]\ninsteadOf = https://"+module+"\n")
-	const when = "2026-01-01T00:00:00Z" // the same sources give the same version, and so are compiled once
 	for name, value := range map[string]string{
-		"GIT_CONFIG_GLOBAL": settings, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ALLOW_PROTOCOL": "file", "GIT_AUTHOR_DATE": when, "GIT_COMMITTER_DATE": when,
+		"GIT_CONFIG_GLOBAL": settings, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ALLOW_PROTOCOL": "file",
 		"GOPROXY": "file://" + cache + "/cache/download", "GONOPROXY": module, "GOSUMDB": "off", "GOMODCACHE": t.TempDir(),
-		"GOFLAGS": "-modcacherw -trimpath", "GOWORK": "off", "GOTOOLCHAIN": "local", "PATH": toolchain + ":" + os.Getenv("PATH"),
+		"GOFLAGS": "-modcacherw", "GOWORK": "off", "GOTOOLCHAIN": "local", "PATH": toolchain + ":" + os.Getenv("PATH"),
 	} {
 		t.Setenv(name, value)
 	}
@@ -64,21 +64,14 @@ func publish(t *testing.T) {
 const library = `package library
 
 import (
-	"database/sql"
-	"fmt"
-
-	"github.com/go-sql-driver/mysql"
-	mssql "github.com/OWNER/go-mssqldb"
-	"github.com/OWNER/go-mssqldb/batch"
-	"github.com/OWNER/go-mssqldb/msdsn"
+	_ "github.com/go-sql-driver/mysql"
+	_ "github.com/OWNER/go-mssqldb"
+	_ "github.com/OWNER/go-mssqldb/batch"
+	_ "github.com/OWNER/go-mssqldb/msdsn"
 )
-
-func Describe() string {
-	config, _ := msdsn.Parse("sqlserver://db")
-	return fmt.Sprintf("%v %T %T %v %v", sql.Drivers(), mysql.MySQLError{}, mssql.Error{}, config.Host, len(batch.Split("a\nGO\nb", "GO")))
-}
 `
 
+// What the packages then do is tested in peers/orm, which spares compiling them anew here.
 func TestReplaceMovesADependencyOver(t *testing.T) {
 	if _, err := exec.LookPath("git"); err != nil || runtime.GOOS == "windows" {
 		testenv.Missing(t, "this test needs git, and a Unix")
@@ -90,10 +83,14 @@ func TestReplaceMovesADependencyOver(t *testing.T) {
 		write(t, app+"/library/go.mod", "module library\ngo 1.21\nrequire github.com/go-sql-driver/mysql v1.8.1\nrequire "+mssqldb+" v0.12.3\n")
 		write(t, app+"/library/library.go", strings.ReplaceAll(library, "OWNER", owner))
 		write(t, app+"/go.mod", "module app\ngo 1.26.0\nrequire library v0.0.0\nreplace library => ./library\n")
-		write(t, app+"/main.go", "package main\nimport (\"fmt\"; \"library\")\nfunc main() { fmt.Print(library.Describe()) }\n")
+		write(t, app+"/main.go", "package main\nimport _ \"library\"\nfunc main() {}\n")
 		run(t, app, "go", "mod", "edit", "-replace", "github.com/go-sql-driver/mysql="+module+"/alias/mysql@latest", "-replace", mssqldb+"="+module+"/alias/mssql@latest")
 		// Unlike go mod tidy, this fetches nothing for other systems or for others' tests.
-		got := run(t, app, "go", "run", "-mod=mod", ".")
-		testkit.Equal(t, got, "[millrace-mssql millrace-mysql mssql mysql sqlserver] mysql.MySQLError mssql.Error db 2", owner)
+		linked := strings.Fields(run(t, app, "go", "list", "-mod=mod", "-deps", "-f", "{{.ImportPath}}", "."))
+		for _, want := range []string{"mysql/dropin", "mssql/dropin", "mssql/batch"} {
+			if !slices.Contains(linked, module+"/"+want) {
+				t.Errorf("with %s, the program lacks %s: %v", mssqldb, want, linked)
+			}
+		}
 	}
 }
