@@ -55,6 +55,7 @@ type sink struct {
 	undoOne string   // the last statement, and stays in the transaction
 	hasSent bool
 
+	lines    lineWriter
 	sent     batch
 	pending  span // the rows of sent that the server has yet to answer for
 	returned frame.Frame

@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"fmt"
+	"io"
 	"math"
 	"slices"
 	"strings"
@@ -52,18 +53,28 @@ func (s *sink) sendFile(rows span) error {
 	case payload[0] != mysqlwire.MarkLocalFile:
 		return c.hangUp(malformed("the server did not ask for the rows of a LOAD DATA LOCAL"))
 	}
+	if err := s.writeLines(upload{c}, rows); err != nil {
+		return err
+	}
+	return c.send(c.stream.Begin())
+}
+
+func (s *sink) writeLines(to io.Writer, rows span) error {
 	cells := s.cells(false)
+	if suitsColumns(s.sent.Frame, rows) {
+		return s.lines.write(to, s.sent.Frame, rows, s.targets, cells)
+	}
 	var lines []byte
 	for row := rows.from; row < rows.to; row++ {
 		lines = s.appendLine(lines, cells, row)
 		if len(lines) >= uploadPacket-1024 || row == rows.to-1 {
-			if err := c.sendUpload(lines); err != nil {
+			if _, err := to.Write(lines); err != nil {
 				return err
 			}
 			lines = lines[:0]
 		}
 	}
-	return c.send(c.stream.Begin())
+	return nil
 }
 
 func (s *sink) appendLine(dst []byte, cells []cell, row int) []byte {

@@ -43,7 +43,7 @@ func folderOf(name string) (folder string, isOurs bool) {
 type layer struct{ name, folders, imports string }
 
 var layers = []layer{
-	{"values", `/(frame|internal/(calendar|text|peek|slots|convert|sqltext))/`, ""},
+	{"values", `/(frame|internal/(calendar|text|lines|peek|slots|convert|sqltext))/`, ""},
 	{"netio", `/internal/netio/`, ""},
 	{"ctxio", `/internal/ctxio/`, ""},
 	{"store", `/internal/(store|atomicfile)/`, "ctxio"},

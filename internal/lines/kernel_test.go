@@ -1,4 +1,4 @@
-package rowtext
+package lines
 
 import (
 	"bytes"
@@ -39,8 +39,8 @@ func TestKernelsAgreeWithThePlainText(t *testing.T) {
 
 func agrees(t *testing.T, f *frame.Frame) {
 	var got bytes.Buffer
-	w := New(&got, nil, Style{}, f.Fields(), []Slot{{Separator: '\n'}})
-	if err := w.Write(f); err != nil || w.Flush() != nil {
+	w := Writer{To: &got, Columns: []Column{{Values: f.Column(0), Kernel: KernelFor(f.Column(0).Type, false), Separator: '\n'}}}
+	if err := w.Write(0, f.Len()); err != nil || w.Flush() != nil {
 		t.Fatal(err)
 	}
 	var want []byte

@@ -1,4 +1,4 @@
-package rowtext
+package lines
 
 import (
 	"encoding/binary"
@@ -16,17 +16,18 @@ type chunk struct {
 	after byte  // follows each value
 }
 
-// A kernel appends the values of a column, starting at row from, one at each
+// A Kernel appends the values of a column, starting at row from, one at each
 // cursor. It writes NULLs as their zero values.
-type kernel func(k *chunk, c *frame.Column, from int)
+type Kernel func(k *chunk, c *frame.Column, from int)
 
-type texts struct {
-	offsets []int32
-	data    []byte
+// Texts has row i's text in Data[Offsets[i]:Offsets[i+1]].
+type Texts struct {
+	Offsets []int32
+	Data    []byte
 }
 
-// kernelFor returns nil for the kinds whose text has no bound.
-func kernelFor(t frame.Type, json bool) kernel {
+// KernelFor returns nil for the kinds whose text has no bound.
+func KernelFor(t frame.Type, json bool) Kernel {
 	switch t.Kind {
 	case frame.String, frame.Bytes, frame.Variant:
 		return nil
@@ -63,7 +64,7 @@ func kernelFor(t frame.Type, json bool) kernel {
 	case frame.DateTime, frame.Timestamp:
 		return dateTimes
 	}
-	return plain
+	return Plain
 }
 
 // longest bounds the length of a value's text.
@@ -108,9 +109,9 @@ func move32(dst, src []byte) {
 	*(*[16]byte)(dst[16:32]) = [16]byte(src[16:32])
 }
 
-func (k *chunk) texts(t texts, from int, quoteEmpty bool) {
-	buf, cursors, after, data := k.buf, k.at, k.after, t.data
-	start, ends := int(t.offsets[from]), t.offsets[from+1:][:len(cursors)]
+func (k *chunk) texts(t Texts, from int, quoteEmpty bool) {
+	buf, cursors, after, data := k.buf, k.at, k.after, t.Data
+	start, ends := int(t.Offsets[from]), t.Offsets[from+1:][:len(cursors)]
 	for i, at := range cursors {
 		end := int(ends[i])
 		n := end - start
@@ -129,23 +130,19 @@ func (k *chunk) texts(t texts, from int, quoteEmpty bool) {
 	}
 }
 
-// plain is the kernel that the others must agree with.
-func plain(k *chunk, c *frame.Column, from int) {
-	for i, at := range k.at {
-		k.at[i] = len(append(c.AppendText(k.buf[:at], from+i), k.after))
+// Each returns a kernel that has spell append each value, in no more than 44 bytes or a decimal's digits and 3.
+func Each(spell func(dst []byte, c *frame.Column, row int) []byte) Kernel {
+	return func(k *chunk, c *frame.Column, from int) {
+		for i, at := range k.at {
+			k.at[i] = len(append(spell(k.buf[:at], c, from+i), k.after))
+		}
 	}
 }
 
-// extended is plain, but for numbers in JSON.
-func extended(jsonNumbers bool) kernel {
-	if !jsonNumbers {
-		return plain
-	}
-	return func(k *chunk, c *frame.Column, from int) {
-		var number [96]byte
-		for i, at := range k.at {
-			k.at[i] = len(append(appendNumber(k.buf[:at], c.AppendText(number[:0], from+i)), k.after))
-		}
+// Plain is the kernel that the others must agree with.
+func Plain(k *chunk, c *frame.Column, from int) {
+	for i, at := range k.at {
+		k.at[i] = len(append(c.AppendText(k.buf[:at], from+i), k.after))
 	}
 }
 
@@ -284,7 +281,7 @@ func wideDecimals(k *chunk, c *frame.Column, from int) {
 }
 
 // floats quotes what JSON has no number for.
-func floats[T float32 | float64](size int, json bool) kernel {
+func floats[T float32 | float64](size int, json bool) Kernel {
 	return func(k *chunk, c *frame.Column, from int) {
 		for i, value := range frame.Values[T](c)[from:][:len(k.at)] {
 			dst, v := k.buf[:k.at[i]], float64(value)
