@@ -21,6 +21,14 @@ import (
 // NewReader reads a CSV file's header, and without options.Fields the rows that
 // types are inferred from.
 func NewReader(r io.Reader, options format.ReadOptions) (format.Reader, error) {
+	s, err := newSource(r, options)
+	if err != nil {
+		return nil, err
+	}
+	return cells.NewReader(s, cells.Dialect{Delimiter: s.delimiter, Escaped: s.backslash, RawBytes: s.backslash && !s.postgres}, options)
+}
+
+func newSource(r io.Reader, options format.ReadOptions) (*source, error) {
 	if err := cmp.Or(
 		checkSyntax(options.Delimiter, options.Quote),
 		cells.CheckChoice("escape", options.Escape, format.Backslash, format.MySQLEscapes, format.PostgreSQLEscapes),
@@ -39,10 +47,7 @@ func NewReader(r io.Reader, options format.ReadOptions) (format.Reader, error) {
 	if slices.Equal(s.markers, []string{""}) { // the default
 		s.markers = nil
 	}
-	if err := s.readHeader(options); err != nil {
-		return nil, err
-	}
-	return cells.NewReader(s, cells.Dialect{Delimiter: s.delimiter, Escaped: s.backslash, RawBytes: s.backslash && !s.postgres}, options)
+	return s, s.readHeader(options)
 }
 
 type source struct {
@@ -60,6 +65,7 @@ type source struct {
 	wary      bool     // quotes around line ends may be no quotes
 	names     []string // as the header has them
 	repeats   cells.Lines
+	index     index
 	blanks
 }
 
@@ -154,6 +160,9 @@ func (s *source) Next(b *cells.Batch) error {
 	in := s.in
 	b.Reset(len(s.fields))
 	for b.Data = in.Data; !b.Full() && (in.At < len(in.Data) || !in.EOF); {
+		if s.addRegular(b) {
+			continue
+		}
 		next, err := s.scan(in.Data, in.At, in.EOF)
 		if err == nil {
 			err = s.add(b, next)
@@ -167,7 +176,7 @@ func (s *source) Next(b *cells.Batch) error {
 			if err := in.More(); err != nil {
 				return err
 			}
-			b.Data, s.checked = in.Data, 0
+			b.Data, s.checked, s.index.marks, s.index.end = in.Data, 0, nil, 0
 		default:
 			if _, placed := errors.AsType[*format.Error](err); !placed {
 				err = &format.Error{Line: in.Line + int64(s.lines) - 1, Column: s.nameAt(len(s.record)), Err: err, Remedies: syntaxRemedies(err, in.Data[in.At:])}

@@ -49,8 +49,17 @@ func (b *Batch) Reset(width int) {
 	b.Lines = b.Lines[:0]
 }
 
+const mostRows, mostCells = 4096, 32 << 10
+
 // Full reports whether the batch has as many rows as a frame should.
-func (b *Batch) Full() bool { return len(b.Lines) >= 4096 || len(b.Lines)*len(b.Columns) >= 32<<10 }
+func (b *Batch) Full() bool {
+	return len(b.Lines) >= mostRows || len(b.Lines)*len(b.Columns) >= mostCells
+}
+
+// Room returns how many more rows make the batch full.
+func (b *Batch) Room() int {
+	return min(mostRows, (mostCells-1)/max(len(b.Columns), 1)+1) - len(b.Lines)
+}
 
 // column returns no cells for a column that was met after the batch.
 func (b *Batch) column(i int) []Cell {

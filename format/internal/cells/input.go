@@ -62,7 +62,17 @@ func NewInput(r io.Reader, options format.ReadOptions) (*Input, error) {
 			decoder = transform.Chain(charmap.ISO8859_1.NewDecoder(), runes.Map(latin1))
 		}
 	}
-	in.from = transform.NewReader(bufio.NewReaderSize(r, 64<<10), unicode.BOMOverride(decoder))
+	buffered := bufio.NewReaderSize(r, 64<<10)
+	in.from = buffered
+	// An error here is given once only, and an end may be a terminal's.
+	switch first, err := buffered.Peek(1); {
+	case err == io.EOF:
+		in.EOF = true
+	case err != nil:
+		return nil, unreadable(err)
+	case in.encoding != "" || first[0] >= utf8.RuneSelf: // which may be a byte-order mark
+		in.from = transform.NewReader(buffered, unicode.BOMOverride(decoder))
+	}
 	return in, in.More()
 }
 
@@ -102,12 +112,16 @@ func (in *Input) More() error {
 		if n += got; err == io.EOF {
 			in.EOF = true
 		} else if err != nil {
-			return &format.Error{Err: fmt.Errorf("the file cannot be read to its end: %w", err)}
+			return unreadable(err)
 		}
 	}
 	copy(buf[n:], "\n\n\n\n\n\n\n\n")
 	in.Data, in.At = buf[:n], 0
 	return nil
+}
+
+func unreadable(err error) error {
+	return &format.Error{Err: fmt.Errorf("the file cannot be read to its end: %w", err)}
 }
 
 // IsText reports whether s came through the file's encoding whole.

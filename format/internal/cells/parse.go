@@ -88,14 +88,20 @@ func (p *parser) isNullText(empty bool, form Form) bool {
 }
 
 func (p *parser) strings(c *frame.Column, text []byte, column []Cell) {
-	offsets, data := c.Buffers()
-	offsets = slices.Grow(offsets, len(column))
+	size := 0
 	for i, cell := range column {
-		if cell.Start == cell.End && p.isNullText(true, cell.Form) {
+		if size += int(cell.End - cell.Start); cell.Start == cell.End && p.isNullText(true, cell.Form) {
 			c.SetNull(i)
 		}
-		data = append(data, text[cell.Start:cell.End]...)
-		offsets = append(offsets, int32(len(data)))
+	}
+	offsets, data := c.Buffers()
+	first, at := len(offsets), len(data)
+	offsets, data = slices.Grow(offsets, len(column))[:first+len(column)], slices.Grow(data, size+shortText)[:at+size]
+	for i := 0; i < len(column); i++ {
+		if i, at = copyShort(data, at, offsets[first:], text, column, i); i < len(column) {
+			at += copy(data[at:], text[column[i].Start:column[i].End])
+			offsets[first+i] = int32(at)
+		}
 	}
 	c.SetBuffers(offsets, data)
 }
@@ -125,12 +131,14 @@ func (p *parser) strict(c *frame.Column, data []byte, column []Cell) bool {
 			each(c, data, column, func(s []byte) (float64, bool) { return text.ParseFloat(s, 64) })
 	case frame.Decimal64:
 		limit := int64(text.Pow10[min(c.Precision, 18)])
-		return p.hasPoints(data, column) && each(c, data, column, func(s []byte) (int64, bool) {
+		return p.hasPoints(data, column) && eachAfter(c, data, column, func(values []int64, column []Cell) int {
+			return shortDecimals(values, data, column, c.Scale, limit, p.inferred)
+		}, func(s []byte) (int64, bool) {
 			v, ok := text.ParseDecimal(s, c.Scale)
 			return v, ok && v < limit && v > -limit && (!p.inferred || !padded(s))
 		})
 	case frame.Date:
-		return each(c, data, column, text.ParseDate)
+		return eachAfter(c, data, column, func(values []int32, column []Cell) int { return tabledDates(values, data, column) }, text.ParseDate)
 	case frame.DateTime:
 		unit, perSecond := int64(text.Pow10[9-c.Scale]), c.TicksPerSecond()
 		return each(c, data, column, func(s []byte) (int64, bool) {
@@ -153,11 +161,21 @@ func (p *parser) hasPoints(data []byte, column []Cell) bool {
 }
 
 func each[T frame.Element](c *frame.Column, data []byte, column []Cell, parse func([]byte) (T, bool)) bool {
+	return eachAfter(c, data, column, nil, parse)
+}
+
+// eachAfter has parse read the cells at which a loop for the commonest spelling stops.
+func eachAfter[T frame.Element](c *frame.Column, data []byte, column []Cell, run func([]T, []Cell) int, parse func([]byte) (T, bool)) bool {
 	values := frame.Extend[T](c, len(column))
-	for i, cell := range column {
+	for i := 0; i < len(column); i++ {
 		var v T
 		var ok bool
-		if cell.Start == cell.End {
+		if run != nil {
+			if i += run(values[i:], column[i:]); i == len(column) {
+				break
+			}
+		}
+		if cell := column[i]; cell.Start == cell.End {
 			c.SetNull(i)
 		} else if v, ok = parse(data[cell.Start:cell.End]); !ok {
 			return false
@@ -167,36 +185,13 @@ func each[T frame.Element](c *frame.Column, data []byte, column []Cell, parse fu
 	return true
 }
 
-func integers[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64](c *frame.Column, data []byte, column []Cell, inferred bool) bool {
-	values := frame.Extend[T](c, len(column))
-	for i, cell := range column {
-		s := data[cell.Start:cell.End]
-		if len(s) == 0 {
-			values[i] = 0
-			c.SetNull(i)
-			continue
-		}
-		v, ok := shortDigits(s)
-		if !ok {
-			v, ok = text.ParseInt(s)
-		}
-		if values[i] = T(v); !ok || int64(T(v)) != v || (T(v) < 0) != (v < 0) || inferred && padded(s) {
-			return false
-		}
-	}
-	return true
-}
-
-// shortDigits reads one to eight digits without a branch for each.
-func shortDigits(s []byte) (int64, bool) {
-	if len(s) > 8 || cap(s) < 8 {
-		return 0, false
-	}
-	w := (binary.LittleEndian.Uint64(s[:8]) ^ 0x3030303030303030) << (uint(64-8*len(s)) & 63)
-	ok := (w|(w+0x7676767676767676))&0x8080808080808080 == 0
-	w = (w*10 + w>>8) & 0x00ff00ff00ff00ff
-	w = (w*100 + w>>16) & 0x0000ffff0000ffff
-	return int64(uint32(w*10000 + w>>32)), ok
+func integers[T integer](c *frame.Column, data []byte, column []Cell, inferred bool) bool {
+	return eachAfter(c, data, column, func(values []T, column []Cell) int {
+		return shortIntegers(values, data, column, inferred)
+	}, func(s []byte) (T, bool) {
+		v, ok := text.ParseInt(s)
+		return T(v), ok && int64(T(v)) == v && (T(v) < 0) == (v < 0) && (!inferred || !padded(s))
+	})
 }
 
 // padded reports whether a number starts with a plus or a zero that its value would lose.
