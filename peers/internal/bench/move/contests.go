@@ -44,11 +44,15 @@ func (b *bench) contests(t table) []harness.Contest {
 			return append(all, b.export("millrace, a tenth of the rows", b.live.DSN, fmt.Sprintf("%s LIMIT %d", t.name, t.rows/10), format, t.rows/10)), nil
 		})
 	}
+	reloads := func(format string) harness.Contest {
+		return contest("reload-"+format, func() ([]program, error) { return b.reloaders(t, format), nil })
+	}
 	return []harness.Contest{
 		exports("csv", b.client, b.mydumper, b.draining),
 		exports("arrow", b.connectorX("ConnectorX"), b.draining),
 		exports("parquet", b.connectorX("ConnectorX with pyarrow", b.path("peer.parquet"))),
 		contest("load", func() ([]program, error) { return b.loaders(t) }),
+		reloads("csv"), reloads("parquet"),
 		contest("structs", func() ([]program, error) { return b.inserters(t), nil }),
 		contest("tds", func() ([]program, error) { return b.fromReplay(t) }),
 	}
@@ -162,6 +166,13 @@ func (b *bench) loaders(t table) ([]program, error) {
 		program{name: "millrace", rows: t.rows, args: []string{*command, "load", b.live.DSN, file, "--table", loadTable}},
 		b.mariadb("mariadb, LOAD DATA LOCAL", t, "--local-infile", "--execute", statement),
 	), err
+}
+
+// reloaders sets a load beside the export that wrote its file.
+func (b *bench) reloaders(t table, format string) []program {
+	export := b.export("millrace export", b.live.DSN, t.name, format, t.rows)
+	load := program{name: "millrace load", side: harness.Reference, rows: t.rows, args: []string{*command, "load", b.live.DSN, b.path("out." + format), "--table", loadTable}}
+	return append([]program{export}, b.loading(t, load)...)
 }
 
 func (b *bench) inserters(t table) []program {
