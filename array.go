@@ -2,7 +2,6 @@ package millrace
 
 import (
 	"bytes"
-	"database/sql"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -135,22 +134,6 @@ func (h *arrayHolder) fillElements(all reflect.Value, elements *frame.Column, sl
 		}
 	}
 	return elements.Len(), nil
-}
-
-// scanInto gives a value to a field that is a Scanner, or a pointer to one.
-func scanInto(field reflect.Value, boxer *convert.Boxer, c *frame.Column, row int) error {
-	if field.Kind() != reflect.Pointer {
-		field = field.Addr()
-	} else if c.IsNull(row) {
-		return nil
-	} else {
-		field.Set(reflect.New(field.Type().Elem()))
-	}
-	value, err := boxer.Value(c, row)
-	if err != nil {
-		return err
-	}
-	return field.Interface().(sql.Scanner).Scan(value)
 }
 
 func (h *arrayHolder) gather(c *frame.Column, rows slots.Rows, n int) (int, error) {

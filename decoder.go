@@ -1,6 +1,7 @@
 package millrace
 
 import (
+	"database/sql"
 	"errors"
 	"fmt"
 	"iter"
@@ -58,7 +59,7 @@ type decoder[T any] struct {
 	binding
 	names    []string // of the columns that are bound
 	tables   []string // of the same, if they had a say
-	scanners []int    // the columns whose fields are Scanners
+	scanners []scannerColumn
 	slabs    convert.Slabs
 	boxer    convert.Boxer
 
@@ -89,7 +90,7 @@ func getDecoder[T any](style convert.Style, lenient leniency, byRow bool) (*deco
 func (d *decoder[T]) release() {
 	const maxPooledBatch = 64 << 10
 	if uintptr(cap(d.batch))*d.layout.typ.Size() > maxPooledBatch {
-		d.batch = nil
+		d.setBatch(nil)
 	}
 	clear(d.batch)
 	for _, j := range d.joins {
@@ -117,12 +118,19 @@ func (d *decoder[T]) load(f *frame.Frame) error {
 	d.frame = f
 	d.before += int64(len(d.batch))
 	if n := f.Len(); n > cap(d.batch) {
-		d.batch = make([]T, n, max(n, 2*cap(d.batch)))
+		d.setBatch(make([]T, n, max(n, 2*cap(d.batch))))
 	} else if n < len(d.batch) {
 		clear(d.batch[n:])
 	}
 	d.batch = d.batch[:f.Len()]
 	return nil
+}
+
+func (d *decoder[T]) setBatch(batch []T) {
+	d.batch = batch
+	for i := range d.scanners {
+		d.scanners[i].fields = nil
+	}
 }
 
 func (d *decoder[T]) bind(f *frame.Frame) error {
@@ -145,12 +153,12 @@ func (d *decoder[T]) bind(f *frame.Frame) error {
 	if err != nil {
 		return err
 	}
-	var scanners []int
+	var scanners []scannerColumn
 	for i, m := range b.members {
 		switch {
 		case m == nil:
 		case m.scanner:
-			scanners = append(scanners, i)
+			scanners = append(scanners, newScannerColumn(i, m, d.layout.typ))
 		case m.holder == nil:
 			return fmt.Errorf("millrace: column %q cannot go into %s; use a supported type, implement sql.Scanner, or tag it `db:\"%[1]s,json\"`", names[i], m.label)
 		}
@@ -210,6 +218,7 @@ func (d *decoder[T]) decode(f *frame.Frame, visit func([]T) bool) (bool, error) 
 		clear(d.batch)
 	}
 	good, err := d.fill()
+	d.loadScanners()
 	visited := 0
 	for i := 0; i < len(good) && d.scanners != nil; i++ {
 		if scanErr := d.scan(i); scanErr != nil {
@@ -226,17 +235,33 @@ func (d *decoder[T]) decode(f *frame.Frame, visit func([]T) bool) (bool, error) 
 	return err == nil, err
 }
 
+func (d *decoder[T]) loadScanners() {
+	for i := range d.scanners {
+		s := &d.scanners[i]
+		s.load(slots.RowsOf(d.batch), d.frame.Column(s.index), &d.slabs)
+		for row := len(s.fields); s.inPlace && !s.filled && row < len(d.batch); row++ {
+			field := d.members[s.index].path.In(reflect.ValueOf(&d.batch[row]).Elem())
+			s.fields = append(s.fields, field.Addr().Interface().(sql.Scanner))
+		}
+	}
+}
+
 // scan calls the Scanners of one row.
 func (d *decoder[T]) scan(row int) error {
 	d.boxer.Reset()
-	element := reflect.ValueOf(&d.batch[row]).Elem()
-	for _, i := range d.scanners {
-		field, ok := d.members[i].in(element, row)
-		if !ok {
-			continue
+	for i := range d.scanners {
+		var err error
+		switch s := &d.scanners[i]; {
+		case s.filled:
+		case s.inPlace:
+			err = s.scan(&d.boxer, d.frame.Column(s.index), row)
+		default:
+			if field, ok := d.members[s.index].in(reflect.ValueOf(&d.batch[row]).Elem(), row); ok {
+				err = scanInto(field, &d.boxer, d.frame.Column(s.index), row)
+			}
 		}
-		if err := scanInto(field, &d.boxer, d.frame.Column(i), row); err != nil {
-			return d.misfit(row, i, err)
+		if err != nil {
+			return d.misfit(row, d.scanners[i].index, err)
 		}
 	}
 	return nil

@@ -150,7 +150,7 @@ var errNull = errors.New("the value is NULL; use a pointer or a sql.Null, or COA
 
 func (h *holderOf[V]) fill(rows slots.Rows, c *frame.Column, slabs *convert.Slabs) (int, error) {
 	if h.nulls == nullAsPointer {
-		return h.fillPointers(slots.Field[*V](rows, h.value), c, slabs)
+		return convert.Pointers(slabs, c, slots.Field[*V](rows, h.value), h.read)
 	}
 	n, err := h.read(slabs, c, slots.Field[V](rows, h.value))
 	switch {
@@ -161,20 +161,6 @@ func (h *holderOf[V]) fill(rows slots.Rows, c *frame.Column, slabs *convert.Slab
 			if c.IsNull(i) {
 				return i, errNull
 			}
-		}
-	}
-	return n, err
-}
-
-func (h *holderOf[V]) fillPointers(dst slots.Of[*V], c *frame.Column, slabs *convert.Slabs) (int, error) {
-	values := make([]V, c.Len())
-	n, err := h.read(slabs, c, slots.Slice(values))
-	dst.Limit(n)
-	for i := range values[:n] {
-		if c.IsNull(i) {
-			dst.Set(i, nil)
-		} else {
-			dst.Set(i, &values[i])
 		}
 	}
 	return n, err

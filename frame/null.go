@@ -30,6 +30,19 @@ func (c *Column) NextNull(i int) int {
 	return -1
 }
 
+// NullBits returns a bit for each NULL among 64 rows, the lowest for row 64*word.
+func (c *Column) NullBits(word int) uint64 {
+	rest := c.valid[min(8*word, len(c.valid)):]
+	if len(rest) >= 8 {
+		return ^binary.LittleEndian.Uint64(rest)
+	}
+	var nulls uint64
+	for i, valid := range rest {
+		nulls |= uint64(^valid) << (8 * i)
+	}
+	return nulls
+}
+
 // AppendNull appends a NULL.
 func (c *Column) AppendNull() {
 	if c.fixed != nil {

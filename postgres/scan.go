@@ -18,6 +18,9 @@ var _ driverkit.Converter = (*source)(nil)
 
 // Convert has pgx's own rules fill slices, maps, structs and arrays, from the value's text.
 func (s *source) Convert(dest any, index int, c *frame.Column, row int) (bool, error) {
+	if _, isScanner := dest.(sql.Scanner); isScanner {
+		return false, nil
+	}
 	if v := reflect.ValueOf(dest); v.Kind() != reflect.Pointer || v.IsNil() || isStandard(v.Type()) {
 		return false, nil
 	}

@@ -47,6 +47,12 @@ type Boxer struct {
 	Style
 	scratch []byte
 	base    *frame.Column // of the last Variant
+
+	integers boxes[int64]
+	floats   boxes[float64]
+	strings  boxes[string]
+	bytes    boxes[[]byte]
+	times    boxes[time.Time]
 }
 
 // Reset lets the boxer overwrite the byte slices it has made.
@@ -71,20 +77,20 @@ func (b *Boxer) Value(c *frame.Column, i int) (driver.Value, error) {
 		}
 		return frame.Values[float32](c)[i], nil
 	case frame.Float64:
-		return frame.Values[float64](c)[i], nil
+		return b.floats.box(frame.Values[float64](c)[i], aFloat), nil
 	case frame.String:
 		if !b.TextAsBytes {
-			return string(c.Bytes(i)), nil
+			return b.boxString(c.Bytes(i)), nil
 		}
-		return NotNil(c.Bytes(i)), nil
+		return b.boxBytes(c.Bytes(i)), nil
 	case frame.Bytes:
-		return NotNil(c.Bytes(i)), nil
+		return b.boxBytes(c.Bytes(i)), nil
 	case frame.Date, frame.DateTime, frame.Time, frame.Timestamp, frame.DateTimeOffset:
 		if !b.DatesAsText {
 			return b.time(c, i)
 		}
 	case frame.UUID:
-		return string(b.lend(c.AppendText(b.scratch, i))), nil
+		return b.boxString(b.lend(c.AppendText(b.scratch, i))), nil
 	case frame.Variant:
 		return b.variant(c, i)
 	default:
@@ -95,24 +101,24 @@ func (b *Boxer) Value(c *frame.Column, i int) (driver.Value, error) {
 			return b.lend(appendBit(b.scratch, c, i)), nil
 		}
 		if v, ok := Int64(c, i); ok {
-			return v, nil
+			return b.boxInteger(v), nil
 		}
 		if c.Kind == frame.Uint64 && c.Length > 0 { // MySQL's ZEROFILL
 			return b.lend(fmt.Appendf(b.scratch, "%0*d", c.Length, frame.Values[uint64](c)[i])), nil
 		}
 	}
-	return b.lend(c.AppendText(b.scratch, i)), nil
+	return b.boxBytes(b.lend(c.AppendText(b.scratch, i))), nil
 }
 
 // serverText returns nil for the values that ServerText does not change.
 func (b *Boxer) serverText(c *frame.Column, i int) driver.Value {
 	switch {
 	case c.Kind == frame.String && (c.IsJSON() || c.SQLType == "XML"):
-		return NotNil(c.Bytes(i))
+		return b.boxBytes(c.Bytes(i))
 	case c.Kind == frame.Time:
 		return string(text.TrimFraction(b.lend(text.AppendClock(b.scratch, frame.Values[int64](c)[i], 6))))
 	case c.Kind.IsDecimal(), c.Kind.IsTemporal() && calendar.Infinite(momentAt(c, i).date):
-		return string(b.lend(c.AppendText(b.scratch, i)))
+		return b.boxString(b.lend(c.AppendText(b.scratch, i)))
 	}
 	return nil
 }
@@ -134,7 +140,7 @@ func (b *Boxer) time(c *frame.Column, i int) (driver.Value, error) {
 		return nil, err
 	}
 	if t, ok := c.Time(i); ok {
-		return t, nil
+		return b.times.box(t, aTime), nil
 	}
 	switch {
 	case b.ZeroDateIsOK && isZeroDate(c, i):

@@ -279,6 +279,8 @@ func decimalFloats[V Float](c *frame.Column, dst slots.Of[V]) int {
 }
 
 // divideSmall stops at the first value that is not within limit of zero.
+//
+//go:noinline
 func divideSmall[V Float](src []int64, dst slots.Of[V], divisor V, limit uint64) int {
 	for i, unscaled := range src {
 		if uint64(unscaled)+limit >= 2*limit {
@@ -299,6 +301,13 @@ func decimalWords(c *frame.Column, i int, word *[1]uint64) []uint64 {
 	}
 	word[0] = uint64(frame.Values[int64](c)[i])
 	return word[:]
+}
+
+// Unscaled returns the digits of row i of a decimal column, and reports whether they fit.
+func Unscaled(c *frame.Column, i int) (int64, bool) {
+	var word [1]uint64
+	words := decimalWords(c, i, &word)
+	return int64(words[0]), fitsWord(words)
 }
 
 func parseFloat[V Float](s []byte) (V, string) {
@@ -340,6 +349,7 @@ func Bools(c *frame.Column, dst slots.Of[bool]) (int, error) {
 	switch kind := c.Kind; {
 	case kind == frame.Bool:
 		dst.Copy(frame.Values[bool](c))
+	case kind == frame.Int8 && flags(frame.Values[int8](c), dst), kind == frame.Uint8 && flags(frame.Values[uint8](c), dst):
 	case kind.IsInteger():
 		for i := range c.Len() {
 			v, _ := Int64(c, i)
@@ -354,6 +364,16 @@ func Bools(c *frame.Column, dst slots.Of[bool]) (int, error) {
 		return otherKinds(c, dst, Bools)
 	}
 	return c.Len(), nil
+}
+
+// flags reports whether every value was 0 or 1.
+func flags[S int8 | uint8](src []S, dst slots.Of[bool]) bool {
+	var union S
+	for i, s := range src {
+		union |= s
+		dst.Set(i, s == 1)
+	}
+	return union&^1 == 0
 }
 
 const notBool = "is neither true nor false"

@@ -21,6 +21,8 @@ type Slabs struct {
 	bytes   []byte
 	first   int          // the size of the first slabs, if more than their first column needs
 	text    frame.Column // the text of a column of another kind
+	present frame.Column // the values of a column, without its NULLs
+	rows    []int32      // where they were
 }
 
 // Reset starts on new slabs, so that no value shares memory with an earlier one.
@@ -36,6 +38,9 @@ func (s *Slabs) Reset(f *frame.Frame) {
 	}
 	if _, data := s.text.Buffers(); cap(data) > slabSize {
 		s.text = frame.Column{}
+	}
+	if cap(s.rows) > slabSize/4 {
+		s.present, s.rows = frame.Column{}, nil
 	}
 }
 
@@ -58,11 +63,15 @@ func (s *Slabs) Strings(c *frame.Column, dst slots.Of[string]) (int, error) {
 	return c.Len(), nil
 }
 
+// cutStrings is apart so that its loop has the registers to itself.
+//
+//go:noinline
 func cutStrings(all string, offsets []int32, dst slots.Of[string]) {
-	base, start := offsets[0], int32(0)
+	base, start := int(offsets[0]), 0
 	for i, offset := range offsets[1:] {
-		dst.Set(i, all[start:offset-base])
-		start = offset - base
+		end := int(offset) - base
+		dst.Set(i, all[start:end])
+		start = end
 	}
 }
 
@@ -81,13 +90,7 @@ func (s *Slabs) Bytes(c *frame.Column, dst slots.Of[[]byte]) (int, error) {
 		cutBytes(s.bytes[at:], run, dst.From(row))
 		row += len(run) - 1
 	}
-	if c.HasNulls() {
-		for i := range c.Len() {
-			if c.IsNull(i) {
-				dst.Set(i, nil)
-			}
-		}
-	}
+	clearNulls(c, dst, c.Len())
 	return c.Len(), nil
 }
 
@@ -124,9 +127,18 @@ func (s *Slabs) buffers(c *frame.Column, raw bool) (offsets []int32, data []byte
 	return s.text.Buffers()
 }
 
+// Spell replaces dst with the text of each of c's values, and nothing for a NULL.
+func Spell(dst, c *frame.Column) {
+	dst.SetField(frame.Field{Type: frame.Type{Kind: frame.Bytes}})
+	appendAsBytes(dst, c, false)
+}
+
 // appendAsBytes appends each value's text, or with raw its bytes where it has
 // such a form. NULLs become empty values.
 func appendAsBytes(dst, c *frame.Column, raw bool) {
+	if (!raw || c.Kind != frame.UUID) && spellQuickly(dst, c) {
+		return
+	}
 	offsets, data := dst.Buffers()
 	for i := range c.Len() {
 		switch {

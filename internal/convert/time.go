@@ -2,6 +2,7 @@ package convert
 
 import (
 	"bytes"
+	"cmp"
 	"time"
 
 	"github.com/millrace/millrace/frame"
@@ -26,10 +27,7 @@ func Times(c *frame.Column, dst slots.Of[time.Time]) (int, error) {
 	default:
 		return otherKinds(c, dst, Times)
 	}
-	first := 0
-	if c.Location == nil || c.Location == time.UTC {
-		first = utcTimes(c, dst)
-	}
+	first := quickTimes(c, dst)
 	for i := first; i < c.Len(); i++ {
 		t, ok := c.Time(i)
 		if !ok && !c.IsNull(i) {
@@ -40,40 +38,64 @@ func Times(c *frame.Column, dst slots.Of[time.Time]) (int, error) {
 	return c.Len(), nil
 }
 
-// utcTimes converts the common kinds up to the first irregular date.
-func utcTimes(c *frame.Column, dst slots.Of[time.Time]) (n int) {
+// quickTimes converts the kinds that need no search of a zone, up to the first irregular date.
+func quickTimes(c *frame.Column, dst slots.Of[time.Time]) (n int) {
+	location := cmp.Or(c.Location, time.UTC)
 	switch {
+	case c.Kind == frame.DateTimeOffset && c.Scale <= 7:
+		n = zonedTimes(frame.Values[frame.Zoned](c), dst, c.TicksPerSecond())
+	case location != time.UTC && c.Kind != frame.Timestamp:
 	case c.Kind == frame.Date:
-		for _, date := range frame.Values[int32](c) {
-			if !calendar.Plain(date) {
-				break
-			}
-			dst.Set(n, time.Unix(int64(date)*calendar.SecondsPerDay, 0).UTC())
-			n++
-		}
+		n = dateTimes(frame.Values[int32](c), dst)
 	case c.Kind != frame.DateTime && c.Kind != frame.Timestamp:
 	case c.Scale <= 6:
-		for _, ticks := range frame.Values[int64](c) {
-			if !calendar.PlainMicros(ticks) {
-				break
-			}
-			dst.Set(n, time.UnixMicro(ticks).UTC())
-			n++
-		}
+		n = microTimes(frame.Values[int64](c), dst, location)
 	case c.Scale == 7:
 		for _, ticks := range frame.Values[int64](c) {
-			dst.Set(n, time.Unix(ticks/1e7, ticks%1e7*100).UTC())
+			dst.Set(n, time.Unix(ticks/1e7, ticks%1e7*100).In(location))
 			n++
 		}
 	}
-	if c.HasNulls() {
-		for i := range n {
-			if c.IsNull(i) {
-				dst.Set(i, time.Time{})
-			}
-		}
-	}
+	clearNulls(c, dst, n)
 	return n
+}
+
+//go:noinline
+func dateTimes(dates []int32, dst slots.Of[time.Time]) int {
+	for i, date := range dates {
+		if !calendar.Plain(date) {
+			return i
+		}
+		dst.Set(i, time.Unix(int64(date)*calendar.SecondsPerDay, 0).UTC())
+	}
+	return len(dates)
+}
+
+func microTimes(micros []int64, dst slots.Of[time.Time], location *time.Location) int {
+	for i, ticks := range micros {
+		if !calendar.PlainMicros(ticks) {
+			return i
+		}
+		dst.Set(i, time.UnixMicro(ticks).In(location))
+	}
+	return len(micros)
+}
+
+func zonedTimes(values []frame.Zoned, dst slots.Of[time.Time], perSecond int64) int {
+	minutes, zone := int16(0), calendar.Zone(0)
+	for i, v := range values {
+		t := time.UnixMicro(v.Ticks)
+		if perSecond == 1e7 {
+			t = time.Unix(v.Ticks/1e7, v.Ticks%1e7*100)
+		} else if !calendar.PlainMicros(v.Ticks) {
+			return i
+		}
+		if v.Minutes != minutes {
+			minutes, zone = v.Minutes, calendar.Zone(int(v.Minutes))
+		}
+		dst.Set(i, t.In(zone))
+	}
+	return len(values)
 }
 
 // notATime is the error for a row, not NULL, that [frame.Column.Time] refuses.

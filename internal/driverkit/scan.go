@@ -3,10 +3,10 @@
 package driverkit
 
 import (
-	"bytes"
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/millrace/millrace/frame"
@@ -25,7 +25,11 @@ func (r *Rows) ScanColumn(scanCtx driver.ScanContext, index int, dest any) error
 	if r.row >= r.n {
 		return errors.New("there is no current row; call Next first, and Scan only if it returns true")
 	}
-	if v := &r.views[index]; (!v.hasNulls || !v.IsNull(r.row)) && r.assign(dest, v, r.row) {
+	if v := &r.views[index]; v.hasNulls && v.IsNull(r.row) {
+		if assignNull(dest) {
+			return nil
+		}
+	} else if r.assign(dest, v, r.row) {
 		return nil
 	}
 	return r.convert(scanCtx, index, dest)
@@ -78,8 +82,8 @@ func (r *Rows) assign(dest any, c *view, i int) bool {
 	case *time.Time:
 		return r.assignTime(d, c, i)
 	case *[]byte:
-		if d != nil && c.Kind.IsBytes() {
-			*d = bytes.Clone(convert.NotNil(c.Bytes(i)))
+		if d != nil && c.Kind.IsBytes() && c.hasText() {
+			*d = slices.Clip(c.bytes.take(c, i, cloneBytes))
 			return true
 		}
 	case *sql.RawBytes:
@@ -87,14 +91,6 @@ func (r *Rows) assign(dest any, c *view, i int) bool {
 			*d = convert.NotNil(c.Bytes(i))
 			return true
 		}
-	default:
-		return r.assignNullable(dest, c, i)
-	}
-	return false
-}
-
-func (r *Rows) assignNullable(dest any, c *view, i int) bool {
-	switch d := dest.(type) {
 	case *sql.Null[int]:
 		return assignNullInteger(d, c, i)
 	case *sql.Null[int8]:
@@ -135,8 +131,85 @@ func (r *Rows) assignNullable(dest any, c *view, i int) bool {
 		return d != nil && valid(&d.Valid, assignString(&d.String, c, i))
 	case *sql.NullTime:
 		return d != nil && valid(&d.Valid, r.assignTime(&d.Time, c, i))
+	case *sql.NullInt16:
+		return d != nil && valid(&d.Valid, assignInteger(&d.Int16, c, i))
+	case **int64:
+		return assignPointer(d, c, i, assignInteger)
+	case **int:
+		return assignPointer(d, c, i, assignInteger)
+	case **int32:
+		return assignPointer(d, c, i, assignInteger)
+	case **int16:
+		return assignPointer(d, c, i, assignInteger)
+	case **uint64:
+		return assignPointer(d, c, i, assignInteger)
+	case **uint32:
+		return assignPointer(d, c, i, assignInteger)
+	case **float64:
+		return assignPointer(d, c, i, assignFloat)
+	case **bool:
+		return assignPointer(d, c, i, assignBool)
+	case **string:
+		return assignPointer(d, c, i, assignString)
+	case **time.Time:
+		return assignPointer(d, c, i, r.assignTime)
 	}
 	return false
+}
+
+// assignNull is assign for a NULL.
+func assignNull(dest any) bool {
+	switch d := dest.(type) {
+	case *[]byte:
+		return zero(d)
+	case *sql.RawBytes:
+		return zero(d)
+	case *sql.NullInt64:
+		return zero(d)
+	case *sql.NullInt32:
+		return zero(d)
+	case *sql.NullInt16:
+		return zero(d)
+	case *sql.NullFloat64:
+		return zero(d)
+	case *sql.NullBool:
+		return zero(d)
+	case *sql.NullString:
+		return zero(d)
+	case *sql.NullTime:
+		return zero(d)
+	case **int64:
+		return zero(d)
+	case **int:
+		return zero(d)
+	case **int32:
+		return zero(d)
+	case **string:
+		return zero(d)
+	case **time.Time:
+		return zero(d)
+	case **float64:
+		return zero(d)
+	case **bool:
+		return zero(d)
+	}
+	return false
+}
+
+func zero[V any](d *V) bool {
+	if d != nil {
+		*d = *new(V)
+	}
+	return d != nil
+}
+
+func assignPointer[V any](d **V, c *view, i int, assign func(*V, *view, int) bool) bool {
+	fresh := new(V)
+	if d == nil || !assign(fresh, c, i) {
+		return false
+	}
+	*d = fresh
+	return true
 }
 
 func valid(flag *bool, assigned bool) bool {
@@ -186,19 +259,18 @@ func assignBool(d *bool, c *view, i int) bool {
 		*d = frame.Values[bool](c.Column)[i]
 		return true
 	}
-	v, ok := convert.Int64(c.Column, i)
-	if !ok || uint64(v) > 1 {
+	if !c.hasInteger(i) || uint64(c.integers.values[i]) > 1 {
 		return false
 	}
-	*d = v == 1
+	*d = c.integers.values[i] == 1
 	return true
 }
 
 func assignString(d *string, c *view, i int) bool {
-	if d == nil || !c.Kind.IsBytes() {
+	if d == nil || !c.hasText() {
 		return false
 	}
-	*d = string(c.Bytes(i))
+	*d = c.strings.take(c, i, cloneString)
 	return true
 }
 

@@ -7,6 +7,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -25,6 +26,7 @@ func TestAssignAgreesWithConvertAssign(t *testing.T) {
 		sql.RawBytes{}, sql.NullInt64{}, sql.NullInt32{}, sql.NullFloat64{}, sql.NullBool{}, sql.NullString{}, sql.NullTime{},
 		sql.Null[int]{}, sql.Null[int8]{}, sql.Null[int16]{}, sql.Null[int32]{}, sql.Null[int64]{}, sql.Null[uint]{}, sql.Null[uint8]{},
 		sql.Null[uint16]{}, sql.Null[uint32]{}, sql.Null[uint64]{}, sql.Null[float64]{}, sql.Null[bool]{}, sql.Null[string]{}, sql.Null[time.Time]{},
+		sql.NullInt16{}, new(int64), new(int), new(int32), new(int16), new(uint64), new(uint32), new(0.0), new(bool), new(string), new(time.Time),
 	}
 	fast := 0
 	for _, style := range []convert.Style{{TextAsBytes: true, DatesAsText: true}, {TextAsBytes: true, ZeroDateIsOK: true}, {WideFloats: true}, {ServerText: true}} {
@@ -59,8 +61,45 @@ func TestAssignAgreesWithConvertAssign(t *testing.T) {
 			}
 		}
 	}
+	for _, dest := range dests {
+		got, want := reflect.New(reflect.TypeOf(dest)), reflect.New(reflect.TypeOf(dest))
+		got.Elem().Set(reflect.ValueOf(dest))
+		if assignNull(reflect.Zero(got.Type()).Interface()) {
+			t.Fatalf("assigned NULL to a nil %s", got.Type())
+		}
+		err := sql.ConvertAssign(driver.ScanContext{}, want.Interface(), nil)
+		if assignNull(got.Interface()) && (err != nil || !reflect.DeepEqual(got.Interface(), want.Interface())) {
+			t.Errorf("NULL into %T: got %v; ConvertAssign gives %v, %v", dest, got.Elem(), want.Elem(), err)
+		}
+	}
 	if fast < 1000 {
 		t.Fatalf("only %d cases took the fast path", fast)
+	}
+}
+
+func TestScannedTextIsTheCallersOwn(t *testing.T) {
+	c := frame.New(frame.Field{Type: frame.Type{Kind: frame.String}}).Column(0)
+	for i := range 300 {
+		c.AppendString(strings.Repeat(string(rune('a'+i%26)), i*i%(longestShared+9)))
+	}
+	var r Rows
+	v, rows := &view{Column: c}, make([]struct {
+		s           string
+		first, kept []byte
+	}, c.Len())
+	for i := range rows {
+		if row := &rows[i]; !r.assign(&row.s, v, i) || !r.assign(&row.first, v, i) || !r.assign(&row.kept, v, i) {
+			t.Fatal("text took the plain path")
+		}
+		clear(rows[i].first[:cap(rows[i].first)])
+	}
+	want := frame.New(c.Field).Column(0)
+	want.AppendRange(c, 0, c.Len())
+	clear(v.data)
+	for i, row := range rows {
+		if w := string(want.Bytes(i)); row.s != w || string(row.kept) != w || row.kept == nil {
+			t.Fatalf("row %d: got %q and %q, want %q", i, row.s, row.kept, w)
+		}
 	}
 }
 

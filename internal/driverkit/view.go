@@ -17,6 +17,18 @@ type view struct {
 	integers converted[int64]
 	floats   converted[float64]
 	times    converted[time.Time]
+
+	offsets []int32 // with data, the text of the values; nil until it is wanted
+	data    []byte
+	spelled frame.Column // holds them, unless the column does
+	strings piece[string]
+	bytes   piece[[]byte]
+}
+
+// A piece is a copy of some of a view's data, from which values are cut.
+type piece[S string | []byte] struct {
+	copied   S
+	from, to int32 // what is left to cut; copied ends at to
 }
 
 // converted are a column's values up to the first that does not fit.
@@ -45,14 +57,22 @@ func (f *scanFrame) see() []view {
 		v.integers.reset()
 		v.floats.reset()
 		v.times.reset()
+		v.forgetText()
 	}
 	return f.views
 }
 
+func (v *view) forgetText() {
+	v.offsets, v.data, v.strings, v.bytes = nil, nil, piece[string]{}, piece[[]byte]{}
+}
+
 func (f *scanFrame) release() {
 	size := f.Footprint()
-	for _, v := range f.views[:cap(f.views)] {
-		size += 8 * (cap(v.integers.values) + cap(v.floats.values) + 3*cap(v.times.values))
+	for i := range cap(f.views) {
+		v := &f.views[:i+1][i]
+		v.forgetText()
+		offsets, data := v.spelled.Buffers()
+		size += 4*cap(offsets) + cap(data) + 8*(cap(v.integers.values)+cap(v.floats.values)+3*cap(v.times.values))
 	}
 	if size <= maxPooled {
 		f.SetFields(nil)

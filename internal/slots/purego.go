@@ -79,3 +79,6 @@ func (r Rows) SetPointer(path Path, i int, all reflect.Value, element int) {
 
 // At returns one slot, for reading the value at p.
 func At[V any](p *V) Of[V] { return Slice([]V{*p}) }
+
+// Box returns *p in an interface.
+func Box[V Boxed](p *V, _ any) any { return *p }

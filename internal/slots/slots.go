@@ -2,7 +2,15 @@
 // structs can be filled and read a column at a time.
 package slots
 
-import "reflect"
+import (
+	"reflect"
+	"time"
+)
+
+// Boxed is the set of types that [Box] takes. An interface holds each by a pointer.
+type Boxed interface {
+	int64 | float64 | string | []byte | time.Time
+}
 
 // A Path locates a field within an element.
 type Path struct {

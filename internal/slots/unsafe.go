@@ -108,3 +108,11 @@ func (r Rows) SetPointer(path Path, i int, all reflect.Value, element int) {
 
 // At returns one slot, for reading the value at p.
 func At[V any](p *V) Of[V] { return Slice(unsafe.Slice(p, 1)) }
+
+// Box returns *p in an interface, without the copy that would be an allocation, so *p must
+// never change again. The interface like holds any V.
+func Box[V Boxed](p *V, like any) any {
+	_ = like.(V)
+	(*struct{ typ, value unsafe.Pointer })(unsafe.Pointer(&like)).value = unsafe.Pointer(p)
+	return like
+}

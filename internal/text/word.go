@@ -28,6 +28,15 @@ func EightDigits(v uint32) uint64 {
 	return uint64(fourDigits[high]) | uint64(fourDigits[v-high*10000])<<32
 }
 
+// ComputedDigits is EightDigits without its table, which a decoder's rows would keep out of the cache.
+func ComputedDigits(v uint32) uint64 {
+	fours := uint64(v/10000) | uint64(v%10000)<<32
+	hundreds := fours * 10486 >> 20 & 0x7f0000007f
+	twos := hundreds | (fours-100*hundreds)<<16
+	tens := twos * 103 >> 10 & 0x000f000f000f000f
+	return tens | (twos-10*tens)<<8 | asciiZeros
+}
+
 // Unpadded takes the leading zeros off eight digits, and returns how many are left: one at least.
 func Unpadded(digits uint64) (word uint64, n int) {
 	skip := uint(bits.TrailingZeros64(digits^asciiZeros|1<<56)) & 56

@@ -8,6 +8,7 @@ import (
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mssql/tdstype"
 	"github.com/millrace/millrace/internal/netio"
+	"github.com/millrace/millrace/internal/peek"
 )
 
 // One call of ReadRows stops adding batches once it has this much.
@@ -15,6 +16,9 @@ const (
 	frameRows  = 2048
 	frameCells = 32 << 10
 	frameBytes = 64 << 10
+	// Or both of these, so that the structs made from it stay in the nearer caches.
+	enoughRows  = 100
+	enoughBytes = 12 << 10
 )
 
 const (
@@ -91,7 +95,7 @@ func (r *Reader) hasColumns() bool {
 // readRows passes over the rows if f is nil. It returns the bytes they took.
 func (r *Reader) readRows(m *Metadata, f *frame.Frame) (size int) {
 	most := max(min(frameRows, frameCells/len(m.codecs)), 1)
-	for rows, waits := 0, 0; rows < most && size < m.window() && r.err == nil; {
+	for rows, waits := 0, 0; rows < most && size < m.window() && (rows < enoughRows || size < enoughBytes) && r.err == nil; {
 		if r.end-r.pos < joinSize/4 {
 			r.join(joinSize)
 		}
@@ -137,6 +141,7 @@ func (r *Reader) readBatch(m *Metadata, f *frame.Frame, most int) (rows, size in
 			return rows, rows * stride, rowFound
 		}
 	}
+	peek.Warm(payload[:min(window, joinSize)])
 	// A short reply needs few cells. A row is nearly always longer than this guess.
 	height := min(most, max(batchCells/len(m.codecs), minBatchRows), window/(len(m.codecs)+1)+1)
 	cells := r.cells(height * (len(m.codecs) + 1))

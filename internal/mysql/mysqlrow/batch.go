@@ -18,7 +18,9 @@ const (
 	// A shorter run is followed by NULLs often enough for the batch path to be faster.
 	minStrideRun = 24
 	// overRead is how far past a row the fast paths may look.
-	overRead = 48
+	overRead = 64
+	// spareRoom is how far past a column's data they may write.
+	spareRoom = 256
 )
 
 // A batch is a run of whole rows, with a cursor in each.
@@ -33,7 +35,8 @@ type batch struct {
 	n     int
 
 	starts  [batchRows + 1]int32 // where each packet starts, and the last one ends
-	cursors [batchRows]int32     // with skip added, where the next value starts
+	cursors *[batchRows]int32    // with skip added, where the next value starts
+	moved   *[batchRows]int32    // the next column's, until a kernel has succeeded
 	skip    int                  // the size of the fixed-width values passed in all rows
 
 	// nulls holds a byte of each row's bitmap; in text rows it is made a column at a time.
@@ -47,7 +50,7 @@ type batch struct {
 // A span locates a value in the buffer. That of a NULL is empty.
 type span struct{ start, length int32 }
 
-var batches = sync.Pool{New: func() any { return new(batch) }}
+var batches = sync.Pool{New: func() any { return &batch{cursors: new([batchRows]int32), moved: new([batchRows]int32)} }}
 
 // decodeMany appends some rows by a fast path, or none.
 func (d *Decoder) decodeMany(f *frame.Frame, buf []byte, seq byte, limit int) (consumed, rows int) {
@@ -97,6 +100,7 @@ func (b *batch) findRows(buf []byte, seq byte, limit, prefix int) {
 	// Each row's start waits on the last one's length, so that chain is kept short: no
 	// length here needs more than two bytes, and the rest of the header is only checked.
 	room, shortest, starts := min(len(buf), batchBytes+int(w.U32(0)&maxPayload)), max(prefix, 1), b.starts[:limit]
+	peek.Warm(buf[:room])
 	for want := uint16(seq) << 8; n < len(starts); n, want = n+1, want+1<<8 {
 		length := int(peek.Load[uint16](w, at))
 		end := at + length + headerSize
@@ -119,7 +123,8 @@ func (d *Decoder) decodeBatch(f *frame.Frame, b *batch) bool {
 			b.selectNulls(i)
 			ok = d.binaryColumn(c, def, b)
 		} else {
-			ok = b.locateText() && d.prefixedColumn(c, def, b)
+			b.nullBit = 0
+			ok = d.denseColumn(c, b) || b.locateText() && d.prefixedColumn(c, def, b)
 		}
 		if !ok {
 			return false
@@ -138,8 +143,8 @@ func (d *Decoder) decodeBatch(f *frame.Frame, b *batch) bool {
 
 func (d *Decoder) binaryColumn(c *frame.Column, def *Column, b *batch) bool {
 	switch {
-	case def.Type.binaryWidth() == 0 && b.nullBit == 0 && b.locateShort():
-		return d.prefixedColumn(c, def, b)
+	case def.Type.binaryWidth() == 0 && b.nullBit == 0 && d.denseColumn(c, b):
+		return true
 	case def.Type.binaryWidth() == 0:
 		return b.locateBinary() && d.prefixedColumn(c, def, b)
 	case c.Kind == frame.Bool:
@@ -168,61 +173,29 @@ func (b *batch) selectNulls(column int) {
 
 // markNulls copies the current column's NULLs to c, whose row first is the batch's first.
 func (b *batch) markNulls(c *frame.Column, first int) {
-	const lowBits, gather = 0x0101010101010101, 0x0102040810204080
-	valid, shift := c.Validity()[first/8:], uint(first%8)
-	position, carry := uint(bits.TrailingZeros8(b.nullBit)), uint64(0)
-	w, whole := peek.Into(b.nulls[:]), valid[:(b.n+7)/8]
-	for i := range whole {
-		carry |= (w.U64(8*i) >> (position & 7) & lowBits) * gather >> 56 << (shift & 7)
-		whole[i] &^= byte(carry)
-		carry >>= 8
-	}
-	valid[len(valid)-1] &^= byte(carry)
+	peek.ClearBits(c.Validity(), first, b.nulls[:b.n], uint(bits.TrailingZeros8(b.nullBit)))
 }
 
-// locateShort is locateBinary for the usual column, which has no NULL and no value
-// of over 250 bytes. Otherwise it reports false, and leaves the cursors as they were.
-func (b *batch) locateShort() bool {
-	w, skip, limit := b.w, b.skip, b.limit
-	values := b.values[:b.n]
-	cursors := b.cursors[:len(values)]
-	for i := range values {
-		at := int(cursors[i]) + skip + 1
-		if at <= limit {
-			length := int(w.U8(at - 1))
-			if end := at + length; end <= limit && length < prefixNull {
-				values[i], cursors[i] = span{int32(at), int32(length)}, int32(end)
-				continue
-			}
-		}
-		for undo, v := range values[:i] {
-			cursors[undo] = v.start - 1 - int32(skip)
-		}
-		return false
-	}
-	b.skip = 0
-	return true
-}
-
-// locateBinary finds the current column's values and moves the cursors past them.
+// locateBinary finds the current column's values and moves the cursors past them. It does not branch on NULLs.
 func (b *batch) locateBinary() bool {
-	w, skip, nullBit := b.w, int32(b.skip), b.nullBit
+	w, skip, nullBit, limit := b.w, b.skip, b.nullBit, b.limit
 	values := b.values[:b.n]
 	cursors, ends, nulls := b.cursors[:len(values)], b.starts[1:][:len(values)], b.nulls[:len(values)]
-	limit := int32(b.limit)
 	for i := range values {
-		at := min(cursors[i]+skip, limit)
-		v := span{at + 1, int32(w.U8(int(at)))}
-		if nulls[i]&nullBit != 0 {
-			v = span{cursors[i] + skip, 0}
-		}
-		if v.length >= prefixNull {
-			v = b.longValue(at)
-		}
-		if v.start+v.length > ends[i] {
+		at := int(cursors[i]) + skip
+		if at > limit {
 			return false
 		}
-		values[i], cursors[i] = v, v.start+v.length
+		present := (int(nulls[i]&nullBit) - 1) >> 8
+		start, length := at-present, int(w.U8(at))&present
+		if length >= prefixNull {
+			v := b.longValue(int32(at))
+			start, length = int(v.start), int(v.length)
+		}
+		if start+length > int(ends[i]) {
+			return false
+		}
+		values[i], cursors[i] = span{int32(start), int32(length)}, int32(start+length)
 	}
 	b.skip = 0
 	return true
@@ -233,9 +206,8 @@ func (b *batch) locateText() bool {
 	w, skip := b.w, int32(b.skip)
 	values := b.values[:b.n]
 	cursors, ends := b.cursors[:len(values)], b.starts[1:][:len(values)]
-	b.nullBit = 0
 	for i := range values {
-		at := cursors[i] + skip // within the batch, as every value's end is checked
+		at := min(cursors[i]+skip, int32(b.limit))
 		v := span{at + 1, int32(w.U8(int(at)))}
 		if v.length == prefixNull {
 			if b.nullBit == 0 {

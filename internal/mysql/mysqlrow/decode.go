@@ -16,6 +16,9 @@ const (
 	// A frame takes rows until it reaches either bound.
 	frameRows  = 1024
 	frameBytes = 64 << 10
+	// Or it ends at both of these, so that the structs made from it stay in the nearer caches.
+	enoughRows  = 128
+	enoughBytes = 16 << 10
 
 	// The first two bits of a binary row's NULL bitmap are unused.
 	nullBitOffset = 2
@@ -73,7 +76,7 @@ func (d *Decoder) Fields() []frame.Field { return d.fields }
 //
 // It is fastest when buf has spare capacity, as a netio.Buffer's bytes do.
 func (d *Decoder) Decode(f *frame.Frame, buf []byte, seq byte) (consumed, rows int, err error) {
-	for rows < frameRows && consumed < frameBytes {
+	for rows < frameRows && consumed < frameBytes && (rows < enoughRows || consumed < enoughBytes) {
 		size, n := d.decodeMany(f, buf[consumed:], seq+byte(rows), frameRows-rows)
 		if n == 0 {
 			// Once a fast path has given up, trying it at each row would be quadratic.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/mysql/mysqlwire"
@@ -88,6 +89,21 @@ func drawText(r *rand.Rand) sample {
 	return sample{text: strings.Repeat("é0123456789", 60)[:pick(r, 0, 1, 31, 32, 33, 250, 251, 700, r.IntN(80), r.IntN(8))]}
 }
 
+// drawUsualTime and drawShortText give whole columns that the fastest kernels take.
+func drawUsualTime(size byte, layout string) func(*rand.Rand) sample {
+	return func(r *rand.Rand) sample {
+		t := time.UnixMilli(r.Int64N(4e12)).UTC()
+		parts := []byte{size, byte(t.Year()), byte(t.Year() >> 8), byte(t.Month()), byte(t.Day()), byte(t.Hour()), byte(t.Minute()), byte(t.Second())}
+		return sample{t.Format(layout), binary.LittleEndian.AppendUint32(parts, uint32(t.Nanosecond()/1000))[:1+size]}
+	}
+}
+
+func drawShortText(longest int) func(*rand.Rand) sample {
+	return func(r *rand.Rand) sample {
+		return sample{text: strings.Repeat("0123456789a", 30)[r.IntN(11):][:r.IntN(longest+1)]}
+	}
+}
+
 var sampledColumns = []sampledColumn{
 	{Column{Type: TypeTiny}, drawInteger(1, true)},
 	{Column{Type: TypeTiny, Flags: FlagUnsigned}, drawInteger(1, false)},
@@ -109,6 +125,15 @@ var sampledColumns = []sampledColumn{
 	{Column{Type: TypeDate}, drawDate},
 	{Column{Type: TypeDateTime, Decimals: 6}, drawDateTime},
 	{Column{Type: TypeTime}, drawTime},
+	{Column{Type: TypeNewDecimal, Length: 20, Decimals: 8}, drawDecimal(18, 8)},
+	{Column{Type: TypeNewDecimal, Length: 20, Decimals: 1}, drawDecimal(18, 1)},
+	{Column{Type: TypeNewDecimal, Length: 12, Decimals: 7}, drawDecimal(10, 7)},
+	{Column{Type: TypeDate}, drawUsualTime(4, time.DateOnly)},
+	{Column{Type: TypeDateTime}, drawUsualTime(7, time.DateTime)},
+	{Column{Type: TypeDateTime, Decimals: 3}, drawUsualTime(11, time.DateTime+".000")},
+	{Column{Type: TypeVarString, Charset: 45}, drawShortText(17)},
+	{Column{Type: TypeVarString, Charset: 45}, drawShortText(49)},
+	{Column{Type: TypeVarString, Charset: 45}, drawShortText(250)},
 	{Column{Type: TypeVarString, Charset: 45}, drawText},
 	{Column{Type: TypeBlob, Charset: CharsetBinary}, drawText},
 }
@@ -229,6 +254,32 @@ func TestFastPathsAgreeWithThePlainOneOnDamagedRows(t *testing.T) {
 		p := drawReply(r, pick(r, 4, 30))
 		p.packets[r.IntN(len(p.packets))] = pick(r, 0, 1, 0xfb, 0xfc, 0xfe, 0xff, '.', '-', byte(r.Uint32()))
 		checkAgreement(t, p)
+	}
+}
+
+func TestFastPathsAgreeWithThePlainOneOnEveryDamagedByteOfAValue(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 0))
+	for _, c := range sampledColumns[fixedWidthColumns:] {
+		for range 4 {
+			s := c.draw(r)
+			p, value := reply{columns: []Column{c.Column}, binary: r.IntN(2) == 0}, append([]byte{byte(len(s.text))}, s.text...)
+			if p.binary && s.binary != nil {
+				value = s.binary
+			}
+			if p.binary {
+				value = append([]byte{0, 0}, value...)
+			}
+			for at := 0; at < len(value) && len(value) < 32; at++ {
+				for _, b := range []byte{0, 15, 24, 60, '-', '.', '/', '3', '6', '9', ':', 'T', 0xb0} {
+					p.packets = make([]byte, 0, 256)
+					for row := range uint32(minBatch) {
+						p.packets = append(binary.LittleEndian.AppendUint32(p.packets, uint32(len(value))|(firstSeq+row)<<24), value...)
+						p.packets[len(p.packets)-len(value)+at] = b
+					}
+					checkAgreement(t, p)
+				}
+			}
+		}
 	}
 }
 

@@ -36,6 +36,8 @@ type batch struct {
 	ends    [batchRows]int32
 	cursors [batchRows]int32 // with skip added, where the length of the next value is
 	skip    int              // the size of the fixed-width values passed in all rows
+
+	nulls [batchRows + 8]byte // 1 for each NULL of the current column, if its kernel says so
 }
 
 var batches = sync.Pool{New: func() any { return new(batch) }}
@@ -100,6 +102,7 @@ func (d *Decoder) decodeStride(f *frame.Frame, buf []byte, n int) bool {
 func (b *batch) findRows(buf []byte, want uint64) {
 	const shortest, longest = rowHeader, 4 * batchBytes
 	w, at, n := peek.Into(buf), 0, 0
+	peek.Warm(buf[:min(len(buf), batchBytes)])
 	for room := min(len(buf), longest); n < batchRows && (at < batchBytes || n < minBatch); n++ {
 		size := uint64(lengthAt(w, at+1)) + 1
 		if w.U64(at)&kindAndCount != want || size < shortest || size > uint64(room-at) {
@@ -155,4 +158,10 @@ func (b *batch) readOne(c *frame.Column, row int, read reader) bool {
 		return true
 	}
 	return ok && read(c, value)
+}
+
+// markNulls copies nulls to c, whose row first is the batch's first.
+func (b *batch) markNulls(c *frame.Column, first int) {
+	clear(b.nulls[b.n:][:8])
+	peek.ClearBits(c.Validity(), first, b.nulls[:b.n], 0)
 }

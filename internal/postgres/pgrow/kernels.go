@@ -39,8 +39,10 @@ var binaryKernels = map[frame.Kind]kernel{
 	frame.Int16: numbers[int16](nil), frame.Int32: numbers[int32](nil), frame.Int64: numbers[int64](nil), frame.Uint32: numbers[uint32](nil),
 	frame.Float32: numbers[float32](nil), frame.Float64: numbers[float64](nil),
 	frame.Date: numbers(shiftDates), frame.Time: numbers(scaleTimes), frame.DateTime: numbers(shiftTicks), frame.Timestamp: numbers(shiftTicks),
-	frame.Decimal64: {cursored: decimals},
-	frame.Bool:      {cursored: bools},
+	frame.Decimal64:  {cursored: decimals},
+	frame.Decimal128: {cursored: wideDecimals},
+	frame.Bool:       {cursored: bools},
+	frame.UUID:       {cursored: uuids},
 }
 
 type number interface {
@@ -64,11 +66,13 @@ func numbers[T number](adjust func([]T) bool) kernel {
 				b.skip += size
 				return adjust == nil || adjust(values)
 			}
-			if !loadNullable(values, b, c, first) || adjust != nil && !adjust(values) {
+			if !loadNullable(values, b) || adjust != nil && !adjust(values) {
 				return false
 			}
-			for row := c.NextNull(first); adjust != nil && row >= 0; row = c.NextNull(row + 1) {
-				values[row-first] = 0
+			if b.markNulls(c, first); adjust != nil {
+				for i, isNull := range b.nulls[:len(values)] {
+					values[i] *= T(1 - isNull)
+				}
 			}
 			return true
 		},
@@ -103,22 +107,20 @@ func loadDense[T number](values []T, b *batch) bool {
 	return true
 }
 
-func loadNullable[T number](values []T, b *batch, c *frame.Column, first int) bool {
-	w, skip, width, valid := b.w, b.skip, peek.Size[T](), c.Validity()
-	for i, cursor := range b.cursors[:len(values)] {
-		at := int(cursor) + skip
-		length, value := w.U32(at), peek.BigEndian[T](w, at+lengthSize)
-		if at += lengthSize + width; length != lengthOf[T]() {
-			if length != nullLength {
-				return false
-			}
-			value, at = 0, at-width
-			valid[(first+i)/8] &^= 1 << (uint(first+i) % 8)
-		}
-		if at > int(b.ends[i]) {
+// loadNullable does not branch on NULLs, which no processor could predict.
+func loadNullable[T peek.Number](values []T, b *batch) bool {
+	w, skip, width := b.w, b.skip, peek.Size[T]()
+	cursors, ends, nulls := b.cursors[:len(values)], b.ends[:len(values)], b.nulls[:len(values)]
+	for i := range values {
+		at := int(cursors[i]) + skip
+		length := int32(w.U32(at))
+		null := int64(length >> 31)
+		end := at + lengthSize + width&^int(null)
+		if length != int32(width<<24)|int32(null) || end > int(ends[i]) {
 			return false
 		}
-		values[i], b.cursors[i] = value, int32(at)
+		values[i] = peek.FromBits[T](bits.ReverseBytes64(w.U64(at+lengthSize)) >> (64 - 8*width) &^ uint64(null))
+		cursors[i], nulls[i] = int32(end), byte(null&1)
 	}
 	b.skip = 0
 	return true
@@ -156,12 +158,28 @@ func scaleTimes(values []int64) (ok bool) {
 }
 
 func bools(c *frame.Column, b *batch) bool {
-	first, values := c.Len(), frame.Extend[bool](c, b.n)
+	var room [batchRows]uint8
+	first, values, union := c.Len(), frame.Extend[bool](c, b.n), uint8(0)
+	if !loadNullable(room[:b.n], b) {
+		return false
+	}
+	for i, v := range room[:len(values)] {
+		values[i], union = v == 1, union|v
+	}
+	b.markNulls(c, first)
+	return union <= 1
+}
+
+func uuids(c *frame.Column, b *batch) bool {
+	first, values := c.Len(), frame.Extend[[16]byte](c, b.n)
 	for i := range values {
-		v, isNull, _ := b.next(i)
-		if values[i] = len(v) == 1 && v[0] == 1; isNull {
+		switch v, isNull, _ := b.next(i); {
+		case len(v) == 16:
+			values[i] = [16]byte(v)
+		case isNull:
+			values[i] = [16]byte{}
 			c.SetNull(first + i)
-		} else if len(v) != 1 || v[0] > 1 {
+		default:
 			return false
 		}
 	}
@@ -183,23 +201,45 @@ func copyValues(c *frame.Column, b *batch) bool {
 	offsets = slices.Grow(offsets, b.n)[:first+1+b.n]
 	ends := offsets[first+1:]
 	row, size := copyShortValues[tiny](data, ends, b, 0)
-	for data = data[:size]; ; row++ {
-		row, size = copyShortValues[short](data, ends, b, row)
-		if data = data[:size]; row == b.n {
-			break
-		}
-		value, isNull, ok := b.next(row)
-		if !ok {
+	row, size = copyShortValues[short](data[:size], ends, b, row)
+	plain := row == b.n
+	clear(b.nulls[:row])
+	for data = data[:size]; row < b.n; data = data[:size] {
+		stated := int32(lengthAt(b.w, int(b.cursors[row])+b.skip))
+		data = slices.Grow(data, min(int(max(stated, 0)), len(b.buf))+shortValue)
+		stopped := row
+		if row, size = copyAnyValues(data, ends, b, row); row == stopped { // and not for lack of room
 			return false
 		}
-		data = slices.Grow(append(data, value...), shortValue)
-		if ends[row] = int32(len(data)); isNull {
-			c.SetNull(first + row)
-		}
 	}
-	c.SetBuffers(offsets, data)
+	if c.SetBuffers(offsets, data); !plain {
+		b.markNulls(c, first)
+	}
 	b.skip = 0
 	return true
+}
+
+// copyAnyValues does not branch on NULLs. It stops at a false length, and near the end of data's capacity.
+func copyAnyValues(data []byte, offsets []int32, b *batch, row int) (next, size int) {
+	from, skip, to, at, lastTo := b.w, b.skip+lengthSize, peek.Into(data), len(data), cap(data)-shortValue
+	for offsets = offsets[:min(len(offsets), batchRows)]; uint(row) < uint(len(offsets)); row++ {
+		start := int(b.cursors[row]) + skip
+		stated := int(int32(lengthAt(from, start-lengthSize)))
+		length := stated &^ (stated >> 31)
+		if stated < -1 || length > int(b.ends[row])-start || length > lastTo-at {
+			break
+		}
+		offsets[row], b.cursors[row], b.nulls[row] = int32(at+length), int32(start+length), byte(stated>>31&1)
+		for done := 0; ; {
+			to.Copy32(at+done, from, start+done)
+			to.Copy32(at+done+32, from, start+done+32)
+			if done += shortValue; done >= length {
+				break
+			}
+		}
+		at += length
+	}
+	return row, at
 }
 
 // copyShortValues stops at a NULL, at a long value, and near the end of data's capacity.
@@ -235,6 +275,27 @@ func decimals(c *frame.Column, b *batch) bool {
 		values = values[:loadGroups(values, b, row, fraction)]
 		row += len(values)
 		if c.Truncate(first + row); !joinGroups(values, c.Scale) || row < b.n && !b.readOne(c, row, readDecimal) {
+			return false
+		}
+	}
+	b.skip = 0
+	return true
+}
+
+// wideDecimals is decimals for a column whose values could need two words, and seldom do.
+func wideDecimals(c *frame.Column, b *batch) bool {
+	var room [batchRows]int64
+	fraction, _ := fractionGroups(c.Scale)
+	for row := 0; row < b.n; row++ {
+		values := room[:loadGroups(room[:b.n-row], b, row, fraction)]
+		if !joinGroups(values, c.Scale) {
+			return false
+		}
+		wide := frame.Extend[frame.Int128](c, len(values))
+		for i, v := range values {
+			wide[i] = frame.Int128{uint64(v), uint64(v >> 63)}
+		}
+		if row += len(values); row < b.n && !b.readOne(c, row, readDecimal) {
 			return false
 		}
 	}

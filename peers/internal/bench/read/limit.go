@@ -78,9 +78,9 @@ const slabSize = 16 << 10
 
 type slabs struct {
 	strings strings.Builder
-	bytes   []byte
-	ids     []int64
-	times   []time.Time
+	bytes   slab[byte]
+	ids     slab[int64]
+	times   slab[time.Time]
 }
 
 func (s *slabs) string(b []byte) string {
@@ -93,22 +93,17 @@ func (s *slabs) string(b []byte) string {
 	return s.strings.String()[at:]
 }
 
-func (s *slabs) clone(b []byte) []byte {
-	if len(s.bytes) < len(b) {
-		s.bytes = make([]byte, slabSize)
-	}
-	n := copy(s.bytes, b)
-	b, s.bytes = s.bytes[:n:n], s.bytes[n:]
-	return b
+// A slab moves an index, as storing a shorter slice would be work for the collector.
+type slab[V any] struct {
+	values []V
+	used   int
 }
 
-func pointTo[V any](slab *[]V, v V) *V {
-	if len(*slab) == 0 {
-		*slab = make([]V, 256)
+func (s *slab[V]) take(n, size int) []V {
+	if s.used += n; s.used > len(s.values) {
+		s.values, s.used = make([]V, size), n
 	}
-	p := &(*slab)[0]
-	*p, *slab = v, (*slab)[1:]
-	return p
+	return s.values[s.used-n : s.used : s.used]
 }
 
 func hitLimit(buf []byte, _ *slabs, t *tally) []byte {
@@ -192,7 +187,8 @@ func orderLimit(buf []byte, s *slabs, t *tally) []byte {
 		all := s.string(p[:end]) // one copy for four strings
 		o.PublicID, o.Status, o.Email, o.Total = all[1:status], all[status+1:email], all[email+1:total], all[total+1:]
 		o.IsGift, p = p[end] != 0, p[end+1:]
-		o.Details, p = s.clone(p[1:1+p[0]]), p[1+p[0]:]
+		o.Details = s.bytes.take(int(p[0]), slabSize)
+		p = p[1+copy(o.Details, p[1:]):]
 		o.Note, o.CouponID, o.ShippedAt = sql.NullString{}, nil, nil
 		if nulls&noNote == 0 {
 			start, n := 1, int(p[0])
@@ -202,11 +198,12 @@ func orderLimit(buf []byte, s *slabs, t *tally) []byte {
 			o.Note, p = sql.NullString{String: s.string(p[start : start+n]), Valid: true}, p[start+n:]
 		}
 		if nulls&noCoupon == 0 {
-			o.CouponID, p = pointTo(&s.ids, int64(le.Uint64(p))), p[8:]
+			o.CouponID = &s.ids.take(1, 256)[0]
+			*o.CouponID, p = int64(le.Uint64(p)), p[8:]
 		}
 		if o.CreatedAt, p = dateTime(p); nulls&notShipped == 0 {
-			shipped, _ := dateTime(p)
-			o.ShippedAt = pointTo(&s.times, shipped)
+			o.ShippedAt = &s.times.take(1, 256)[0]
+			*o.ShippedAt, _ = dateTime(p)
 		}
 		t.rows, t.sum = t.rows+1, t.sum+o.sum()
 	}
