@@ -17,12 +17,12 @@ type (
 	AuthPlugin      = mysql.AuthPlugin
 	Config          = mysql.Config
 	DialContextFunc = mysql.DialContextFunc
-	DialFunc        = mysql.DialFunc
+	DialFunc        = mysql.DialFunc //nolint:staticcheck // old programs use it
 	Logger          = mysql.Logger
 	MySQLDriver     = mysql.MySQLDriver
 	MySQLError      = mysql.MySQLError
 	NopLogger       = mysql.NopLogger
-	NullTime        = mysql.NullTime
+	NullTime        = mysql.NullTime //nolint:staticcheck // old programs use it
 	Option          = mysql.Option
 	Result          = mysql.Result
 )
@@ -61,7 +61,7 @@ var (
 	OIDCToken               = mysql.OIDCToken
 	ParseDSN                = mysql.ParseDSN
 	RegisterAuthPlugin      = mysql.RegisterAuthPlugin
-	RegisterDial            = mysql.RegisterDial
+	RegisterDial            = mysql.RegisterDial //nolint:staticcheck // old programs use it
 	RegisterDialContext     = mysql.RegisterDialContext
 	RegisterLocalFile       = mysql.RegisterLocalFile
 	RegisterReaderHandler   = mysql.RegisterReaderHandler
