@@ -177,7 +177,8 @@ func (s *sink) Columns([]string) (names []string, err error) {
 }
 
 func (s *sink) Begin(source []frame.Field, positions []int) (driverkit.Plan, error) {
-	plan := driverkit.Plan{BatchBytes: batchBytes, Keys: s.table.keys}
+	plan := driverkit.Plan{BatchBytes: batchBytes, Keys: s.table.keys, Columns: make([]driverkit.Column, 0, len(positions))}
+	s.targets = make([]target, 0, len(positions))
 	for i, position := range positions {
 		t := s.table.columns[position]
 		if source[i].SQLType == driverkit.StoredText && t.Kind == frame.String {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/driverkit"
@@ -16,6 +17,34 @@ type definition struct {
 	columns []target
 	keys    []driverkit.UniqueKey
 	engine  string // empty if the text hides it, or is not understood
+}
+
+// definitions spares a pool the parsing of a text that it has met. They go by
+// the whole text, which each write asks for anew, so none can be out of date.
+type definitions struct {
+	mu     sync.Mutex
+	byText map[[2]string]definition
+	size   int
+}
+
+func (ds *definitions) parse(text string) definition {
+	const counter, mostText = "\n) ENGINE=InnoDB AUTO_INCREMENT=", 256 << 10
+	key := [2]string{text}
+	if at := strings.LastIndex(text, counter); at >= 0 && !strings.ContainsAny(text[at:], "`\"") { // so it is in no name
+		key = [2]string{text[:at+len(counter)], strings.TrimLeft(text[at+len(counter):], "0123456789")}
+	}
+	ds.mu.Lock()
+	defer ds.mu.Unlock()
+	d, ok := ds.byText[key]
+	if ok {
+		return d
+	}
+	if ds.size += len(text); ds.byText == nil || ds.size > mostText {
+		ds.byText, ds.size = map[[2]string]definition{}, len(text)
+	}
+	d = parseDefinition(text)
+	ds.byText[key] = d
+	return d
 }
 
 // The server quotes a string only with ', whatever the session's modes.

@@ -104,10 +104,10 @@ func (s *bulkSession) forWaiting() settings {
 // forWriting also keeps only those of the session's modes that say which values are
 // valid. Usually that is all of them.
 func (s *bulkSession) forWriting() settings {
-	wanted := s.forWaiting()
 	if !s.isKnown {
-		return wanted
+		return s.original
 	}
+	wanted := s.forWaiting()
 	modes := slices.DeleteFunc(strings.Split(wanted[sqlMode], ","), func(mode string) bool {
 		switch mode {
 		case "STRICT_TRANS_TABLES", "STRICT_ALL_TABLES", "NO_ZERO_DATE", "NO_ZERO_IN_DATE", "ALLOW_INVALID_DATES", "ERROR_FOR_DIVISION_BY_ZERO",

@@ -56,7 +56,7 @@ func (c *conn) define(parts []string) (t *table, engine string, err error) {
 	t = &table{name: sqltext.MySQL.Join(parts, ".")}
 	shown, err := c.askRow("SHOW CREATE TABLE " + t.name)
 	if len(shown) == 2 { // a view's has more columns
-		if d := parseDefinition(shown[1]); d.engine != "" {
+		if d := c.pool.shown.parse(shown[1]); d.engine != "" {
 			t.columns, t.keys, engine = d.columns, d.keys, d.engine
 		}
 	}

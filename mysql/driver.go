@@ -60,6 +60,7 @@ type connector struct {
 	cfg   *Config // never changed
 	kills driverkit.Errands
 	exact exactForms
+	shown definitions
 
 	among    *failover    // if there are other hosts
 	refusals atomic.Int64 // of writes, as read-only

@@ -2,6 +2,7 @@ package sqltext
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -18,26 +19,43 @@ func AppendFolded(dst []byte, name string) []byte {
 }
 
 // Fold returns a name in lower case, without underscores.
-func Fold(name string) string { return string(AppendFolded(nil, name)) }
+func Fold(name string) string {
+	var room [64]byte
+	return string(AppendFolded(room[:0], name))
+}
+
+// closest narrows columns that are alike to those spelled as name is, or else to those that differ only in case.
+func closest(name string, columns []string, alike []int) []int {
+	for _, spell := range []func(string) string{strings.Clone, strings.ToLower} {
+		if found := slices.DeleteFunc(slices.Clone(alike), func(i int) bool { return spell(columns[i]) != spell(name) }); len(found) > 0 {
+			return found
+		}
+	}
+	return alike
+}
 
 // Match returns the position in columns of each of the wanted names. A name
 // matches itself, else one that differs in case, else one that also differs in
 // underscores. It is an error to match no column or two, or for two names to
 // match one column.
 func Match(wanted, columns []string) ([]int, error) {
-	spellings := []func(string) string{func(s string) string { return s }, strings.ToLower, Fold}
-	indexes := make([]map[string][]int, len(spellings))
-	for s, spell := range spellings {
-		indexes[s] = make(map[string][]int, len(columns))
-		for i, column := range columns {
-			indexes[s][spell(column)] = append(indexes[s][spell(column)], i)
+	// Names that match in any way are the same when folded.
+	alike := make(map[string][]int, len(columns))
+	all := make([]int, len(columns))
+	for i, column := range columns {
+		folded := Fold(column)
+		if all[i] = i; alike[folded] == nil {
+			alike[folded] = all[i : i+1 : i+1]
+		} else {
+			alike[folded] = append(alike[folded], i)
 		}
 	}
 	positions, taken := make([]int, len(wanted)), make(map[int]string, len(wanted))
 	for w, name := range wanted {
-		var found []int
-		for s := 0; s < len(spellings) && found == nil; s++ {
-			found = indexes[s][spellings[s](name)]
+		var room [64]byte
+		found := alike[string(AppendFolded(room[:0], name))]
+		if len(found) > 1 {
+			found = closest(name, columns, found)
 		}
 		if len(found) == 0 {
 			return nil, fmt.Errorf("there is no column %q; the columns are %s", name, strings.Join(columns, ", "))
