@@ -92,8 +92,12 @@ func (g *gatherer[T]) gatherAll(rows iter.Seq2[T, error], yield func(*frame.Fram
 			return err
 		}
 	}
+	isFlat := g.frame != nil && g.records == nil && len(g.later) == len(g.members)
 	for row, err := range rows {
-		if err == nil {
+		if err == nil && isFlat {
+			g.batch = append(g.batch, row)
+			g.count++
+		} else if err == nil {
 			err = g.add(row)
 		}
 		if err != nil {

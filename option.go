@@ -57,7 +57,8 @@ func (key upsert) apply(s *settings) (string, calls) {
 
 // Returning has [Insert] set these columns' fields to what the server stored, such as the IDs that
 // it gave. The rows must be pointers, as [Pointers] yields, or maps. They change only if the write
-// succeeds. Where such a field is zero, a new row gets the column's default, and an updated row keeps its value.
+// succeeds. Where such a field is zero, a new row gets the column's default, and an updated row
+// keeps its value, unless the field is tagged omitzero.
 //
 // MySQL, unlike MariaDB, can give back only an AUTO_INCREMENT column, and takes a round trip for each row.
 func Returning(columns ...string) Option { return returning(slices.Clone(columns)) }

@@ -200,6 +200,7 @@ func TestArraysAreCastByElement(t *testing.T) {
 		{`'[[1],"a",null]'::json`, "jsonb[]", `{[1],"\"a\"",NULL}`},
 		{`'{}'::json`, "int4[]", "! no JSON array"},
 		{`'{}'::json`, "mood[]", "! no JSON array"},
+		{`'{}'::json`, "int4multirange", "! JSON object"},
 		{`'["01/02/2024"]'::json`, "date[]", "! is not a date"},
 		{`'{2024-02-03 04:05:06}'::timestamp[]`, "date[]", "! time of day"},
 		{`'[0:1]={2024-02-03,infinity}'::timestamp[]`, "date[]", "[0:1]={2024-02-03,infinity}"},

@@ -44,7 +44,7 @@ func (t target) admitArrays(from frame.Type, mode convert.Mode) admit {
 	a := &arrayCaster{target: t, mode: mode, fromDelimiter: t.delimiter}
 	t.element.goTypes = t.goTypes
 	isSlice := from.SQLType == driverkit.ArrayText
-	if isSlice || convert.IsArray(from) {
+	if isSlice || convert.IsArray(from) && from.SQLType != driverkit.AnyArray {
 		a.fromDelimiter = convert.Delimiter(from)
 	}
 	var spelled frame.Column

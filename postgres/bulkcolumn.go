@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
@@ -22,6 +23,8 @@ func (t target) column(from frame.Type, mode convert.Mode) driverkit.Column {
 	switch {
 	case t.element != nil:
 		column.Admit = t.admitArrays(from, mode)
+	case from.IsJSON() && (t.isRange || strings.HasSuffix(column.SQLType, "MULTIRANGE")):
+		column.Refuse(refuseObjects)
 	case from.Kind == frame.String && from.SQLType == "MONEY" && (column.Kind.IsNumber() || t.OID == pgtype.NumericOID):
 		column.Refuse(func(*frame.Column, int) error { return errMoney })
 	case t.OID == pgtype.IntervalOID && !from.Kind.IsBytes():
@@ -50,6 +53,14 @@ func (t target) column(from frame.Type, mode convert.Mode) driverkit.Column {
 }
 
 var errMoney = errors.New("money is spelled as the source's locale has it; cast it in a query, as in price::numeric")
+
+// refuseObjects is for a multirange, which would take {} for an empty one.
+func refuseObjects(values *frame.Column, row int) error {
+	if bytes.HasPrefix(bytes.TrimSpace(values.Bytes(row)), []byte("{")) {
+		return errors.New("the value is a JSON object, and the column takes ranges")
+	}
+	return nil
+}
 
 // An admit is a [driverkit.Column]'s.
 type admit = func(source *frame.Column) (values *frame.Column, row int, err error)

@@ -290,6 +290,10 @@ func (t *target) textFields() []frame.Field {
 	fields := slices.Clone(t.fields)
 	for i := range fields {
 		fields[i].Type = t.textType(fields[i].Type, t.holdsInstants(fields[i]))
+		// A result does not say that a user's type is an array, for which an object's {} would pass.
+		if column := dialect.Named(t.columns, fields[i].Name); !convert.IsArray(fields[i].Type) && (column.IsList || strings.HasSuffix(column.Declared, "[]")) {
+			fields[i].SQLType = driverkit.AnyArray
+		}
 	}
 	return fields
 }

@@ -94,14 +94,14 @@ func askPostgres[T any](ctx context.Context, db millrace.Querier, t Table, query
 // A domain's own NOT NULL and default count too. A child table may have NULLs that its parent could not.
 func (postgres) columns(ctx context.Context, db millrace.Querier, t Table) ([]Column, error) {
 	return askPostgres[Column](ctx, db, t, `
-		SELECT name, declared, "collation", is_generated, is_counter, has_default AND NOT is_generated AS has_default,
+		SELECT name, declared, "collation", is_generated, is_counter, is_list, has_default AND NOT is_generated AS has_default,
 			(attnotnull OR typnotnull) AND NOT has_default AS is_required, attnotnull AND NOT has_children AS not_null
 		FROM (
 			SELECT a.attnum, a.attname AS name, pg_catalog.format_type(a.atttypid, a.atttypmod) AS declared, a.attnotnull, y.typnotnull,
 				COALESCE((SELECT collname FROM pg_catalog.pg_collation WHERE oid = a.attcollation AND oid <> y.typcollation), '') AS "collation",
 				a.attgenerated <> '' AS is_generated, a.atthasdef OR a.attidentity <> '' OR y.typdefault IS NOT NULL AS has_default,
 				a.attidentity <> '' OR COALESCE(pg_catalog.pg_get_expr(d.adbin, d.adrelid) LIKE 'nextval(%', false) AS is_counter,
-				c.relkind = 'f' OR c.relkind = 'r' AND c.relhassubclass AS has_children
+				c.relkind = 'f' OR c.relkind = 'r' AND c.relhassubclass AS has_children, y.typcategory = 'A' OR y.typtype = 'm' AS is_list
 			FROM pg_catalog.pg_class c
 			JOIN pg_catalog.pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
 			JOIN pg_catalog.pg_type y ON y.oid = a.atttypid

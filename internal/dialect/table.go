@@ -65,6 +65,7 @@ type Column struct {
 	NotNull     bool   `json:"notNull,omitempty"`     // where a result does not say so
 	HoldsUTC    bool   `json:"holdsUTC,omitempty"`    // its wall clocks stand for instants, on UTC's clocks
 	HoldsJSON   bool   `json:"holdsJSON,omitempty"`   // its text is documents, of which a result says nothing
+	IsList      bool   `json:"-"`                     // its text is in braces, as an array's or a multirange's is
 	Declared    string `json:"declared,omitempty"`    // its type, as SQL, if known
 	Collation   string `json:"collation,omitempty"`   // of text
 	Charset     string `json:"charset,omitempty"`     // of text, where a collation does not say it all

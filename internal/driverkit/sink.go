@@ -40,6 +40,9 @@ const StoredText = "STORED TEXT"
 // ArrayText is the SQLType of a String that has Go's slices, as PostgreSQL writes arrays.
 const ArrayText = "ARRAY"
 
+// AnyArray is the SQLType of a String that is spelled as its column's own arrays are, whatever their elements.
+const AnyArray = "_"
+
 // A Plan is how a sink wants its rows.
 type Plan struct {
 	// Columns has an entry for each of the source's fields.
