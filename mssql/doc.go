@@ -46,6 +46,8 @@
 // Inside a transaction, a refused value or a failed source leaves the transaction as it
 // was. All of it is rolled back if the server does not confirm that it dropped the rows, if
 // it skips some under IGNORE_DUP_KEY, or if an earlier load of the same write has ended.
+// Upsert, Returning and omitzero instead send a statement for each row, many in a call, and
+// use a savepoint.
 //
 // Values are converted by these rules:
 //

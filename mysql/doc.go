@@ -1,4 +1,4 @@
-// Package mysql is a database/sql driver for MySQL 8 and 9 and MariaDB, under the
+// Package mysql is a database/sql driver for MySQL 5.7 to 9 and MariaDB, under the
 // name "millrace-mysql".
 //
 //	import _ "github.com/millrace/millrace/mysql"
@@ -99,7 +99,8 @@
 // and connection. MySQL tells when it prepares the statement. MariaDB is asked to prepare
 // or EXPLAIN it with a geometry in that place, and names the type in its refusal. It does
 // not for a procedure's parameter, which so gets nanoseconds. Among several statements in
-// one call, a time.Duration is refused.
+// one call, a time.Duration is refused. So it is before MySQL 8.0.22, which does not tell,
+// if the statement may use a TIME column.
 //
 // # Expressions that the server misdescribes
 //
@@ -127,9 +128,9 @@
 // # Bulk writes
 //
 // millrace.Insert and InsertFrames send batches of about 4 MiB with LOAD DATA LOCAL from
-// memory. They use multi-row INSERT if the server's local_infile is off, or for rows that
-// only a trigger could make valid: those that lack a column without a default, or have a
-// NULL for a NOT NULL one.
+// memory. They use multi-row INSERT for up to 32 KiB of Go values, if the server's
+// local_infile is off, or for rows that only a trigger could make valid: those that lack a
+// column without a default, or have a NULL for a NOT NULL one.
 //
 // Outside any transaction the write is one of its own, and keeps the session's LOCK TABLES.
 // In an open transaction, or on a sql.Conn with autocommit off, it is a savepoint, and the

@@ -41,11 +41,12 @@
 // bytes.
 //
 // An array's elements are converted and checked as a column of their type is. Dates in
-// arrays and ranges must be written as 2024-02-03. A JSON array, or a list of Arrow or
-// Parquet, goes into an array column. Its inner arrays are dimensions, and must have one
-// shape; in a json[] or jsonb[] they are documents. An array of a built-in type goes into a
-// JSON column as a JSON array. A copy refuses that for a query's array of your own type:
-// select to_jsonb of it.
+// arrays, ranges and composite values must be written as 2024-02-03.
+//
+// A JSON array, or a list of Arrow or Parquet, goes into an array column. Its inner arrays
+// are dimensions, and must have one shape; in a json[] or jsonb[] they are documents. An
+// array of a built-in type goes into a JSON column as a JSON array. A copy refuses that for
+// a query's array of your own type: select to_jsonb of it.
 //
 // As in an argument, a float32 goes into a numeric or text with the digits of a float64,
 // and a time into a timetz in UTC. Insert refuses the values that it would store in another

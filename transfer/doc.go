@@ -128,6 +128,11 @@
 // owner on PostgreSQL, and on SQL Server, the key is dropped and added again, and readers
 // wait.
 //
+// A key may be in a table that the user cannot see. MySQL 8 and later list such keys, and
+// MariaDB and MySQL 5.7 do for a user with PROCESS. For others they are found by trial
+// writes that are rolled back. Triggers, cycles of keys, or on 5.7 any visible key to the
+// table, can leave the question open.
+//
 // If a trigger writes to another of the run's tables, Replace fills that table afterwards,
 // and other modes are refused.
 //

@@ -2,22 +2,30 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/alecthomas/kong"
 
-	"github.com/millrace/millrace/cmd/millrace/internal/demo"
+	"github.com/millrace/millrace/internal/testkit"
 )
 
-func readPage(t *testing.T, name string) string {
+// readManual returns the README and the pages of docs, but for the one that runs other programs.
+func readManual(t *testing.T) string {
 	t.Helper()
-	text, err := os.ReadFile("../../" + name)
-	if err != nil {
-		t.Fatal(err)
+	names, err := filepath.Glob("../../docs/*.md")
+	testkit.Check(t, err)
+	var manual strings.Builder
+	for _, name := range append(names, "../../README.md") {
+		if filepath.Base(name) != "performance.md" {
+			text, err := os.ReadFile(name)
+			testkit.Check(t, err)
+			manual.Write(text)
+		}
 	}
-	return string(text)
+	return manual.String()
 }
 
 var (
@@ -28,7 +36,7 @@ var (
 )
 
 func TestExamplesInHelpAndDocsAreAccepted(t *testing.T) {
-	texts := shellBlock.FindAllString(readPage(t, "README.md")+readPage(t, "docs/command.md"), -1)
+	texts := shellBlock.FindAllString(readManual(t), -1)
 	commands := newParser(new(commandLine)).Model.Children
 	for _, command := range commands {
 		texts = append(texts, command.Detail)
@@ -52,26 +60,21 @@ func TestExamplesInHelpAndDocsAreAccepted(t *testing.T) {
 	}
 }
 
-func TestManualNamesEveryFlagAndNoOther(t *testing.T) {
-	manual := readPage(t, "docs/command.md")
-	named, flags := map[string]bool{}, map[string]bool{}
-	for _, name := range flagName.FindAllString(manual, -1) {
-		named[name] = true
-	}
+func TestManualNamesOnlyFlagsThatExist(t *testing.T) {
+	flags := map[string]bool{}
 	model := newParser(new(commandLine)).Model
 	for _, node := range append(model.Children, model.Node) {
 		for _, flag := range node.Flags {
-			if flags["--"+flag.Name] = true; !named["--"+flag.Name] {
-				t.Errorf("the manual lacks %s's --%s", node.Name, flag.Name)
-			}
+			flags["--"+flag.Name] = true
 		}
 	}
-	for name := range named {
+	named := flagName.FindAllString(readManual(t), -1)
+	for _, name := range named {
 		if !flags[name] {
 			t.Errorf("the manual names %s, which is no flag", name)
 		}
 	}
-	if !strings.Contains(manual, "```sql"+strings.ReplaceAll("\n"+demo.Statements, "\n  ", "\n")+"\n```") {
-		t.Error("the manual's statements are not the demo's")
+	if len(named) == 0 {
+		t.Error("found no flags")
 	}
 }

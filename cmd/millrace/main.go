@@ -11,7 +11,7 @@
 //	millrace load   URL FILE... --table T [--create]
 //	millrace copy   FROM-URL TO-URL --table T [--create]
 //
-// Each command's --help has examples, and docs/command.md is the manual. The work is
+// Each command's --help has examples, and docs/README.md leads to the guides. The work is
 // done by package transfer, to which this adds flags, a terminal and exit codes.
 package main
 

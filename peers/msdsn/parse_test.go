@@ -17,7 +17,7 @@ import (
 )
 
 // refusals are the strings that go-mssqldb takes and we do not, by a part of our
-// error. docs/mssql-connecting.md explains each.
+// error. The comment of package msdsn explains each.
 var refusals = []string{"not supported", `"tlsmin"`, "never closed", "percent-encode", "separator"}
 
 // fields renders every field of go-mssqldb's Config as found in config, which

@@ -28,7 +28,7 @@ func readPages(t *testing.T) []page {
 	t.Helper()
 	entries, err := os.ReadDir(filepath.Join(root, "docs"))
 	testkit.Check(t, err)
-	pages := []page{readPage(t, "README.md"), readPage(t, "SECURITY.md")}
+	pages := []page{readPage(t, "README.md"), readPage(t, "SECURITY.md"), readPage(t, "CHANGELOG.md")}
 	for _, entry := range entries {
 		if filepath.Ext(entry.Name()) == ".md" {
 			pages = append(pages, readPage(t, "docs/"+entry.Name()))

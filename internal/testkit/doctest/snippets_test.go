@@ -22,7 +22,7 @@ const module = "github.com/millrace/millrace"
 // The packages that a snippet may use without importing them.
 var (
 	ownPackages   = []string{".", "format", "format/files", "frame", "mssql", "mysql", "partition", "server", "transfer"}
-	otherPackages = []string{"context", "database/sql", "errors", "fmt", "time", "github.com/golang-sql/sqlexp"}
+	otherPackages = []string{"context", "database/sql", "errors", "fmt", "time"}
 )
 
 // predeclared holds the names that a snippet may use without declaring them.
@@ -49,11 +49,8 @@ var (
 	// Stand-ins for the reader's own code and data.
 	fetchToken                 func(context.Context) (string, error)
 	scanHits                   func(context.Context) frame.Stream
-	addHit                     func(site int64) int64
-	secret, script             string
+	secret                     string
 	mysqlListener, tdsListener net.Listener
-	users                      []struct{ ID int64; Name string }
-	batch                      *frame.Frame
 )
 `
 

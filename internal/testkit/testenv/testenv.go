@@ -2,6 +2,19 @@
 // something is skipped, saying why, unless MILLRACE_REQUIRE_ALL is set, as it
 // is in CI: then it fails. [Allocs] and [FreeAddr] keep the rest of the machine
 // from disturbing a test.
+//
+// MariaDB and PgBouncer are found on $PATH or in /usr/sbin, and PostgreSQL there or where
+// Debian puts it. These variables give the rest:
+//
+//	MILLRACE_MYSQLD        MySQL's mysqld programs, separated like $PATH
+//	MILLRACE_POSTGRES      more postgres programs, likewise; root runs them as nobody
+//	MILLRACE_MSSQL_DSN     a SQL Server; without it those tests skip even in CI
+//	MILLRACE_TDS_CAPTURES  the folder of real servers' captures, which are not in this repository
+//	MILLRACE_PYTHON        a Python that has the packages that .ci/run lists
+//	MILLRACE_SPARK_PYTHON  a Python that has pyspark 3.5; without it that test always skips
+//	MILLRACE_JARS          a folder with the JDBC drivers that .ci/run lists; java must be on $PATH
+//
+// conda-forge has mysql=5.7 and mysql-server=8.0 beside the versions that CI installs.
 package testenv
 
 import (
