@@ -67,23 +67,26 @@ func (s *source) addRegular(b *cells.Batch) bool {
 	return n > 0
 }
 
+// marksIn returns a bit for each of eight bytes that is the delimiter, or no more than a carriage return.
+func marksIn(eight []byte, delimiters uint64) uint64 {
+	const low7 = 0x7f * lowBits
+	w := binary.LittleEndian.Uint64(eight)
+	others := ((w&low7^delimiters)+low7)&(w&low7+(0x7f-'\r')*lowBits) | w
+	return (^others & highBits) * 0x0002040810204081 >> 56
+}
+
 // find indexes the whole blocks within size bytes from a position on.
 func (x *index) find(data []byte, at, size int, delimiter byte) {
-	const low7 = 0x7f * lowBits
 	end := min(at+size, len(data))
 	x.memory = slices.Grow(x.memory[:0], end-at+blockBytes)
-	marks, n, pattern := x.memory[:cap(x.memory)], 0, uint64(delimiter)*lowBits
+	marks, n, d := x.memory[:cap(x.memory)], 0, uint64(delimiter)*lowBits
 	for ; at+blockBytes <= end; at += blockBytes {
-		block, found := (*[blockBytes]byte)(data[at:]), uint64(0)
-		for i := 0; i < blockBytes; i += 8 {
-			w := binary.LittleEndian.Uint64(block[i:])
-			// A high bit stays clear in a byte that is the delimiter, or is no more than a carriage return.
-			others := ((w&low7^pattern)+low7)&(w&low7+(0x7f-'\r')*lowBits) | w
-			found = found>>8 | (^others&highBits)*0x0002040810204081&(0xff<<56)
-		}
+		b := (*[blockBytes]byte)(data[at : at+blockBytes])
+		found := marksIn(b[:], d) | marksIn(b[8:], d)<<8 | marksIn(b[16:], d)<<16 | marksIn(b[24:], d)<<24 |
+			marksIn(b[32:], d)<<32 | marksIn(b[40:], d)<<40 | marksIn(b[48:], d)<<48 | marksIn(b[56:], d)<<56
 		// Four at a time, and perhaps too many, which spares most of the mispredicted branches.
 		for to, last := n, n+bits.OnesCount64(found); ; to += 4 {
-			four := (*[4]int32)(marks[to:])
+			four := (*[4]int32)(marks[to : to+4])
 			four[0], found = int32(at+bits.TrailingZeros64(found)), found&(found-1)
 			four[1], found = int32(at+bits.TrailingZeros64(found)), found&(found-1)
 			four[2], found = int32(at+bits.TrailingZeros64(found)), found&(found-1)
@@ -140,28 +143,60 @@ func (s *source) cutRecords(most int) int {
 
 // cutFields stores a record's cells, and returns where the last ends and the marks after that; or else -1.
 func (s *source) cutFields(data []byte, at int, marks []int32, row int) (end int, _ []int32) {
-	delimiter, next := s.delimiter, 0
-	after := delimiter
-	for _, target := range s.index.targets {
-		if next >= len(marks) || after != delimiter {
-			return -1, nil
+	for targets := s.index.targets; len(marks) >= len(targets); {
+		n := cutBare(targets, row, data, at, marks, s.delimiter)
+		if n > 0 {
+			at, targets, marks = int(marks[n-1])+1, targets[n:], marks[n:]
 		}
-		end = int(marks[next])
-		if data[at] != '"' || s.unquoted {
-			target[row] = cells.Cell{Start: int32(at), End: int32(end), Form: cells.Bare}
-		} else {
-			closing := at + 1 + bytes.IndexByte(data[at+1:], '"')
-			for ; end < closing && data[end] == delimiter && next+1 < len(marks); end = int(marks[next]) {
-				next++
-			}
-			if closing == at || end != closing+1 {
-				return -1, nil
-			}
-			target[row] = cells.Cell{Start: int32(at + 1), End: int32(closing), Form: cells.Quoted}
+		if len(targets) == 0 {
+			return at - 1, marks
 		}
-		at, next, after = end+1, next+1, data[end]
+		if n > 0 && data[at-1] != s.delimiter {
+			break
+		}
+		cell, taken := s.cutQuoted(data, at, marks)
+		if taken == 0 {
+			break
+		}
+		targets[0][row], end, targets, marks = cell, int(marks[taken-1]), targets[1:], marks[taken:]
+		if at = end + 1; len(targets) == 0 {
+			return end, marks
+		}
+		if data[end] != s.delimiter {
+			break
+		}
 	}
-	return end, marks[next:]
+	return -1, nil
+}
+
+// cutBare stores cells up to one that starts with a quote, or through one that no delimiter
+// ends, and returns how many. It calls nothing, so its variables stay in registers.
+func cutBare(targets [][]cells.Cell, row int, data []byte, at int, marks []int32, delimiter byte) int {
+	for i, end := range marks[:len(targets)] {
+		if data[at] == '"' {
+			return i
+		}
+		targets[i][row], at = cells.Cell{Start: int32(at), End: end, Form: cells.Bare}, int(end)+1
+		if data[end] != delimiter {
+			return i + 1
+		}
+	}
+	return len(targets)
+}
+
+// cutQuoted returns a cell that starts with a quote, and how many marks it takes: none if it is irregular.
+func (s *source) cutQuoted(data []byte, at int, marks []int32) (_ cells.Cell, taken int) {
+	if s.unquoted {
+		return cells.Cell{Start: int32(at), End: marks[0], Form: cells.Bare}, 1
+	}
+	closing := at + 1 + bytes.IndexByte(data[at+1:], '"')
+	for taken < len(marks) && int(marks[taken]) < closing && data[marks[taken]] == s.delimiter {
+		taken++
+	}
+	if closing == at || taken == len(marks) || int(marks[taken]) != closing+1 {
+		return cells.Cell{}, 0
+	}
+	return cells.Cell{Start: int32(at + 1), End: int32(closing), Form: cells.Quoted}, taken + 1
 }
 
 func (s *source) clearMarkers(column []cells.Cell) {

@@ -27,9 +27,9 @@ func areDigits(w uint64) bool { return (w|(w+0x7676767676767676))&0x808080808080
 
 // numberOf returns the number that has eight digits, the first in the lowest byte.
 func numberOf(w uint64) uint64 {
-	w = (w*10 + w>>8) & 0x00ff00ff00ff00ff
-	w = (w*100 + w>>16) & 0x0000ffff0000ffff
-	return uint64(uint32(w*10000 + w>>32))
+	w = w * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+	w = w * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
+	return w * (10000<<32 + 1) >> 32
 }
 
 // shortIntegers reads up to 16 digits. With inferred it stops at a zero that the value would lose.
@@ -67,7 +67,12 @@ func shortDecimals(values []int64, data []byte, column []Cell, scale int, limit 
 			return i
 		}
 		whole, places := digitsBefore(data, point, n), digitsBefore(data, int(cell.End), scale)
-		v := int64(numberOf(whole)*unit + numberOf(places))
+		var v int64
+		if n+scale <= 8 {
+			v = int64(numberOf(whole>>(uint(8*scale)&63) | places))
+		} else {
+			v = int64(numberOf(whole)*unit + numberOf(places))
+		}
 		if !areDigits(whole) || !areDigits(places) || v >= limit {
 			return i
 		}
