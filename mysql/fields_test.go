@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"net/netip"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/millrace/millrace"
@@ -49,7 +50,7 @@ func TestJoinsGoByTableAliases(t *testing.T) {
 			Y    order `db:"y"`
 		}
 	)
-	eachDB(t, "", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
+	eachDB(t, "", func(t *testing.T, s *mysqltest.Server, db *sql.DB) {
 		exec(t, db, "CREATE TABLE orders (id INT PRIMARY KEY, name TEXT)")
 		exec(t, db, "CREATE TABLE customers (id INT PRIMARY KEY, name TEXT)")
 		exec(t, db, "CREATE TABLE people (number INT, title TEXT)")
@@ -69,6 +70,10 @@ func TestJoinsGoByTableAliases(t *testing.T) {
 			"SELECT * FROM orders o LEFT JOIN (SELECT MAX(number) AS id, MAX(title) AS name FROM people)" + on,
 			"WITH p AS (SELECT number AS id, title AS name FROM people) SELECT * FROM orders o LEFT JOIN p" + on,
 		} {
+			// MySQL 5.7 has no WITH, and drops the alias of a view or a subquery that it merges, so the read is refused.
+			if s.IsOld() && (strings.Contains(query, "clients") || strings.Contains(query, "SELECT number")) {
+				continue
+			}
 			joins(t, db, query, want)
 		}
 		joins(t, db, "SELECT *"+from, []*both{{want[0].Thing, nil}, {want[1].Thing, want[1].Customer}})
