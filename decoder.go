@@ -54,7 +54,7 @@ type decoder[T any] struct {
 	// batch stays as it was filled, and a Scanner must run just before its row's turn.
 	byRow bool
 
-	slot *driverkit.Slot // of the query, if the frames come from one
+	namer driverkit.TableNamer // if the frames come from a query
 
 	binding
 	names    []string // of the columns that are bound
@@ -96,7 +96,7 @@ func (d *decoder[T]) release() {
 	for _, j := range d.joins {
 		j.release()
 	}
-	d.slot = nil
+	d.namer = nil
 	d.slabs.Reset(nil)
 	d.frame, d.batch, d.before, d.boxer = nil, d.batch[:0], 0, convert.Boxer{}
 	d.layout.decoders.Put(d)
@@ -135,8 +135,8 @@ func (d *decoder[T]) setBatch(batch []T) {
 
 func (d *decoder[T]) bind(f *frame.Frame) error {
 	var tables []string
-	if d.layout.nests && d.slot != nil {
-		tables = d.slot.Tables()
+	if d.layout.nests && d.namer != nil {
+		tables = d.namer.Tables()
 	}
 	same := len(d.names) == f.Width() && slices.Equal(d.tables, tables)
 	for i := 0; same && i < len(d.names); i++ {

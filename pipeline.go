@@ -193,6 +193,7 @@ func readSource[T any](rows driverkit.Source, style convert.Style, lenient lenie
 	f := driverkit.GetFrame()
 	defer driverkit.PutFrame(f)
 	defer d.release()
+	d.namer, _ = rows.(driverkit.TableNamer)
 	f.SetFields(rows.Fields(true))
 	for {
 		f.Truncate(0)

@@ -224,7 +224,7 @@ func eachBatch[T any](r *Results, byRow bool, visit func([]T) bool) (bool, error
 		return false, err
 	}
 	defer d.release()
-	d.slot = &r.slot
+	d.namer = &r.slot
 	for {
 		filled, err := r.nextFrame()
 		if err != nil {

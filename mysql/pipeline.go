@@ -178,7 +178,7 @@ func (p *pipeline) read(s *piped, err error) error {
 		s.Result, err = c.collectResult()
 	default:
 		if err = c.seekRows(); err == nil {
-			rows := &pipedRows{cfg: c.cfg, shape: c.reply.shape}
+			rows := &pipedRows{cfg: c.cfg, shape: cmp.Or(c.reply.shape, noColumns)}
 			if c.reply.inRows {
 				rows.c = c
 			}
@@ -243,6 +243,8 @@ func (p *pipeline) undo(cause error) error {
 type pipedRows rows
 
 func (r *pipedRows) Fields(typed bool) []frame.Field { return (*source)(r).Fields(typed) }
+
+func (r *pipedRows) Tables() []string { return r.shape.tables }
 
 func (r *pipedRows) Fill(f *frame.Frame) error {
 	if r.c == nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/driverkit"
 )
 
 // A step is a statement that follows a new table's rows.
@@ -238,15 +239,15 @@ func (d *Design) Complete(ctx context.Context, conn *sql.Conn) error {
 // isBusy reports whether a statement failed for another's locks, for time or for space.
 func isBusy(err error) bool {
 	number, _ := mysqlCode(err)
-	state := postgresState(err)
-	return slices.Contains([]uint16{1114, 1205, 1213, 1317, 1969}, number) || slices.Contains([]int32{1105, 1205, 1222, 9002}, sqlServerNumber(err)) ||
+	state := driverkit.PostgresState(err)
+	return slices.Contains([]uint16{1114, 1205, 1213, 1317, 1969}, number) || slices.Contains([]int32{1105, 1205, 1222, 9002}, driverkit.SQLServerNumber(err)) ||
 		state != "" && slices.Contains([]string{"40", "53", "57", "58"}, state[:min(len(state), 2)]) || state == "55P03"
 }
 
 // IsViolation reports whether the rows broke a constraint.
 func IsViolation(err error) bool {
 	_, state := mysqlCode(err)
-	return strings.HasPrefix(state+postgresState(err), "23") || slices.Contains([]int32{515, 547, 1505, 2601, 2627}, sqlServerNumber(err))
+	return strings.HasPrefix(state+driverkit.PostgresState(err), "23") || slices.Contains([]int32{515, 547, 1505, 2601, 2627}, driverkit.SQLServerNumber(err))
 }
 
 // indexesOf gathers the rows of a catalogue, which has one for each column of each index, in order.

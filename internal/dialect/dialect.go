@@ -14,6 +14,7 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/driverkit"
 	"github.com/millrace/millrace/internal/sqltext"
 )
 
@@ -167,7 +168,7 @@ func IsDenied(err error) bool { return means(err, denied) }
 // IsMissing reports whether a statement named a table that does not exist.
 func IsMissing(err error) bool {
 	number, _ := mysqlCode(err)
-	return number == 1146 || postgresState(err) == "42P01" || sqlServerNumber(err) == 208
+	return number == 1146 || driverkit.PostgresState(err) == "42P01" || driverkit.SQLServerNumber(err) == 208
 }
 
 // IsMistake reports whether a statement failed as it would again: for its syntax,

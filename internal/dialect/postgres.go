@@ -3,12 +3,12 @@ package dialect
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"strings"
 	"time"
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/driverkit"
 	"github.com/millrace/millrace/internal/sqltext"
 )
 
@@ -52,17 +52,9 @@ func (postgres) recognizes(ctx context.Context, db millrace.Querier) (bool, erro
 	return strings.HasPrefix(version, "PostgreSQL"), err
 }
 
-func postgresState(err error) string {
-	var refusal interface{ SQLState() string }
-	if errors.As(err, &refusal) {
-		return refusal.SQLState()
-	}
-	return ""
-}
-
 func (postgres) meaning(err error) meaning {
 	const badPassword, badData, badSchema, badNames, notSupported = "28P01", "22", "3F", "42", "0A"
-	switch state := postgresState(err); {
+	switch state := driverkit.PostgresState(err); {
 	case state == badPassword:
 		return denied
 	case len(state) < 2:
@@ -187,7 +179,7 @@ func (postgres) Warnings(_ context.Context, conn *sql.Conn, _ string) (notices [
 
 func (postgres) Remedy(err error, _ Column) string {
 	const tooLong, outOfRange, badNull, noParent, duplicate, twice, exists, tooLarge = "22001", "22003", "23502", "23503", "23505", "42701", "42P07", "54000"
-	switch postgresState(err) {
+	switch driverkit.PostgresState(err) {
 	case tooLong, outOfRange:
 		return "mend the value, or give the column a type that holds it"
 	case badNull:

@@ -16,6 +16,7 @@ import (
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/driverkit"
 )
 
 const postgresFinestSeconds, postgresLongest = 6, 10 << 20
@@ -206,7 +207,7 @@ func (p postgres) rehearse(ctx context.Context, conn *sql.Conn, d *Design) error
 		return nil
 	}
 	created, err := p.create(ctx, conn, d, nil)
-	if postgresState(err) == "3F000" { // the schema would be created
+	if driverkit.PostgresState(err) == "3F000" { // the schema would be created
 		return nil
 	}
 	if err == nil {

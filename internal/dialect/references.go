@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/driverkit"
 )
 
 // References are foreign keys.
@@ -246,7 +247,7 @@ func (r Reference) Add(ctx context.Context, conn *sql.Conn, s *Schema, child, pa
 func (t Table) Inherit(ctx context.Context, conn *sql.Conn, parent Table) error {
 	const already = "42P07"
 	err := Execute(ctx, conn, "ALTER TABLE "+t.String()+" INHERIT "+parent.String())
-	if postgresState(err) == already {
+	if driverkit.PostgresState(err) == already {
 		return nil
 	} else if means(err, mistake) {
 		return fmt.Errorf("%w: %w", ErrRefused, err)

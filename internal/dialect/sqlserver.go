@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/driverkit"
 	"github.com/millrace/millrace/internal/sqltext"
 )
 
@@ -60,17 +61,9 @@ func (sqlServer) recognizes(ctx context.Context, db millrace.Querier) (bool, err
 
 const sqlServerNoColumn = 207
 
-func sqlServerNumber(err error) int32 {
-	var refusal interface{ SQLErrorNumber() int32 }
-	if errors.As(err, &refusal) {
-		return refusal.SQLErrorNumber()
-	}
-	return 0
-}
-
 func (sqlServer) meaning(err error) meaning {
 	const syntax, noObject, noPermission, noColumnPermission, noSnapshots, loginFailed, userMessage = 102, 208, 229, 230, 3952, 18456, 50000
-	switch sqlServerNumber(err) {
+	switch driverkit.SQLServerNumber(err) {
 	case loginFailed:
 		return denied
 	case sqlServerNoColumn, noPermission, noColumnPermission, noSnapshots:
@@ -162,7 +155,7 @@ func (d sqlServer) columns(ctx context.Context, db millrace.Querier, t Table) ([
 			FROM `+o.sys+view+` WHERE object_id = `+o.id+` AND (`+ofPeriod+` OR NOT `+isHidden+`) ORDER BY column_id`, millrace.IgnoreMissingColumns)
 	}
 	columns, err := list("generated_always_type > 0", "is_hidden = 1")
-	if sqlServerNumber(err) == sqlServerNoColumn { // both came with SQL Server 2016
+	if driverkit.SQLServerNumber(err) == sqlServerNoColumn { // both came with SQL Server 2016
 		return list("1 = 0", "1 = 0")
 	}
 	return columns, err
@@ -181,7 +174,7 @@ func (d sqlServer) traits(ctx context.Context, db millrace.Querier, t Table) ([]
 			FROM `+o.sys+`objects o LEFT JOIN `+o.sys+`tables t ON t.object_id = o.object_id WHERE o.object_id = `+o.id, millrace.IgnoreMissingColumns)
 	}
 	found, err := list("t.temporal_type = 2")
-	if sqlServerNumber(err) == sqlServerNoColumn { // it came with SQL Server 2016
+	if driverkit.SQLServerNumber(err) == sqlServerNoColumn { // it came with SQL Server 2016
 		return list("1 = 0")
 	}
 	return found, err

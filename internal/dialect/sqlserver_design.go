@@ -14,6 +14,7 @@ import (
 
 	"github.com/millrace/millrace"
 	"github.com/millrace/millrace/frame"
+	"github.com/millrace/millrace/internal/driverkit"
 )
 
 const sqlServerFinestSeconds, sqlServerShortBytes = 7, 8000
@@ -261,7 +262,7 @@ func sqlServerLimit(t frame.Type) Limit {
 
 func (sqlServer) Remedy(err error, _ Column) string {
 	const rowTooLarge, badNull, constraint, tableTooWide, duplicateInIndex, duplicate, exists = 511, 515, 547, 1701, 2601, 2627, 2714
-	switch sqlServerNumber(err) {
+	switch driverkit.SQLServerNumber(err) {
 	case badNull:
 		return "give each row a value for that column, or the column a default"
 	case constraint:

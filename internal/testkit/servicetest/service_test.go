@@ -155,6 +155,19 @@ func TestMySQLStatementsThatNeedTheirOwnExchange(t *testing.T) {
 	})
 }
 
+func TestAPipelineKnowsMySQLsAliases(t *testing.T) {
+	s := openSite(t, mysqltest.MariaDB(t).Open(t), "?")
+	s.Exec(t, insertNote, 7, 2)
+	var p millrace.Pipeline
+	var note struct {
+		ID, UserID int
+		Author     *user `db:"u"`
+	}
+	millrace.QueueOne(&p, &note, s.SQL("SELECT n.*, u.id, u.name FROM notes n JOIN users u ON u.id = n.user_id"))
+	testkit.Check(t, p.Run(t.Context(), s.DB))
+	testkit.Equal(t, fmt.Sprint(note.ID, note.Author), "7 &{2 Bo}")
+}
+
 func TestPostgresStatementsThatChangeLaterOnes(t *testing.T) {
 	pgtest.Each(t, func(t *testing.T, server *pgtest.Server) {
 		db := server.Open(t)
