@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/millrace/millrace/frame"
@@ -78,12 +77,15 @@ func (r *Rows) assign(dest any, c *view, i int) bool {
 	case *bool:
 		return assignBool(d, c, i)
 	case *string:
-		return assignString(d, c, i)
+		if d != nil && c.hasText() { // assignString, without its call
+			*d = c.string(i)
+			return true
+		}
 	case *time.Time:
 		return r.assignTime(d, c, i)
 	case *[]byte:
 		if d != nil && c.Kind.IsBytes() && c.hasText() {
-			*d = slices.Clip(c.bytes.take(c, i, cloneBytes))
+			*d = c.clone(i)
 			return true
 		}
 	case *sql.RawBytes:
@@ -134,7 +136,10 @@ func (r *Rows) assign(dest any, c *view, i int) bool {
 	case *sql.NullInt16:
 		return d != nil && valid(&d.Valid, assignInteger(&d.Int16, c, i))
 	case **int64:
-		return assignPointer(d, c, i, assignInteger)
+		if d != nil && c.hasInteger(i) {
+			*d = c.integers.pointTo(i)
+			return true
+		}
 	case **int:
 		return assignPointer(d, c, i, assignInteger)
 	case **int32:
@@ -152,7 +157,10 @@ func (r *Rows) assign(dest any, c *view, i int) bool {
 	case **string:
 		return assignPointer(d, c, i, assignString)
 	case **time.Time:
-		return assignPointer(d, c, i, r.assignTime)
+		if d != nil && c.hasTime(i, &r.boxer.Style) {
+			*d = c.times.pointTo(i)
+			return true
+		}
 	}
 	return false
 }
@@ -270,12 +278,12 @@ func assignString(d *string, c *view, i int) bool {
 	if d == nil || !c.hasText() {
 		return false
 	}
-	*d = c.strings.take(c, i, cloneString)
+	*d = c.string(i)
 	return true
 }
 
 func (r *Rows) assignTime(d *time.Time, c *view, i int) bool {
-	if d == nil || i >= len(c.times.values) && !c.loadTimes(i, &r.boxer.Style) {
+	if d == nil || !c.hasTime(i, &r.boxer.Style) {
 		return false
 	}
 	*d = c.times.values[i]

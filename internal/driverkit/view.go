@@ -28,16 +28,20 @@ type view struct {
 // A piece is a copy of some of a view's data, from which values are cut.
 type piece[S string | []byte] struct {
 	copied   S
-	from, to int32 // what is left to cut; copied ends at to
+	base     int32 // where copied starts
+	from, to int32 // what is left to cut
 }
 
 // converted are a column's values up to the first that does not fit.
 type converted[V any] struct {
 	values []V
 	tried  bool
+
+	copies []V // for pointers
+	taken  int
 }
 
-func (c *converted[V]) reset() { c.values, c.tried = c.values[:0], false }
+func (c *converted[V]) reset() { *c = converted[V]{values: c.values[:0]} }
 
 // A scanFrame is the frame that a driver fills for rows.Scan.
 type scanFrame struct {

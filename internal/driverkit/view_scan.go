@@ -33,6 +33,10 @@ func (v *view) loadFloats(i int) bool {
 	return v.floats.load(v.Column, i, v.Kind == frame.Float64 || v.Kind.IsDecimal(), convert.Floats[float64])
 }
 
+func (v *view) hasTime(i int, style *convert.Style) bool {
+	return i < len(v.times.values) || v.loadTimes(i, style)
+}
+
 func (v *view) loadTimes(i int, style *convert.Style) bool {
 	isTime := v.Kind.IsTemporal() && v.Kind != frame.Duration && (v.Kind != frame.Time || !style.ServerText)
 	return v.times.load(v.Column, i, isTime && !style.DatesAsText && style.CheckZone(v.Column) == nil, convert.Times)
@@ -59,20 +63,50 @@ const (
 	longestShared = 96
 )
 
-// take returns row i's text, in memory that no other call returns.
-func (p *piece[S]) take(v *view, i int, clone func([]byte) S) S {
-	start, end := v.offsets[i], v.offsets[i+1]
+// cut returns the text between two offsets, if the piece has it and has not given it out.
+func (p *piece[S]) cut(start, end int32) (_ S, ok bool) {
 	if start < p.from || end > p.to || start == end {
-		if start == end || end-start > longestShared {
-			return clone(v.data[start:end])
-		}
-		p.to = start + min(pieceSize, int32(len(v.data))-start)
-		p.copied = clone(v.data[start:p.to])
+		return *new(S), false
 	}
 	p.from = end
-	first := len(p.copied) - int(p.to-start)
-	return p.copied[first : first+int(end-start)]
+	return p.copied[start-p.base : end-p.base], true
 }
 
-func cloneString(b []byte) string { return string(b) }
-func cloneBytes(b []byte) []byte  { return append([]byte{}, b...) }
+// renew is cut for any text, from a new piece or in memory of its own.
+func (p *piece[S]) renew(data []byte, start, end int32, clone func([]byte) S) S {
+	if start == end || end-start > longestShared {
+		return clone(data[start:end])
+	}
+	p.base, p.from, p.to = start, end, start+min(pieceSize, int32(len(data))-start)
+	p.copied = clone(data[start:p.to])
+	return p.copied[:end-start]
+}
+
+func (v *view) string(i int) string {
+	start, end := v.offsets[i], v.offsets[i+1]
+	if s, ok := v.strings.cut(start, end); ok {
+		return s
+	}
+	return v.strings.renew(v.data, start, end, func(b []byte) string { return string(b) })
+}
+
+func (v *view) clone(i int) []byte {
+	start, end := v.offsets[i], v.offsets[i+1]
+	b, ok := v.bytes.cut(start, end)
+	if !ok {
+		b = v.bytes.renew(v.data, start, end, func(b []byte) []byte { return append([]byte{}, b...) })
+	}
+	return slices.Clip(b)
+}
+
+// pointTo returns a new copy of row i's value. A few share an allocation.
+func (c *converted[V]) pointTo(i int) *V {
+	const shared = 8
+	if c.taken == len(c.copies) {
+		c.copies, c.taken = make([]V, min(shared, len(c.values)-i)), 0
+	}
+	p := &c.copies[c.taken]
+	*p = c.values[i]
+	c.taken++
+	return p
+}
