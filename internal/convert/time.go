@@ -52,7 +52,7 @@ func quickTimes(c *frame.Column, dst slots.Of[time.Time]) (n int) {
 		n = microTimes(frame.Values[int64](c), dst, location)
 	case c.Scale == 7:
 		for _, ticks := range frame.Values[int64](c) {
-			dst.Set(n, time.Unix(ticks/1e7, ticks%1e7*100).In(location))
+			slots.SetTime(dst, n, time.Unix(ticks/1e7, ticks%1e7*100).In(location))
 			n++
 		}
 	}
@@ -60,13 +60,15 @@ func quickTimes(c *frame.Column, dst slots.Of[time.Time]) (n int) {
 	return n
 }
 
+// dateTimes is apart so that its loop has the registers to itself.
+//
 //go:noinline
 func dateTimes(dates []int32, dst slots.Of[time.Time]) int {
 	for i, date := range dates {
 		if !calendar.Plain(date) {
 			return i
 		}
-		dst.Set(i, time.Unix(int64(date)*calendar.SecondsPerDay, 0).UTC())
+		slots.SetTime(dst, i, time.Unix(int64(date)*calendar.SecondsPerDay, 0).UTC())
 	}
 	return len(dates)
 }
@@ -76,7 +78,7 @@ func microTimes(micros []int64, dst slots.Of[time.Time], location *time.Location
 		if !calendar.PlainMicros(ticks) {
 			return i
 		}
-		dst.Set(i, time.UnixMicro(ticks).In(location))
+		slots.SetTime(dst, i, time.UnixMicro(ticks).In(location))
 	}
 	return len(micros)
 }
@@ -93,7 +95,7 @@ func zonedTimes(values []frame.Zoned, dst slots.Of[time.Time], perSecond int64) 
 		if v.Minutes != minutes {
 			minutes, zone = v.Minutes, calendar.Zone(int(v.Minutes))
 		}
-		dst.Set(i, t.In(zone))
+		slots.SetTime(dst, i, t.In(zone))
 	}
 	return len(values)
 }

@@ -2,7 +2,10 @@
 
 package slots
 
-import "reflect"
+import (
+	"reflect"
+	"time"
+)
 
 // Rows is a slice of any element type.
 type Rows struct{ slice reflect.Value }
@@ -82,3 +85,6 @@ func At[V any](p *V) Of[V] { return Slice([]V{*p}) }
 
 // Box returns *p in an interface.
 func Box[V Boxed](p *V, _ any) any { return *p }
+
+// SetTime is Set for a time.
+func SetTime(dst Of[time.Time], i int, t time.Time) { dst.Set(i, t) }

@@ -4,12 +4,13 @@ package slots
 
 import (
 	"reflect"
+	"time"
 	"unsafe"
 )
 
 // Invariant: Field, Value, SetSlice and SetPointer are called with a path made for the rows' element type, and
 // with a V that has the field's memory layout (the field's type is V, or is
-// convertible to V without a change of representation). Get, Set and From are
+// convertible to V without a change of representation). Get, Set, SetTime and From are
 // called with an index below the length that Limit has checked.
 
 // Rows is a slice of any element type.
@@ -115,4 +116,20 @@ func Box[V Boxed](p *V, like any) any {
 	_ = like.(V)
 	(*struct{ typ, value unsafe.Pointer })(unsafe.Pointer(&like)).value = unsafe.Pointer(p)
 	return like
+}
+
+// timeWords is laid out like a time.Time, as a test checks.
+type timeWords struct {
+	wall     uint64
+	ext      int64
+	location *time.Location
+}
+
+// SetTime is Set for a time. A reused slot nearly always has the location already, and
+// storing a pointer is work for the collector, so that is stored only if it differs.
+func SetTime(dst Of[time.Time], i int, t time.Time) {
+	to, from := (*timeWords)(unsafe.Add(dst.first, uintptr(i)*dst.stride)), (*timeWords)(unsafe.Pointer(&t))
+	if to.wall, to.ext = from.wall, from.ext; to.location != from.location {
+		to.location = from.location
+	}
 }

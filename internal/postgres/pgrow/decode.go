@@ -62,7 +62,7 @@ func (d *Decoder) Decode(f *frame.Frame, buf []byte) (consumed int, err error) {
 		return d.DecodeRow(f, buf)
 	}
 	if consumed = d.decodeMany(f, buf); consumed > 0 {
-		return consumed, nil
+		return consumed + d.decodeMany(f, buf[consumed:]), nil // one batch is too few rows to pay for a frame
 	}
 	for rows := 0; err == nil && (rows == 0 || rows < minBatch && startsRow(buf[consumed:])); rows++ {
 		var size int
