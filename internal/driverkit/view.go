@@ -26,6 +26,8 @@ type view struct {
 }
 
 // A piece is a copy of some of a view's data, from which values are cut.
+//
+//nolint:unused // before Go 1.27
 type piece[S string | []byte] struct {
 	copied   S
 	base     int32 // where copied starts
@@ -33,6 +35,8 @@ type piece[S string | []byte] struct {
 }
 
 // converted are a column's values up to the first that does not fit.
+//
+//nolint:unused // before Go 1.27
 type converted[V any] struct {
 	values []V
 	tried  bool
