@@ -55,6 +55,30 @@ func TestAColumnIsSpelledAsEachValueIs(t *testing.T) {
 	}
 }
 
+func TestDecimalTextGivesTheFloatsThatAnyTextDoes(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for range 600 {
+		decimals, c := drawColumn(r, scaled(frame.Decimal64, 1+r.IntN(6))), new(frame.Column)
+		Spell(c, decimals)
+		if _, data := c.Buffers(); len(data) > 0 {
+			data[r.IntN(len(data))] = "0.-/:e"[r.IntN(6)]
+		}
+		for row := decimals.NextNull(0); row >= 0; row = decimals.NextNull(row + 1) {
+			c.SetNull(row)
+		}
+		read := func() []any {
+			wide, narrow := make([]float64, c.Len()), make([]float32, c.Len())
+			n, err := Floats(c, slots.Slice(wide))
+			m, _ := Floats(c, slots.Slice(narrow))
+			return []any{wide[:n], narrow[:m], err}
+		}
+		want := read()
+		if c.SQLType, c.Scale = "DECIMAL", decimals.Scale; !IsDecimalText(c) || !reflect.DeepEqual(read(), want) {
+			t.Fatalf("got %v, want %v", read(), want)
+		}
+	}
+}
+
 func TestAColumnsTimesAreThoseOfEachValue(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	var slabs Slabs

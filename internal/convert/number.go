@@ -192,6 +192,8 @@ func Floats[V Float](c *frame.Column, dst slots.Of[V]) (int, error) {
 		n = decimalFloats(c, dst)
 	case kind.IsInteger():
 		return integerFloats(c, dst)
+	case IsDecimalText(c):
+		return decimalTextFloats(c, dst)
 	case kind == frame.Bool, kind.IsBytes() && !isBitString(c):
 		return eachText(c, dst, parseFloat[V])
 	default:

@@ -30,7 +30,7 @@ func (v *view) loadIntegers(i int) bool {
 func (v *view) hasFloat(i int) bool { return i < len(v.floats.values) || v.loadFloats(i) }
 
 func (v *view) loadFloats(i int) bool {
-	return v.floats.load(v.Column, i, v.Kind == frame.Float64 || v.Kind.IsDecimal(), convert.Floats[float64])
+	return v.floats.load(v.Column, i, v.Kind == frame.Float64 || v.Kind.IsDecimal() || convert.IsDecimalText(v.Column), convert.Floats[float64])
 }
 
 func (v *view) hasTime(i int, style *convert.Style) bool {

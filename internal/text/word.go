@@ -43,6 +43,16 @@ func Unpadded(digits uint64) (word uint64, n int) {
 	return digits >> skip, int(8 - skip/8)
 }
 
+// NotDigits reports whether any byte is above 9.
+func NotDigits(word uint64) bool { return (word+0x7676767676767676|word)&0x8080808080808080 != 0 }
+
+// JoinDigits reads eight bytes as decimal digits, the first lowest.
+func JoinDigits(word uint64) uint64 {
+	word = word * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+	word = word * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
+	return word * (10000<<32 + 1) >> 32
+}
+
 // A Point is the place of a decimal point among eight digits.
 type Point struct{ units, point, places uint64 }
 

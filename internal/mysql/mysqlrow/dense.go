@@ -6,6 +6,7 @@ import (
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/calendar"
 	"github.com/millrace/millrace/internal/peek"
+	"github.com/millrace/millrace/internal/text"
 )
 
 // The usual length-prefixed column has no NULL and no value of over 250 bytes. The kernels
@@ -132,10 +133,10 @@ func shortDecimals(dst []int64, b *batch, row, scale int) int {
 		}
 		last := w.U64(at+length-7) ^ asciiZeros // a packet's header and a length make up the bytes that a short value lacks
 		digits := (w.U64(at+1)^asciiZeros)<<(uint(72-8*length)&63)&^places | last&places
-		if notDigits(digits) || (last^('.'^'0')*0x0101010101010101)&point != 0 {
+		if text.NotDigits(digits) || (last^('.'^'0')*0x0101010101010101)&point != 0 {
 			break
 		}
-		dst[row], moved[row] = int64(joinDigits(digits)), int32(at+1+length)
+		dst[row], moved[row] = int64(text.JoinDigits(digits)), int32(at+1+length)
 	}
 	return row
 }

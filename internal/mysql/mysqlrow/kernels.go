@@ -208,7 +208,7 @@ func spelledDateTime(w peek.Window, v span) (micros int64, ok bool) {
 		fraction = (w.U64(start+wholeSeconds+1) ^ asciiZeros) & (1<<(8*places&63) - 1) << 16
 	}
 	date, day, clock := w.U64(start)^asciiZeros^dateMarks, uint64(w.U32(start+8)^0x203030)&0xffffff, w.U64(start+11)^asciiZeros^clockMarks
-	if notDigits(date) || notDigits(day) || notDigits(clock) || notDigits(fraction) || date&(0xff<<32|0xff<<56)|day>>16|clock&(0xff<<16|0xff<<40) != 0 {
+	if text.NotDigits(date) || text.NotDigits(day) || text.NotDigits(clock) || text.NotDigits(fraction) || date&(0xff<<32|0xff<<56)|day>>16|clock&(0xff<<16|0xff<<40) != 0 {
 		return 0, false
 	}
 	date, day, clock = date*10+date>>8, day*10+day>>8, clock*10+clock>>8 // each byte holds its digit and the next
@@ -217,7 +217,7 @@ func spelledDateTime(w peek.Window, v span) (micros int64, ok bool) {
 	if !found || hour > 23 || minute > 59 || second > 59 {
 		return 0, false
 	}
-	return (int64(days)*calendar.SecondsPerDay+int64(hour*3600+minute*60+second))*1e6 + int64(joinDigits(fraction)), true
+	return (int64(days)*calendar.SecondsPerDay+int64(hour*3600+minute*60+second))*1e6 + int64(text.JoinDigits(fraction)), true
 }
 
 func binaryDates(c *frame.Column, b *batch) bool {
@@ -242,16 +242,6 @@ func binaryDates(c *frame.Column, b *batch) bool {
 
 const asciiZeros = 0x3030303030303030
 
-// notDigits reports whether any byte is above 9.
-func notDigits(word uint64) bool { return (word+0x7676767676767676|word)&0x8080808080808080 != 0 }
-
-// joinDigits reads eight bytes as decimal digits, the first lowest.
-func joinDigits(word uint64) uint64 {
-	word = word * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
-	word = word * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
-	return word * (10000<<32 + 1) >> 32
-}
-
 // digitsAt returns up to eight characters as digits, with zeros before them.
 func digitsAt(w peek.Window, at, n int) uint64 { return (w.U64(at) ^ asciiZeros) << uint(64-8*n) }
 
@@ -268,8 +258,8 @@ func decimalAt(w peek.Window, v span, scale int) (unscaled int64, ok bool) {
 	}
 	first := max(whole-8, 0)
 	high, low, places := digitsAt(w, start, first), digitsAt(w, start+first, whole-first), digitsAt(w, start+whole+1, scale)
-	size := int64((joinDigits(high)*1e8+joinDigits(low))*text.Pow10[scale] + joinDigits(places))
-	return size ^ -int64(minus) + int64(minus), !notDigits(high) && !notDigits(low) && !notDigits(places)
+	size := int64((text.JoinDigits(high)*1e8+text.JoinDigits(low))*text.Pow10[scale] + text.JoinDigits(places))
+	return size ^ -int64(minus) + int64(minus), !text.NotDigits(high) && !text.NotDigits(low) && !text.NotDigits(places)
 }
 
 func decimals(c *frame.Column, b *batch) bool {
@@ -311,8 +301,8 @@ func textIntegers[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uin
 		word := (w.U64(int(v.start)) ^ asciiZeros) << (uint(64-8*v.length) & 63)
 		ok := true
 		switch {
-		case uint32(v.length-1) < 8 && !notDigits(word):
-			size := joinDigits(word)
+		case uint32(v.length-1) < 8 && !text.NotDigits(word):
+			size := text.JoinDigits(word)
 			dst[i], ok = T(size), uint64(T(size)) == size
 		case b.isNull(i):
 			dst[i] = 0
