@@ -15,7 +15,7 @@ import (
 func (p *Pipeline) runInTurn(ctx context.Context, db Handle, statements []driverkit.Queued) error {
 	for i := range statements {
 		if !isPortable(statements[i].Query) {
-			return statements[i].Blame(fmt.Errorf("on this driver %w", driverkit.ErrEndsTransaction))
+			return statements[i].Blame(fmt.Errorf("it is not one query or change of rows, so on this driver %w", driverkit.ErrEndsTransaction))
 		}
 	}
 	run := func(db Handle) (err error) {

@@ -19,19 +19,14 @@ import (
 	"github.com/millrace/millrace/mssql/msdsn"
 )
 
-const (
-	// onlyInTransaction starts each later call of a request. A server may go on to those
-	// after an error has rolled the transaction back, and they would commit by themselves.
-	onlyInTransaction = "IF @@TRANCOUNT = 0 RETURN; "
-	// A request takes no more calls once it has this many bytes.
-	fullFlight = 1 << 20
-)
+// A request takes no more calls once it has this many bytes.
+const fullFlight = 1 << 20
 
 // A piped statement is a queued one as it will be sent.
 type piped struct {
 	*driverkit.Queued
 	request
-	isFirst bool // of its request, as it cannot follow onlyInTransaction
+	isFirst bool // of its request, as it cannot follow the guard
 	isAlone bool // so that no other call's output is taken for its own
 }
 
@@ -178,7 +173,7 @@ func (p *pipeline) write(statements []piped) (count int, err error) {
 			c.logf(p.ctx, msdsn.LogSQL, "%s", req.text)
 		}
 		if isGuarded {
-			req.text = onlyInTransaction + req.text
+			req.text = tsql.OnlyInTransaction + req.text
 		}
 		if tsql.IsProcedureName(req.text) {
 			err = c.writeCall(&req)

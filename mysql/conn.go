@@ -273,7 +273,7 @@ func (c *conn) ChangedRows() (rows int64, known bool) {
 // InTransaction reports whether a transaction was begun, and is open. Reach it through [sql.Conn.Raw].
 func (c *conn) InTransaction() bool {
 	c.tenure.claim()
-	return c.isOpen() && (!c.isManual() || !c.transaction.manualByDefault && !c.transaction.manualByText)
+	return c.isOpen() && (!c.isManual() || c.transaction.manualByPipeline)
 }
 
 // Ping implements [driver.Pinger].

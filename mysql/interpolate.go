@@ -200,6 +200,8 @@ func (w *literalWriter) appendLiteral(dst []byte, value driver.Value) (_ []byte,
 		return strconv.AppendUint(dst, v, 10), true
 	case float64:
 		return strconv.AppendFloat(dst, v, 'g', -1, 64), isFinite(v)
+	case exactDecimal:
+		return append(dst, v...), true
 	case time.Time:
 		dst, w.err = w.c.appendTime(append(dst, '\''), v)
 		return append(dst, '\''), w.err == nil

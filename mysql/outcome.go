@@ -12,11 +12,12 @@ import (
 
 // A transaction records what the caller asked for, to hold against what the server reports.
 type transaction struct {
-	byBeginTx       bool
-	byText          bool  // a literal BEGIN
-	manualByDefault bool  // the DSN turns autocommit off
-	manualByText    bool  // a literal SET does, until the connection is back in the pool
-	aborted         error // the server has rolled back BeginTx's transaction
+	byBeginTx        bool
+	byText           bool  // a literal BEGIN
+	manualByDefault  bool  // the DSN turns autocommit off
+	manualByText     bool  // a literal SET does, until the connection is back in the pool
+	manualByPipeline bool  // we do, until the transaction ends
+	aborted          error // the server has rolled back BeginTx's transaction
 }
 
 func (c *conn) isOpen() bool   { return c.status&mysqlwire.StatusInTransaction != 0 }
@@ -77,8 +78,11 @@ func (c *conn) checkTransaction(r reply, err error) error {
 		c.close(ErrInvalidConn)
 		return err
 	}
-	if c.isManual() && r.verb != verbCall && !t.manualByText && mentions(r.query, "autocommit") {
-		t.manualByText, t.byText = true, c.isOpen()
+	switch {
+	case !c.isManual():
+		t.manualByText, t.manualByPipeline = false, false
+	case r.verb != verbCall && !t.manualByText && setsAutocommit(r.query):
+		t.manualByText, t.manualByPipeline, t.byText = true, false, c.isOpen()
 	}
 	switch {
 	case t.byBeginTx:
@@ -98,7 +102,7 @@ func (c *conn) checkTransaction(r reply, err error) error {
 		// If a last statement did not end the caller's earlier transaction, it failed, never ran or chained another.
 		t.byText = control == controlBegin || t.byText && (!ended || !began && i == len(controls)-1)
 	}
-	if t.byText || c.isManual() && (t.manualByDefault || t.manualByText) {
+	if t.byText || c.isManual() && !t.manualByPipeline && (t.manualByDefault || t.manualByText) {
 		return err
 	}
 	c.rollBack()
@@ -117,7 +121,9 @@ func rolledBack(cause error) error { return fmt.Errorf("%w: %w", errRolledBack, 
 
 // restoreAutocommit turns autocommit on again, unless the caller turned it off. No transaction may be open.
 func (c *conn) restoreAutocommit() {
-	if t := c.transaction; c.isManual() && !t.manualByDefault && !t.manualByText && c.exec(autocommitOn) != nil {
+	t := &c.transaction
+	isOurs := t.manualByPipeline || !t.manualByDefault && !t.manualByText
+	if t.manualByPipeline = false; c.isManual() && isOurs && c.exec(autocommitOn) != nil {
 		c.close(ErrInvalidConn)
 	}
 }

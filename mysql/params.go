@@ -43,6 +43,8 @@ func paramType(value driver.Value) mysqlwire.ParamType {
 		return mysqlwire.ParamUint
 	case float64:
 		return mysqlwire.ParamDouble
+	case exactDecimal:
+		return mysqlwire.ParamDecimal
 	}
 	if isNull(value) {
 		return mysqlwire.ParamNull
@@ -64,6 +66,8 @@ func (c *conn) appendArgument(e *mysqlwire.Execute, value driver.Value) error {
 		e.Uint(v)
 	case float64:
 		e.Float(v)
+	case exactDecimal:
+		e.Text(mysqlwire.ParamDecimal, string(v))
 	case string:
 		e.Text(c.stringType(v, nil), v)
 	case []byte:

@@ -108,7 +108,7 @@ func (c *conn) checkPiped(query string) error {
 	if verb := verbOf(query); verb == verbRead || verb == verbShow || verb == verbWrite || setsUserVariables(query) {
 		return nil
 	}
-	return fmt.Errorf("mysql: %w", driverkit.ErrEndsTransaction)
+	return fmt.Errorf("mysql: it is no query, change of rows or SET @name, so %w", driverkit.ErrEndsTransaction)
 }
 
 func setsUserVariables(query string) bool {
@@ -162,6 +162,9 @@ func (p *pipeline) runAlone(s *piped) error {
 
 // noteGuard takes the outcome of one of our statements. Some engines have no savepoints, and a failure then undoes the whole transaction.
 func (p *pipeline) noteGuard(guard string, err error) error {
+	if guard == autocommitOff {
+		p.c.transaction.manualByPipeline = err == nil
+	}
 	if guard != setSavepoint || p.c.lost != nil {
 		return err
 	}

@@ -32,7 +32,7 @@ func (c *conn) fitArguments(query string, args []driver.NamedValue) ([]driver.Na
 	if !slices.ContainsFunc(args, c.dependsOnColumn) {
 		return args, nil
 	}
-	types, err := c.placeholderTypes(query, args)
+	types, err := c.placeholderTypes(query, args, c.dependsOnColumn)
 	if err != nil {
 		return nil, err
 	}
@@ -83,14 +83,14 @@ func (c *conn) withOffset(t time.Time) (driver.Value, error) {
 // unasked marks a placeholder whose type has not been needed.
 const unasked = mysqlrow.TypeNull
 
-// placeholderTypes returns the date or time type, if any, that each argument meets. It asks once for each query.
-func (c *conn) placeholderTypes(query string, args []driver.NamedValue) (types []mysqlrow.Type, err error) {
+// placeholderTypes returns the date, time or decimal type, if any, that each wanted argument meets. It asks once for each query.
+func (c *conn) placeholderTypes(query string, args []driver.NamedValue, wants func(driver.NamedValue) bool) (types []mysqlrow.Type, err error) {
 	if types = c.placeholders[query]; len(types) != len(args) {
 		types = slices.Repeat([]mysqlrow.Type{unasked}, len(args))
 	}
 	var wanted []int
 	for i, arg := range args {
-		if types[i] == unasked && c.dependsOnColumn(arg) {
+		if types[i] == unasked && wants(arg) {
 			wanted = append(wanted, i)
 		}
 	}
@@ -138,7 +138,7 @@ func (c *conn) askMySQL(query string, types []mysqlrow.Type) error {
 }
 
 // clashingType finds a type's name among the words, in any language, and the quoted names of an error.
-var clashingType = regexp.MustCompile("`[^`]*`|\\btime(?:stamp)?\\b")
+var clashingType = regexp.MustCompile("`[^`]*`|\\b(?:time|timestamp|decimal)\\b")
 
 // askMariaDB puts a geometry in each wanted place. MariaDB describes no parameter, but
 // refuses to compare or assign a geometry before it runs anything, and names the other type.
@@ -172,6 +172,8 @@ func typeInClash(err error) mysqlrow.Type {
 			return mysqlrow.TypeTime
 		case slices.Contains(names, "timestamp"):
 			return mysqlrow.TypeTimestamp
+		case slices.Contains(names, "decimal"):
+			return mysqlrow.TypeNewDecimal
 		}
 	}
 	return 0

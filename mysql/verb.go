@@ -71,6 +71,19 @@ func firstWord(query string) (word, rest string) {
 // mentions reports whether query holds a word, which is in lower case, anywhere.
 func mentions(query, word string) bool { return strings.Contains(strings.ToLower(query), word) }
 
+// setsAutocommit reports whether query names that variable, if only in a string that it may prepare and execute.
+func setsAutocommit(query string) bool {
+	if !mentions(query, "autocommit") {
+		return false
+	}
+	for token, rest := sqltext.MySQL.Next(query); token.Kind != sqltext.End; token, rest = sqltext.MySQL.Next(rest) {
+		if name := strings.TrimPrefix(token.Unquoted(), "@@"); token.Is("EXECUTE") || token.Kind != sqltext.String && strings.EqualFold(name, "autocommit") {
+			return true
+		}
+	}
+	return false
+}
+
 // mentionsUserVariable reports whether query may hold an @name. It errs towards yes.
 func mentionsUserVariable(query string) bool {
 	if !strings.Contains(query, "@") {

@@ -59,6 +59,10 @@ func ParseConfig(dsn string) (*Config, error) {
 		return nil, errors.New("postgres: the URL has an @ after its host; in a password or a name, write @ as %40 and / as %2F")
 	}
 	base, err := pgconn.ParseConfig(dsn)
+	// Brackets can hide one in a host, and our default would then not be read as a setting.
+	if err == nil && slices.ContainsFunc(attempts(base), func(a *pgconn.FallbackConfig) bool { return strings.Contains(a.Host, "?") }) {
+		return nil, errors.New("postgres: a host has a ? in its name; close its brackets before the settings")
+	}
 	wouldTrustAnyone := err == nil && os.Getenv("PGSSLMODE") == "" && !isLocal(base) && (mayFallBack(base) || base.SSLNegotiation == "direct")
 	if wouldTrustAnyone {
 		base, err = pgconn.ParseConfig(withDefault(dsn, "sslmode=verify-full"))

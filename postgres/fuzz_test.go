@@ -96,6 +96,7 @@ var namesAFile = regexp.MustCompile(`%|file|cert|sslkey`)
 
 func FuzzConnectionStrings(f *testing.F) {
 	f.Add("postgres://u:p@db.test:1,[::1]/d?application_name=x&hostaddr=127.0.0.1,::1")
+	f.Add("postgres://u:p@db.test:1,[a?b:1]/d")
 	f.Add("host=db.test port=1 options='-c a=b' keepalives_idle=3 ssl_min_protocol_version=TLSv1.3")
 	f.Fuzz(func(t *testing.T, dsn string) {
 		if namesAFile.MatchString(dsn) {

@@ -37,10 +37,11 @@ var (
 type pipeline struct {
 	c *conn
 	bracket
-	isOpen bool
-	// hasReaders says that we may find a failure that the server does not, so the commit must wait for the rows.
+	isOpen     bool
 	hasReaders bool
-	outdated   bool // it failed in a way that a changed table could explain
+	// keepsAtOnce is unset if writes must wait for rows, in which we may find a failure that the server does not.
+	keepsAtOnce bool
+	outdated    bool // it failed in a way that a changed table could explain
 }
 
 func (c *conn) runPipeline(ctx context.Context, queued []driverkit.Queued) (_ driver.Result, err error) {
@@ -58,11 +59,14 @@ func (c *conn) runPipeline(ctx context.Context, queued []driverkit.Queued) (_ dr
 	statements, err := c.admit(queued)
 	if err == nil {
 		first := pipeline{c: c, hasReaders: slices.ContainsFunc(queued, func(q driverkit.Queued) bool { return q.Reader != nil })}
-		if c.status != failed && driverkit.MayWrite(c.syntax(), queued) {
-			if first.bracket = underSavepoint; c.status == idle {
-				first.bracket = ownTransaction
-			}
+		switch writes := driverkit.MayWrite(c.syntax(), queued); {
+		case c.status == idle && writes:
+			first.bracket = ownTransaction
+		case c.status != idle && c.status != failed: // so that the transaction outlives a failed read too
+			first.bracket = underSavepoint
+			first.keepsAtOnce = !writes
 		}
+		first.keepsAtOnce = first.keepsAtOnce || !first.hasReaders
 		second := first
 		if err = first.run(statements); first.outdated && c.lost == nil && !c.reply.isDue && (c.status != failed || c.beginAnew()) {
 			for i := range statements {
@@ -118,7 +122,7 @@ func (p *pipeline) run(statements []piped) (err error) {
 		n := 1 + slices.IndexFunc(statements, func(s piped) bool { return s.isLast })
 		n = cmp.Or(n, len(statements))
 		if err = p.describe(statements[:n]); err == nil {
-			err = p.fly(statements[:n], n == len(statements) && !p.hasReaders)
+			err = p.fly(statements[:n], n == len(statements) && p.keepsAtOnce && p.keep != "")
 		}
 		statements = statements[n:]
 	}
@@ -267,14 +271,14 @@ func (p *pipeline) fly(statements []piped, keeps bool) error {
 			s := &statements[i]
 			if err := p.read(s); err != nil {
 				p.outdated = !s.isFresh && c.outdates(err)
-				c.reply.preludes = len(statements) // so that what follows is passed over
+				c.reply.preludes = len(statements) + 1 // so that what follows is passed over
 				return s.Blame(err)
 			}
 		}
 		c.reply.query = ""
 		return nil
 	})
-	p.isOpen = p.isOpen && (!keeps || err != nil)
+	p.isOpen = p.isOpen && (!keeps || c.reply.refusal != nil)
 	return err
 }
 

@@ -31,6 +31,8 @@
 // savepoints are Statements, and so is the "EXEC p @P0" that mssql-jdbc sends for {call
 // p(?)}. A MySQL text of several statements arrives whole, whatever COM_SET_OPTION has set.
 //
+// The IF @@TRANCOUNT = 0 RETURN that millrace's pipelines put before a statement is heeded and taken off.
+//
 // Placeholders stay in the text. TDS parameters keep their names and types. MySQL integers
 // arrive as 64 bits, and a string that is not UTF-8 as Bytes.
 //

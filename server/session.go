@@ -75,7 +75,9 @@ func (c *conn) prepareRequest(st *statement, to wire) {
 
 // run answers a statement, short of ending the reply, and returns the error for the client.
 func (c *conn) run(st *statement, to wire) error {
-	c.prepareRequest(st, to)
+	if c.prepareRequest(st, to); st.ifOpen && st.kind == Statement && !c.session.InTransaction() {
+		return nil
+	}
 	if st.answer != nil {
 		if err := st.answer(c); err != errForHandler {
 			return err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/mssql/tsql"
 	"github.com/millrace/millrace/internal/sqltext"
 )
 
@@ -18,7 +19,7 @@ type statement struct {
 	text      string
 	isolation sql.IsolationLevel
 	readOnly  bool
-	ifOpen    bool   // a Commit or a Rollback that is nothing outside a transaction
+	ifOpen    bool   // it is nothing outside a transaction
 	settings  string // what follows a leading SET
 	// SET FMTONLY ON or OFF stands at the start or the end of the text, around described.
 	startsDescribing, endsDescribing bool
@@ -65,6 +66,9 @@ func (c *conn) newStatement(text string, isName bool) *statement {
 		return &statement{kind: Call, text: text}
 	}
 	st := &statement{source: text, text: text}
+	if rest, ok := strings.CutPrefix(text, tsql.OnlyInTransaction); ok && c.session.Protocol != MySQL && !c.server.Verbatim {
+		text, st.text, st.ifOpen = rest, rest, true
+	}
 	if w := c.words(text); c.session.Protocol == MySQL {
 		st.readMySQL(w, c.server.Verbatim)
 	} else {

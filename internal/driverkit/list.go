@@ -1,6 +1,7 @@
 package driverkit
 
 import (
+	"cmp"
 	"database/sql/driver"
 	"errors"
 	"fmt"
@@ -29,6 +30,19 @@ func NewList[T any](values []T) List {
 		return List{numbers}
 	}
 	return List{values}
+}
+
+// A Literal is a value in a list that a driver has spelled as SQL. Only the form with ? takes it.
+type Literal string
+
+// Values returns a new slice of the elements.
+func (l List) Values() []any {
+	values := reflect.ValueOf(l.values)
+	all := make([]any, values.Len())
+	for i := range all {
+		all[i] = values.Index(i).Interface()
+	}
+	return all
 }
 
 // ErrListUnknown is how another driver refuses a list.
@@ -100,7 +114,7 @@ func (f ListForm) Expand(query string, args []driver.NamedValue) (string, []driv
 		case list.isEmpty:
 			text.WriteString("SELECT NULL FROM (SELECT 1) AS nothing_listed WHERE 1 = 0")
 		default:
-			text.WriteString(own)
+			text.WriteString(cmp.Or(list.first, own))
 			text.Write(list.more)
 		}
 	}
@@ -123,6 +137,7 @@ func checkLists(places []placeholder, args []driver.NamedValue) error {
 
 // A spreadList has its first value under its own placeholder.
 type spreadList struct {
+	first   string // or else this literal
 	more    []byte // the other placeholders, each after a comma
 	isEmpty bool
 }
@@ -144,7 +159,7 @@ func (f ListForm) spread(args []driver.NamedValue) (lists []*spreadList, spread 
 		values := reflect.ValueOf(list.values)
 		n, s := values.Len(), new(spreadList)
 		switch lists[i], s.isEmpty = s, n == 0; {
-		case f.Arrays:
+		case f.Arrays && n > 0:
 			spread = append(spread, driver.NamedValue{Value: list.values})
 			continue
 		case n == 0 && f.Mark == '$':
@@ -158,13 +173,20 @@ func (f ListForm) spread(args []driver.NamedValue) (lists []*spreadList, spread 
 		}
 		padding := min(1<<bits.Len(uint(n-1))-n, spare)
 		spare -= padding
-		spread = append(spread, driver.NamedValue{Name: arg.Name, Value: values.Index(0).Interface()})
+		first := driver.NamedValue{Name: arg.Name, Value: values.Index(0).Interface()}
+		if literal, ok := first.Value.(Literal); ok {
+			s.first = string(literal)
+		} else {
+			spread = append(spread, first)
+		}
 		for k := 1; k < n+padding; k++ {
 			next := driver.NamedValue{Value: values.Index(min(k, n-1)).Interface()}
-			switch f.Mark {
-			case '?':
+			switch literal, isLiteral := next.Value.(Literal); {
+			case isLiteral:
+				s.more = append(append(s.more, ','), literal...)
+			case f.Mark == '?':
 				s.more, spread = append(s.more, ",?"...), append(spread, next)
-			case '$':
+			case f.Mark == '$':
 				added = append(added, next)
 				s.more = strconv.AppendInt(append(s.more, ",$"...), int64(len(args)+len(added)), 10)
 			default:

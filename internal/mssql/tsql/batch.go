@@ -95,6 +95,10 @@ func ControlsTransaction(batch string) bool {
 	return false
 }
 
+// OnlyInTransaction starts each later call of a pipeline's request. A server may go on to those
+// after an error has rolled the transaction back, and they would commit by themselves.
+const OnlyInTransaction = "IF @@TRANCOUNT = 0 RETURN; "
+
 // MayFollow reports whether a batch is known to mean the same after another statement. A CREATE VIEW, or a call without EXEC, must be the first.
 func MayFollow(batch string) bool {
 	first, _ := sqltext.SQLServer.Next(batch)

@@ -40,13 +40,14 @@ type ParamType uint16
 
 // The types that an [Execute] sends.
 const (
-	ParamBool   ParamType = 0x0001
-	ParamDouble ParamType = 0x0005
-	ParamNull   ParamType = 0x0006
-	ParamInt    ParamType = 0x0008
-	ParamUint   ParamType = 0x8008
-	ParamBlob   ParamType = 0x00fc
-	ParamString ParamType = 0x00fe
+	ParamBool    ParamType = 0x0001
+	ParamDouble  ParamType = 0x0005
+	ParamNull    ParamType = 0x0006
+	ParamInt     ParamType = 0x0008
+	ParamUint    ParamType = 0x8008
+	ParamDecimal ParamType = 0x00f6
+	ParamBlob    ParamType = 0x00fc
+	ParamString  ParamType = 0x00fe
 )
 
 // An Execute builds the payload of ComExecute. Give it each parameter in turn.
@@ -104,7 +105,7 @@ func (e *Execute) word(t ParamType, bits uint64) {
 	e.Payload = binary.LittleEndian.AppendUint64(e.Payload, bits)
 }
 
-// Text adds a ParamString, which is in the session's character set, or a ParamBlob.
+// Text adds a ParamString, which is in the session's character set, a ParamDecimal or a ParamBlob.
 func (e *Execute) Text(t ParamType, v string) {
 	e.declare(t)
 	e.Payload = AppendCounted(e.Payload, v)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"strings"
 	"sync"
 
 	"github.com/millrace/millrace"
@@ -68,10 +67,7 @@ func (l *ledger) start() error {
 // Serve implements [server.Handler]. A session's data is its uncommitted tokens.
 func (l *ledger) Serve(_ context.Context, req *server.Request, w *server.Reply) error {
 	var token, count int64
-	text, isGuarded := strings.CutPrefix(req.Text, "IF @@TRANCOUNT = 0 RETURN; ")
 	switch {
-	case isGuarded && !req.Session.InTransaction():
-		return nil
 	case req.Kind == server.Begin:
 		return nil
 	case req.Kind == server.Commit || req.Kind == server.Rollback:
@@ -86,7 +82,7 @@ func (l *ledger) Serve(_ context.Context, req *server.Request, w *server.Reply) 
 		return w.Frames(millrace.FramesOf(l.all))
 	case req.Text == selectFew:
 		return w.Frames(frame.Limit(millrace.FramesOf(allNumbers), 4))
-	case text == tdsStream:
+	case req.Text == tdsStream:
 		if err := req.Scan(&token, &count); err != nil {
 			return err
 		}
@@ -94,7 +90,7 @@ func (l *ledger) Serve(_ context.Context, req *server.Request, w *server.Reply) 
 			for n := 1; n <= int(count) && yield(streamed{token, numberAt(n)}, nil); n++ {
 			}
 		}))
-	case text == tdsWrite || req.Kind == server.Call:
+	case req.Text == tdsWrite || req.Kind == server.Call:
 		if err := req.Scan(&token); err != nil {
 			return err
 		}

@@ -29,6 +29,7 @@ func (s *Site) lists(t *testing.T) {
 		{"[2]", "id > ? AND id IN (?) AND name <> ? AND name NOT IN (?)", []any{1, millrace.In([]any{1, 2, 3}), "x", millrace.In([]string{"Cy", "a", "b"})}},
 		{"[]", "id IN (?)", []any{millrace.In([]int(nil))}},
 		{"[1 2 3]", "id NOT IN (?)", []any{millrace.In([]int{})}},
+		{"[]", "born IN (?)", []any{millrace.In([]int{})}},
 		{"[1 2 3]", "NOT name IN (?)", []any{millrace.In([]string{})}},
 		{"[2 3]", "born NOT IN (?) AND id > ?", []any{millrace.In([]time.Time{}), 1}}, // NULL too is in no empty list
 	} {

@@ -120,6 +120,13 @@ func (s *Site) inTransaction(t *testing.T) {
 				s.failOnce(t, tx, name, queue, commits)
 			}
 		}
+		if !s.Foreign && s.Mark != "@p" { // a read that the server fails, and one that we do
+			for _, query := range []string{"SELECT (SELECT id FROM users)", "SELECT id FROM users"} {
+				millrace.QueueOne(&p, new(int), s.SQL(query))
+				millrace.QueueOne(&p, new(user), s.SQL(selectUser), 1)
+				testkit.WantText(t, p.Run(t.Context(), tx), "statement 1")
+			}
+		}
 		millrace.QueueExec(&p, nil, s.SQL(insertNote), 12, 1)
 		millrace.QueueOne(&p, new(user), s.SQL(selectUser), 1)
 		testkit.Check(t, p.Run(t.Context(), tx))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -152,6 +153,72 @@ func TestMySQLStatementsThatNeedTheirOwnExchange(t *testing.T) {
 		millrace.QueueExec(&p, nil, "DELETE FROM plain")
 		millrace.QueueExec(&p, nil, s.SQL(insertNote), 1, 99)
 		testkit.WantText(t, p.Run(t.Context(), s.DB), "statement 2", "some writes stay")
+	})
+}
+
+func TestAutocommitIsAsItsCallerLeftIt(t *testing.T) {
+	for _, c := range []struct{ param, script, want string }{
+		{"", "SET autocommit = 0; SET autocommit = 1; failure", "[1]"},
+		{"", "SET autocommit = 0; SET autocommit = 1; BEGIN; pipeline; COMMIT", "[1]"},
+		{"", "BEGIN; pipeline; SET @note = 'autocommit'; COMMIT", "[1]"},
+		{"", "BEGIN; pipeline; SET @@session.autocommit = 0; COMMIT", "[0]"},
+		{"", "SET autocommit = 0; pipeline; failure; COMMIT", "[0]"},
+		{"autocommit=0", "SET autocommit = 1; failure; BEGIN; pipeline; ROLLBACK", "[1]"},
+		{"autocommit=0", "pipeline; COMMIT", "[0]"},
+	} {
+		s := openSite(t, mysqltest.MariaDB(t).Open(t, c.param), "?")
+		conn := testkit.Must(s.DB.Conn(t.Context()))
+		for step := range strings.SplitSeq(c.script, "; ") {
+			var p millrace.Pipeline
+			switch millrace.QueueExec(&p, nil, s.SQL(raiseScore), 1); step {
+			case "failure":
+				millrace.QueueExec(&p, nil, s.SQL(insertNote), 1, 99)
+				testkit.WantText(t, p.Run(t.Context(), conn), "statement 2")
+			case "pipeline":
+				testkit.Check(t, p.Run(t.Context(), conn))
+			default:
+				testkit.Check(t, testkit.ErrorOf(conn.ExecContext(t.Context(), step)))
+			}
+		}
+		s.Want(t, conn, c.want, "SELECT @@autocommit + 0 /* "+c.script+" */")
+		conn.Close()
+	}
+}
+
+// In a list of text, servers compare a DECIMAL as a DOUBLE, or a TIME as text.
+func TestAMySQLListMatchesWhatItsValuesDo(t *testing.T) {
+	check := func(t *testing.T, db *sql.DB) {
+		s := &Site{DB: db, Mark: "?", names: strings.NewReplacer()}
+		s.Exec(t, "CREATE TABLE t (id INT, d DECIMAL(40, 20), whole TIME, fine TIME(3), word VARCHAR(20))")
+		s.Exec(t, "INSERT INTO t VALUES (1, 12345678901234567.1, '01:00:00', '-100:00:00.5', '1.0'), (2, 12345678901234567.2, '00:00:02', '00:00:02', '1:00'), "+
+			"(3, -1.50000000000000000001, '03:00:00', '03:00:00', '01:00:00')")
+		for _, c := range []struct {
+			want, column string
+			list         any
+		}{
+			{"[1]", "d", millrace.In([]string{"12345678901234567.1", "-1.5", "+7."})},
+			{"[2 3]", "d + 0", millrace.In([]any{[]byte("12345678901234567.2"), sql.NullString{String: "-1.50000000000000000001", Valid: true}})},
+			{"[1 2]", "whole", millrace.In([]string{"01:00:00", "00:00:02.000", "03:00:00.6"})},
+			{"[1 2]", "whole", millrace.In([]time.Duration{time.Hour, 2 * time.Second, 0})},
+			{"[1 2]", "fine", millrace.In([]time.Duration{-100*time.Hour - time.Second/2, 2 * time.Second})},
+			{"[1 2]", "COALESCE(fine)", millrace.In([]string{"-100:00:00.5", "00:00:02"})},
+			{"[]", "word", millrace.In([]string{"1", "01:00:00.0"})},
+			{"[1]", "id * 1000000000", millrace.In([]time.Duration{time.Second, time.Hour})},
+		} {
+			s.Want(t, db, c.want, "SELECT id FROM t WHERE "+c.column+" IN (?) ORDER BY id", c.list)
+		}
+		s.Exec(t, "DELETE FROM t WHERE d NOT IN (?)", millrace.In([]string{"12345678901234567.1", "-1.5"}))
+		s.Exec(t, "DELETE FROM t WHERE whole NOT IN (?)", millrace.In([]string{"01:00:00", "00:00:02"}))
+		s.Want(t, db, "[1]", "SELECT id FROM t")
+	}
+	mysqltest.Each(t, func(t *testing.T, server *mysqltest.Server) {
+		if server.Name == "mysql57" {
+			list := millrace.In([]string{"12345678901234567.1", "7"})
+			testkit.WantText(t, testkit.ErrorOf(server.Open(t).Exec("DO 1.5 IN (?)", list)), "only 15 digits")
+			return
+		}
+		check(t, server.Open(t))
+		check(t, server.Open(t, "interpolateParams=true"))
 	})
 }
 
