@@ -266,7 +266,9 @@ func (p *pipeline) fly(statements []piped, keeps bool) error {
 		c.addStatement(p.keep)
 		r = p.closing(r)
 	}
+	hasLeft := false
 	err := p.exchange(r, func() error {
+		hasLeft = true
 		for i := range statements {
 			s := &statements[i]
 			if err := p.read(s); err != nil {
@@ -278,7 +280,9 @@ func (p *pipeline) fly(statements []piped, keeps bool) error {
 		c.reply.query = ""
 		return nil
 	})
-	p.isOpen = p.isOpen && (!keeps || c.reply.refusal != nil)
+	if keeps && hasLeft && c.reply.refusal == nil {
+		p.isOpen = false
+	}
 	return err
 }
 

@@ -75,7 +75,7 @@ func (c *conn) prepareRequest(st *statement, to wire) {
 
 // run answers a statement, short of ending the reply, and returns the error for the client.
 func (c *conn) run(st *statement, to wire) error {
-	if c.prepareRequest(st, to); st.ifOpen && st.kind == Statement && !c.session.InTransaction() {
+	if c.prepareRequest(st, to); st.guarded && !c.session.InTransaction() {
 		return nil
 	}
 	if st.answer != nil {

@@ -19,7 +19,8 @@ type statement struct {
 	text      string
 	isolation sql.IsolationLevel
 	readOnly  bool
-	ifOpen    bool   // it is nothing outside a transaction
+	ifOpen    bool   // a Commit or a Rollback that is nothing outside a transaction
+	guarded   bool   // likewise any statement of a pipeline
 	settings  string // what follows a leading SET
 	// SET FMTONLY ON or OFF stands at the start or the end of the text, around described.
 	startsDescribing, endsDescribing bool
@@ -67,7 +68,7 @@ func (c *conn) newStatement(text string, isName bool) *statement {
 	}
 	st := &statement{source: text, text: text}
 	if rest, ok := strings.CutPrefix(text, tsql.OnlyInTransaction); ok && c.session.Protocol != MySQL && !c.server.Verbatim {
-		text, st.text, st.ifOpen = rest, rest, true
+		text, st.text, st.guarded = rest, rest, true
 	}
 	if w := c.words(text); c.session.Protocol == MySQL {
 		st.readMySQL(w, c.server.Verbatim)
