@@ -72,6 +72,17 @@ func TestRowsOfATableThatTheUserCannotSeeAreKept(t *testing.T) {
 		try(plain, "CASCADE", "", !s.IsOld())
 		try(plain, "RESTRICT", "CASCADE", !s.IsOld())
 
+		if s.MariaDB || s.IsOld() { // where a trigger leaves the question open
+			try(plain, "", "CASCADE", true)
+			replace := []string{"load", url, rows, "--table", "p", "--mode", "replace"}
+			admin.exec("CREATE TRIGGER " + user + ".counted AFTER DELETE ON " + user + ".p FOR EACH ROW SET @deleted = 1")
+			testkit.Equal(t, runWithInput(t, "", replace...).code, 0)
+			admin.expect("SELECT p FROM hidden ORDER BY p", "1;2")
+			admin.exec("CREATE TRIGGER " + user + ".spread AFTER DELETE ON " + user + ".p FOR EACH ROW CALL anything()")
+			fail(t, 4, "PROCESS...could cascade...trigger spread", replace...)
+			admin.expect("SELECT p FROM hidden ORDER BY p", "1;2")
+		}
+
 		grant("GRANT PROCESS ON *.* TO %s")
 		try(plain, "RESTRICT", "CASCADE", true)
 		try(plain, "RESTRICT", "", true)

@@ -55,8 +55,8 @@ func (d mysql) remove(ctx context.Context, conn *sql.Conn, r Removal, do func() 
 	}
 	doubt = fmt.Sprintf("the server does not tell this user whether a table of another database refers to %s, whose rows are deleted; "+
 		"with the PROCESS privilege that is checked", h.table)
-	if len(r.Schema.Triggers) > 0 { // their writes need the checks
-		return doubt, do()
+	if err := checkTriggers(ctx, conn, h.table, "EVENT_MANIPULATION = 'DELETE'"); err != nil {
+		return "", violationf("%s. Until then a delete could cascade into that table, and cascades cannot be stopped, as %v", doubt, err)
 	}
 	undo, err := mysqlSetFor(ctx, conn, "foreign_key_checks", "0") // so that nothing cascades
 	if err != nil {
