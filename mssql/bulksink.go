@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 	"unicode/utf8"
 
 	"github.com/millrace/millrace/frame"
@@ -28,6 +27,7 @@ type sink struct {
 	load
 	bulk      *driverkit.Bulk
 	described []tds.Column
+	computed  []string // as far as the catalogue has been asked
 
 	identity       int // among the columns that are sent, or -1
 	whole, unkeyed *layout
@@ -73,18 +73,10 @@ func (s *sink) describeAndBegin() (err error) {
 	if _, refused := errors.AsType[Error](err); c.transaction == 0 && err == nil {
 		c.transaction = unannounced
 	} else if c.transaction == 0 && !refused && c.ready(context.Background()) == nil {
-		s.tidy("IF @@TRANCOUNT > 0 ROLLBACK")
+		s.tidy(ctx, "IF @@TRANCOUNT > 0 ROLLBACK")
 	}
 	s.ownTransaction = c.transaction != 0
 	return err
-}
-
-// tidy runs a statement even if the write's context has ended, and reports whether it succeeded.
-func (s *sink) tidy(statement string) bool {
-	const timeout = 5 * time.Second
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.bulk.Context), timeout)
-	defer cancel()
-	return s.conn.run(ctx, statement) == nil
 }
 
 // reserve keeps other statements out of the write's transaction until its next call, as an open load does.
@@ -103,14 +95,17 @@ func (s *sink) resume() {
 
 func (s *sink) Begin(source []frame.Field, positions []int) (plan driverkit.Plan, err error) {
 	defer s.reserve()
-	if s.bulk.Key != nil || s.bulk.Returning != nil {
+	// A view's column has the flag too, and its trigger may want the value. So the catalogue decides.
+	mayBeComputed := slices.ContainsFunc(positions, func(at int) bool { return s.described[at].Flags&tds.FlagComputed != 0 })
+	cannotLoad := s.bulk.Key != nil || s.bulk.Returning != nil || s.conn.misreadsLoads
+	if cannotLoad || mayBeComputed {
 		if plan.Keys, err = s.inspect(); err != nil {
 			return plan, err
 		}
 	}
 	var sent []tds.Column
 	for _, at := range positions {
-		if s.described[at].UserType != tds.UserTypeRowVersion {
+		if !s.isServers(at) {
 			sent = append(sent, s.described[at])
 		}
 	}
@@ -121,20 +116,27 @@ func (s *sink) Begin(source []frame.Field, positions []int) (plan driverkit.Plan
 		return plan, err
 	}
 	s.whole.encoder.Exact = s.bulk.Mode == convert.Exact
-	if s.bulk.Key != nil || s.bulk.Returning != nil || s.bulk.Optional != nil {
+	if cannotLoad || s.bulk.Optional != nil {
 		s.statements = s.newStatements()
 	}
 	s.identity = slices.IndexFunc(sent, isIdentity)
 	fields := s.whole.fields()
 	for i, at := range positions {
-		if column := s.described[at]; column.UserType == tds.UserTypeRowVersion {
+		if s.isServers(at) {
 			plan.Columns = append(plan.Columns, driverkit.Column{Ignored: true})
 		} else {
-			plan.Columns, fields = append(plan.Columns, s.column(column, fields[0], source[i].Kind)), fields[1:]
+			plan.Columns, fields = append(plan.Columns, s.column(s.described[at], fields[0], source[i].Kind)), fields[1:]
 		}
 	}
 	return plan, nil
 }
+
+// isServers reports whether only the server may fill a column.
+func (s *sink) isServers(at int) bool {
+	return s.described[at].UserType == tds.UserTypeRowVersion || s.isComputed(at)
+}
+
+func (s *sink) isComputed(at int) bool { return slices.Contains(s.computed, s.described[at].Name) }
 
 func isIdentity(column tds.Column) bool { return column.Flags&tds.FlagIdentity != 0 }
 
@@ -238,13 +240,25 @@ func (s *sink) Commit() error {
 		}
 	}
 	_, err := s.finish(s.bulk.Context)
+	if err != nil && s.statements == nil && s.conn.misreadsLoads {
+		return s.blameComputed(err)
+	}
+	return err
+}
+
+// blameComputed is for Babelfish, which flags no column as computed, and whose catalogue is too slow to ask before each load.
+func (s *sink) blameComputed(err error) error {
+	_, _ = s.inspect() // if it fails, the server's own error will do
+	for _, column := range s.whole.columns {
+		if slices.Contains(s.computed, column.Name) {
+			return fmt.Errorf("%w; only the server fills column %q, so leave its field out, or tag it `db:\"-\"`", err, column.Name)
+		}
+	}
 	return err
 }
 
 func (s *sink) Abort() error {
-	if s.resume(); s.statements != nil {
-		s.undoStatements()
-	}
+	s.resume()
 	s.abort(s.bulk.Context)
 	return nil
 }

@@ -70,8 +70,23 @@ func TestBulkWriteOfSeveralLoadsIsAllOrNothing(t *testing.T) {
 	tx := begin(t, db.DB, nil)
 	_, err = millrace.Insert(t.Context(), tx, "t", rows)
 	testkit.WantText(t, err, "row 3")
-	testkit.WantText(t, tx.Commit(), "does not have an active transaction")
-	testkit.Equal(t, strings.Contains(db.history(), "commit"), false)
+	testkit.Check(t, tx.Commit())
+	testkit.Equal(t, strings.Count(db.history(), "SAVE TRANSACTION millrace_write / INSERT BULK"), 1)
+	testkit.Equal(t, strings.HasSuffix(db.history(), " / ROLLBACK TRANSACTION millrace_write / commit"), true)
+}
+
+func TestBulkWriteLeavesComputedColumnsToTheServer(t *testing.T) {
+	table := tdsmock.Columns("n int", "twice int", "of_view int")
+	table[1].Flags, table[2].Flags = tds.FlagComputed, tds.FlagComputed
+	db := openMock(t, "", func(s *session, m message) {
+		if strings.HasPrefix(textOf(m), "SELECT 'column'") {
+			s.Reply(tdsmock.Columns("millrace_fact varchar(9)", "number int", "name nvarchar(128)").Result("column", 0, "of_view", "column", 2, "twice"), done)
+		} else {
+			s.Reply(table.Metadata(), done)
+		}
+	})
+	testkit.Check(t, testkit.ErrorOf(millrace.Insert(t.Context(), db, "t", millrace.Slice([]struct{ N, Twice, OfView int }{{1, 2, 3}}))))
+	testkit.Equal(t, db.loads(), "([n] int, [of_view] int) 1,3")
 }
 
 func TestBulkWriteHearsOfSkippedRowsUnderNoCount(t *testing.T) {

@@ -19,7 +19,6 @@ const (
 	// The bounds of one call. The server takes 2,100 parameters, and compiles each new text.
 	callParams, callRows, callBytes = 2000, 64, 4 << 20
 
-	savepoint      = "millrace_write"
 	returnedPrefix = "millrace_"
 )
 
@@ -28,7 +27,6 @@ const (
 type statements struct {
 	types   []tdstype.TypeInfo // of the parameters, by column
 	checker *tds.Encoder       // refuses what a load would
-	saved   bool               // the caller's transaction has a savepoint
 
 	text, declarations, values []byte
 	params                     int
@@ -63,14 +61,14 @@ func (c *Conn) parameterType(column tds.Column) tdstype.TypeInfo {
 	return t
 }
 
-// inspect returns the table's unique keys, and refuses a table that could not tell what it stores.
+// inspect returns the table's unique keys, notes which columns the server fills, and refuses a table that could not tell what it stores.
 func (s *sink) inspect() (keys []driverkit.UniqueKey, err error) {
 	c, ctx, name := s.conn, s.bulk.Context, s.table
 	if len(name) < 3 && strings.HasPrefix(name[len(name)-1], "#") {
 		name = []string{"tempdb", "", name[len(name)-1]}
 	}
 	id, view := "OBJECT_ID(N"+TSQLQuoter{}.Value(quoteTable(name))+")", func(view string) string { return systemObject(name, view) }
-	query := "SELECT 'column' AS " + returnedPrefix + "fact, CAST(is_identity AS int) AS number, name FROM " + view("columns") + " WHERE object_id = " + id
+	query := "SELECT 'column' AS " + returnedPrefix + "fact, CAST(is_identity AS int) + 2 * CAST(is_computed AS int) AS number, name FROM " + view("columns") + " WHERE object_id = " + id
 	if s.bulk.Returning != nil {
 		query += " UNION ALL SELECT 'instead', 0, name FROM " + view("triggers") + " WHERE is_instead_of_trigger = 1 AND is_disabled = 0 AND parent_id = " + id +
 			" AND (OBJECTPROPERTY(object_id, 'ExecIsDeleteTrigger') IS NULL OR OBJECTPROPERTY(object_id, 'ExecIsInsertTrigger') = 1 OR OBJECTPROPERTY(object_id, 'ExecIsUpdateTrigger') = 1)"
@@ -88,7 +86,9 @@ func (s *sink) inspect() (keys []driverkit.UniqueKey, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("mssql: asking for the keys of %s: %w", quoteTable(s.table), err)
 	}
-	if facts.Len() == 0 || facts.Width() != 3 {
+	if facts.Len() == 0 && s.bulk.Key == nil && s.bulk.Returning == nil {
+		return nil, nil
+	} else if facts.Len() == 0 || facts.Width() != 3 {
 		return nil, fmt.Errorf("mssql: Upsert and Returning need to find %s in the catalogue; name the table itself, and not a synonym", quoteTable(s.table))
 	}
 	var index string
@@ -99,6 +99,8 @@ func (s *sink) inspect() (keys []driverkit.UniqueKey, err error) {
 			if at := slices.Index(namesOf(s.described), name); at >= 0 && number == "1" {
 				s.described = slices.Clone(s.described)
 				s.described[at].Flags |= tds.FlagIdentity
+			} else if number == "2" {
+				s.computed = append(s.computed, name)
 			}
 		case "instead":
 			return nil, fmt.Errorf("mssql: the trigger %s runs instead of a write to %s, so the server cannot say what is stored; write without Returning", name, quoteTable(s.table))
@@ -249,25 +251,33 @@ func (s *sink) addStatement(values []string, omitted []int) {
 		}
 		return strings.Join(list, separator)
 	}
-	var output string
+	var output, lookup string
 	// An ID that is given need not be asked for, and Babelfish refuses to.
 	if len(roles.Returned) == 1 && isIdentity(s.described[roles.Returned[0]]) && !slices.Contains(omitted, s.identity) {
 		st.text = fmt.Appendf(st.text, "INSERT INTO @returned VALUES (%d, %s); ", len(st.lines), values[s.identity])
 	} else if roles.Returned != nil {
-		output = fmt.Sprint(" OUTPUT ", len(st.lines))
+		number := fmt.Sprint(len(st.lines))
+		output, lookup = " OUTPUT "+number, "INSERT INTO @returned SELECT "+number
 		for _, at := range roles.Returned {
-			output += ", inserted." + sqltext.SQLServer.Quote(s.described[at].Name)
+			column := sqltext.SQLServer.Quote(s.described[at].Name)
+			output, lookup = output+", inserted."+column, lookup+", "+column
 		}
 		output += " INTO @returned"
 	}
+	var otherwise string
 	// The locks hold a missing key's place. A row with another ID is not found, and then is a duplicate.
 	if update := roles.UpdateFor(omitted); update != nil {
 		const locks = " WITH (UPDLOCK, SERIALIZABLE)"
 		where := " WHERE " + pairs(slices.Concat(roles.Key, update.Compared), " AND ")
+		// Without an update there is no OUTPUT, and Babelfish's has a computed column's old value.
+		updated := output
+		if lookup != "" && (update.Assigned == nil || slices.ContainsFunc(roles.Returned, s.isComputed)) {
+			updated, otherwise = "", "ELSE "+lookup+" FROM "+table+where+"; "
+		}
 		if update.Assigned == nil {
 			st.text = append(st.text, "IF NOT EXISTS (SELECT 1 FROM "+table+locks+where+") "...)
 		} else {
-			st.text = append(st.text, "UPDATE "+table+locks+" SET "+pairs(update.Assigned, ", ")+output+where+"; IF @@ROWCOUNT = 0 AND @@ERROR = 0 "...)
+			st.text = append(st.text, "UPDATE "+table+locks+" SET "+pairs(update.Assigned, ", ")+updated+where+"; IF @@ROWCOUNT = 0 AND @@ERROR = 0 "...)
 		}
 	}
 	var names, given []string
@@ -281,16 +291,14 @@ func (s *sink) addStatement(values []string, omitted []int) {
 	} else {
 		st.text = append(st.text, "INSERT INTO "+table+" ("+strings.Join(names, ", ")+")"+output+" VALUES ("+strings.Join(given, ", ")+"); "...)
 	}
+	st.text = append(st.text, otherwise...)
 }
 
 // call sends the composed statements to sp_executesql, and reads their reply.
 func (s *sink) call() (err error) {
 	c, ctx, st := s.conn, s.bulk.Context, s.statements
-	if !s.ownTransaction && !st.saved { // by itself, so that it exists even if the call does not compile
-		if err := c.run(ctx, "SAVE TRANSACTION "+savepoint); err != nil {
-			return err
-		}
-		st.saved = true
+	if err := s.save(ctx); err != nil { // by itself, so that it exists even if the call does not compile
+		return err
 	}
 	c.beginRequest(ctx, tds.PacketRPC, nil)
 	if c.out.Buf, err = c.appendText(tds.AppendExecuteSQL(c.out.Buf), string(st.text)); err == nil && st.params > 0 {
@@ -333,11 +341,4 @@ func (s *sink) blame(err error, before int64) error {
 		return err
 	}
 	return &driverkit.RowError{Row: before + int64(row), Err: first}
-}
-
-// undoStatements goes back to the savepoint, and failing that has the whole transaction rolled back.
-func (s *sink) undoStatements() {
-	if s.statements.saved && s.conn.transaction != 0 {
-		s.statements.saved, s.tainted = false, !s.tidy("ROLLBACK TRANSACTION "+savepoint)
-	}
 }

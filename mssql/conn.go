@@ -45,6 +45,8 @@ type Conn struct {
 	lastUsed time.Duration // since epoch
 	expiry   time.Time     // of the login's access token, if that is known
 
+	misreadsLoads bool // the server does, in this session, since one failed
+
 	collation, loginCollation tdstype.Collation
 
 	transaction  uint64       // the server's descriptor of the open transaction
@@ -114,7 +116,7 @@ func (c *Conn) IsValid() bool {
 // without temporary tables or SET options, and in the login's database.
 func (c *Conn) ResetSession(ctx context.Context) error {
 	expired := !c.expiry.IsZero() && time.Now().After(c.expiry)
-	if expired || !c.IsValid() || time.Since(epoch)-c.lastUsed > probeAfter && !c.probe.Quiet() {
+	if expired || c.misreadsLoads || !c.IsValid() || time.Since(epoch)-c.lastUsed > probeAfter && !c.probe.Quiet() {
 		return driver.ErrBadConn
 	}
 	c.reset, c.implicit, c.collation = true, false, c.loginCollation

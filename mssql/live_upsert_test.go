@@ -14,7 +14,7 @@ import (
 func TestLiveUpsertsReturnedColumnsAndDefaults(t *testing.T) {
 	db := openLive(t)
 	db.SetMaxOpenConns(4)
-	writetest.Run(t, writetest.Database{DB: db.DB, Counter: "bigint IDENTITY", UUID: "uniqueidentifier DEFAULT NEWID()", NoRangeLocks: db.isBabelfish()})
+	writetest.Run(t, writetest.Database{DB: db.DB, Counter: "bigint IDENTITY", UUID: "uniqueidentifier DEFAULT NEWID()", Twice: "AS (2 * n) PERSISTED", IsBabelfish: db.isBabelfish()})
 }
 
 func TestLiveUpsertStoresWhatALoadDoes(t *testing.T) {
@@ -42,4 +42,43 @@ func TestLiveUpsertStoresWhatALoadDoes(t *testing.T) {
 			testkit.Equal(t, read(upserted), read(loaded), column)
 		}
 	}
+}
+
+func TestLiveFailedInsertLeavesNothingBehind(t *testing.T) {
+	db := openLive(t)
+	table := db.create("TABLE", "(id int PRIMARY KEY, name nvarchar(9))")
+	insert := func(on millrace.Execer, rows ...person) error {
+		return testkit.ErrorOf(millrace.Insert(t.Context(), on, table, millrace.Slice(rows)))
+	}
+	tx := testkit.Must(db.Begin())
+	defer tx.Rollback()
+	testkit.Check(t, insert(tx, person{1, "a"}))
+	wantNumber(t, insert(tx, person{7, "lost"}, person{1, "lost"}), 2627)
+	testkit.Check(t, insert(tx, person{2, "b"}))
+	testkit.Check(t, tx.Commit())
+	wantNumber(t, insert(db, person{8, "lost"}, person{1, "lost"}), 2627)
+	testkit.Check(t, insert(db, person{3, "c"}))
+
+	late := make([]person, 40_000) // so that rows have been sent
+	for i := range late {
+		late[i] = person{int64(100 + i), "lost"}
+	}
+	late[len(late)-1].Name = "far too long"
+	testkit.WantText(t, insert(db, late...), "row 40000")
+	testkit.Check(t, insert(db, person{4, "d"}))
+	testkit.Equal(t, readAll(t, db, "SELECT * FROM "+table+" ORDER BY id"), "1 a|2 b|3 c|4 d")
+}
+
+func TestLiveUpsertReturnsWhatIsStoredNow(t *testing.T) {
+	db := openLive(t)
+	table := db.create("TABLE", "(id int PRIMARY KEY, n int, twice AS (2 * n) PERSISTED)")
+	rows := []struct{ ID, N, Twice int }{{1, 1, 0}, {1, 5, 0}, {2, 3, 0}}
+	testkit.Check(t, testkit.ErrorOf(millrace.Insert(t.Context(), db, table, millrace.Pointers(rows), millrace.Upsert("id"), millrace.Returning("twice"))))
+	testkit.Equal(t, [3]int{rows[0].Twice, rows[1].Twice, rows[2].Twice}, [3]int{2, 10, 6})
+
+	table = db.create("TABLE", "(id int IDENTITY PRIMARY KEY, n int)")
+	db.exec("INSERT " + table + " (n) VALUES (9)")
+	kept := []struct{ ID, N int }{{1, 0}}
+	testkit.Check(t, testkit.ErrorOf(millrace.Insert(t.Context(), db, table, millrace.Pointers(kept), millrace.Upsert("id"), millrace.Returning("n"))))
+	testkit.Equal(t, kept[0].N, 9)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/millrace/millrace/frame"
 	"github.com/millrace/millrace/internal/driverkit"
@@ -14,6 +15,11 @@ import (
 // duplicateIgnored is the notice of rows skipped under IGNORE_DUP_KEY. Under SET
 // NOCOUNT ON nothing else tells of them.
 const duplicateIgnored = 3604
+
+const (
+	savepoint   = "millrace_write"
+	tidyTimeout = 5 * time.Second
+)
 
 // A load is one bulk load: an INSERT BULK statement, and then a single message that
 // holds every row, so that the server stores all of them or none. Rows of another
@@ -29,6 +35,8 @@ type load struct {
 	rows, answered int64   // written so far, and in the messages that have ended
 	stored         int64   // of the latter
 	ownTransaction bool
+	saved          bool // the caller's transaction has a savepoint from before the first row
+	failed         bool // the server has refused a message
 	tainted        bool // the transaction has rows that only its rollback undoes
 }
 
@@ -49,10 +57,32 @@ func (l *load) begin(ctx context.Context) error {
 	return err
 }
 
+// save lets a failure be undone without the rest of the caller's transaction.
+func (l *load) save(ctx context.Context) (err error) {
+	if !l.ownTransaction && !l.saved {
+		err = l.conn.run(ctx, "SAVE TRANSACTION "+savepoint)
+		l.saved = err == nil
+	}
+	return err
+}
+
+// tidy runs a statement even if its context has ended, and reports whether it succeeded.
+func (l *load) tidy(ctx context.Context, statement string) bool {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
+	defer cancel()
+	return l.conn.run(ctx, statement) == nil
+}
+
 func (l *load) start(ctx context.Context, layout *layout) error {
 	c := l.conn
 	if err := l.begin(ctx); err != nil {
 		return err
+	}
+	if l.everyRow && l.layout == nil && !c.connector.isOurServer.Load() {
+		// A server that only speaks the protocol may have no savepoints.
+		if err := l.save(ctx); err != nil && (c.transaction == 0 || c.ready(ctx) != nil) {
+			return err
+		}
 	}
 	err := c.run(ctx, "INSERT BULK "+quoteTable(l.table)+" ("+strings.Join(layout.declarations, ", ")+")"+layout.options.clause())
 	if err != nil {
@@ -134,6 +164,7 @@ func (l *load) endMessage(ctx context.Context) error {
 	c.wire.allowAttention()
 	err, done := c.reply.finish(), c.reply.lastDone
 	if c.release(); err != nil {
+		l.failed = true
 		return err
 	}
 	counted := done.Status&tds.DoneCount != 0 // not under SET NOCOUNT ON
@@ -157,9 +188,30 @@ func (l *load) abort(ctx context.Context) {
 	if l.open {
 		l.withdraw(ctx)
 	}
+	if l.failed {
+		l.failed = false
+		l.distrust(ctx)
+	}
+	if l.saved && l.conn.transaction != 0 {
+		l.saved, l.tainted = false, !l.tidy(ctx, "ROLLBACK TRANSACTION "+savepoint)
+	}
 	if l.ownTransaction || l.tainted {
 		l.ownTransaction, l.tainted = false, false
 		_ = l.conn.rollback(ctx) // its failure discards the connection, which rolls back too
+	}
+}
+
+// distrust follows a failed load. Babelfish keeps its rows, and misreads the session's next one.
+func (l *load) distrust(ctx context.Context) {
+	c := l.conn
+	if c.connector.isOurServer.Load() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
+	defer cancel()
+	found, _ := c.askPairs(ctx, "SELECT 'version', @@VERSION", 0, 1)
+	if strings.Contains(found["version"], "Babelfish") {
+		l.tainted, c.misreadsLoads = true, true
 	}
 }
 
@@ -178,6 +230,7 @@ func (l *load) withdraw(ctx context.Context) {
 	// A server that ignores the message says no more than that it failed. Any
 	// other may have kept rows, which must not be committed.
 	answer, failed := errors.AsType[Error](c.finish())
+	l.failed = len(answer.All) > 0
 	if ignored := failed && len(answer.All) == 0; !ignored && rowsSent {
 		l.tainted = true
 	}

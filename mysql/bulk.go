@@ -48,12 +48,14 @@ type sink struct {
 	preparer int  // the call in which all that was learned
 	mustAsk  bool // about the session, which a small write of Go values is spared
 
-	calling bool
-	targets []target // one for each of the source's fields
-	lacking []string // the columns that have neither a field nor a default, quoted
-	undo    string   // the whole write, once it has begun
-	undoOne string   // the last statement, and stays in the transaction
-	hasSent bool
+	calling  bool
+	targets  []target // one for each column of the frames
+	absent   []target // the columns that could have a field, and have none
+	lendsAll bool     // the server has refused an upsert that borrowed less
+	undo     string   // the whole write, once it has begun
+	undoOne  string   // the last statement, and stays in the transaction
+	hasSent  bool
+	failed   bool // the last statement did, and so undid itself
 
 	lines    lineWriter
 	sent     batch
@@ -181,6 +183,10 @@ func (s *sink) Begin(source []frame.Field, positions []int) (driverkit.Plan, err
 	s.targets = make([]target, 0, len(positions))
 	for i, position := range positions {
 		t := s.table.columns[position]
+		if t.isGenerated {
+			plan.Columns = append(plan.Columns, driverkit.Column{Ignored: true})
+			continue
+		}
 		if source[i].SQLType == driverkit.StoredText && t.Kind == frame.String {
 			t.Kind = frame.Bytes
 		}
@@ -188,9 +194,12 @@ func (s *sink) Begin(source []frame.Field, positions []int) (driverkit.Plan, err
 		s.targets, plan.Columns = append(s.targets, t), append(plan.Columns, s.column(t, source[i].Kind))
 	}
 	for position, column := range s.table.columns {
-		if column.required && !slices.Contains(positions, position) {
-			s.lacking = append(s.lacking, quoteName(column.Name))
+		if !column.isGenerated && !column.autoIncrement && !slices.Contains(positions, position) {
+			s.absent = append(s.absent, column)
 		}
+	}
+	if len(s.targets) == 0 {
+		return plan, fmt.Errorf("mysql: the server computes every given column of %s, which leaves nothing to store; add another", s.table.name)
 	}
 	return plan, nil
 }
@@ -255,14 +264,14 @@ func (s *sink) Write(rows *frame.Frame, before int64) error {
 
 // send sends one statement, with as many of the rows as it can hold.
 func (s *sink) send(rows span) (sent span, err error) {
-	var update *driverkit.Update
+	var u upsert
 	if s.returnsByID() {
 		rows.to = rows.from + 1
 	}
 	if s.bulk.Key != nil {
-		var omitted []int
-		omitted, rows.to = s.bulk.Roles.NextUpdateRun(s.sent.Frame, rows.from, rows.to)
-		update = s.bulk.Roles.UpdateFor(omitted)
+		if u, rows, err = s.planUpsert(rows); err != nil {
+			return span{}, err
+		}
 	}
 	if s.hasSent && s.table.transactional && rows.to-rows.from > 1 { // one row needs no search
 		if err := s.c.exec("SAVEPOINT " + batchSavepoint); err != nil {
@@ -281,7 +290,7 @@ func (s *sink) send(rows span) (sent span, err error) {
 			return rows, nil
 		}
 	}
-	return s.sendInsert(rows, update)
+	return s.sendInsert(rows, u)
 }
 
 // suitsFile reports whether LOAD DATA can store the batch. It would make up a value for a
@@ -292,7 +301,7 @@ func (s *sink) suitsFile() bool {
 			return false
 		}
 	}
-	return s.lacking == nil && s.bulk.Key == nil && s.bulk.Returning == nil && !s.bulk.Roles.HasMarks(s.sent.Frame)
+	return !slices.ContainsFunc(s.absent, isRequired) && s.bulk.Key == nil && s.bulk.Returning == nil && !s.bulk.Roles.HasMarks(s.sent.Frame)
 }
 
 // await reads the server's answer to the last statement, if it is still due.
@@ -301,9 +310,14 @@ func (s *sink) await() error {
 	if s.pending = (span{}); rows.from == rows.to {
 		return nil
 	}
+	returned := s.returned.Len()
 	complaint, err := s.verdict(rows)
 	if complaint == nil {
 		return err
+	}
+	if s.mayLackLoans(rows) {
+		s.returned.Truncate(returned)
+		return s.sendWithLoans(rows, complaint)
 	}
 	return s.blame(rows, complaint)
 }

@@ -166,6 +166,9 @@ func parseColumn(terms []term, tableCharset string) target {
 		case word.is("DEFAULT"):
 			hasDefault, t.isDerived = true, next.isGroup || next.Kind == sqltext.QuotedName ||
 				next.Kind == sqltext.Word && next.Text[0] > '9' && !next.IsOneOf("NULL CURRENT_TIMESTAMP")
+			if t.isDerived {
+				t.mentions = wordsIn(rest[i+1:])
+			}
 		case word.is("AUTO_INCREMENT"):
 			t.autoIncrement = true
 		case word.is("GENERATED"):
@@ -178,4 +181,16 @@ func parseColumn(terms []term, tableCharset string) target {
 	}
 	t.required = notNull && !hasDefault && !t.autoIncrement && !t.isGenerated
 	return t
+}
+
+// wordsIn returns whatever could be a column's name.
+func wordsIn(terms []term) (names []string) {
+	for _, t := range terms {
+		if t.isGroup {
+			eachItem(t.Text, func(inner []term) { names = append(names, wordsIn(inner)...) })
+		} else if t.Kind == sqltext.Word || t.Kind == sqltext.QuotedName {
+			names = append(names, t.Unquoted())
+		}
+	}
+	return names
 }

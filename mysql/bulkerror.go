@@ -21,16 +21,12 @@ func (s *sink) verdict(rows span) (complaint *MySQLError, err error) {
 	if err == nil {
 		err = c.drain()
 	}
+	s.failed = err != nil
 	if e, ok := errors.AsType[*MySQLError](err); ok && c.lost == nil && e.isAboutARow() {
 		return e, nil
 	}
-	if s.joins && c.lost == nil && mayRollBack(err) {
-		if err = c.checkTransaction(c.reply, err); !c.isOpen() {
-			s.undo = "" // the savepoint is gone, with the caller's whole transaction
-		}
-	}
 	if err != nil {
-		return nil, err
+		return nil, s.noteRollback(err)
 	}
 	ok, hadRows := c.reply.ok, c.reply.shape != nil
 	if complaint, err = c.firstWarning(int(ok.Warnings)); complaint != nil || err != nil {
@@ -41,9 +37,19 @@ func (s *sink) verdict(rows span) (complaint *MySQLError, err error) {
 		return nil, fmt.Errorf("mysql: the server stored %d of a batch of %d rows, and gave no reason", ok.AffectedRows, count)
 	}
 	if s.returnsByID() {
-		return nil, s.keepID(rows.from, ok.LastInsertID)
+		return nil, s.keepID(ok.LastInsertID)
 	}
 	return nil, nil
+}
+
+// noteRollback finds out whether an error has ended the caller's whole transaction, and with it the savepoint.
+func (s *sink) noteRollback(err error) error {
+	if c := s.c; s.joins && c.lost == nil && mayRollBack(err) {
+		if err = c.checkTransaction(c.reply, err); !c.isOpen() {
+			s.undo = ""
+		}
+	}
+	return err
 }
 
 // harmless are the warnings that speak of a statement, and not of its rows: of

@@ -18,21 +18,14 @@ import (
 const insertBytes = 1 << 20
 
 // sendInsert sends the first of the rows, and as many more as suit one INSERT.
-func (s *sink) sendInsert(rows span, update *driverkit.Update) (sent span, err error) {
+func (s *sink) sendInsert(rows span, u upsert) (sent span, err error) {
 	c, cells := s.c, s.cells(true)
-	columns, order := s.insertColumns()
-	var lent []string
-	if update != nil {
-		lent = s.lacking
-	}
-	statement := "INSERT INTO " + s.table.name + " (" + strings.Join(append(columns, lent...), ", ") + ") VALUES"
-	tail := s.onDuplicate(update) + s.returning()
+	columns, order := s.insertColumns(u.lent)
+	statement := "INSERT INTO " + s.table.name + " (" + strings.Join(columns, ", ") + ") VALUES"
+	tail := s.onDuplicate(u) + s.returning()
 	payload, separator := append(c.beginQuery(), statement...), byte(' ')
 	for sent = (span{rows.from, rows.from}); sent.to < rows.to && c.stream.Size(payload) < insertBytes; sent.to++ {
-		longer := s.appendValues(append(payload, separator, '('), cells, order, sent.to)
-		for _, column := range lent {
-			longer = append(s.appendLoan(longer, cells, sent.to, column), ',')
-		}
+		longer := s.appendValues(append(payload, separator, '('), cells, order, &u, sent.to)
 		if longer[len(longer)-1] = ')'; c.stream.Size(longer)+len(tail) > c.maxPacket {
 			break
 		}
@@ -47,28 +40,46 @@ func (s *sink) sendInsert(rows span, update *driverkit.Update) (sent span, err e
 	return sent, nil
 }
 
-// insertColumns returns the columns of an INSERT, and for each its target or -1. The server works a DEFAULT
-// out where it meets it, so those that may refer to other columns come last, all of them and in the table's order.
-func (s *sink) insertColumns() (names []string, order []int) {
-	hasDefaults := s.bulk.Roles.HasMarks(s.sent.Frame)
+// An origin says where a column of an INSERT gets its values: its place among the targets, and among the lent columns, or -1.
+type origin struct{ target, loan int }
+
+// insertColumns returns the columns of an INSERT. The server works a DEFAULT out where it
+// meets it, so those that may refer to other columns come last, all of them and in the table's order.
+func (s *sink) insertColumns(lent []target) (names []string, order []origin) {
+	hasDefaults := lent != nil || s.bulk.Roles.HasMarks(s.sent.Frame)
+	add := func(t target, i int) {
+		names, order = append(names, quoteName(t.Name)), append(order, origin{i, indexOf(lent, t.Name)})
+	}
 	for i, t := range s.targets {
 		if !hasDefaults || !t.isDerived {
-			names, order = append(names, quoteName(t.Name)), append(order, i)
+			add(t, i)
 		}
 	}
-	for _, column := range s.table.columns {
-		if hasDefaults && column.isDerived {
-			names = append(names, quoteName(column.Name))
-			order = append(order, slices.IndexFunc(s.targets, func(t target) bool { return t.Name == column.Name }))
+	for _, t := range lent {
+		if !t.isDerived && indexOf(s.targets, t.Name) < 0 {
+			add(t, -1)
+		}
+	}
+	for _, t := range s.table.columns {
+		if hasDefaults && t.isDerived {
+			add(t, indexOf(s.targets, t.Name))
 		}
 	}
 	return names, order
 }
 
+func indexOf(columns []target, name string) int {
+	return slices.IndexFunc(columns, func(t target) bool { return t.Name == name })
+}
+
 // appendValues appends a row's values, each with a comma.
-func (s *sink) appendValues(dst []byte, cells []cell, order []int, row int) []byte {
-	for _, i := range order {
-		if i < 0 {
+func (s *sink) appendValues(dst []byte, cells []cell, order []origin, u *upsert, row int) []byte {
+	for _, from := range order {
+		i := from.target
+		if from.loan >= 0 {
+			dst = append(s.appendLoan(dst, cells, u, row, from.loan), ',')
+			continue
+		} else if i < 0 {
 			dst = append(dst, "DEFAULT,"...)
 			continue
 		}
@@ -96,21 +107,6 @@ func (s *sink) appendLiteral(dst, value []byte) []byte {
 	return append(hex.AppendEncode(append(dst, " X'"...), value), '\'')
 }
 
-// appendLoan appends the value that a column has in the row to update. The server wants one for
-// each column without a default, before it looks for that row.
-func (s *sink) appendLoan(dst []byte, cells []cell, row int, column string) []byte {
-	return append(s.appendLookup(append(dst, "(SELECT * FROM ("...), cells, row, column), ") AS millrace_loan)"...)
-}
-
-// appendLookup appends a query for a column of the table's row that has a row's key.
-func (s *sink) appendLookup(dst []byte, cells []cell, row int, column string) []byte {
-	dst = fmt.Appendf(dst, "SELECT %s FROM %s WHERE TRUE", column, s.table.name)
-	for _, i := range s.bulk.Roles.Key {
-		dst = cells[i](append(dst, " AND "+quoteName(s.targets[i].Name)+" = "...), row)
-	}
-	return append(dst, " LIMIT 1 FOR UPDATE"...)
-}
-
 // These overflow, and so fail the statement with their digits in its error, if one or two is added.
 const (
 	otherKeyGuard = "18446744073709551615"
@@ -119,7 +115,8 @@ const (
 
 // onDuplicate returns the clause of an upsert. The server runs it for a clash on any unique
 // key, so its first assignment fails unless the row that was found has the upsert's own.
-func (s *sink) onDuplicate(update *driverkit.Update) string {
+func (s *sink) onDuplicate(u upsert) string {
+	update := u.update
 	if update == nil {
 		return ""
 	}
@@ -139,13 +136,19 @@ func (s *sink) onDuplicate(update *driverkit.Update) string {
 	if update.Compared != nil {
 		guard += " AND " + otherIDGuard + " + 2 * " + differ(update.Compared)
 	}
+	if s.returnsByID() { // else the server reports no ID for a row that stays as it was
+		guard += " AND LAST_INSERT_ID(" + s.table.name + "." + quoteName(s.table.columns[s.bulk.Roles.Returned[0]].Name) + ") | 1"
+	}
 	// A key's own column has the same value either way, so the guard costs it nothing.
 	first := s.bulk.Roles.Key[0]
 	assigned := []string{old(first) + " = IF(" + guard + ", " + given(first) + ", NULL)"}
 	for _, i := range update.Assigned {
-		if i != first && !s.targets[i].isGenerated {
+		if i != first && !slices.Contains(u.rederived, i) {
 			assigned = append(assigned, old(i)+" = "+given(i))
 		}
+	}
+	for _, i := range u.rederived {
+		assigned = append(assigned, old(i)+" = DEFAULT")
 	}
 	return alias + " ON DUPLICATE KEY UPDATE " + strings.Join(assigned, ", ")
 }
@@ -194,19 +197,21 @@ func (s *sink) returning() string {
 	return " RETURNING " + strings.Join(list, ", ")
 }
 
-// keepID keeps the ID that the server has reported for a row. It reports none for one that an upsert left as it was.
-func (s *sink) keepID(row int, id uint64) error {
+// keepID keeps the ID that the server has reported for a row.
+func (s *sink) keepID(id uint64) error {
+	if id == 0 && s.bulk.Key != nil { // an update's trigger makes it forget to
+		last, err := s.c.askRow("SELECT LAST_INSERT_ID() LIMIT 1")
+		if err != nil {
+			return err
+		}
+		if id, err = strconv.ParseUint(last[0], 10, 64); err != nil {
+			return malformed("LAST_INSERT_ID() is no number")
+		}
+	}
 	t := s.table.columns[s.bulk.Roles.Returned[0]]
 	spelled, kind := strconv.FormatInt(int64(id), 10), frame.Int64
 	if t.Kind.IsUnsigned() {
 		spelled, kind = strconv.FormatUint(id, 10), frame.Uint64
-	}
-	if omitted, _ := s.bulk.Roles.NextUpdateRun(s.sent.Frame, row, row+1); id == 0 && s.bulk.Roles.UpdateFor(omitted) != nil {
-		found, err := s.c.ask(string(s.appendLookup(nil, s.cells(true), row, quoteName(t.Name))))
-		if err != nil || found == nil { // a trigger has changed the key, and the row will be missed
-			return err
-		}
-		spelled = found[0][0]
 	}
 	if s.returned.Width() == 0 {
 		s.returned.SetFields([]frame.Field{{Type: frame.Type{Kind: kind}}})

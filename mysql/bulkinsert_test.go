@@ -21,7 +21,7 @@ func TestUpsertsReturnedColumnsAndDefaults(t *testing.T) {
 		if strings.HasPrefix(get[string](t, db, "SELECT VERSION()"), "5.") {
 			t.Skip("a default cannot be an expression")
 		}
-		writetest.Run(t, writetest.Database{DB: db, Counter: "BIGINT AUTO_INCREMENT", UUID: "CHAR(36) DEFAULT (UUID())", OnlyIDs: !s.MariaDB})
+		writetest.Run(t, writetest.Database{DB: db, Counter: "BIGINT AUTO_INCREMENT", UUID: "CHAR(36) DEFAULT (UUID())", Twice: "INT AS (2 * n)", OnlyIDs: !s.MariaDB})
 	})
 }
 
@@ -114,6 +114,56 @@ func TestUpsertOfAWideTableWithDefaultsFromOtherColumns(t *testing.T) {
 		for _, rows := range [][]derived{{{ID: 1, N: 1}, {Twice: 9, ID: 2, N: 2}}, {{ID: 2, N: 5}, {ID: 3, N: 7}}} {
 			testkit.Check(t, testkit.ErrorOf(millrace.Insert(t.Context(), db, "t", millrace.Slice(rows), millrace.Upsert("id"))))
 		}
-		expect(t, db, "1,1,2,2;2,5,10,6;3,7,14,8", "SELECT id, n, twice, next FROM t")
+		expect(t, db, "1,1,2,2;2,5,4,6;3,7,14,8", "SELECT id, n, twice, next FROM t")
+	})
+}
+
+func TestUpsertDerivesADefaultFromTheStoredRow(t *testing.T) {
+	eachDB(t, "", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
+		if _, err := db.Exec("CREATE TABLE t (id INT PRIMARY KEY, n INT, v INT DEFAULT (n), w INT DEFAULT (v + 1), x INT DEFAULT (ABS(w) + n))"); err != nil {
+			t.Skip(err)
+		}
+		exec(t, db, "INSERT INTO t VALUES (1, 0, 11, 0, 0), (2, 0, 21, 0, 0)")
+		type row struct {
+			X, W  int `db:",omitzero"`
+			ID, N int
+		}
+		rows := []row{{ID: 1, N: 100}, {W: 5, ID: 2, N: 200}, {ID: 3, N: 30}, {ID: 3, N: 300}}
+		testkit.Check(t, testkit.ErrorOf(millrace.Insert(t.Context(), db, "t", millrace.Slice(rows), millrace.Upsert("id"))))
+		expect(t, db, "1,100,11,12,112;2,200,21,5,205;3,300,30,31,331", "SELECT * FROM t")
+	})
+}
+
+// The trigger refuses a new row that differs from the stored one.
+func TestUpsertLendsEveryTypeExactly(t *testing.T) {
+	eachDB(t, "", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
+		var columns, values, same string
+		for i, c := range [][2]string{
+			{"BIGINT UNSIGNED", "18446744073709551615"}, {"DECIMAL(30,9)", "-1.000000001"}, {"FLOAT", "1.2345678"}, {"DOUBLE", "1e-300"}, {"BIT(9)", "305"},
+			{"YEAR", "0"}, {"DATE", "'2024-02-29'"}, {"TIME(3)", "'-100:00:00.5'"}, {"TIMESTAMP(6) NULL", "'2024-02-29 01:02:03.000004'"},
+			{"VARCHAR(3) CHARSET latin1", "'é'"}, {"CHAR(3) CHARSET utf16", "'中'"}, {"VARCHAR(4) DEFAULT 'x'", "''"}, {"VARCHAR(4)", "'NULL'"}, {"INT DEFAULT 1", "NULL"},
+			{"TEXT NOT NULL", "REPEAT('é', 2000)"}, {"BLOB", "X'00FF'"}, {"ENUM('2','1')", "'1'"}, {"SET('a','b')", "'a,b'"}, {"JSON", `'{"a": "é"}'`}, {"POINT", "POINT(1, 2)"},
+		} {
+			columns, values, same = columns+fmt.Sprint(", c", i, " ", c[0]), values+", "+c[1], same+fmt.Sprintf(", IF(c%d <=> NEW.c%[1]d, '', ' %[1]d')", i)
+		}
+		exec(t, db, "CREATE TABLE t (id INT PRIMARY KEY, n INT"+columns+")")
+		exec(t, db, "INSERT INTO t VALUES (1, 1"+values+")")
+		exec(t, db, "CREATE TRIGGER same BEFORE INSERT ON t FOR EACH ROW BEGIN DECLARE differing VARCHAR(99) DEFAULT (SELECT CONCAT(''"+same+") FROM t); "+
+			"IF differing <> '' THEN SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = differing; END IF; END")
+		testkit.Check(t, testkit.ErrorOf(millrace.Insert(t.Context(), db, "t", millrace.Slice([]struct{ ID, N int }{{1, 2}}), millrace.Upsert("id"))))
+		expect(t, db, "2", "SELECT n FROM t")
+		testkit.WantText(t, testkit.ErrorOf(db.Exec("INSERT INTO t (id, c14) VALUES (2, 'a')")), "0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19")
+	})
+}
+
+func TestUpsertReturnsTheIDOfAnUnchangedRowWhoseKeyATriggerMends(t *testing.T) {
+	eachDB(t, "", func(t *testing.T, _ *mysqltest.Server, db *sql.DB) {
+		exec(t, db, "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, name VARCHAR(9) UNIQUE)")
+		exec(t, db, "CREATE TRIGGER mend BEFORE INSERT ON t FOR EACH ROW SET NEW.name = TRIM(NEW.name)")
+		exec(t, db, "INSERT INTO t VALUES (7, 'a'), (-3, 'b')")
+		exec(t, db, "CREATE TRIGGER changed AFTER UPDATE ON t FOR EACH ROW SET @changed = 1")
+		rows := []pair{{0, " a"}, {0, " b"}}
+		testkit.Check(t, testkit.ErrorOf(millrace.Insert(t.Context(), db, "t", millrace.Pointers(rows), millrace.Upsert("name"), millrace.Returning("id"))))
+		testkit.Equal(t, fmt.Sprint(rows[0].ID, rows[1].ID), "7 -3")
 	})
 }

@@ -28,10 +28,13 @@ type target struct {
 	charset       string // of a String, if it has one
 	autoIncrement bool
 	isGenerated   bool
-	isDerived     bool // its default may refer to other columns
-	required      bool // it has no default
-	isMisread     bool // it is JSON, whose floats the server reads inexactly
+	isDerived     bool     // its default may refer to other columns
+	mentions      []string // the names and words in that default
+	required      bool     // it has no default
+	isMisread     bool     // it is JSON, whose floats the server reads inexactly
 }
+
+func isRequired(t target) bool { return t.required }
 
 // room returns a number of bytes that a column of text is sure to hold.
 func (t target) room() int {
@@ -113,6 +116,7 @@ func (c *conn) listColumns(t *table, where string) error {
 			declared:      row[sqlType],
 			charset:       charsetOf(row[collation]),
 			autoIncrement: strings.Contains(row[extra], "auto_increment"),
+			isGenerated:   strings.Contains(row[extra], "VIRTUAL GENERATED") || strings.Contains(row[extra], "STORED GENERATED"),
 			isDerived:     strings.Contains(row[extra], "DEFAULT_GENERATED") || strings.ContainsAny(row[byDefault], "(`"),
 			required:      field.NotNull && row[byDefault] == mysqlwire.NullText && row[extra] == "",
 		})

@@ -33,6 +33,9 @@ func (c *conn) Prepare(query string) (driver.Stmt, error) {
 
 // PrepareContext implements [driver.ConnPrepareContext].
 func (c *conn) PrepareContext(ctx context.Context, query string) (driver.Stmt, error) {
+	if step := driverkit.StepOf(ctx, query); step != nil {
+		return step.Prepared(c), nil
+	}
 	if err := c.start(ctx); err != nil {
 		return nil, err
 	}

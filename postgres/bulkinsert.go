@@ -2,15 +2,13 @@ package postgres
 
 import (
 	"encoding/binary"
-	"errors"
-	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/millrace/millrace/frame"
-	"github.com/millrace/millrace/internal/driverkit"
 	"github.com/millrace/millrace/internal/postgres/pgrow"
 	"github.com/millrace/millrace/internal/sqltext"
 )
@@ -26,11 +24,11 @@ type returned struct {
 	rows    frame.Frame
 }
 
-// insert returns the statement for a row, and the columns whose values it takes again after the others.
-func (s *sink) insert(omitted []int) (statement string, again []int) {
+// insert returns the statement for a row.
+func (s *sink) insert(omitted []int) *pgproto3.Parse {
 	names, update := s.names(omitted), s.bulk.Roles.UpdateFor(omitted)
 	if names == nil {
-		return "INSERT INTO " + s.table.name + " DEFAULT VALUES" + s.returned.clause, nil
+		return &pgproto3.Parse{Query: "INSERT INTO " + s.table.name + " DEFAULT VALUES" + s.returned.clause}
 	}
 	values := make([]string, len(names))
 	for i := range values {
@@ -39,42 +37,15 @@ func (s *sink) insert(omitted []int) (statement string, again []int) {
 	into, conflict := s.table.name, ""
 	if update != nil {
 		into, conflict = into+" AS t", s.onConflict(update)
-		var match []string
-		for n, i := range s.bulk.Roles.Key {
-			match = append(match, s.quoted(i)+" = $"+strconv.Itoa(len(names)+n+1))
-		}
-		// The server checks a row for NULLs before it looks for the one to update, so that lends its values.
-		for _, column := range s.table.columns {
-			if column.isRequired && !slices.ContainsFunc(s.targets, func(t target) bool { return t.Name == column.Name }) {
-				names, again = append(names, column.Name), s.bulk.Roles.Key
-				values = append(values, "(SELECT "+sqltext.PostgreSQL.Quote(column.Name)+" FROM "+s.table.name+" WHERE "+strings.Join(match, " AND ")+" LIMIT 1)")
-			}
-		}
 	}
-	return "INSERT INTO " + into + " (" + sqltext.PostgreSQL.Join(names, ", ") + ") OVERRIDING SYSTEM VALUE VALUES (" +
-		strings.Join(values, ", ") + ")" + conflict + s.returned.clause, again
+	head, row := "INSERT INTO "+into+" ("+sqltext.PostgreSQL.Join(names, ", ")+") OVERRIDING SYSTEM VALUE ", strings.Join(values, ", ")
+	if update != nil && s.mustLookFirst(update, omitted) {
+		return s.lookFirst(update, omitted, head+"SELECT "+row, conflict)
+	}
+	return &pgproto3.Parse{Query: head + "VALUES (" + row + ")" + conflict + s.returned.clause}
 }
 
 func (s *sink) quoted(column int) string { return sqltext.PostgreSQL.Quote(s.targets[column].Name) }
-
-func (s *sink) onConflict(update *driverkit.Update) string {
-	var key, assigned []string
-	for _, i := range s.bulk.Roles.Key {
-		key = append(key, s.quoted(i))
-	}
-	for _, i := range update.Assigned {
-		assigned = append(assigned, s.quoted(i)+" = excluded."+s.quoted(i))
-	}
-	clause := " ON CONFLICT (" + strings.Join(key, ", ") + ") DO "
-	if assigned == nil {
-		return clause + "NOTHING"
-	}
-	clause += "UPDATE SET " + strings.Join(assigned, ", ") + " WHERE true"
-	for _, i := range update.Compared {
-		clause += " AND t." + s.quoted(i) + " = excluded." + s.quoted(i)
-	}
-	return clause
-}
 
 // prepareToReturn comes before the inserts of a stream.
 func (s *sink) prepareToReturn() {
@@ -117,10 +88,13 @@ func (s *sink) readInserts() error {
 		}
 		message := c.in.Bytes()[:size]
 		c.in.Discard(size)
-		if kind != pgrow.DataRow || s.returned.decoder == nil || r.preludes > 0 {
+		switch {
+		case kind != pgrow.DataRow || r.preludes > 0:
 			err = c.take(kind, message[pgrow.HeaderSize:])
-		} else if _, err = s.returned.decoder.DecodeRow(&s.returned.rows, message); err != nil {
-			err = malformed("%w", err)
+		case s.returned.decoder != nil: // else it is only there to be counted
+			if _, err = s.returned.decoder.DecodeRow(&s.returned.rows, message); err != nil {
+				err = malformed("%w", err)
+			}
 		}
 		if err != nil {
 			return err
@@ -130,21 +104,4 @@ func (s *sink) readInserts() error {
 		}
 	}
 	return nil
-}
-
-var errPassedOver = errors.New("a trigger or a rule passed over the row; write it with INSERT")
-
-// blamePassed refuses the first row of an upsert that was neither inserted nor updated.
-func (s *sink) blamePassed() error {
-	if s.stream.passed == 0 {
-		return nil
-	}
-	refusal := &driverkit.RowError{Row: s.stream.before + s.stream.passed, Err: errPassedOver}
-	switch update := s.bulk.Roles.UpdateFor(nil); {
-	case update.Assigned == nil: // there was nothing to update
-		return nil
-	case update.Compared != nil:
-		refusal.Column, refusal.Err = s.targets[update.Compared[0]].Name, driverkit.ErrOtherID
-	}
-	return refusal
 }

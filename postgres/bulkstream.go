@@ -41,10 +41,10 @@ const (
 type stream struct {
 	way     way   // zero if none is open
 	omitted []int // the columns that its statement leaves out
-	again   []int // and those that it takes a second time
 	before  int64 // the rows of the write that came before it
 	sent    int64
 	passed  int64 // the first of its inserts that stored nothing, or 0
+	runs    []run // of an upsert
 	refused atomic.Bool
 
 	pending []byte // of a COPY, after room for a message's header
@@ -62,9 +62,8 @@ func (s *sink) turnTo(way way, omitted []int, before int64) (err error) {
 		}
 	}
 	if isOther && err == nil && way == inserts {
-		var statement string
-		statement, st.again = s.insert(omitted)
-		st.omitted, err = omitted, s.c.add(&pgproto3.Parse{Query: statement})
+		s.noteRun(omitted, before)
+		st.omitted, err = omitted, s.c.add(s.insert(omitted))
 	}
 	return err
 }
@@ -77,9 +76,6 @@ func (s *sink) send(way way, omitted []int, rows *frame.Frame, from, to int, bef
 		if !slices.Contains(omitted, i) {
 			st.columns = append(st.columns, rows.Column(i))
 		}
-	}
-	for _, i := range st.again {
-		st.columns = append(st.columns, rows.Column(i))
 	}
 	for row := from; row < to && err == nil; {
 		next := row + 1
@@ -128,7 +124,7 @@ func (s *sink) openStream(way way, omitted []int, before int64) error {
 			return err
 		}
 	}
-	st.way, st.omitted, st.before, st.sent, st.passed = way, omitted, before, 0, 0
+	st.way, st.omitted, st.before, st.sent, st.passed, st.runs = way, omitted, before, 0, 0, nil
 	s.listen(way)
 	return nil
 }

@@ -18,7 +18,12 @@ type table struct {
 	takesCopy      bool // it is no view, and has neither rules, which COPY would ignore, nor row security
 	isForeign      bool
 	hasChildren    bool // to which a trigger may route a row, so that the parent does not count it
+
+	// Only an upsert asks for these.
 	keys           []driverkit.UniqueKey
+	checked        []string // the columns that a CHECK reads
+	readsNewRows   bool     // a trigger, a policy, a partition or a generated column may read any column
+	skipsRedundant bool     // updates
 }
 
 // A target is one of its columns.
@@ -57,6 +62,20 @@ const selectKeys = `
 	WHERE i.indrelid = $1::pg_catalog.regclass AND i.indisunique AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL
 	ORDER BY 1, a.attnum`
 
+const selectChecked = `
+	SELECT a.attname FROM pg_catalog.pg_constraint k
+	JOIN pg_catalog.pg_attribute a ON a.attrelid = k.conrelid AND a.attnum > 0 AND (a.attnum = ANY (k.conkey) OR 0 = ANY (k.conkey))
+	WHERE k.conrelid = $1::pg_catalog.regclass AND k.contype = 'c'`
+
+// In tgtype, 7 is BEFORE INSERT FOR EACH ROW.
+const selectReaders = `
+	SELECT c.relrowsecurity OR c.relkind = 'p'
+			OR EXISTS (SELECT FROM pg_catalog.pg_trigger WHERE tgrelid = c.oid AND tgtype & 7 = 7)
+			OR EXISTS (SELECT FROM pg_catalog.pg_attribute WHERE attrelid = c.oid AND attgenerated <> ''),
+		EXISTS (SELECT FROM pg_catalog.pg_trigger WHERE tgfoid = 'pg_catalog.suppress_redundant_updates_trigger'::pg_catalog.regproc
+			AND (tgrelid = c.oid OR tgrelid IN (SELECT relid FROM pg_catalog.pg_partition_tree(c.oid))))
+	FROM pg_catalog.pg_class c WHERE c.oid = $1::pg_catalog.regclass`
+
 // lockTable completes a request that has begun a transaction. Parsing a statement
 // takes its locks, and unlike LOCK TABLE or running it, needs no privilege.
 func (c *conn) lockTable(parts []string, withKeys bool) (*table, error) {
@@ -66,6 +85,8 @@ func (c *conn) lockTable(parts []string, withKeys bool) (*table, error) {
 	_ = c.add(&pgproto3.Describe{ObjectType: 'S'})
 	if c.addStatement(selectColumns, t.name); withKeys {
 		c.addStatement(selectKeys, t.name)
+		c.addStatement(selectChecked, t.name)
+		c.addStatement(selectReaders, t.name)
 	}
 	c.out = append(c.out, syncMessage...)
 	var listed answer
@@ -76,22 +97,27 @@ func (c *conn) lockTable(parts []string, withKeys bool) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	const ofColumn, ofKey = 10, 3 // the widths of the rows
-	if c.reply.shape == nil || slices.ContainsFunc(listed.rows, func(row []string) bool { return len(row) != ofColumn && len(row) != ofKey }) {
+	const ofColumn, ofKey, ofReaders, ofChecked = 10, 3, 2, 1 // the widths of the rows
+	if c.reply.shape == nil || slices.ContainsFunc(listed.rows, func(row []string) bool { return len(row) != ofColumn && (len(row) < ofChecked || len(row) > ofKey) }) {
 		return nil, malformed("the columns of %s are not described", t.name)
 	}
 	byName, index := map[string][]string{}, ""
 	for _, row := range listed.rows {
-		if len(row) == ofKey {
+		switch len(row) {
+		case ofChecked:
+			t.checked = append(t.checked, row[0])
+		case ofReaders:
+			t.readsNewRows, t.skipsRedundant = row[0] == "t", row[1] == "t"
+		case ofKey:
 			if t.keys == nil || row[0] != index {
 				t.keys, index = append(t.keys, driverkit.UniqueKey{IsPrimary: row[1] == "t"}), row[0]
 			}
 			key := &t.keys[len(t.keys)-1]
 			key.Columns = append(key.Columns, row[2])
-			continue
+		default:
+			byName[row[0]] = row
+			t.takesCopy, t.isForeign, t.hasChildren = row[5] == "t", row[6] == "t", row[7] == "t"
 		}
-		byName[row[0]] = row
-		t.takesCopy, t.isForeign, t.hasChildren = row[5] == "t", row[6] == "t", row[7] == "t"
 	}
 	for _, column := range c.reply.shape.columns {
 		is := func(at int) bool { return byName[column.Name] != nil && byName[column.Name][at] == "t" }

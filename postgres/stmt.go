@@ -5,6 +5,7 @@ import (
 	"database/sql/driver"
 
 	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/driverkit"
 )
 
 // A stmt is a statement that the program prepared. It runs through the cache like any other.
@@ -27,6 +28,9 @@ func (c *conn) Prepare(query string) (driver.Stmt, error) {
 
 // PrepareContext implements [driver.ConnPrepareContext].
 func (c *conn) PrepareContext(ctx context.Context, query string) (driver.Stmt, error) {
+	if step := driverkit.StepOf(ctx, query); step != nil {
+		return step.Prepared(c), nil
+	}
 	var s *statement
 	err := c.call(ctx, func() (err error) {
 		s, _, err = c.statementFor(query, false)

@@ -142,6 +142,25 @@ func StepOf(ctx context.Context, statement string) *Step {
 	return s
 }
 
+// Prepared is the driver's PrepareContext for a step, which a wrapper may call. The server never sees the statement.
+func (s *Step) Prepared(conn driver.ExecerContext) driver.Stmt { return preparedStep{conn} }
+
+type preparedStep struct{ conn driver.ExecerContext }
+
+var errNoStep = errors.New("millrace: a wrapper ran a bulk write's statement without its context; pass the DB, Tx or Conn itself")
+
+func (preparedStep) Close() error                               { return nil }
+func (preparedStep) NumInput() int                              { return 0 }
+func (preparedStep) Exec([]driver.Value) (driver.Result, error) { return nil, errNoStep }
+func (preparedStep) Query([]driver.Value) (driver.Rows, error)  { return nil, errNoStep }
+
+func (p preparedStep) ExecContext(ctx context.Context, _ []driver.NamedValue) (driver.Result, error) {
+	if StepOf(ctx, bulkStatement) == nil {
+		return nil, errNoStep
+	}
+	return p.conn.ExecContext(ctx, bulkStatement, nil)
+}
+
 // A Session is a driver's connection, as a step finds it.
 type Session struct {
 	Conn     any

@@ -15,6 +15,7 @@ type Flags uint16
 const (
 	FlagNullable        Flags = 0x0001
 	FlagIdentity        Flags = 0x0010
+	FlagComputed        Flags = 0x0020
 	FlagDefault         Flags = 0x0200 // a table-valued parameter leaves the column out of its rows
 	FlagEncrypted       Flags = 0x0800
 	FlagNullableUnknown Flags = 0x8000

@@ -14,7 +14,12 @@ import (
 
 // A Counter is a proxy that counts how often a client speaks after its server has.
 type Counter struct {
-	Addr     string
+	Addr string
+	// Whole, if set, holds the server's bytes back until it accepts them. Else a
+	// message that the client does not wait for would count or not, by chance.
+	Whole func(held []byte) bool
+
+	counting atomic.Bool
 	trips    atomic.Int64
 	answered atomic.Bool
 }
@@ -32,12 +37,9 @@ func NewCounter(t *testing.T, server string) *Counter {
 	return c
 }
 
-type tap func()
+type writerFunc func([]byte) error
 
-func (note tap) Write(p []byte) (int, error) {
-	note()
-	return len(p), nil
-}
+func (write writerFunc) Write(p []byte) (int, error) { return len(p), write(p) }
 
 func (c *Counter) relay(client net.Conn, addr string) {
 	defer client.Close()
@@ -46,15 +48,26 @@ func (c *Counter) relay(client net.Conn, addr string) {
 		return
 	}
 	var group sync.WaitGroup
-	pass := func(to, from net.Conn, note tap) {
-		_, _ = io.Copy(to, io.TeeReader(from, note))
+	pass := func(to, from net.Conn, write writerFunc) {
+		_, _ = io.Copy(write, from)
 		to.Close()
 	}
-	group.Go(func() { pass(client, server, func() { c.answered.Store(true) }) })
-	pass(server, client, func() {
+	group.Go(func() {
+		var held []byte
+		pass(client, server, func(p []byte) (err error) {
+			if held = append(held, p...); !c.counting.Load() || c.Whole == nil || c.Whole(held) {
+				c.answered.Store(true)
+				_, err = client.Write(held)
+				held = nil
+			}
+			return err
+		})
+	})
+	pass(server, client, func(p []byte) error {
 		if c.answered.Swap(false) {
 			c.trips.Add(1)
 		}
+		return testkit.ErrorOf(server.Write(p))
 	})
 	group.Wait()
 }
@@ -71,6 +84,7 @@ func WantFour[T any](t *testing.T, c *Counter, db *sql.DB, table string, row T) 
 		}
 	}
 	testkit.Check(t, db.Ping())
+	c.counting.Store(true)
 	count(db)
 	tx := testkit.Must(db.Begin())
 	count(tx)

@@ -20,10 +20,12 @@ type Database struct {
 	*sql.DB
 	// Counter is the type of a column that the server numbers from 1, and UUID that of one whose default is a new UUID.
 	Counter, UUID string
+	// Twice defines a column that is generated as 2 * n.
+	Twice string
 	// OnlyIDs says that no other column can be given back.
 	OnlyIDs bool
-	// NoRangeLocks says that concurrent upserts may meet as duplicates.
-	NoRangeLocks bool
+	// IsBabelfish says, among other things, that concurrent upserts may meet as duplicates.
+	IsBabelfish bool
 }
 
 // Run runs the tests, each with tables of its own.
@@ -31,6 +33,7 @@ func Run(t *testing.T, db Database) {
 	for name, test := range map[string]func(tester){
 		"upsert": upsert, "keys": keys, "other keys": otherKeys, "some columns": someColumns, "concurrent": concurrent,
 		"returning": returning, "returned defaults": returnedDefaults, "omitzero": omitZero, "maps": mapRows, "many": many,
+		"kept columns": keptColumns, "kept by many": keptByMany, "only IDs": onlyIDs, "generated": generated, "prepared": prepared,
 	} {
 		t.Run(name, func(t *testing.T) {
 			test(tester{T: t, Database: db, table: "millrace_" + strings.ToLower(rand.Text()[:10])})
@@ -178,7 +181,7 @@ func concurrent(t tester) {
 				own := []user{{0, fmt.Sprint(n, "-", i, "a"), "own"}, {0, fmt.Sprint(n, "-", i, "b"), "own"}}
 				shared := []user{{0, fmt.Sprint("shared", i), "shared"}}
 				_, err := millrace.Insert(t.Context(), t.DB, t.table, millrace.Pointers(own), withID)
-				if rows[n] = append(rows[n], own...); err == nil && !t.NoRangeLocks {
+				if rows[n] = append(rows[n], own...); err == nil && !t.IsBabelfish {
 					_, err = millrace.Insert(t.Context(), t.DB, t.table, millrace.Pointers(shared), byEmail, withID)
 					rows[n] = append(rows[n], shared...)
 				}
