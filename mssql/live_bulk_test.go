@@ -75,7 +75,6 @@ func TestLiveBulkWriteIsAllOrNothing(t *testing.T) {
 			errSource.Error(): func(*person, context.CancelFunc) error { return errSource },
 			"canceled":        func(_ *person, cancel context.CancelFunc) error { cancel(); return nil },
 		} {
-			db := openLive(t) // on Babelfish, one failed load spoils the session's later ones
 			session := one[int](t, db, "SELECT @@SPID")
 			ctx, cancel := context.WithCancel(t.Context())
 			_, err := millrace.Insert(ctx, db, table, people(total, func(p *person) error {
@@ -90,8 +89,9 @@ func TestLiveBulkWriteIsAllOrNothing(t *testing.T) {
 				testkit.Equal(t, row.Row, at)
 			}
 			testkit.Equal(t, one[int](t, db, "SELECT COUNT(*) FROM "+table), 0)
-			testkit.Equal(t, one[int](t, db, "SELECT @@SPID"), session)
-			db.Close()
+			if !db.isBabelfish() { // whose session a failed load spoils, so that the pool drops it
+				testkit.Equal(t, one[int](t, db, "SELECT @@SPID"), session)
+			}
 		}
 	}
 	n, err := millrace.Insert(t.Context(), db, table, people(total, unchanged))
@@ -114,12 +114,8 @@ func TestLiveFailedBulkWriteLeavesTheTransactionAsItWas(t *testing.T) {
 			return nil
 		}))
 		testkit.WantText(t, err, "too long")
-		want := 3
-		if err := tx.Commit(); at > 2 && db.isBabelfish() { // which keeps rows that are withdrawn
-			testkit.WantText(t, err, "does not have an active transaction")
-			want = 0
-		}
-		testkit.Equal(t, one[int](t, db, "SELECT COUNT(*) FROM "+table+"; DELETE "+table), want)
+		testkit.Check(t, tx.Commit())
+		testkit.Equal(t, one[int](t, db, "SELECT COUNT(*) FROM "+table+"; DELETE "+table), 3)
 	}
 }
 

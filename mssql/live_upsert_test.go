@@ -51,7 +51,7 @@ func TestLiveFailedInsertLeavesNothingBehind(t *testing.T) {
 		return testkit.ErrorOf(millrace.Insert(t.Context(), on, table, millrace.Slice(rows)))
 	}
 	tx := testkit.Must(db.Begin())
-	defer tx.Rollback()
+	defer func() { _ = tx.Rollback() }()
 	testkit.Check(t, insert(tx, person{1, "a"}))
 	wantNumber(t, insert(tx, person{7, "lost"}, person{1, "lost"}), 2627)
 	testkit.Check(t, insert(tx, person{2, "b"}))
