@@ -19,8 +19,39 @@ func (r *Rows) NextRow() error {
 	return r.advance()
 }
 
-// ScanColumn implements [driver.RowsColumnScanner].
+// ScanColumn implements [driver.RowsColumnScanner]. Most values are a lookup in a
+// column that is already converted, and a further call would double their cost.
 func (r *Rows) ScanColumn(scanCtx driver.ScanContext, index int, dest any) error {
+	i := r.row
+	if i >= r.n || r.views[index].hasNulls {
+		return r.scanColumn(scanCtx, index, dest)
+	}
+	v := &r.views[index]
+	if d, ok := dest.(*string); ok {
+		if d != nil && v.offsets != nil {
+			if s, ok := v.strings.cut(v.offsets[i], v.offsets[i+1]); ok {
+				*d = s
+				return nil
+			}
+		}
+	} else if d, ok := dest.(*int64); ok {
+		if v.integers.lookUp(d, i) {
+			return nil
+		}
+	} else if d, ok := dest.(*time.Time); ok {
+		if v.times.lookUp(d, i) {
+			return nil
+		}
+	} else if d, ok := dest.(*float64); ok && v.floats.lookUp(d, i) {
+		return nil
+	}
+	if r.assign(dest, v, i) {
+		return nil
+	}
+	return r.convert(scanCtx, index, dest)
+}
+
+func (r *Rows) scanColumn(scanCtx driver.ScanContext, index int, dest any) error {
 	if r.row >= r.n {
 		return errors.New("there is no current row; call Next first, and Scan only if it returns true")
 	}

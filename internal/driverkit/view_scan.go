@@ -21,6 +21,15 @@ func (c *converted[V]) load(column *frame.Column, i int, suits bool, convert con
 	return i < len(c.values)
 }
 
+// lookUp stores row i's value, if that has been converted.
+func (c *converted[V]) lookUp(d *V, i int) bool {
+	if d == nil || uint(i) >= uint(len(c.values)) {
+		return false
+	}
+	*d = c.values[i]
+	return true
+}
+
 func (v *view) hasInteger(i int) bool { return i < len(v.integers.values) || v.loadIntegers(i) }
 
 func (v *view) loadIntegers(i int) bool {
