@@ -47,7 +47,11 @@ func checkAgainstScan[V any](t *testing.T, typ frame.Type, values ...string) {
 				testkit.Check(t, convert.AppendParsed(f.Column(0), []byte(value)))
 			}
 		}
-		twice := func(yield func(*frame.Frame, error) bool) { _ = yield(f, nil) && yield(f, nil) }
+		twice := func(yield func(*frame.Frame, error) bool) {
+			if yield(f, nil) {
+				yield(f, nil)
+			}
+		}
 		var got, want []any
 		for row, err := range millrace.StructsOf[struct{ V V }](twice) {
 			got = append(got, row.V, err == nil)
