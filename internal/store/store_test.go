@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/millrace/millrace/internal/testkit"
@@ -70,6 +71,25 @@ func TestObjectIsWholeOrUntouched(t *testing.T) {
 	testkit.Check(t, WriteFile(t.Context(), path, data[1:]))
 	if _, err := file.ReadAt(make([]byte, 1), int64(partSize(0))); err == nil || !strings.Contains(err.Error(), "replaced") {
 		t.Errorf("reading a changed object gave %v", err)
+	}
+}
+
+func TestUploadCancelledAsItStartsIsAborted(t *testing.T) {
+	b := s3test.New(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var aborts atomic.Int32
+	b.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
+		if r.URL.Query().Has("uploads") {
+			cancel()
+		} else if r.Method == http.MethodDelete {
+			aborts.Add(1)
+		}
+		return false
+	})
+	err := WriteFile(ctx, Join(b.Path, "t"), make([]byte, partSize(0)+1))
+	if !errors.Is(err, context.Canceled) || aborts.Load() != 1 || b.Uploads() > 0 {
+		t.Errorf("got %v after %d aborts, and %d uploads stay", err, aborts.Load(), b.Uploads())
 	}
 }
 

@@ -23,7 +23,8 @@ func partSize(sent int) int { return min(5<<min(sent/500, 3), 32) << 20 }
 type upload struct {
 	object
 	ctx              context.Context
-	id               string // empty until a part is full
+	lingering        context.Context // for the first and last requests, whose outcome must be known
+	id               string          // empty until a part is full
 	filling, sending []byte
 	started          int
 
@@ -34,19 +35,19 @@ type upload struct {
 
 func (o object) write(ctx context.Context, write func(io.Writer) error) (err error) {
 	sendCtx, stopSending := context.WithCancel(ctx)
-	lastCtx, cancel := Linger(ctx) // if the last request were cut off, its outcome would be unknown
+	lingering, cancel := Linger(ctx)
 	defer cancel()
-	u := &upload{object: o, ctx: sendCtx}
+	u := &upload{object: o, ctx: sendCtx, lingering: lingering}
 	defer func() {
 		stopSending()
 		if u.pending.Wait(); err != nil && u.id != "" {
-			_ = o.client.AbortMultipartUpload(lastCtx, o.bucket, o.key, u.id) // parts that stay are no object
+			_ = o.client.AbortMultipartUpload(lingering, o.bucket, o.key, u.id) // parts that stay are no object
 		}
 	}()
 	if err := cmp.Or(write(u), ctx.Err()); err != nil {
 		return err
 	}
-	return o.explain(ctx, "write", u.finish(lastCtx))
+	return o.explain(ctx, "write", u.finish())
 }
 
 func (u *upload) Write(p []byte) (written int, err error) {
@@ -69,7 +70,7 @@ func (u *upload) Write(p []byte) (written int, err error) {
 // send starts on the part that was being filled.
 func (u *upload) send() error {
 	if u.pending.Wait(); u.err == nil && u.id == "" {
-		u.id, u.err = u.client.NewMultipartUpload(u.ctx, u.bucket, u.key, minio.PutObjectOptions{})
+		u.id, u.err = u.client.NewMultipartUpload(u.lingering, u.bucket, u.key, minio.PutObjectOptions{})
 	} else if u.started == mostParts {
 		u.err = errors.New("one object cannot take more than 280 GiB; export to a folder, in more parts")
 	}
@@ -86,9 +87,9 @@ func (u *upload) send() error {
 	return nil
 }
 
-func (u *upload) finish(ctx context.Context) error {
+func (u *upload) finish() error {
 	if u.id == "" && u.err == nil {
-		_, err := u.client.PutObject(ctx, u.bucket, u.key, bytes.NewReader(u.filling), int64(len(u.filling)), checksum(u.filling), "",
+		_, err := u.client.PutObject(u.lingering, u.bucket, u.key, bytes.NewReader(u.filling), int64(len(u.filling)), checksum(u.filling), "",
 			minio.PutObjectOptions{DisableContentSha256: true})
 		return err
 	}
@@ -98,7 +99,7 @@ func (u *upload) finish(ctx context.Context) error {
 	if u.pending.Wait(); u.err != nil {
 		return u.err
 	}
-	_, err := u.client.CompleteMultipartUpload(ctx, u.bucket, u.key, u.id, u.parts, minio.PutObjectOptions{})
+	_, err := u.client.CompleteMultipartUpload(u.lingering, u.bucket, u.key, u.id, u.parts, minio.PutObjectOptions{})
 	return err
 }
 
