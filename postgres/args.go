@@ -189,10 +189,10 @@ func (a *arguments) encode(dst []byte, oid uint32, value any) (_ []byte, format 
 }
 
 // goesAsText reports whether a value is sent as its MarshalText, as Insert writes it. Where pgx has
-// no binary form for it, pgx would refuse it or call its String.
+// no binary form for it, pgx would refuse it or call its String. For JSON and XML it makes a document.
 func (a *arguments) goesAsText(oid uint32, format int16, value any) bool {
 	t := reflect.TypeOf(value)
-	if !convert.IsOnlyText(cmp.Or(convert.Nullable(t), t)) || oid == pgtype.JSONOID || oid == pgtype.JSONBOID {
+	if !convert.IsOnlyText(cmp.Or(convert.Nullable(t), t)) || oid == pgtype.JSONOID || oid == pgtype.JSONBOID || oid == pgtype.XMLOID {
 		return false
 	}
 	return format == pgtype.TextFormatCode || convert.IsValuer(t) || a.typeMap().PlanEncode(oid, format, value) == nil

@@ -170,6 +170,8 @@ func (t *target) checkGoTypes() error {
 			asArgument = "spelled otherwise in an array of text"
 		case isArray && kind == frame.Bytes && (t.element.Type().Kind.IsNumber() || oid == pgtype.NumericOID):
 			asArgument = "an array of numbers"
+		case oid == pgtype.XMLOID && convert.IsOnlyText(plain):
+			asArgument = "what xml.Marshal returns"
 		case plain.Kind() == reflect.Slice, plain.Kind() == reflect.Struct, convert.IsValuer(seen), convert.IsStandardUUID(plain), convert.IsOnlyText(plain):
 		case isJSON && seen.Implements(reflect.TypeFor[json.Marshaler]()):
 			asArgument = "what its MarshalJSON returns"

@@ -54,6 +54,7 @@
 //
 //   - a time.Duration for text, a time.Time for text or JSON, and a uuid.UUID for binary;
 //   - a type with String or MarshalJSON, for JSON, or for text unless it is a string;
+//   - a type with MarshalText, for XML;
 //   - []bool and []float32 for text[];
 //   - an IPv4 net.IP of 16 bytes for inet or cidr, as it would be an IPv6 address: use To4.
 package postgres

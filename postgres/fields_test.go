@@ -53,6 +53,14 @@ func TestTextMarshalersAgreeWithArguments(t *testing.T) {
 		findsItsText(t, db, declared, ticket{'a', 'b'})
 		findsItsText(t, db, declared, sql.Null[ticket]{V: ticket{'a', 'b'}, Valid: true})
 	}
+
+	element, address := "", netip.MustParseAddr("fe80::1%<")
+	pgtest.Run(t, db, "CREATE TABLE page (v xml)")
+	testkit.Check(t, db.QueryRow("SELECT $1::xml::text", address).Scan(&element))
+	_, err := millrace.Insert(t.Context(), db, "page", millrace.Slice([]struct{ V netip.Addr }{{address}}))
+	if element != "<Addr>fe80::1%&lt;</Addr>" || !testkit.Says(err, "xml.Marshal") {
+		t.Errorf("as XML, an argument is %s, and Insert gives %v", element, err)
+	}
 }
 
 func TestJoinsAndEncodedFields(t *testing.T) {
