@@ -74,9 +74,14 @@ func TestAnotherHostIsVerifiedUnlessSSLModeSaysOtherwise(t *testing.T) {
 	s := pgtest.Newest(t)
 	const url, keywords = "postgres://postgres@db.test/postgres", "host=db.test user=postgres"
 	root := "sslrootcert=" + testenv.WriteFile(t, "root.pem", testcert.PEM(testcert.Local()))
-	for _, dsn := range []string{url, url + "?", url + "?application_name=sslmode", keywords, "host=localhost,db.test user=postgres", url + "?" + root, url + "?sslnegotiation=direct"} {
+	for _, dsn := range []string{url, url + "?", url + "?application_name=sslmode", keywords, "host=localhost,db.test user=postgres", url + "?" + root} {
 		WantText(t, ping(t, dsn, s.Addr), "certificate", "sslrootcert")
 	}
+	remedy := "sslrootcert"
+	if one[int](t, s.Open(t), "SELECT current_setting('server_version_num')::int") < 170000 {
+		remedy = "PostgreSQL 17"
+	}
+	WantText(t, ping(t, url+"?sslnegotiation=direct", s.Addr), remedy)
 	for _, dsn := range []string{
 		url + "?sslmode=require", url + "?sslmode=prefer", keywords + " sslmode=prefer", url + "?sslmode=disable", url + "?sslmode=verify-ca&" + root,
 		"host=localhost user=postgres", "host=localhost user=postgres sslmode=verify-full " + root,

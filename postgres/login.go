@@ -64,7 +64,10 @@ func loginError(ctx context.Context, cfg *Config, err error) error {
 		return ctx.Err()
 	case untrusted:
 		return fmt.Errorf("postgres: %w; name the issuer's certificate with sslrootcert, or accept any server with sslmode=require", err)
-	case isStrict && !refused && !pgconn.Timeout(err) && !isDialError(err):
+	case refused || pgconn.Timeout(err):
+	case cfg.SSLNegotiation == "direct" && !isDialError(err):
+		return fmt.Errorf("postgres: %w; sslnegotiation=direct needs PostgreSQL 17 or later, with TLS on", err)
+	case isStrict && !isDialError(err):
 		return fmt.Errorf("postgres: %w; the connection must be encrypted, unless sslmode=disable allows plain text", err)
 	}
 	return fmt.Errorf("postgres: %w", err)
