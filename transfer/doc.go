@@ -131,7 +131,7 @@
 // A key may be in a table that the user cannot see. MySQL 8 and later list such keys, and
 // MariaDB and MySQL 5.7 do for a user with PROCESS. For others they are found by trial
 // writes that are rolled back. Triggers, cycles of keys, or on 5.7 any visible key to the
-// table, can leave the question open.
+// table, can leave the question open, and deleting is then refused.
 //
 // If a trigger writes to another of the run's tables, Replace fills that table afterwards,
 // and other modes are refused.

@@ -164,11 +164,11 @@ func (u *unit) names() (names []dialect.Name) {
 
 // remove calls do, which deletes the rows that lost has found, or without it all, unless a hidden table may refer to them.
 func (u *unit) remove(ctx context.Context, s *session, m *move, lost *dialect.Merge, do func() error) error {
-	doubt, err := dialect.Removal{Schema: m.target.schema, Lost: lost, All: u.of.all, Written: u.names()}.Run(ctx, s.db.dialect, s.Conn, do)
-	if doubt != "" && err == nil {
-		m.target.db.report.warn(doubt)
+	removal := dialect.Removal{Schema: m.target.schema, Lost: lost, All: u.of.all, Written: u.names()}
+	if err := removal.Check(ctx, s.db.dialect, s.Conn); err != nil {
+		return err
 	}
-	return err
+	return do()
 }
 
 func (u *unit) empty(ctx context.Context, s *session, m *move) error {

@@ -51,7 +51,7 @@ func TestRowsOfATableThatTheUserCannotSeeAreKept(t *testing.T) {
 				o := runWithInput(t, "", append([]string{"load", url, rows, "--table", "p", "--mode"}, strings.Fields(mode)...)...)
 				code, says, ids := 0, "", "1;3"
 				if !isSure {
-					says = "does not tell this user"
+					code, says, ids = 4, "does not tell this user...PROCESS", "1;2"
 				} else if rule != "" {
 					code, says, ids = 4, "cannot see...nothing was stored", "1;2"
 				}
@@ -76,16 +76,20 @@ func TestRowsOfATableThatTheUserCannotSeeAreKept(t *testing.T) {
 			try(plain, "", "CASCADE", true)
 			replace := []string{"load", url, rows, "--table", "p", "--mode", "replace"}
 			admin.exec("CREATE TRIGGER " + user + ".counted AFTER DELETE ON " + user + ".p FOR EACH ROW SET @deleted = 1")
-			testkit.Equal(t, runWithInput(t, "", replace...).code, 0)
+			fail(t, 4, "does not tell this user...PROCESS", replace...)
+			own.expect("SELECT id FROM p ORDER BY id", "1;2")
 			admin.expect("SELECT p FROM hidden ORDER BY p", "1;2")
 			admin.exec("CREATE TRIGGER " + user + ".spread AFTER DELETE ON " + user + ".p FOR EACH ROW CALL anything()")
-			fail(t, 4, "PROCESS...could cascade...trigger spread", replace...)
+			fail(t, 4, "does not tell this user...PROCESS", replace...)
 			admin.expect("SELECT p FROM hidden ORDER BY p", "1;2")
 		}
 
 		grant("GRANT PROCESS ON *.* TO %s")
 		try(plain, "RESTRICT", "CASCADE", true)
 		try(plain, "RESTRICT", "", true)
+		admin.exec("CREATE TRIGGER " + user + ".counted AFTER DELETE ON " + user + ".p FOR EACH ROW SET @deleted = 1")
+		succeed(t, "load", url, rows, "--table", "p", "--mode", "replace")
+		admin.exec("DROP TRIGGER " + user + ".counted")
 
 		own.Close()
 		grant("REVOKE ALL, GRANT OPTION FROM %s")

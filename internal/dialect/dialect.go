@@ -31,8 +31,8 @@ type Dialect interface {
 	Horizon(ctx context.Context, conn *sql.Conn) (Horizon, error)
 	// setBack returns by how much the server's wall clocks may be set back within a day of now.
 	setBack(ctx context.Context, conn *sql.Conn) (time.Duration, error)
-	// remove is [Removal.Run].
-	remove(ctx context.Context, conn *sql.Conn, r Removal, do func() error) (doubt string, err error)
+	// checkRemoval is [Removal.Check].
+	checkRemoval(ctx context.Context, conn *sql.Conn, r Removal) error
 
 	// Name is what people call the database, and what its driver's SQLDialect returns.
 	Name() string

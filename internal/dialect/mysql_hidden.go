@@ -37,33 +37,22 @@ type hiddenSearch struct {
 	visible References // that refer to the table
 }
 
-func (d mysql) remove(ctx context.Context, conn *sql.Conn, r Removal, do func() error) (doubt string, err error) {
+func (d mysql) checkRemoval(ctx context.Context, conn *sql.Conn, r Removal) error {
 	h := hiddenSearch{r, conn, r.Schema.Name.In(d), r.All.to(r.Schema.Name)}
 	found, err := h.byCatalogue(ctx)
 	if found == unsure && err == nil {
 		found, err = h.byBehaviour(ctx)
 	}
 	switch {
-	case err != nil:
-		return "", err
+	case err != nil, found == noneHidden:
+		return err
 	case found == someHidden:
-		return "", h.refusal("a table that this user cannot see has a foreign key that leads to %s")
-	case found == noneHidden:
-		return "", do()
+		return h.refusal("a table that this user cannot see has a foreign key that leads to %s")
 	case !isReadable(ctx, conn, r.Schema.Name.Schema):
-		return "", h.refusal("this user cannot see all tables of its database, and one of them may refer to %s")
+		return h.refusal("this user cannot see all tables of its database, and one of them may refer to %s")
 	}
-	doubt = fmt.Sprintf("the server does not tell this user whether a table of another database refers to %s, whose rows are deleted; "+
-		"with the PROCESS privilege that is checked", h.table)
-	if err := checkTriggers(ctx, conn, h.table, "EVENT_MANIPULATION = 'DELETE'"); err != nil {
-		return "", violationf("%s. Until then a delete could cascade into that table, and cascades cannot be stopped, as %v", doubt, err)
-	}
-	undo, err := mysqlSetFor(ctx, conn, "foreign_key_checks", "0") // so that nothing cascades
-	if err != nil {
-		return "", err
-	}
-	defer undo()
-	return doubt, do()
+	return violationf("the server does not tell this user whether a table of another database refers to %s, so deleting rows "+
+		"could delete or orphan others; grant the user PROCESS, with which that is checked, or upsert without deleting", h.table)
 }
 
 func (h hiddenSearch) refusal(why string) error {

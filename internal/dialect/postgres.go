@@ -199,9 +199,7 @@ func (postgres) Remedy(err error, _ Column) string {
 }
 
 // The catalogue shows every foreign key to everybody.
-func (postgres) remove(_ context.Context, _ *sql.Conn, _ Removal, do func() error) (string, error) {
-	return "", do()
-}
+func (postgres) checkRemoval(context.Context, *sql.Conn, Removal) error { return nil }
 
 // The starts of transactions are instants.
 func (postgres) setBack(context.Context, *sql.Conn) (time.Duration, error) { return 0, nil }

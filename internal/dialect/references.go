@@ -157,13 +157,12 @@ type Removal struct {
 	Written []Name // the transaction's tables
 }
 
-// Run calls do, which deletes the rows, unless they may be referred to from where the user cannot
-// see: that is a [Violation]. If the server leaves it open, doubt says so.
-func (r Removal) Run(ctx context.Context, d Dialect, conn *sql.Conn, do func() error) (doubt string, err error) {
+// Check returns a [Violation] if the rows may be referred to from where the user cannot see.
+func (r Removal) Check(ctx context.Context, d Dialect, conn *sql.Conn) error {
 	if r.Schema == nil {
-		return "", do()
+		return nil
 	}
-	return d.remove(ctx, conn, r, do)
+	return d.checkRemoval(ctx, conn, r)
 }
 
 // Has reports whether a key is among these.

@@ -285,9 +285,7 @@ func (d sqlServer) versionsKept(ctx context.Context, conn *sql.Conn, tables []me
 }
 
 // A key that the user cannot see is never suspended, so the server does what its owner has declared.
-func (sqlServer) remove(_ context.Context, _ *sql.Conn, _ Removal, do func() error) (string, error) {
-	return "", do()
-}
+func (sqlServer) checkRemoval(context.Context, *sql.Conn, Removal) error { return nil }
 
 // setBack takes the worst for a server before 2022, which does not name its zone.
 func (sqlServer) setBack(ctx context.Context, conn *sql.Conn) (time.Duration, error) {
