@@ -79,6 +79,9 @@ func TestOurDriversNameTheirDialectsAndOthersAreProbed(t *testing.T) {
 
 func TestCatalogueAndNewTablesAreTheSameInEverySQLMode(t *testing.T) {
 	mysqltest.Each(t, func(t *testing.T, s *mysqltest.Server) {
+		if s.IsOld() {
+			t.Skip("this server has no invisible columns")
+		}
 		ctx, dsn := t.Context(), s.DSN(t)
 		plain := mysqltest.Open(t, dsn)
 		const name = "`it's \"\\`"
